@@ -1,0 +1,3 @@
+from inspector.cli.main import main
+
+main(prog_name="state-inspector")

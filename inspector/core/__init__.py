@@ -1,0 +1,1 @@
+"""Pure functions over frozen records. Standard library only, no I/O."""

@@ -1,0 +1,72 @@
+"""The one converter: a checkpoint's plain values, from a store or from `get_state_history`, become a record."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from inspector.core.messages import as_message, as_messages, with_ids
+from inspector.core.records import Checkpoint, Message, Named, Summary
+
+_LEAD_INS = ("Here is a summary of the conversation to date:",)
+_NOT_THE_TEXT = ("_id", "_ids")
+
+
+def to_checkpoint(blank: Checkpoint, state: Mapping[str, Any], messages_key: str = "") -> Checkpoint:
+    """Fills in a record that has its ids and metadata. `messages_key` is where the thread kept messages before."""
+    key, messages = _find_messages(state, messages_key)
+    fields = {name: value for name, value in state.items() if name != key}
+    step = blank.metadata.get("step")
+    return replace(
+        blank,
+        step=step if isinstance(step, int) else 0,
+        source=str(blank.metadata.get("source", "unknown")),
+        messages=messages,
+        summary=find_summary(fields, messages),
+        fields=fields,
+        # Early releases copied each node's whole output into the metadata.
+        metadata={name: value for name, value in blank.metadata.items() if name != "writes"},
+        messages_key=key,
+    )
+
+
+def _find_messages(state: Mapping[str, Any], earlier_key: str) -> tuple[str, tuple[Message, ...]]:
+    for key in ("messages", earlier_key):
+        if (messages := as_messages(state.get(key))) is not None:
+            return key, with_ids(messages)
+    lists = {key: messages for key, value in state.items() if (messages := as_messages(value))}
+    if not lists:
+        return earlier_key, ()
+    key = max(lists, key=lambda name: len(lists[name]))
+    return key, with_ids(lists[key])
+
+
+def find_summary(fields: Mapping[str, Any], messages: tuple[Message, ...]) -> Summary | None:
+    """A text field named like a summary, langmem's and deepagents' nested forms, or the middleware's message."""
+    if found := list(_summary_fields(fields, "", 0)):
+        return min(found, key=lambda summary: (summary.where != "summary", not summary.where.endswith("summary")))
+    for message in messages[:3]:  # the middleware puts it first, behind a system message at most
+        if message.is_summary or (message.role == "human" and message.text.startswith(_LEAD_INS)):
+            return Summary(_without_lead_in(message.text), "", message.id)
+    return None
+
+
+def _summary_fields(value: object, path: str, depth: int) -> Iterator[Summary]:
+    value = value.data if isinstance(value, Named) else value
+    if not isinstance(value, dict) or depth > 2:
+        return
+    for key, item in value.items():
+        name = str(key).lower()
+        if "summary" in name and not name.endswith(_NOT_THE_TEXT):
+            message = as_message(item)
+            text = _without_lead_in(message.text) if message else item
+            if isinstance(text, str) and text.strip():
+                yield Summary(text, f"{path}{key}")
+        # Deeper down, only summarizers' own records count: a product's "summary" in a catalogue is not one.
+        if "summar" in name or (depth == 0 and name == "context"):
+            yield from _summary_fields(item, f"{path}{key}.", depth + 1)
+
+
+def _without_lead_in(text: str) -> str:
+    if "<summary>" in text:
+        return text.partition("<summary>")[2].partition("</summary>")[0].strip()
+    return next((text.removeprefix(lead).strip() for lead in _LEAD_INS if text.startswith(lead)), text)

@@ -1,0 +1,9 @@
+"""Failures that a user can act on. Their text is shown as it is, so it names the cause and the next step."""
+
+
+class InspectorError(Exception):
+    """Bad input, an unusable database or a refused request."""
+
+
+class ModelError(InspectorError):
+    """A model call failed, or was stopped before it was made. The text holds no key."""

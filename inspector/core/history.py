@@ -1,0 +1,239 @@
+"""One thread's checkpoints, writes and calls, with the indexes that every view needs."""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from inspector.core.changes import Change, diff_messages
+from inspector.core.messages import to_json
+from inspector.core.records import Call, Checkpoint, Named, Write
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    thread_id: str
+    checkpoints: tuple[Checkpoint, ...]  # every namespace, oldest first
+    writes: tuple[Write, ...] = ()
+    calls: tuple[Call, ...] = ()
+
+    @cached_property
+    def position(self) -> dict[str, int]:
+        return {checkpoint.id: index for index, checkpoint in enumerate(self.checkpoints)}
+
+    def get(self, checkpoint_id: str | None) -> Checkpoint | None:
+        index = self.position.get(checkpoint_id or "")
+        return None if index is None else self.checkpoints[index]
+
+    @cached_property
+    def root(self) -> tuple[Checkpoint, ...]:
+        return tuple(checkpoint for checkpoint in self.checkpoints if not checkpoint.namespace)
+
+    @property
+    def latest(self) -> Checkpoint:
+        return (self.root or self.checkpoints)[-1]
+
+    # Branches
+
+    def parent(self, checkpoint: Checkpoint) -> Checkpoint | None:
+        # A parent is always older, which also keeps a damaged store from forming a cycle.
+        parent = self.get(checkpoint.parent_id)
+        return parent if parent and self.position[parent.id] < self.position[checkpoint.id] else None
+
+    @cached_property
+    def _children(self) -> dict[str, list[Checkpoint]]:
+        children = defaultdict(list)
+        for checkpoint in self.checkpoints:
+            if parent := self.parent(checkpoint):
+                children[parent.id].append(checkpoint)
+        return dict(children)
+
+    def children(self, checkpoint: Checkpoint) -> Sequence[Checkpoint]:
+        return self._children.get(checkpoint.id, ())
+
+    @cached_property
+    def branch(self) -> dict[str, int]:
+        """A number for each checkpoint's branch. The first child carries its parent's on; later ones fork."""
+        branches: dict[str, int] = {}
+        forks = 0
+        for checkpoint in self.checkpoints:
+            parent = self.parent(checkpoint)
+            if parent and self.children(parent)[0] is not checkpoint:
+                forks += 1
+                branches[checkpoint.id] = forks
+            else:
+                branches[checkpoint.id] = branches[parent.id] if parent else 0
+        return branches
+
+    @cached_property
+    def _lines(self) -> dict[str, tuple[Checkpoint, ...]]:
+        return {}
+
+    def line(self, checkpoint: Checkpoint) -> tuple[Checkpoint, ...]:
+        """The whole branch that a checkpoint is on, from the first checkpoint to the branch's end."""
+        if checkpoint.id not in self._lines:
+            own = [checkpoint]
+            while children := self.children(own[-1]):
+                own.append(children[0])
+            line = [own[-1]]
+            while parent := self.parent(line[-1]):
+                line.append(parent)
+            whole = tuple(reversed(line))
+            self._lines.update({c.id: whole for c in whole if self.branch[c.id] == self.branch[checkpoint.id]})
+        return self._lines[checkpoint.id]
+
+    def ancestry(self, checkpoint: Checkpoint) -> tuple[Checkpoint, ...]:
+        """From the first checkpoint to this one."""
+        line = self.line(checkpoint)
+        return line[: bisect_right(line, self.position[checkpoint.id], key=lambda c: self.position[c.id])]
+
+    def tip(self, checkpoint: Checkpoint) -> Checkpoint:
+        return self.line(checkpoint)[-1]
+
+    def label(self, checkpoint: Checkpoint) -> str:
+        """A step's short name: `5`, `5b` on the second branch, `planner 1` inside a subgraph."""
+        branch = self.branch[checkpoint.id]
+        step = f"{checkpoint.step}{branch_name(branch) if branch else ''}"
+        return f"{subgraph_name(checkpoint.namespace)} {step}" if checkpoint.namespace else step
+
+    def node(self, checkpoint: Checkpoint) -> str | None:
+        """The node that wrote a checkpoint. Inputs, forks and manual updates have none."""
+        parent = self.parent(checkpoint)
+        if checkpoint.source != "loop" or not parent:
+            return None
+        # Early releases do not store enough to tell `next`, but do mark the nodes that have run.
+        ran = parent.next or [name for name, seen in checkpoint.seen.items() if parent.seen.get(name, {}) != seen]
+        return ", ".join(dict.fromkeys(name for name in ran if name != "__interrupt__")) or None
+
+    # Messages
+
+    def before(self, checkpoint: Checkpoint) -> Checkpoint | None:
+        """The state that a checkpoint is set against: its nearest readable ancestor."""
+        parent = self.parent(checkpoint)
+        while parent and parent.problem:
+            parent = self.parent(parent)
+        return parent
+
+    @cached_property
+    def changes(self) -> dict[str, Change]:
+        changes = {}
+        for checkpoint in self.checkpoints:
+            before = self.before(checkpoint)
+            old = before.messages if before else ()
+            changes[checkpoint.id] = Change() if checkpoint.problem else diff_messages(old, checkpoint.messages)
+        return changes
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        """Each message's short number, in order of first appearance."""
+        ids = dict.fromkeys(message.id for change in self.changes.values() for message in change.added)
+        return {message_id: number for number, message_id in enumerate(ids, 1)}
+
+    @cached_property
+    def spans(self) -> dict[str, list[range]]:
+        """For each message id, the runs of positions whose checkpoints hold it."""
+        spans = defaultdict(list)
+        since: dict[str, int] = {}
+        copies: Counter[str] = Counter()
+        previous: Checkpoint | None = None
+        for index, checkpoint in enumerate(self.checkpoints):
+            change = diff_messages(previous.messages if previous else (), checkpoint.messages)
+            for message in change.added:
+                copies[message.id] += 1
+                since.setdefault(message.id, index)
+            for message in change.removed:
+                copies[message.id] -= 1
+                if not copies[message.id]:
+                    spans[message.id].append(range(since.pop(message.id), index))
+            previous = checkpoint
+        for message_id, start in since.items():
+            spans[message_id].append(range(start, len(self.checkpoints)))
+        return dict(spans)
+
+    def holds(self, checkpoint: Checkpoint, message_id: str) -> bool:
+        return any(self.position[checkpoint.id] in span for span in self.spans.get(message_id, ()))
+
+    # Writes
+
+    @cached_property
+    def _writes(self) -> dict[str, list[Write]]:
+        writes = defaultdict(list)
+        for write in self.writes:
+            writes[write.checkpoint_id].append(write)
+        return dict(writes)
+
+    def writes_at(self, checkpoint: Checkpoint) -> Sequence[Write]:
+        return self._writes.get(checkpoint.id, ())
+
+    def errors(self, checkpoint: Checkpoint) -> list[str]:
+        return [_told(write.value) for write in self.writes_at(checkpoint) if write.channel == "__error__"]
+
+    def interrupts(self, checkpoint: Checkpoint) -> list[str]:
+        values = [write.value for write in self.writes_at(checkpoint) if write.channel == "__interrupt__"]
+        return [_told(item) for value in values for item in (value if isinstance(value, list) else [value])]
+
+    # Calls
+
+    def result_of(self, call: Call) -> Checkpoint | None:
+        """The checkpoint that a call helped to produce. A failed call has none."""
+        if call.output is None:
+            return None
+        if read := self.get(call.checkpoint_id):
+            ran = [child for child in self.children(read) if child.source == "loop"]
+            return next((child for child in ran if child.time >= call.started), ran[-1] if ran else None)
+        # With durability="exit" the checkpoint that was read is never stored. Ids sort by time.
+        later = self.checkpoints[bisect_right(self.checkpoints, call.checkpoint_id, key=lambda c: c.id) :]
+        return next((c for c in later if c.namespace == call.namespace), None) if call.checkpoint_id else None
+
+    def row_of(self, call: Call) -> Checkpoint | None:
+        """Where a call is shown: on the checkpoint it produced, or else on the one it read."""
+        return self.result_of(call) or self.get(call.checkpoint_id)
+
+    @cached_property
+    def _calls(self) -> dict[str, list[Call]]:
+        calls = defaultdict(list)
+        for call in self.calls:
+            if row := self.row_of(call):
+                calls[row.id].append(call)
+        return dict(calls)
+
+    def calls_at(self, checkpoint: Checkpoint) -> Sequence[Call]:
+        return self._calls.get(checkpoint.id, ())
+
+    def nearest_call(self, checkpoint: Checkpoint) -> Checkpoint | None:
+        """The closest step on the same branch that has a call; the later one on a tie."""
+        here = self.position[checkpoint.id]
+        rows = (row for row in reversed(self.line(checkpoint)) if row.id in self._calls)
+        return min(rows, key=lambda row: abs(self.position[row.id] - here), default=None)
+
+    def is_summarizer(self, call: Call) -> bool:
+        """Whether a call was made to write a summary: its node says so, or its reply became the new summary."""
+        if "summar" in call.node.lower():
+            return True
+        result, read = self.result_of(call), self.get(call.checkpoint_id)
+        if not (result and result.summary and call.output) or (read and read.summary == result.summary):
+            return False
+        return call.output.text.strip() == result.summary.text.strip()
+
+    def last_answer(self, checkpoint: Checkpoint) -> Call | None:
+        """The most recent call, at or before a checkpoint, that was not a summarizer's."""
+        calls = (call for row in reversed(self.ancestry(checkpoint)) for call in reversed(self.calls_at(row)))
+        return next((call for call in calls if not self.is_summarizer(call)), None)
+
+
+def branch_name(number: int) -> str:
+    """a, b, … z, aa, ab, …"""
+    return (branch_name(number // 26 - 1) if number >= 26 else "") + chr(ord("a") + number % 26)
+
+
+def subgraph_name(namespace: str) -> str:
+    return "/".join(part.partition(":")[0] for part in namespace.split("|"))
+
+
+def _told(value: object) -> str:
+    if isinstance(value, Named):
+        value = value.data
+    if isinstance(value, dict):
+        value = value.get("value", value.get("message", value))
+    return value if isinstance(value, str) else to_json(value)

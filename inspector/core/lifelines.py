@@ -1,0 +1,43 @@
+"""Messages by checkpoint: where each one is stored, sent and removed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from inspector.core.history import History
+from inspector.core.ledger import Status, ledger_of
+from inspector.core.records import Checkpoint, Message
+
+
+@dataclass(frozen=True, slots=True)
+class Lifeline:
+    message: Message
+    cells: tuple[Status | None, ...]  # one for each step; None where the message is absent
+
+
+def living_messages(history: History, steps: Sequence[Checkpoint]) -> list[Message]:
+    """The messages that these consecutive steps hold or remove."""
+    first = steps[0]
+    found = [*history.changes[first.id].removed, *first.messages]
+    found += [message for step in steps[1:] for message in history.changes[step.id].added]
+    return sorted({message.id: message for message in found}.values(), key=lambda m: history.numbers[m.id])
+
+
+def lifelines(history: History, steps: Sequence[Checkpoint], messages: Sequence[Message]) -> list[Lifeline]:
+    columns = [_column(history, step, messages) for step in steps]
+    return [Lifeline(message, tuple(column[i] for column in columns)) for i, message in enumerate(messages)]
+
+
+def _column(history: History, step: Checkpoint, messages: Sequence[Message]) -> list[Status | None]:
+    change = history.changes[step.id]
+    marks = dict.fromkeys((message.id for message in change.added), Status.NEW)
+    ledgers = [ledger_of(history, call) for call in history.calls_at(step)]
+    removed = {message.id for message in change.removed}
+    cells: list[Status | None] = []
+    for message in messages:
+        if not history.holds(step, message.id):
+            cells.append(Status.REMOVED if message.id in removed else None)
+        elif ledgers and (message.id not in marks or message.id in ledgers[-1].fates):
+            cells.append(next((x.fates[message.id] for x in ledgers if message.id in x.fates), Status.WITHHELD))
+        else:
+            cells.append(marks.get(message.id, Status.STORED))
+    return cells

@@ -1,0 +1,167 @@
+"""Messages from plain data, in each shape that LangChain accepts or has stored."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from hashlib import blake2b
+from typing import Any
+
+from inspector.core.records import MADE_UP_ID, Message, Named, ToolCall, Unreadable
+
+ROLES = {
+    **dict.fromkeys(("human", "user"), "human"),
+    **dict.fromkeys(("ai", "assistant"), "ai"),
+    **dict.fromkeys(("system", "developer"), "system"),
+    **dict.fromkeys(("tool", "function"), "tool"),
+    "remove": "remove",
+}
+OPENAI_ROLES = {"human": "user", "ai": "assistant"}
+TEXT_BLOCKS = ("text", "input_text", "output_text")
+
+
+def role_of(kind: object) -> str | None:
+    """The role for a role name, a type tag or a message class's name."""
+    if not isinstance(kind, str):
+        return None
+    return ROLES.get(kind) or ROLES.get(kind.lower().removesuffix("chunk").removesuffix("message"))
+
+
+def build_message(role: str, fields: Mapping[str, Any]) -> Message:
+    content = fields.get("content")
+    extra = fields.get("additional_kwargs")
+    extra = extra if isinstance(extra, dict) else {}
+    calls = fields.get("tool_calls") or extra.get("tool_calls")
+    is_list = isinstance(content, list)
+    return Message(
+        role,
+        "\n".join(block_texts(content)) if isinstance(content, list) else _text(content),
+        _text(fields.get("id")),
+        _text(fields.get("name")),
+        tuple(_tool_call(call) for call in calls if isinstance(call, dict)) if isinstance(calls, list) else (),
+        _text(fields.get("tool_call_id")),
+        to_json(content) if is_list else "",
+        extra.get("lc_source") == "summarization",
+    )
+
+
+def as_message(value: object) -> Message | None:
+    """The message that a stored value stands for, if it is one."""
+    if isinstance(value, Message):
+        return value
+    if isinstance(value, dict):
+        if isinstance(value.get("data"), dict) and (role := role_of(value.get("type"))):
+            return build_message(role, value["data"])
+        role = role_of(value.get("role")) or role_of(value.get("type"))
+        return build_message(role, value) if role and ("content" in value or "tool_calls" in value) else None
+    if isinstance(value, list) and len(value) == 2 and (role := role_of(value[0])):
+        return build_message(role, {"content": value[1]})
+    return None
+
+
+def as_messages(value: object) -> tuple[Message, ...] | None:
+    """A stored list as messages, or None when it holds none. Odd items stay visible as placeholders."""
+    if not isinstance(value, list | tuple):
+        return None
+    if set(map(type, value)) <= {Message}:
+        return tuple(value)
+    found = [as_message(item) for item in value]
+    if not any(found):
+        return None
+    return tuple(message or _placeholder(item) for message, item in zip(found, value, strict=True))
+
+
+def written_messages(value: object) -> tuple[Message, ...]:
+    """The messages in one write, which may be a list, a single message or bare text."""
+    single = as_message(value)
+    items = [single] if single else value if isinstance(value, list) else [value]
+    found = (Message("human", item) if isinstance(item, str) else as_message(item) for item in items)
+    return tuple(message for message in found if message)
+
+
+def with_ids(messages: tuple[Message, ...]) -> tuple[Message, ...]:
+    """Gives each message without an id one made from its content, so that it can be followed across checkpoints."""
+    if all([message.id for message in messages]):  # noqa: C419 - a list is twice as fast, and this runs on every row
+        return messages
+    seen: Counter[str] = Counter()
+    named = []
+    for message in messages:
+        if not message.has_id:
+            digest = blake2b(ascii(message.content).encode(), digest_size=6).hexdigest()
+            seen[digest] += 1
+            message = replace(message, id=f"{MADE_UP_ID}{digest}.{seen[digest]}")
+        named.append(message)
+    return tuple(named)
+
+
+def block_texts(blocks: Iterable[object]) -> list[str]:
+    return [
+        block if isinstance(block, str) else _text(block.get("text"))
+        for block in blocks
+        if isinstance(block, str) or (isinstance(block, dict) and block.get("type") in TEXT_BLOCKS)
+    ]
+
+
+def attachments(message: Message) -> list[str]:
+    """The types of a message's blocks that are not text, such as `image_url`."""
+    blocks = json.loads(message.blocks or "[]")
+    return [_text(b.get("type")) for b in blocks if isinstance(b, dict) and b.get("type") not in TEXT_BLOCKS]
+
+
+def openai_form(message: Message) -> dict[str, Any]:
+    """The message as it stands in a chat completions request, and in a scenario file."""
+    form: dict[str, Any] = {
+        "role": OPENAI_ROLES.get(message.role, message.role),
+        "content": json.loads(message.blocks) if message.blocks else message.text,
+    }
+    if message.name:
+        form["name"] = message.name
+    if message.tool_calls:
+        form["tool_calls"] = [
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+            for call in message.tool_calls
+        ]
+    if message.tool_call_id:
+        form["tool_call_id"] = message.tool_call_id
+    return form
+
+
+def turn_start(messages: Sequence[Message]) -> int:
+    """Where the current turn begins: at the last human message, or at 0 when there is none."""
+    return next((i for i in reversed(range(len(messages))) if messages[i].role == "human"), 0)
+
+
+def plain(value: Any) -> Any:
+    """A decoded value as data that JSON can hold."""
+    match value:
+        case Message():
+            return {"id": value.id, **openai_form(value)}
+        case Named():
+            return {"<class>": value.name, "value": plain(value.data)}
+        case Unreadable():
+            return f"<{value.reason}>"
+        case dict():
+            return {str(key): plain(item) for key, item in value.items()}
+        case list() | tuple():
+            return [plain(item) for item in value]
+        case None | str() | int() | float():
+            return value
+    return repr(value)
+
+
+def to_json(value: object) -> str:
+    return json.dumps(plain(value), ensure_ascii=False)
+
+
+def _tool_call(call: Mapping[str, Any]) -> ToolCall:
+    function = call["function"] if isinstance(call.get("function"), dict) else call
+    arguments = function.get("arguments", function.get("args")) or {}
+    return ToolCall(_text(call.get("id")), _text(function.get("name")), _text(arguments))
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) else "" if value is None else to_json(value)
+
+
+def _placeholder(item: object) -> Message:
+    return Message("unreadable" if isinstance(item, Unreadable) else "other", _text(plain(item)))

@@ -1,0 +1,17 @@
+"""How our graphs mark the parts they add to a model's input. Ids never reach a model; the lead-ins do."""
+
+SYSTEM_ID = "inspector:system"
+SUMMARY_ID = "inspector:summary"
+EVIDENCE_ID = "inspector:evidence"
+REQUEST_ID = "inspector:request"
+
+SUMMARY_LEAD = "Summary of earlier turns: "
+EVIDENCE_LEAD = "Retrieved passages:\n"
+SUMMARY_REQUEST = "Now write the new summary."
+
+STAND_IN = "stand-in"
+STAND_IN_LABEL = "rule-based stand-in, not a language model"
+
+
+def model_label(model: str) -> str:
+    return STAND_IN_LABEL if model == STAND_IN else model

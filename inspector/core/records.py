@@ -1,0 +1,120 @@
+"""The records that every source becomes and every view draws. No behaviour beyond naming their parts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+REMOVE_ALL = "__remove_all__"
+MADE_UP_ID = "~"
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str  # JSON, as it goes to the provider
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: str  # the LangChain type: system, human, ai, tool or remove
+    text: str
+    id: str = ""
+    name: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str = ""
+    blocks: str = ""  # the content as JSON, when it is a list of blocks
+    is_summary: bool = False  # tagged by SummarizationMiddleware
+
+    @property
+    def has_id(self) -> bool:
+        return bool(self.id) and not self.id.startswith(MADE_UP_ID)
+
+    @property
+    def content(self) -> tuple[object, ...]:
+        """What a model can tell apart; ids never reach it."""
+        return (self.role, self.text, self.blocks, self.tool_calls, self.tool_call_id)
+
+    @property
+    def shown(self) -> str:
+        """The text, followed by any tool calls."""
+        calls = [f"{call.name}({call.arguments})" for call in self.tool_calls]
+        return "\n".join(filter(None, [self.text, *calls]))
+
+
+@dataclass(frozen=True, slots=True)
+class Named:
+    """An instance of someone's class, as data. The class is never imported."""
+
+    name: str
+    data: Any
+
+
+@dataclass(frozen=True, slots=True)
+class Unreadable:
+    """Stands in for a pickled, encrypted or damaged value."""
+
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    text: str
+    where: str  # the field's path, or "" when the summary is a message
+    message_id: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Checkpoint:
+    id: str
+    parent_id: str | None = None
+    namespace: str = ""
+    step: int = 0
+    source: str = "loop"
+    time: str = ""
+    messages: tuple[Message, ...] = ()
+    summary: Summary | None = None
+    fields: Mapping[str, Any] = field(default_factory=dict)  # all state but the messages
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    next: tuple[str, ...] = ()
+    problem: str = ""  # why the row could not be read
+    # How the row was stored, which `get_state_history` does not tell.
+    messages_key: str = field(default="", compare=False)
+    seen: Mapping[str, Any] = field(default_factory=dict, compare=False)  # LangGraph's versions_seen
+    rebuilt: frozenset[str] = field(default=frozenset(), compare=False)  # channels replayed from writes
+    by_reference: frozenset[str] = field(default=frozenset(), compare=False)  # channels not copied into this row
+
+
+@dataclass(frozen=True, slots=True)
+class Write:
+    checkpoint_id: str  # the checkpoint that the writing task read
+    task_id: str
+    task_path: str
+    channel: str
+    value: Any
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    input_tokens: int
+    output_tokens: int
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """One model call, as a callback saw it."""
+
+    id: str
+    node: str
+    checkpoint_id: str  # the checkpoint it read
+    input: tuple[Message, ...]
+    namespace: str = ""
+    started: str = ""
+    model: str = ""
+    tools: str = ""  # the schemas it was offered, as JSON
+    settings: str = ""  # the thread's settings at the time, as JSON; empty for outside graphs
+    output: Message | None = None
+    usage: Usage | None = None
+    seconds: float | None = None  # None: the call never returned
+    finish_reason: str = ""
+    error: str = ""

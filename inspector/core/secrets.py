@@ -1,0 +1,36 @@
+"""Telling a credential from other text, so that it can be masked."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+MASK = "********"
+_NAME = re.compile(
+    r"(?:api|access|secret|private|auth|license)_?key|(?:^|_)(?:token|secret|password|passwd|pwd|authorization|credentials?)$"
+)
+_HARMLESS_NAME = re.compile(r"(?:page|next|continuation|stop|eos|bos|pad|resume)_token$|_(?:id|name|env|path|file)$")
+_VALUE = re.compile(
+    r"\b(?:sk-[\w*-]{12,}|(?:gsk|hf|ghp|lsv2)_\w{16,}|AIza[\w-]{30,}|AKIA[0-9A-Z]{16}|xox[abp]-[\w-]{10,})"
+    r"|(?<=Bearer )[\w.~+/=-]{8,}"
+)
+_URL_PASSWORD = re.compile(r"://[^/\s:@]{0,200}:([^/\s@]{1,200})@")
+
+
+def secrets_in(metadata: Mapping[str, object]) -> dict[str, str]:
+    """The credentials among a checkpoint's metadata, by key."""
+    found = {}
+    for key, value in metadata.items():
+        if not isinstance(value, str) or not value:
+            continue
+        name = re.sub(r"(?<=[a-z])(?=[A-Z])|[-. ]", "_", str(key)).lower()
+        if _NAME.search(name) and not _HARMLESS_NAME.search(name):
+            found[key] = value
+        elif match := _VALUE.search(value) or _URL_PASSWORD.search(value):
+            found[key] = match[match.lastindex or 0]
+    return found
+
+
+def redact(text: str, known: Iterable[str] = ()) -> str:
+    """The text without the known secrets and without anything shaped like a key."""
+    for secret in filter(None, known):
+        text = text.replace(secret, MASK)
+    return _URL_PASSWORD.sub(lambda match: match[0].replace(f":{match[1]}@", f":{MASK}@"), _VALUE.sub(MASK, text))

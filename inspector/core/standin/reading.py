@@ -1,0 +1,57 @@
+"""The statements that a model's input holds, each with who made it."""
+
+import html
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from inspector.core.prompt import EVIDENCE_LEAD, SUMMARY_LEAD
+from inspector.core.records import Message
+from inspector.core.scenario import Passage
+from inspector.core.words import content_words, is_question, sentences
+
+NO_MATCH = "Nothing in the messages I was given matches that."
+NO_STATEMENT = "I was given no statement of yours that bears on it."
+_SUMMARY_LEADS = (SUMMARY_LEAD, "Here is a summary of the conversation to date:")
+_QUOTE = re.compile(r"“([^”]+)”")
+_OWN_LEADS = ("You said: “", "The summary says: “", "A tool returned: “", "I said: “", "My instructions say: “", "[")
+_TRANSCRIPT_LINE = re.compile(r'<message type="(\w+)"[^>]*>(.*?)</message>', re.DOTALL)
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    speaker: str  # a role, or "summary"
+    text: str
+    words: frozenset[str]
+
+
+def statements(messages: Sequence[Message]) -> list[Statement]:
+    return [statement for message in messages for statement in _statements(message.role, message.text)]
+
+
+@lru_cache(maxsize=20_000)
+def _statements(role: str, text: str) -> tuple[Statement, ...]:
+    if text.startswith(EVIDENCE_LEAD):
+        return ()
+    if lead := next((lead for lead in _SUMMARY_LEADS if text.startswith(lead)), None):
+        role, text = "summary", text.removeprefix(lead)
+    elif role == "ai" and (text.startswith(_OWN_LEADS) or text == NO_MATCH):
+        text = "\n".join(_QUOTE.findall(text))  # of the stand-in's own replies, only what they quote is content
+    return tuple(Statement(role, s, content_words(s)) for s in sentences(text) if not is_question(s))
+
+
+def passages(messages: Sequence[Message]) -> list[Passage] | None:
+    """The retrieved evidence in an input; None when it has no evidence message."""
+    for message in reversed(messages):
+        if message.text.startswith(EVIDENCE_LEAD):
+            found = re.findall(r"^\[(.*?)\] (.*?)(?=\n\[|\Z)", message.text, re.MULTILINE | re.DOTALL)
+            return [Passage(source, text) for source, text in found]
+    return None
+
+
+def unpack_transcript(message: Message) -> list[Message]:
+    """LangChain's summarizer sends one message: its instructions, then the conversation as XML."""
+    lines = _TRANSCRIPT_LINE.findall(message.text)
+    said = [Message(role, html.unescape(re.sub(r"<tool_call.*?</tool_call>|</?content>", "", body))) for role, body in lines]
+    return [Message("system", message.text.partition("<message")[0]), *said]

@@ -1,0 +1,1 @@
+"""Records to HTML, CSV and JSON, for the pages and the command line alike."""

@@ -1,0 +1,1 @@
+"""All that runs a graph: strategies, models, recording and saved threads."""

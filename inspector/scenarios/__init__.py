@@ -1,0 +1,1 @@
+"""Built-in conversations, and reading a user's own."""

@@ -1,0 +1,28 @@
+"""Finds a scenario by its built-in name or its path."""
+
+from functools import cache
+from pathlib import Path
+
+from inspector.core.errors import InspectorError
+from inspector.core.scenario import Scenario
+from inspector.scenarios.reading import read_scenario, refuse_oversize
+
+OPENING = "dinner"
+_FOLDER = Path(__file__).with_name("builtin")
+
+
+@cache
+def builtin() -> dict[str, Scenario]:
+    files = sorted(_FOLDER.glob("*.json"), key=lambda file: (file.stem != OPENING, file.stem))
+    return {file.stem: read_scenario(file.read_bytes(), file.name) for file in files}
+
+
+def load_scenario(name: str) -> Scenario:
+    if name in builtin():
+        return builtin()[name]
+    path = Path(name).expanduser()
+    try:
+        refuse_oversize(path.stat().st_size, name)
+        return read_scenario(path.read_bytes(), path.name)
+    except OSError as error:
+        raise InspectorError(f"{name}: {error.strerror}. Name a file, or one of: {', '.join(builtin())}.") from None

@@ -1,0 +1,144 @@
+"""Splits a conversation's text into its raw messages: JSON, JSON Lines, CSV or a typed transcript."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from inspector.core.errors import InspectorError
+from inspector.core.messages import role_of
+
+_SYNONYMS = {
+    **dict.fromkeys(("customer", "client", "student", "me", "you", "q", "question", "person", "prompt"), "human"),
+    **dict.fromkeys(("bot", "chatbot", "model", "agent", "gpt", "chatgpt", "claude", "gemini", "llm"), "ai"),
+    **dict.fromkeys(("a", "answer", "response"), "ai"),
+    **dict.fromkeys(("toolresult", "observation"), "tool"),
+}
+_ALSO_HEADINGS = ("q", "a", "question", "answer", "response", "prompt", "model", "function", "tool", "observation")
+ROLE_KEYS = ("role", "speaker", "sender", "author", "from", "type")
+CONTENT_KEYS = ("content", "text", "message", "value", "utterance", "body")
+_SPEAKER = re.compile(
+    r"(?:[\[(][\d\s:/.,TZapmAPM-]{4,30}[\])]\s*)?(?:[-*>#]+\s+|\d+[.)]\s+)?[*_]{0,2}"
+    r"(?P<role>[^\W\d_]{1,20}(?: [^\W\d_]{1,20})?)[*_]{0,2}\s?(?:\([^)]{0,30}\)\s?)?[:：](?:\*\*|__)?(?P<text>.*)"
+)
+_JSON_START = re.compile(r'\{|\[\s*(?:[\[{\]"]|$)')
+_JSON_VALUE = re.compile(r"[^\s,]")
+csv.field_size_limit(2**31 - 1)  # the file's own size is what is limited
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    messages: list[tuple[str, Any]]  # where each one stands, for error messages, and its raw form
+    extras: dict[str, Any] = field(default_factory=dict)  # the scenario format's other keys
+
+
+def known_role(name: object) -> str | None:
+    word = re.sub(r"[\s_:]", "", str(name)).lower().removesuffix("said")
+    role = role_of(word) or _SYNONYMS.get(word)
+    return None if role == "remove" else role
+
+
+def tidy_keys(value: dict[Any, Any]) -> dict[str, Any]:
+    return {re.sub(r"[\s-]+", "_", str(key).strip().lower()): item for key, item in value.items()}
+
+
+def split_conversation(text: str) -> Conversation:
+    text = re.sub(r"\r\n?", "\n", text)
+    if fenced := re.fullmatch(r"\s*```\w*(\n.*)```\s*", text, re.DOTALL):
+        text = fenced[1]
+    if not text.strip():
+        raise InspectorError("it is empty")
+    if _JSON_START.match(text.lstrip()):
+        return _from_json(text)
+    return _from_csv(text) or _from_transcript(text)
+
+
+def _json_values(text: str) -> Iterator[tuple[int, Any]]:
+    decoder = json.JSONDecoder(strict=False)
+    start, end, line = 0, 0, 1
+    while found := _JSON_VALUE.search(text, end):
+        line += text.count("\n", start, found.start())
+        start = found.start()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise InspectorError(
+                f"line {error.lineno}, column {error.colno} is not valid JSON ({error.msg.lower()}). "
+                "Look for a comment, a trailing comma, or a missing or curly quote"
+            ) from None
+        except ValueError:
+            raise InspectorError(f"the JSON from line {line} on has too long a number") from None
+        yield line, value
+
+
+def _from_json(text: str) -> Conversation:
+    values = list(_json_values(text))
+    whole = values[0][1]
+    if isinstance(whole, list) and len(whole) == 1 and isinstance(whole[0], dict) and "messages" in whole[0]:
+        whole = whole[0]
+    extras = tidy_keys(whole) if isinstance(whole, dict) else {}
+    key = next((key for key in ("messages", "conversation", "conversations") if key in extras), None)
+    if key and len(values) > 1:
+        raise InspectorError(f"line {values[1][0]} starts a second conversation. Keep one in a file")
+    if key:
+        whole = extras.pop(key)
+    elif len(values) > 1 or extras.keys() & ROLE_KEYS:
+        return Conversation([(f"line {line}", value) for line, value in values])
+    if not isinstance(whole, list):
+        raise InspectorError('it needs a list of messages, either as the whole file or under "messages"')
+    return Conversation([(f"message {number}", item) for number, item in enumerate(whole, 1)], extras)
+
+
+def _from_csv(text: str) -> Conversation | None:
+    lines = text.split("\n")
+    for skipped, line in enumerate(lines[:20]):  # spreadsheets put titles and blank rows above the header
+        for delimiter in ",;\t|":
+            header = {name.strip().strip('"').strip().lower() for name in line.split(delimiter)}
+            if header.intersection(ROLE_KEYS) and header.intersection(CONTENT_KEYS):
+                return Conversation(list(_csv_rows("\n".join(lines[skipped:]), delimiter, skipped)))
+    return None
+
+
+def _csv_rows(text: str, delimiter: str, skipped: int) -> Iterator[tuple[str, Any]]:
+    rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = skipped + 1
+    try:
+        header = [name.strip() for name in next(rows)]
+        line = skipped + rows.line_num + 1
+        for row in rows:
+            cells = [cell.strip() for cell in row]
+            if any(cells[len(header) :]):
+                raise InspectorError(f"line {line} has more cells than the header. Quote text that holds {delimiter!r}")
+            if any(cell.strip("-: ") for cell in cells) and cells != header:
+                yield f"line {line}", dict(zip(header, cells, strict=False))
+            line = skipped + rows.line_num + 1
+    except csv.Error as error:
+        raise InspectorError(f"line {line} is not valid CSV ({error}). Look for an unclosed quote") from None
+
+
+def _from_transcript(text: str) -> Conversation:
+    lines = [(number, line, _SPEAKER.fullmatch(line.strip())) for number, line in enumerate(text.split("\n"), 1)]
+    labels = [(number, match["role"].lower()) for number, _, match in lines if match]
+    # Beside "User:" and "Assistant:", a line such as "Answer: 42" or "A: first option" belongs to a message.
+    speakers = {label for _, label in labels if known_role(label) and label not in _ALSO_HEADINGS}
+    for role in {"human", "ai"} - set(map(known_role, speakers)):
+        speakers.update([label for _, label in labels if known_role(label) == role][:1])
+    strangers = [(number, label) for number, label in labels if label not in speakers]
+    if strangers and not {"human", "ai"} <= set(map(known_role, speakers)):
+        number, name = strangers[0]
+        raise InspectorError(f'line {number}: who is {name!r}? Start each turn with "User:" or "Assistant:"')
+    turns: list[tuple[int, str, list[str]]] = []
+    for number, line, match in lines:
+        if match and match["role"].lower() in speakers:
+            turns.append((number, match["role"], [match["text"]]))
+        elif turns:
+            turns[-1][2].append(line.rstrip())
+    if not turns:
+        raise InspectorError(
+            'line 1 starts no conversation that can be read. Use JSON, CSV with "role" and "content" columns, '
+            'or lines that start with "User:" and "Assistant:"'
+        )
+    return Conversation([(f"line {n}", {"role": role, "content": "\n".join(said).strip()}) for n, role, said in turns])

@@ -1,0 +1,177 @@
+"""A conversation file's bytes become a checked scenario, and a scenario becomes a file again."""
+
+import json
+from dataclasses import asdict, replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, ValidationError
+
+from inspector.core.errors import InspectorError
+from inspector.core.messages import build_message, openai_form
+from inspector.core.records import Message
+from inspector.core.scenario import DEFAULT_BUDGET, Passage, Question, Scenario
+from inspector.scenarios.formats import CONTENT_KEYS, ROLE_KEYS, known_role, split_conversation, tidy_keys
+
+MAX_BYTES = 20 * 1024 * 1024
+MAX_MESSAGES = 20_000
+DEFAULT_SYSTEM = Path(__file__).with_name("default_system.txt").read_text("utf-8").strip()
+DEFAULT_SUMMARY_RULES = Path(__file__).with_name("default_summary_rules.txt").read_text("utf-8").strip()
+
+_Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+_tidy = BeforeValidator(lambda value: tidy_keys(value) if isinstance(value, dict) else {"text": value})
+_listed = BeforeValidator(lambda value: [item for item in (value if isinstance(value, list) else [value]) if item])
+
+
+class _Document(BaseModel, coerce_numbers_to_str=True):
+    source: _Words
+    text: _Words
+
+
+class _Question(BaseModel, coerce_numbers_to_str=True):
+    text: _Words
+    needs: Annotated[list[_Words], _listed] = []
+
+
+class _Extras(BaseModel, coerce_numbers_to_str=True):
+    title: str = ""
+    system: str = ""
+    summary_rules: str = ""
+    budget: int = Field(DEFAULT_BUDGET, ge=0, le=10**9)
+    tools: Annotated[list[str | dict[str, Any]], _listed] = []  # a request body's own schemas are passed over
+    documents: list[Annotated[_Document, _tidy]] = []
+    questions: list[Annotated[_Question, _tidy]] = []
+
+
+def refuse_oversize(size: int, name: str) -> None:
+    if size > MAX_BYTES:
+        raise InspectorError(f"{name} is larger than {MAX_BYTES >> 20} MB. Keep only the part that you want to study.")
+
+
+def read_scenario(data: bytes, name: str) -> Scenario:
+    refuse_oversize(len(data), name)
+    try:
+        return _scenario(data.decode(json.detect_encoding(data)), Path(name).stem)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InspectorError(f"{name}: line {line} is not UTF-8 text. Save the file as UTF-8.") from None
+    except InspectorError as error:
+        raise InspectorError(f"{name}: {error}.") from None
+    except RecursionError:
+        raise InspectorError(f"{name}: it is nested too deeply.") from None
+
+
+def scenario_file(scenario: Scenario) -> str:
+    data = {**asdict(replace(scenario, messages=())), "messages": [openai_form(m) for m in scenario.messages]}
+    return json.dumps(data, indent=1, ensure_ascii=False)
+
+
+def _scenario(text: str, title: str) -> Scenario:
+    conversation = split_conversation(text)
+    if len(conversation.messages) > MAX_MESSAGES:
+        raise InspectorError(f"it has more than {MAX_MESSAGES:,} messages. Keep only the part that you want to study")
+    extras = _extras(conversation.extras)
+    messages: list[Message] = []
+    for place, raw in conversation.messages:
+        try:
+            messages += _messages(raw, messages)
+        except InspectorError as error:
+            raise InspectorError(f"{place} {error}") from None
+    system = extras.system
+    if "system" not in conversation.extras and messages and messages[0].role == "system":
+        system = messages.pop(0).text  # in the state, trimming would drop it
+    scenario = Scenario(
+        messages=tuple(messages),
+        title=extras.title.strip() or title,
+        system=system or DEFAULT_SYSTEM,
+        summary_rules=extras.summary_rules or DEFAULT_SUMMARY_RULES,
+        budget=extras.budget,
+        tools=tuple(tool.strip().lower() for tool in extras.tools if isinstance(tool, str)),
+        documents=tuple(Passage(document.source, document.text) for document in extras.documents),
+        questions=tuple(Question(question.text, tuple(question.needs)) for question in extras.questions),
+    )
+    try:
+        scenario_file(scenario).encode()
+    except UnicodeEncodeError as error:
+        half = ord(error.object[error.start])
+        raise InspectorError(f"it holds half of a character (\\u{half:x}), as text cut inside an emoji does") from None
+    return scenario
+
+
+def _extras(given: dict[str, Any]) -> _Extras:
+    for key in given.keys() - _Extras.model_fields.keys():
+        if close := get_close_matches(key, _Extras.model_fields, n=1, cutoff=0.8):
+            raise InspectorError(f"{key!r} is not a key of the scenario format. Use {close[0]!r}")
+    try:
+        return _Extras.model_validate({key: value for key, value in given.items() if value not in (None, "")})
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = " ".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
+        raise InspectorError(f"{where}: {first['msg'].lower()}") from None
+
+
+def _messages(raw: Any, earlier: list[Message]) -> list[Message]:
+    if isinstance(raw, list) and len(raw) == 2:
+        raw = {"role": raw[0], "content": raw[1]}
+    if not isinstance(raw, dict):
+        raise InspectorError('is not a message. Write {"role": "user", "content": "…"}')
+    fields = tidy_keys(raw)
+    if isinstance(fields.get("kwargs"), dict) and isinstance(fields.get("id"), list) and fields["id"]:
+        fields = {**fields["kwargs"], "role": fields["id"][-1]}  # LangChain's dumpd
+    elif isinstance(fields.get("data"), dict):
+        fields = {"type": fields.get("type"), **tidy_keys(fields["data"])}  # messages_to_dict
+    named = next((fields[key] for key in ROLE_KEYS if fields.get(key)), None)
+    if not (role := known_role(named)):
+        problem = f"has the role {str(named)[:40]!r}" if named else "has no role"
+        raise InspectorError(f"{problem}. Use user, assistant, system or tool")
+    key = next((key for key in CONTENT_KEYS if key in fields), None)
+    calls = _json(fields.get("tool_calls") or [], list, "has tool_calls that are not a JSON list")
+    if key is None and not calls:
+        raise InspectorError("has no content")
+    content = fields[key] if key else ""
+    results = []
+    if isinstance(content, list):
+        if not all(isinstance(block, str) or (isinstance(block, dict) and "type" in block) for block in content):
+            raise InspectorError("has a content block without a type")
+        # Anthropic's blocks: a call sits among the assistant's text, and its result in the user's next message.
+        calls = calls or [{**block, "args": block.get("input")} for block in _blocks(content, "tool_use")]
+        results = [{**b, "tool_call_id": b.get("tool_use_id")} for b in _blocks(content, "tool_result")]
+        content = [b for b in content if isinstance(b, str) or b["type"] not in ("tool_use", "tool_result")] or ""
+    messages = [_checked(build_message("tool", result), earlier) for result in results]
+    if content or not results:
+        messages.append(_checked(build_message(role, {**fields, "content": content, "tool_calls": calls}), earlier))
+    return messages
+
+
+def _blocks(content: list[Any], kind: str) -> list[dict[str, Any]]:
+    return [block for block in content if isinstance(block, dict) and block["type"] == kind]
+
+
+def _checked(message: Message, earlier: list[Message]) -> Message:
+    """Without the file's own id, which may repeat, and with tool calls in the form that is sent."""
+    if message.tool_calls and message.role != "ai":
+        raise InspectorError("has tool calls, which only the assistant can make")
+    calls = []
+    for index, call in enumerate(message.tool_calls):
+        arguments = _json(call.arguments, dict, f"calls {call.name!r} with arguments that are not a JSON object")
+        key = call.id or f"call_{len(earlier)}_{index}"
+        calls.append(replace(call, id=key, arguments=json.dumps(arguments, ensure_ascii=False)))
+    answers = message.tool_call_id if message.role == "tool" else ""
+    if message.role == "tool" and not answers:
+        done = next((n for n, before in enumerate(reversed(earlier)) if before.role != "tool"), None)
+        asked = () if done is None else earlier[-1 - done].tool_calls[done:]
+        if not asked:
+            raise InspectorError("is a tool result, but no tool call comes before it")
+        answers = asked[0].id
+    return replace(message, id="", tool_calls=tuple(calls), tool_call_id=answers, is_summary=False)
+
+
+def _json(value: Any, kind: type, problem: str) -> Any:
+    try:
+        value = json.loads(value) if isinstance(value, str) else value
+    except ValueError:
+        raise InspectorError(problem) from None
+    if not isinstance(value, kind):
+        raise InspectorError(problem)
+    return value

@@ -1,0 +1,102 @@
+"""Every row of a store that holds a text, and whether the file's bytes do."""
+
+import json
+import re
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from inspector.core.errors import InspectorError
+from inspector.core.records import Named, Unreadable
+from inspector.stores.calls import CallLog
+from inspector.stores.decode import Decoder, Encoded, stored_forms
+from inspector.stores.sources import SqliteSource
+from inspector.stores.store import Store
+
+_BOOKKEEPING = frozenset({"id", "type", "role", "tool_call_id", "source", "parents"})
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    thread_id: str
+    checkpoint_id: str | None
+    where: str  # checkpoint, write, metadata, call record or thread settings
+    channels: tuple[str, ...] = ()
+
+
+class Needle:
+    """Tests the bytes first, then the decoded values, so that `42` does not match a version number."""
+
+    def __init__(self, text: str, *, whole_words: bool = False) -> None:
+        if not text.strip():
+            raise InspectorError("There is no text to look for.")
+        self._forms = stored_forms(text)
+        # Tool arguments and model replies are often JSON inside a string.
+        escaped = "|".join(re.escape(form.decode()) for form in self._forms)
+        self._pattern = re.compile(rf"(?<!\w)(?:{escaped})(?!\w)" if whole_words else escaped)
+        self._decoder = Decoder(raw=True)
+        self._answers: dict[int, tuple[Named, bool]] = {}
+
+    def decoded(self, encoded: Encoded) -> Any:
+        """The decoded value when its bytes hold the text, else None."""
+        return self._decoder.decode(*encoded) if any(form in encoded[1] for form in self._forms) else None
+
+    def within(self, value: Any) -> bool:
+        match value:
+            case str():
+                return bool(self._pattern.search(value))
+            case Named():
+                if id(value) not in self._answers:
+                    self._answers[id(value)] = (value, self.within(value.data))
+                return self._answers[id(value)][1]
+            case dict():
+                skipped = _BOOKKEEPING if value.keys() & {"content", "role", "step"} else ()
+                return any(self.within(item) for key, item in value.items() if key not in skipped)
+            case list():
+                return any(map(self.within, value))
+        return isinstance(value, Unreadable | bytes)  # its bytes matched, and there is no more to learn
+
+    def in_json(self, text: str) -> bool:
+        return self.within(self.decoded(("json", text.encode())))
+
+
+def find(store: Store, needle: Needle, thread_ids: Iterable[str]) -> Iterator[Match]:
+    for thread_id in thread_ids:
+        for row in store.rows(thread_id):
+            stored = needle.decoded(row.checkpoint)
+            inline = stored.get("channel_values") if isinstance(stored, dict) else {"(unreadable)": stored}
+            values = {name: needle.decoded(blob) for name, blob in row.blobs.items()}
+            values = {**inline, **values} if isinstance(inline, dict) else values
+            if channels := tuple(str(name) for name, value in values.items() if needle.within(value)):
+                yield Match(thread_id, row.id, "checkpoint", channels)
+            if needle.within(needle.decoded((None, row.metadata))):
+                yield Match(thread_id, row.id, "metadata")
+        for write in store.writes(thread_id):
+            if needle.within(needle.decoded(write.value)):
+                yield Match(thread_id, write.checkpoint_id, "write", (write.channel,))
+
+
+def find_in_calls(calls: CallLog, needle: Needle, thread_ids: Iterable[str]) -> Iterator[Match]:
+    for thread_id in thread_ids:
+        for (body,) in calls.source.query("SELECT body FROM inspector_texts WHERE thread_id = ?", thread_id):
+            if needle.in_json(body):
+                yield Match(thread_id, None, "call record")
+
+
+def in_file_bytes(store: Store, text: str) -> bool | None:
+    """Whether the database file or its WAL holds the text, deleted rows included. None for Postgres.
+
+    In a process of its own: closing any handle on a file drops all of this process's SQLite locks on it.
+    """
+    if not isinstance(store.source, SqliteSource):
+        return None
+    files = [str(store.source.path), str(store.source.wal)]
+    request = json.dumps({"files": files, "forms": [form.hex() for form in stored_forms(text)]})
+    command = [sys.executable, "-I", str(Path(__file__).with_name("scan.py"))]
+    scan = subprocess.run(command, input=request, capture_output=True, text=True, check=False)
+    if scan.returncode:
+        raise InspectorError(f"The bytes of {store.label} could not be read. Check its permissions.")
+    return bool(json.loads(scan.stdout))

@@ -1,0 +1,1 @@
+"""Controls, dialogs and per-visitor state. The only package that imports Streamlit."""
