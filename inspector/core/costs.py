@@ -5,6 +5,23 @@ from dataclasses import dataclass
 
 from inspector.core.records import Call, Message
 
+EXACT = "o200k_base"
+ESTIMATE = "estimate"
+
+
+@dataclass(frozen=True, slots=True)
+class Counter:
+    name: str
+    one: Callable[[Message], int]
+    overhead: int  # what a request adds once, to start the reply
+
+    def __call__(self, messages: Iterable[Message]) -> int:
+        return self.overhead + sum(map(self.one, messages))
+
+    @property
+    def label(self) -> str:
+        return "estimated with o200k_base" if self.name == EXACT else "rough estimate, from characters"
+
 
 @dataclass(frozen=True, slots=True)
 class Work:
@@ -16,7 +33,7 @@ class Work:
     seconds: float
 
 
-def work_of(calls: Iterable[Call], count: Callable[[Sequence[Message]], int]) -> Work:
+def work_of(calls: Iterable[Call], count: Counter) -> Work:
     """Sums the calls that returned. One that is given twice, as a shared summary is, counts once."""
     done = [call for call in {call.id: call for call in calls}.values() if call.output]
     usages = [call.usage for call in done if call.usage]
@@ -24,7 +41,7 @@ def work_of(calls: Iterable[Call], count: Callable[[Sequence[Message]], int]) ->
     return Work(
         calls=len(done),
         estimated_input=sum(count(call.input) for call in done),
-        estimated_output=sum(count([call.output]) - count([]) for call in done if call.output),
+        estimated_output=sum(count.one(call.output) for call in done if call.output),
         provider_input=sum(usage.input_tokens for usage in usages) if reported else None,
         provider_output=sum(usage.output_tokens for usage in usages) if reported else None,
         seconds=sum(call.seconds or 0 for call in done),

@@ -111,7 +111,9 @@ def trace(history: History, call: Call, fact: Fact) -> Trace:
     if readers:
         later = [readers[-1], *(version for version in versions if version.id > readers[-1].id)]
         step = next((v for v in later if not v.summary or match_summary(fact, v.summary.text)[0] == "no"), later[-1])
-        return result("lost", "edited out of the summary" if step.source == "update" else "dropped by the summarizer", step)
+        return result(
+            "lost", "edited out of the summary" if step.source == "update" else "dropped by the summarizer", step
+        )
     removal = removed_by(history, state, source.id)
     if state.summary and (stored or removal in versions):
         return result("lost", "never shown to the summarizer", removal or versions[-1])

@@ -35,7 +35,9 @@ def removed_by(history: History, checkpoint: Checkpoint, message_id: str) -> Che
 
 def surviving_copies(history: History, message_id: str) -> tuple[Checkpoint, ...]:
     """Every checkpoint, on any branch, that holds a message."""
-    return tuple(row for span in history.spans.get(message_id, ()) for row in history.checkpoints[span.start : span.stop])
+    return tuple(
+        row for span in history.spans.get(message_id, ()) for row in history.checkpoints[span.start : span.stop]
+    )
 
 
 def name_steps(history: History, checkpoints: Sequence[Checkpoint]) -> str:

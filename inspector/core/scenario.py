@@ -46,13 +46,14 @@ class Settings:
     send_summary: bool = True
     input_budget: int = 0  # 0: off
 
-    def to_json(self) -> str:
-        return json.dumps(asdict(self), ensure_ascii=False)
 
-    @classmethod
-    def from_json(cls, text: str) -> "Settings":
-        known = {field.name for field in fields(cls)}
-        return cls(**{name: value for name, value in json.loads(text).items() if name in known})
+def settings_json(settings: Settings) -> str:
+    return json.dumps(asdict(settings), ensure_ascii=False)
+
+
+def settings_from(text: str) -> Settings:
+    known = {field.name for field in fields(Settings)}
+    return Settings(**{name: value for name, value in json.loads(text).items() if name in known})
 
 
 def settings_for(scenario: Scenario, strategy: str = "summarize") -> Settings:
@@ -70,7 +71,11 @@ def with_open_question(scenario: Scenario) -> Scenario:
     if scenario.questions or not scenario.messages or scenario.messages[-1].role != "human":
         return scenario
     last = scenario.messages[-1]
-    return scenario if last.blocks else replace(scenario, messages=scenario.messages[:-1], questions=(Question(last.text),))
+    return (
+        scenario
+        if last.blocks
+        else replace(scenario, messages=scenario.messages[:-1], questions=(Question(last.text),))
+    )
 
 
 def best_passages(question: str, passages: Sequence[Passage]) -> list[Passage]:

@@ -56,7 +56,9 @@ def sentences(text: str) -> list[str]:
 def contains(text: str, phrase: str) -> bool:
     """Whether a phrase stands in a text as whole words, whatever the case, spacing and punctuation."""
     wanted = words(phrase)
-    return f" {' '.join(wanted)} " in f" {' '.join(words(text))} " if wanted else bool(phrase.strip()) and phrase in text
+    return (
+        f" {' '.join(wanted)} " in f" {' '.join(words(text))} " if wanted else bool(phrase.strip()) and phrase in text
+    )
 
 
 def numbers(text: str) -> list[str]:

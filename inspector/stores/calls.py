@@ -12,7 +12,8 @@ from inspector.core.errors import InspectorError
 from inspector.core.records import Call, Message, ToolCall, Usage
 from inspector.core.secrets import MASK
 from inspector.stores.decode import stored_forms
-from inspector.stores.sources import Source
+from inspector.stores.sources import Source, open_source
+from inspector.stores.store import Store
 
 FORMAT_VERSION = 1
 
@@ -110,3 +111,10 @@ class CallLog:
                 error=masked(error or ""),
             )
         return tuple(calls.values())
+
+
+def open_calls(store: Store, location: str | None, label: str = "") -> CallLog | None:
+    """The named call records, or else those in the store itself, as the app's own database has."""
+    if location:
+        return CallLog(open_source(location, label))
+    return CallLog(store.source) if store.source.columns("inspector_format") else None

@@ -29,7 +29,7 @@ class ThreadReader:
         self._history = History(thread_id, ())
         self._forget()
 
-    def read(self, progress: Progress | None = None) -> History:
+    def read(self, progress: Progress | None = None, *, may_be_empty: bool = False) -> History:
         with self._lock:
             counts = self.store.counts(self.thread_id)
             stamp = (counts, self.calls.stamp(self.thread_id) if self.calls else None)
@@ -40,6 +40,8 @@ class ThreadReader:
                     self._forget()
                     raise
                 self._stamp = stamp
+            if not (self._history.checkpoints or may_be_empty):
+                raise InspectorError(f"{self.store.label} has no thread {self.thread_id!r}.")
             return self._history
 
     def raw(self, checkpoint_id: str) -> dict[str, Any]:
@@ -85,8 +87,6 @@ class ThreadReader:
         if (resumed and stale) or len(self._secrets) > secrets:
             self._forget()
             self._load(counts, progress)
-        if not self._checkpoints:
-            raise InspectorError(f"{self.store.label} has no thread {self.thread_id!r}.")
         known = self._history.calls if len(self._secrets) == secrets else ()
         self._history = History(
             self.thread_id,

@@ -16,6 +16,11 @@ from inspector.stores.decode import Decoder, Encoded, stored_forms
 from inspector.stores.sources import SqliteSource
 from inspector.stores.store import Store
 
+BYTES_VERDICT = {
+    True: "The text is in the bytes of the database file or its WAL.",
+    False: "The text is not in the bytes of the database file or its WAL.",
+    None: "The files of a Postgres server cannot be scanned from here.",
+}
 _BOOKKEEPING = frozenset({"id", "type", "role", "tool_call_id", "source", "parents"})
 
 

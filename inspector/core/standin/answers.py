@@ -9,7 +9,12 @@ from inspector.core.scenario import Passage
 from inspector.core.standin.reading import NO_MATCH, NO_STATEMENT, Statement, passages, statements
 from inspector.core.words import content_words, is_question, sentences, shortened
 
-_LEADS = {"human": "You said", "summary": "The summary says", "tool": "A tool returned", "system": "My instructions say"}
+_LEADS = {
+    "human": "You said",
+    "summary": "The summary says",
+    "tool": "A tool returned",
+    "system": "My instructions say",
+}
 _PREFERENCE = {"human": 3, "summary": 2, "tool": 1}
 _QUOTE_LIMIT = 400
 

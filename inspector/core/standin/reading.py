@@ -53,5 +53,7 @@ def passages(messages: Sequence[Message]) -> list[Passage] | None:
 def unpack_transcript(message: Message) -> list[Message]:
     """LangChain's summarizer sends one message: its instructions, then the conversation as XML."""
     lines = _TRANSCRIPT_LINE.findall(message.text)
-    said = [Message(role, html.unescape(re.sub(r"<tool_call.*?</tool_call>|</?content>", "", body))) for role, body in lines]
+    said = [
+        Message(role, html.unescape(re.sub(r"<tool_call.*?</tool_call>|</?content>", "", body))) for role, body in lines
+    ]
     return [Message("system", message.text.partition("<message")[0]), *said]

@@ -35,7 +35,9 @@ def use_tools(messages: Sequence[Message], schemas: Sequence[Mapping[str, Any]])
     steps = [(clause, tool) for clause in clauses if (tool := _best_tool(clause, schemas))]
     results = [message.text for message in messages[start:] if message.role == "tool"]
     if results and (len(results) >= len(steps) or results[-1].startswith("Error")):
-        return f"The result is {results[-1]}." if _RESULT.fullmatch(results[-1]) else f"A tool returned: “{results[-1]}”"
+        return (
+            f"The result is {results[-1]}." if _RESULT.fullmatch(results[-1]) else f"A tool returned: “{results[-1]}”"
+        )
     return _fill(*steps[len(results)], messages) if steps else None
 
 

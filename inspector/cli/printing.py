@@ -1,0 +1,92 @@
+"""Terminal output. Users' text is never read as markup or as an escape sequence."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import click
+
+from inspector.core.history import History
+from inspector.core.ledger import ledger_of
+from inspector.core.prompt import model_label
+from inspector.core.records import Checkpoint, Message
+from inspector.core.words import counted
+from inspector.stores.reader import Progress
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def harmless(text: str) -> str:
+    return _CONTROL.sub("\ufffd", text)
+
+
+def say(text: str) -> None:
+    click.echo(harmless(text))
+
+
+def print_json(data: object) -> None:
+    click.echo(json.dumps(data))
+
+
+def print_table(title: str, heads: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    say(f"\n{title}")
+    table = Table(*(Column(Text(head), overflow="fold") for head in heads), box=box.SIMPLE_HEAD, show_edge=False)
+    for row in rows:
+        table.add_row(*(Text(harmless(str(cell))) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 160).print(table)
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Progress]:
+    """On standard error: a bar in a terminal, and otherwise a line at each tenth of work that lasts."""
+    from time import monotonic
+
+    shown, since = -1, monotonic()
+    steps, end = (100, "\r") if sys.stderr.isatty() else (10, "\n")
+
+    def report(done: int, total: int) -> None:
+        nonlocal shown
+        if monotonic() - since > 1 and done * steps // total != shown:
+            shown = done * steps // total
+            click.echo(f"{label}: {done:,} of {total:,}{end}", err=True, nl=False)
+
+    yield report
+    if shown >= 0 and end == "\r":
+        click.echo(err=True)
+
+
+def print_thread(history: History, state: Checkpoint, count: Callable[[Sequence[Message]], int]) -> None:
+    say(f"Thread {history.thread_id}")
+    rows = []
+    for row in history.checkpoints:
+        change = history.changes[row.id]
+        notes = [row.problem, *history.errors(row), *(f"interrupt: {value}" for value in history.interrupts(row))]
+        notes.append("rebuilt from writes" if row.rebuilt else "")
+        counts = [len(change.added) or "", len(change.removed) or "", len(row.messages)]
+        about = [history.label(row), row.source, history.node(row) or "", *counts, ", ".join(row.next)]
+        rows.append([*about, "; ".join(filter(None, notes))])
+    print_table("Checkpoints", ["step", "source", "node", "added", "removed", "messages", "next", "note"], rows)
+    for call in history.calls:
+        ledger, row_shown = ledger_of(history, call), history.row_of(call)
+        where = f" at step {history.label(row_shown)}" if row_shown else ""
+        title = f"Sent to the model by {call.node}{where}: {counted(len(call.input), 'message')}, {count(call.input):,} tokens"
+        sent = zip(call.input, ledger.origins, ledger.stored, strict=True)
+        lines = [[_number(history, s), m.role, origin if row_shown else "", m.shown] for m, origin, s in sent]
+        print_table(title, ["#", "role", "from", "text"], lines)
+        say(f"Reply ({model_label(call.model)}): {call.output.shown if call.output else call.error or 'none'}")
+    stored = [[_number(history, message), message.role, message.shown] for message in state.messages]
+    print_table(f"Stored in state: {counted(len(stored), 'message')}", ["#", "role", "text"], stored)
+    say(f"\nSummary field: {state.summary.text if state.summary else '(none)'}")
+    if not history.calls:
+        say("Model calls: not recorded.")
+
+
+def _number(history: History, message: Message | None) -> object:
+    return history.numbers.get(message.id, "") if message else ""

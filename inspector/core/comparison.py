@@ -1,0 +1,152 @@
+"""A comparison's results, read from the threads that ran it: one column a strategy, one cell a question."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from inspector.core.costs import Counter, Work, break_even, work_of
+from inspector.core.errors import InspectorError
+from inspector.core.facts import Trace, earlier_than, pin, trace, unsupported_numbers
+from inspector.core.history import History
+from inspector.core.ledger import Ledger, documents, ledger_of, state_read
+from inspector.core.messages import turn_start
+from inspector.core.records import Call, Checkpoint
+from inspector.core.scenario import Question, Scenario, Settings
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    question: Question
+    end: Checkpoint | None = None  # the answer's checkpoint, or where the fork stopped
+    calls: tuple[Call, ...] = ()  # more than one in a tool loop
+    ledger: Ledger | None = None  # of the call that gave the answer
+    sources: tuple[str, ...] = ()
+    traces: tuple[Trace, ...] = ()
+    unsupported: tuple[str, ...] = ()
+    error: str = ""
+
+    @property
+    def answer(self) -> str | None:
+        return self.ledger.call.output.text if self.ledger and self.ledger.call.output else None
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    name: str
+    label: str
+    settings: Settings
+    history: History
+    cells: tuple[Cell, ...]
+    upkeep: Work  # the part of the work done once, before any question
+    work: Work
+
+    @property
+    def is_complete(self) -> bool:
+        return all(cell.ledger for cell in self.cells)
+
+
+@dataclass(frozen=True, slots=True)
+class Curve:
+    """One strategy's running totals after each replayed turn."""
+
+    name: str
+    tokens: tuple[int, ...]  # input of answers and summarizer calls, and the summaries written
+    stored_bytes: tuple[int, ...]
+    answer_calls: int
+    summarizer_calls: int
+    input_tokens: int
+
+
+@dataclass(frozen=True, slots=True)
+class Sweep:
+    budgets: tuple[int, ...]
+    tokens: tuple[int, ...]  # sent at each budget
+    smallest: dict[str, int | None]  # for each phrase, the smallest budget that keeps it; None when none does
+
+    def facts_kept(self, budget: int) -> int:
+        return sum(least is not None and least <= budget for least in self.smallest.values())
+
+
+def comparable(scenario: Scenario) -> Scenario:
+    """A conversation without questions is asked its own last question again."""
+    if scenario.questions:
+        return scenario
+    start = turn_start(scenario.messages)
+    if not scenario.messages or scenario.messages[start].role != "human" or not scenario.messages[start].text.strip():
+        raise InspectorError("There is nothing to ask: the conversation has no questions and no user message.")
+    return replace(scenario, messages=scenario.messages[:start], questions=(Question(scenario.messages[start].text),))
+
+
+def loaded(history: History) -> Checkpoint | None:
+    """The checkpoint that holds the history after upkeep, which each question forks from."""
+    return next((row for row in history.root if not row.next), None)
+
+
+def fork_end(history: History, question: Question) -> tuple[Checkpoint | None, bool]:
+    """Where a question's fork stands, and whether it has reached an answer."""
+    base = loaded(history)
+    ends = []
+    for start in history.children(base) if base else ():
+        rows = [start, *_descendants(history, start)]
+        if len(rows) > 1 and [message.text for message in history.changes[rows[1].id].added] == [question.text]:
+            answers = [row for row in rows if history.node(row) == "answer" and not row.messages[-1].tool_calls]
+            ends.append((answers[0], True) if answers else (rows[-1], False))
+    return max(ends, key=lambda end: end[1], default=(None, False))
+
+
+def _descendants(history: History, start: Checkpoint) -> list[Checkpoint]:
+    """The rest of a turn, retries included, without what a user has since asked or edited there."""
+    rows = [row for row in history.children(start) if row.source in ("loop", "fork")]
+    return [item for row in rows for item in (row, *_descendants(history, row))]
+
+
+def read_cell(history: History, question: Question, pinned: Sequence[str] = ()) -> Cell:
+    end, answered = fork_end(history, question)
+    if end is None or not answered:
+        stopped = end or (history.latest if history.checkpoints and not loaded(history) else None)
+        return Cell(question, stopped, error=failure(history, stopped) if stopped else "")
+    base = loaded(history)
+    calls = tuple(c for row in history.ancestry(end) if base and row.id > base.id for c in history.calls_at(row))
+    if not history.calls_at(end):
+        return Cell(question, end, error="The call was not recorded.")
+    call = history.calls_at(end)[-1]
+    earlier = earlier_than(history, call)
+    return Cell(
+        question,
+        end,
+        calls,
+        ledger_of(history, call),
+        tuple(str(passage["metadata"]["source"]) for passage in documents(state_read(history, call))),
+        tuple(trace(history, call, pin(phrase, earlier)) for phrase in dict.fromkeys((*question.needs, *pinned))),
+        tuple(unsupported_numbers(call)),
+    )
+
+
+def read_column(
+    name: str,
+    label: str,
+    settings: Settings,
+    history: History,
+    cells: Sequence[Cell],
+    count: Counter,
+) -> Column:
+    base = loaded(history)
+    upkeep = tuple(call for row in history.ancestry(base) for call in history.calls_at(row)) if base else ()
+    work = work_of([*upkeep, *(call for cell in cells for call in cell.calls)], count)
+    return Column(name, label, settings, history, tuple(cells), work_of(upkeep, count), work)
+
+
+def failure(history: History, checkpoint: Checkpoint) -> str:
+    """Why the run stopped at a checkpoint, in the words of our own error where it was one."""
+    if failed := [call.error for call in history.calls_at(checkpoint) if call.error]:
+        return failed[-1]
+    stored = next(iter(history.errors(checkpoint)), "")
+    kind, _, text = stored.partition("(")
+    return text[1:-2].replace("\\'", "'") if kind in ("ModelError", "InspectorError") else stored
+
+
+def verdict(baseline: Curve, other: Curve) -> str:
+    turn = break_even(baseline.tokens, other.tokens)
+    if turn is None:
+        return f"{other.name} never pays against {baseline.name} in these {len(baseline.tokens):,} turns."
+    saved = 1 - other.tokens[-1] / baseline.tokens[-1]
+    return f"{other.name} pays from turn {turn:,} on, and ends {saved:.0%} below {baseline.name}."

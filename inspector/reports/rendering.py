@@ -1,0 +1,109 @@
+"""Jinja with autoescape, and the one symbol and wording of each status. Its colour is in `static/panels.css`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from inspector.core.ledger import Status
+from inspector.core.messages import attachments, to_json
+from inspector.core.prompt import STAND_IN, model_label
+from inspector.core.words import counted, shortened
+
+MARKS: dict[str, tuple[str, str]] = {
+    Status.STORED: ("•", "stored"),
+    Status.SENT: ("✓", "sent"),
+    Status.WITHHELD: ("○", "withheld"),
+    Status.CHANGED: ("≠", "changed before sending"),
+    Status.NEW: ("+", "new"),
+    Status.EDITED: ("✎", "edited"),
+    Status.REMOVED: ("✕", "removed"),
+    Status.FROM_STATE: ("✓", "from state"),
+    Status.FROM_SUMMARY: ("Σ", "from summary"),
+    Status.EVIDENCE: ("§", "evidence"),
+    Status.ADDED: ("◆", "added by the node"),
+    "in_summary": ("Σ", "in the summary"),
+    "unclear": ("?", "unclear"),
+    "lost": ("✕", "lost"),
+    "yes": ("✓", "yes"),
+    "no": ("✕", "no"),
+    "error": ("✕", "error"),
+    "warning": ("!", "warning"),
+    "info": ("i", "info"),
+}
+PAGE_SIZE = 30
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Page(Generic[T]):
+    key: str
+    number: int
+    start: int
+    items: Sequence[T]
+    earlier: int  # how many items lie before this page,
+    later: int  # and after it
+
+
+@dataclass(frozen=True, slots=True)
+class Paging:
+    """Which page of each list is open, and which long texts are shown whole. A report shows everything."""
+
+    pages: Mapping[str, int] = field(default_factory=dict)
+    whole: frozenset[str] = frozenset()
+    everything: bool = False
+
+    def page(self, key: str, items: Sequence[T], focus: int = -1, size: int = PAGE_SIZE) -> Page[T]:
+        """Pages count back from the end, so the newest is always full. `focus` is the item to open on."""
+        total = len(items)
+        size = max(total, 1) if self.everything else size
+        last = max(total - 1, 0) // size
+        number = min(max(self.pages.get(key, (total - 1 - focus % max(total, 1)) // size), 0), last)
+        stop = total - number * size
+        start = max(stop - size, 0)
+        if focus == 0 and number == last:  # a list that is read from the top starts on a full page too
+            stop = min(size, total)
+        return Page(key, number, start, items[start:stop], start, total - stop)
+
+    def shows_whole(self, key: str) -> bool:
+        return self.everything or key in self.whole
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals |= {"MARKS": MARKS, "STAND_IN": STAND_IN, "stylesheet": stylesheet}
+    environment.filters |= {
+        "counted": counted,
+        "shortened": shortened,
+        "attachments": attachments,
+        "json": to_json,
+        "model": model_label,
+        "n": "{:,}".format,
+    }
+    return environment
+
+
+def render(template: str, **values: Any) -> str:
+    # A damaged store can hold half a character, which no encoding carries.
+    return _environment().get_template(f"{template}.html").render(values).encode(errors="replace").decode()
+
+
+@cache
+def stylesheet() -> str:
+    return "\n".join(file.read_text("utf-8") for file in sorted(Path(__file__).with_name("static").glob("*.css")))
+
+
+def table_html(heads: Sequence[str], rows: Sequence[Sequence[Any]], paging: Paging) -> str:
+    """A cell is text, a mark `{status, words, note}` or a button `{action, value, words}`."""
+    return render("table", heads=heads, rows=rows, paging=paging)

@@ -1,0 +1,67 @@
+"""Between live LangChain and LangGraph objects and our records."""
+
+import json
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+
+from inspector.core.convert import to_checkpoint
+from inspector.core.messages import build_message, role_of
+from inspector.core.records import Checkpoint, Message
+from inspector.stores.decode import Decoder
+
+if TYPE_CHECKING:
+    from langgraph.types import StateSnapshot
+
+
+def to_record(message: BaseMessage) -> Message:
+    fields = vars(message)
+    return build_message(role_of(message.type) or role_of(fields.get("role")) or message.type, fields)
+
+
+def to_langchain(message: Message) -> AnyMessage:
+    """A record without an id gets a fresh one."""
+    fields: dict[str, Any] = {"content": json.loads(message.blocks) if message.blocks else message.text}
+    fields |= {name: value for name, value in (("id", message.id), ("name", message.name)) if value}
+    match message.role:
+        case "ai":
+            calls = [{"id": c.id, "name": c.name, "args": _arguments(c.arguments)} for c in message.tool_calls]
+            return AIMessage(**fields, tool_calls=calls)
+        case "tool":
+            return ToolMessage(**fields, tool_call_id=message.tool_call_id)
+        case "system":
+            return SystemMessage(**fields)
+    return HumanMessage(**fields)
+
+
+def from_snapshot(snapshot: "StateSnapshot", messages_key: str = "") -> Checkpoint:
+    place = snapshot.config["configurable"]
+    blank = Checkpoint(
+        id=place["checkpoint_id"],
+        parent_id=snapshot.parent_config["configurable"]["checkpoint_id"] if snapshot.parent_config else None,
+        namespace=place.get("checkpoint_ns", ""),
+        time=snapshot.created_at or "",
+        metadata=dict(snapshot.metadata or {}),
+        next=snapshot.next,
+    )
+    return to_checkpoint(blank, plain_state(snapshot.values), messages_key)
+
+
+def plain_state(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Live values as a store's reader would give them."""
+    from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+
+    def convert(value: Any) -> Any:
+        if isinstance(value, list) and all(isinstance(item, BaseMessage) for item in value):
+            return [to_record(item) for item in value]
+        return Decoder().decode(*JsonPlusSerializer().dumps_typed(value))
+
+    return {name: convert(value) for name, value in values.items()}
+
+
+def _arguments(text: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads(text))
+    except (ValueError, TypeError):  # a model can write arguments that are not an object
+        return {"arguments": text}

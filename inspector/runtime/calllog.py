@@ -1,0 +1,64 @@
+"""Writes call records in the format that `stores.calls` describes and reads."""
+
+import json
+from functools import lru_cache
+from hashlib import blake2b
+
+from inspector.core.records import Call, Message
+from inspector.runtime.database import Database, Execute
+from inspector.stores.calls import message_body, steps_from
+
+
+def save_start(database: Database, thread_id: str, call: Call) -> None:
+    """Before the call is made, so that one which never returns still shows what it was sent."""
+    digests = [_message_digest(message) for message in call.input]
+    with database.transaction() as execute:
+        last = execute(
+            "SELECT node, call_id, position, digests FROM inspector_last_inputs WHERE thread_id = ?", thread_id
+        )
+        base_id, base = next(((key, text.split()) for node, key, _, text in last if node == call.node), (None, []))
+        position = 1 + max((row[2] for row in last), default=0)
+        steps = steps_from(base, digests)
+        messages = dict(zip(digests, call.input, strict=True))
+        for digest in (step for step in steps if isinstance(step, str)):
+            _save_text(execute, thread_id, message_body(messages[digest]))
+        execute(
+            """INSERT INTO inspector_calls (thread_id, id, position, base_id, input, node, checkpoint_id, namespace,
+               started, model, tools, settings) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+            *(thread_id, call.id, position, base_id, json.dumps(steps), call.node, call.checkpoint_id),
+            *(call.namespace, call.started, call.model),
+            *(_save_text(execute, thread_id, text) for text in (call.tools, call.settings)),
+        )
+        execute(
+            """INSERT INTO inspector_last_inputs VALUES (?, ?, ?, ?, ?) ON CONFLICT (thread_id, node) DO UPDATE
+               SET call_id = excluded.call_id, position = excluded.position, digests = excluded.digests""",
+            *(thread_id, call.node, call.id, position, " ".join(digests)),
+        )
+
+
+def save_end(database: Database, thread_id: str, call: Call) -> None:
+    usage = (call.usage.input_tokens, call.usage.output_tokens) if call.usage else (None, None)
+    with database.transaction() as execute:
+        output = _save_text(execute, thread_id, message_body(call.output) if call.output else "")
+        execute(
+            """UPDATE inspector_calls SET output = ?, input_tokens = ?, output_tokens = ?, seconds = ?,
+               finish_reason = ?, error = ? WHERE thread_id = ? AND id = ?""",
+            *(output, *usage, call.seconds, call.finish_reason, call.error, thread_id, call.id),
+        )
+
+
+def _save_text(execute: Execute, thread_id: str, body: str) -> str | None:
+    if not body:
+        return None
+    digest = _digest(body)
+    execute("INSERT INTO inspector_texts VALUES (?, ?, ?) ON CONFLICT DO NOTHING", thread_id, digest, body)
+    return digest
+
+
+@lru_cache(maxsize=20_000)
+def _message_digest(message: Message) -> str:
+    return _digest(message_body(message))
+
+
+def _digest(body: str) -> str:
+    return blake2b(body.encode(), digest_size=8).hexdigest()

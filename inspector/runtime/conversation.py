@@ -1,0 +1,204 @@
+"""Drives one saved thread: ask, resume, edit and remove, each through LangGraph's own calls."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import langsmith
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import RemoveMessage
+from langchain_core.runnables import RunnableConfig
+from langgraph.errors import GraphRecursionError
+from langgraph.types import Command
+
+from inspector.core.costs import Counter
+from inspector.core.errors import InspectorError, ModelError
+from inspector.core.history import History
+from inspector.core.records import REMOVE_ALL, Checkpoint, Message
+from inspector.core.scenario import settings_json
+from inspector.core.secrets import redact
+from inspector.core.turns import Turn
+from inspector.runtime import tokens, usercode
+from inspector.runtime.assembly import Graph, compile_graph, make_setup, update_as
+from inspector.runtime.bridge import from_snapshot, to_langchain
+from inspector.runtime.models import ModelChoice
+from inspector.runtime.recorder import CallRecorder
+from inspector.runtime.strategies import STRATEGIES, strategy_named
+from inspector.runtime.workspace import Thread, Workspace
+
+RECURSION_LIMIT = 25
+
+
+class _Listener(BaseCallbackHandler):
+    def __init__(self, on_text: Callable[[str], None]) -> None:
+        self._on_text = on_text
+        self._text = ""
+
+    def on_chat_model_start(self, *arguments: Any, **details: Any) -> None:
+        self._text = ""
+
+    def on_llm_new_token(self, token: Any, **details: Any) -> None:
+        self._text += token if isinstance(token, str) else ""
+        self._on_text(self._text)
+
+
+@contextmanager
+def running(steps: int = RECURSION_LIMIT) -> Iterator[None]:
+    """Around any graph run: nothing is traced to LangSmith, and a runaway loop becomes a message."""
+    try:
+        with langsmith.tracing_context(enabled=False):
+            yield
+    except GraphRecursionError:
+        raise ModelError(
+            f"The graph stopped at its recursion limit of {steps} steps. Resume to let it go on."
+        ) from None
+
+
+@dataclass(frozen=True)
+class Conversation:
+    workspace: Workspace
+    thread: Thread
+    model: ModelChoice = ModelChoice()  # noqa: RUF009 - frozen
+    on_text: Callable[[str], None] | None = None  # given the reply so far; with it, real models stream
+
+    @property
+    def history(self) -> History:
+        return self.workspace.backend.history(self.thread.id)
+
+    @property
+    def missing_code(self) -> str:
+        """The command-line flag that this thread's graph or strategy came from, if it is not loaded now."""
+        name = self.thread.settings.strategy
+        if self.thread.kind == "graph":
+            return "" if name in usercode.GRAPHS else f"--graph {name}"
+        return "" if name in STRATEGIES else f"--strategy {name}"
+
+    def graph(self, *, answering: bool = True) -> Graph:
+        if self.missing_code:
+            raise InspectorError(f"To go on with this thread, start the app with {self.missing_code}.")
+        saver, name = self.workspace.backend.saver, self.thread.settings.strategy
+        if self.thread.kind == "graph":
+            return usercode.on_saver(usercode.GRAPHS[name], saver)
+        return compile_graph(self.thread.scenario, name, saver, answering=answering)
+
+    @cached_property
+    def edges(self) -> list[tuple[str, str, bool]]:
+        return (
+            [] if self.missing_code else [(e.source, e.target, e.conditional) for e in self.graph().get_graph().edges]
+        )
+
+    def timeline(self, rows: Sequence[Checkpoint]) -> list[Checkpoint]:
+        """These consecutive rows as `get_state_history` gives them. Subgraph rows, which it omits, stay as read."""
+        known = self.workspace.backend.opened(self.thread.id).timeline
+        wanted = {row.id: row for row in rows if not row.namespace}
+        missing = [index for index, key in enumerate(wanted) if key not in known]
+        if missing and not self.missing_code and not any(row.problem for row in rows):
+            # "Before this id and one more character" takes the row itself in.
+            before = self._config(f"{list(wanted)[missing[-1]]}0")
+            with self.workspace.backend.database.failures():
+                limit = missing[-1] - missing[0] + 1
+                for snapshot in self.graph().get_state_history(self._config(None), before=before, limit=limit):
+                    live = from_snapshot(snapshot, rows[0].messages_key)
+                    read = wanted.get(live.id, live)  # equal messages need not be kept twice
+                    known[live.id] = replace(live, messages=read.messages) if read.messages == live.messages else live
+        return [known.get(row.id, row) for row in rows]
+
+    def ask(self, text: str, at: Checkpoint | None = None) -> None:
+        if not text.strip():
+            raise InspectorError("The message is empty. Type a question first.")
+        self.workspace.check_length(text)
+        self.send((Message("human", text),), at)
+
+    def send(self, turn: Turn, at: Checkpoint | None = None, *, answering: bool | None = None, **options: Any) -> None:
+        """One invocation, from the newest checkpoint or as a fork from `at`. Only a human message is answered."""
+        answering = turn[-1].role == "human" if answering is None else answering
+        update = {self._messages_key: [to_langchain(message) for message in turn]}
+        self._invoke(update, at.id if at else None, answering, **options)
+
+    def resume(self, at: Checkpoint, value: str | None = None, *, answering: bool = True, **options: Any) -> None:
+        """Runs the nodes in `next`. From any checkpoint but the newest, LangGraph forks first."""
+        command = None if value is None else Command[Any](resume=value)
+        self._invoke(command, None if at.id == self.history.latest.id else at.id, answering, **options)
+
+    def remove(self, at: Checkpoint, ids: Sequence[str]) -> None:
+        kept = [message for message in at.messages if message.id not in ids]
+        if len(kept) == len(at.messages):
+            raise InspectorError("Choose at least one message to remove.")
+        gone = [message.id for message in at.messages if message.id in ids] if kept else [REMOVE_ALL]
+        values: dict[str, Any] = {self._messages_key: [RemoveMessage(id=key) for key in gone]}
+        if (covered := at.fields.get("summarized_through")) in ids:
+            order = [message.id for message in at.messages]
+            values["summarized_through"] = next(
+                (k for k in reversed(order[: order.index(covered)]) if k not in ids), ""
+            )
+        self._update(at, values)
+
+    def edit_message(self, at: Checkpoint, message: Message, text: str) -> None:
+        self.workspace.check_length(text)
+        self._update(at, {self._messages_key: [to_langchain(replace(message, text=text, blocks=""))]})
+
+    def edit_summary(self, at: Checkpoint, text: str) -> None:
+        self.workspace.check_length(text)
+        self._update(at, {at.summary.where if at.summary else "summary": text})
+
+    @property
+    def _messages_key(self) -> str:
+        return usercode.messages_key(self.graph()) if self.thread.kind == "graph" else "messages"
+
+    def _config(self, checkpoint_id: str | None) -> RunnableConfig:
+        place = {"checkpoint_id": checkpoint_id} if checkpoint_id else {}
+        return {"configurable": {"thread_id": self.thread.id, "checkpoint_ns": "", **place}}
+
+    def _invoke(self, given: Any, checkpoint_id: str | None, answering: bool, **options: Any) -> None:
+        thread, own = self.thread, self.thread.kind != "graph"
+        graph = self.graph(answering=answering)
+        config = self._config(checkpoint_id)
+        recorder = CallRecorder(self.workspace.backend.database, settings_json(thread.settings) if own else "")
+        config["callbacks"] = [recorder, *([_Listener(self.on_text)] if self.on_text else [])]
+        if own:
+            model = self.model.build(streaming=bool(self.on_text))
+            options["context"] = make_setup(
+                thread.scenario, thread.settings, model, self._counter(), answering=answering
+            )
+            config["recursion_limit"] = RECURSION_LIMIT
+        with self._changing():
+            # Sync durability saves each step before the next begins, so a killed process loses no message.
+            if own or not self.on_text:
+                graph.invoke(given, config, durability="sync", **options)
+            else:  # this mode makes the user's own models stream
+                for _ in graph.stream(given, config, durability="sync", stream_mode="messages"):
+                    pass
+
+    def _update(self, at: Checkpoint, values: dict[str, Any]) -> None:
+        history = self.history
+        while at.source == "input" and (parent := history.parent(at)):  # same state, and no input left half applied
+            at = parent
+        with self._changing():
+            strategy = None if self.thread.kind == "graph" else STRATEGIES.get(self.thread.settings.strategy)
+            self.graph().update_state(self._config(at.id), values, as_node=update_as(history, at, strategy))
+
+    def _counter(self) -> Counter:
+        counter, settings = tokens.counter(self.thread.counter), self.thread.settings
+        if counter.name != self.thread.counter and "budget" in strategy_named(settings.strategy).uses:
+            raise InspectorError(f"This thread trims by exact counts, which are missing now. {tokens.HOW_TO_GET_EXACT}")
+        return counter
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        backend = self.workspace.backend
+        self.workspace.check_room()
+        self.workspace.update(self.thread)  # also refuses a thread that is not this owner's
+        backend.claim(self.thread.id)
+        try:
+            with backend.database.failures(), running():
+                yield
+        except InspectorError:
+            raise
+        except Exception as error:
+            if self.thread.kind != "graph":
+                raise
+            raise InspectorError(f"Your graph raised {type(error).__name__}: {redact(str(error))}") from None
+        finally:
+            backend.running.discard(self.thread.id)

@@ -1,0 +1,59 @@
+"""Where a removed message's text still is, and taking it out of the database for good."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from inspector.core.errors import InspectorError
+from inspector.core.records import Message
+from inspector.core.words import sentences
+from inspector.runtime.workspace import OWN_TABLES, Thread, Workspace
+from inspector.stores.search import Needle, find, find_in_calls
+
+
+@dataclass(frozen=True, slots=True)
+class Copies:
+    thread: Thread
+    checkpoint_ids: tuple[str, ...]
+    summary_ids: tuple[str, ...]  # checkpoints whose summary has at least one sentence of it
+    places: dict[str, int]  # writes, call records and so on
+
+
+def searchable_text(message: Message) -> str:
+    return message.text.strip() or next((call.id for call in message.tool_calls), "")
+
+
+def copies_of(workspace: Workspace, text: str) -> list[Copies]:
+    """One entry for each of this owner's threads that holds the text anywhere."""
+    backend, needle = workspace.backend, Needle(text, whole_words=True)
+    parts = [sentence for sentence in sentences(text) if len(sentence.split()) > 2] or [text]
+    found = []
+    for thread in workspace.threads():
+        matches = [*find(backend.store, needle, [thread.id]), *find_in_calls(backend.calls, needle, [thread.id])]
+        places = Counter(match.where for match in matches if match.where != "checkpoint")
+        about = [thread.title, thread.settings.system, thread.settings.summary_rules]
+        about += [item.text for item in (*thread.scenario.documents, *thread.scenario.questions)]
+        about += [phrase for question in thread.scenario.questions for phrase in question.needs]
+        if needle.within(about):
+            places["thread setting"] = 1
+        if matches or places:
+            rows = backend.history(thread.id).checkpoints
+            quoting = tuple(row.id for row in rows if row.summary and any(part in row.summary.text for part in parts))
+            held = [m for m in matches if m.where == "checkpoint" and m.channels != ("summary",)]
+            found.append(Copies(thread, tuple(str(m.checkpoint_id) for m in held), quoting, dict(places)))
+    return found
+
+
+def erase(workspace: Workspace, thread_ids: Sequence[str]) -> str:
+    """Deletes these threads of this owner's, then scrubs the files. Says what could not be promised, if anything."""
+    backend = workspace.backend
+    mine = [thread_id for thread_id in thread_ids if workspace.find(thread_id)]
+    if backend.running.intersection(mine):
+        raise InspectorError("One of these threads is still running. Wait for its reply, then erase again.")
+    with backend.database.transaction() as execute:
+        for thread_id in mine:
+            for table in (*backend.database.saver_tables, *OWN_TABLES, "inspector_threads"):
+                execute(f"DELETE FROM {table} WHERE thread_id = ?", thread_id)
+    for thread_id in mine:
+        backend.forget(thread_id)
+    return backend.database.scrub()

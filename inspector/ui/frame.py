@@ -1,0 +1,42 @@
+"""What every page has around it: styles, the visitor, the model menu, the presenter switch and plain errors."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+
+from inspector.core.errors import InspectorError
+from inspector.reports.rendering import stylesheet
+from inspector.runtime import tokens
+from inspector.ui.model_menu import model_menu
+from inspector.ui.navigation import STATIC, ensure_declared
+from inspector.ui.surface import asset, explained, flashed, notice
+from inspector.ui.visitor import Visitor, current_visitor
+
+
+@contextmanager
+def page() -> Iterator[Visitor]:
+    ensure_declared()
+    tokens.start_loading()
+    st.logo(str(STATIC / "logo.svg"))
+    st.html(f"<style>{stylesheet()}{asset('app.css')}</style>")
+    try:
+        visitor = current_visitor()
+        _corner(visitor)
+    except InspectorError as error:
+        notice(str(error))
+        st.stop()
+    with explained():
+        yield visitor
+
+
+def _corner(visitor: Visitor) -> None:
+    def switch() -> None:
+        with flashed():
+            visitor.workspace.save_note("presenter", st.session_state["presenter"])
+
+    st.session_state["presenter"] = bool(visitor.workspace.note("presenter"))
+    with st.container(key="corner", horizontal=True, vertical_alignment="center", width="content"):
+        presenting = st.toggle("Presenter", key="presenter", on_change=switch)
+        model_menu(visitor)
+    st.html(f"<style>{asset('presenter.css') if presenting else '/* not presenting */'}</style>")

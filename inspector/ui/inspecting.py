@@ -1,0 +1,262 @@
+"""The Inspect screen below its toolbar: the panels, the chat row and the tools under them."""
+
+from dataclasses import replace
+from typing import NoReturn
+
+import streamlit as st
+
+from inspector.core.comparison import failure
+from inspector.core.doctor import diagnose
+from inspector.core.errors import ModelError
+from inspector.core.history import History
+from inspector.core.records import Checkpoint
+from inspector.core.turns import landing, next_question
+from inspector.core.words import counted, shortened
+from inspector.reports.diagram import diagram_html
+from inspector.reports.panels import Board, board_html, panel_html, timeline_page
+from inspector.reports.rendering import render
+from inspector.runtime import hosting, tokens
+from inspector.runtime.conversation import Conversation
+from inspector.runtime.models import ModelChoice
+from inspector.runtime.playing import preview
+from inspector.runtime.script import script_for
+from inspector.runtime.strategies import STRATEGIES
+from inspector.runtime.workspace import Thread, Workspace
+from inspector.scenarios.catalog import OPENING, builtin
+from inspector.ui import actions, editing, jobs, steering, toolbar
+from inspector.ui.model_menu import current_model
+from inspector.ui.navigation import CHECKPOINTS
+from inspector.ui.surface import Event, View, explained, flash, literal, notice, show, show_flash, view_of
+from inspector.ui.visitor import Visitor
+
+
+def current_conversation(visitor: Visitor) -> Conversation:
+    workspace, link = visitor.workspace, st.query_params
+    st.session_state.pop("settings_changed", None)
+    if hosting.launch.store and not link and not st.session_state.get("arrived"):
+        st.session_state["arrived"] = True
+        st.switch_page(CHECKPOINTS)
+    if "view" in link:
+        thread = workspace.shared(link["view"])
+    elif "thread" in link:
+        thread = workspace.find(link["thread"])
+    else:
+        thread = _default_thread(workspace)
+    if thread is None:
+        _no_thread()
+    return Conversation(workspace, thread, current_model())
+
+
+def _default_thread(workspace: Workspace) -> Thread | None:
+    launch = hosting.launch
+    thread = workspace.latest("graph" if launch.graph else "chat")
+    if thread and thread.settings.strategy == (launch.graph or launch.strategy or thread.settings.strategy):
+        actions.go_to(thread)
+    elif launch.graph:
+        toolbar.open_own_graph(workspace)
+    else:
+        # With the stand-in, whichever model is chosen: arriving on a page spends nothing.
+        toolbar.open_scenario(workspace, builtin()[OPENING], launch.strategy or "summarize", ModelChoice())
+    return workspace.find(st.query_params["thread"])
+
+
+def _no_thread() -> NoReturn:
+    show_flash()
+    if st.query_params.get("thread") != "none":
+        notice(
+            "That link leads to no thread here. It was erased, is no longer shared, or is someone else's.", "warning"
+        )
+    st.button("Go to my threads", type="primary", on_click=st.query_params.clear)
+    st.stop()
+
+
+@st.fragment
+def workbench(conversation: Conversation, *, read_only: bool = False) -> None:
+    """A fragment, so that a click on a step redraws this and nothing else."""
+    if st.session_state.pop("settings_changed", False):  # by the slider in here: the toolbar shows them too
+        st.rerun()
+    with explained():
+        thread = conversation.thread
+        job = None if read_only else _settle(conversation)
+        history = steering.read_with_progress(
+            conversation.workspace.backend.opened(thread.id).reader, may_be_empty=True
+        )
+        show_flash()
+        if not history.checkpoints:
+            if not job:
+                notice("This thread is empty. Ask something, and its first checkpoints appear here.", "info")
+            _chat_row(conversation, history, None, job, read_only)
+            return
+        view = view_of("inspect", thread.id)
+        if view.event.action == "finding":
+            view.event = Event("select", view.event.value.rpartition(":")[2])
+        selected, event = steering.steer(view, history, landing(history), in_url=True)
+        if event.action:
+            st.session_state.pop("preview", None)
+        board = _board(
+            conversation, history, selected, view, editable=not (read_only or job or conversation.missing_code)
+        )
+        show(board_html(board), "board", view, arrow_keys=True)
+        _chat_row(conversation, history, selected, job, read_only)
+        drawn = [panel_html(board, "lifelines")]
+        if conversation.edges:
+            drawn.append(diagram_html(conversation.edges, (history.node(selected) or "").split(", "), selected.next))
+        show(render("below", panels=drawn), "below", view)
+        _tools(conversation, history, selected, view)
+        _respond(conversation, board, event)
+
+
+def _settle(conversation: Conversation) -> jobs.Job | None:
+    """Takes in a job that has finished, and gives the one that is still running."""
+    running, finished = jobs.collect(conversation.workspace.owner, conversation.thread.id)
+    if finished:
+        typed = st.session_state.pop("typed", "")
+        if finished.error is None or isinstance(finished.error, ModelError):
+            st.query_params.pop("checkpoint", None)
+        else:
+            st.session_state["unsent"] = typed
+        history = conversation.history
+        # A failure that was recorded is shown with its step, and needs no second notice.
+        if finished.error and not (history.checkpoints and failure(history, history.latest) == str(finished.error)):
+            flash(str(finished.error))
+    return running
+
+
+def _board(conversation: Conversation, history: History, selected: Checkpoint, view: View, *, editable: bool) -> Board:
+    thread = conversation.thread
+    strategy = None if thread.kind == "graph" else STRATEGIES.get(thread.settings.strategy)
+    board = Board(
+        history,
+        selected,
+        tokens.counter(thread.counter),
+        paging=view.paging,
+        rows=conversation.timeline(timeline_page(history, selected, view.paging).items),
+        call_number=view.call,
+        earlier_id=view.earlier,
+        editable=editable,
+        inspectable=True,
+        summary_switch=thread.settings.send_summary if editable and strategy and strategy.summarizes else None,
+    )
+    if not (editable and strategy and st.session_state.get("preview") == thread.id):
+        return board
+    question = next_question(thread.scenario, history, selected)
+    ahead = preview(thread, selected, question.text if question else "(your next question)")
+    note = f"The summarizer would first read {counted(ahead.to_summarize, 'message')}." if ahead.to_summarize else ""
+    return replace(board, preview=ahead.ledger, preview_note=note)
+
+
+def _chat_row(
+    conversation: Conversation, history: History, selected: Checkpoint | None, job: jobs.Job | None, read_only: bool
+) -> None:
+    with st.container(key="ask", horizontal=True, vertical_alignment="center"):
+        if job:
+            jobs.watch(job)
+        elif read_only:
+            st.caption("Copy this thread to your workspace to go on from any step.")
+        elif conversation.missing_code:
+            notice(f"To go on with this thread, start the app with {conversation.missing_code}.", "info")
+        elif selected and selected.namespace:
+            st.caption("This step is inside a subgraph. Select a step of the main graph to go on.")
+        else:
+            if selected and selected.next:
+                _resume(conversation, history, selected)
+            else:
+                _ask(conversation, history, selected)
+            _budget(conversation, history)
+
+
+def _resume(conversation: Conversation, history: History, at: Checkpoint) -> None:
+    is_tip, nodes = not history.children(at), ", ".join(dict.fromkeys(at.next))
+    error = failure(history, at) if is_tip else ""
+    paused = is_tip and history.interrupts(at)
+    value = st.text_input("Resume with", placeholder="Resume with…", label_visibility="collapsed") if paused else None
+    if st.button("Retry" if error else "Resume", type="primary"):
+        actions.run(conversation, "Resuming", lambda c: c.resume(at, value))
+    if error:
+        notice(f"{error} Your message is saved; press Retry.")
+    elif is_tip:
+        notice(f"The run stopped before {nodes}. Resume goes on from here.", "info")
+    else:
+        tip = history.tip(at)
+        st.button(
+            f"Go to the end, step {history.label(tip)}", on_click=st.query_params.update, args=[{"checkpoint": tip.id}]
+        )
+        st.caption(f"This step is mid-turn. Resume runs {literal(nodes)} again, on a new branch.")
+
+
+def _ask(conversation: Conversation, history: History, at: Checkpoint | None) -> None:
+    text = None
+    question = next_question(conversation.thread.scenario, history, at)
+    if question and st.button(f"Ask: {literal(shortened(question.text, 50))}", type="primary"):
+        text = question.text
+    if unsent := st.session_state.pop("unsent", ""):
+        st.session_state["chat"] = unsent
+    forks = at is not None and history.children(at)
+    hint = f"Ask from step {history.label(at)}, on a new branch" if at and forks else "Ask something"
+    text = st.chat_input(hint, key="chat") or text
+    if text:
+        actions.run(conversation, "Answering", lambda c: c.ask(text, at), typed=text)
+
+
+def _budget(conversation: Conversation, history: History) -> None:
+    thread = conversation.thread
+    strategy = STRATEGIES.get(thread.settings.strategy)
+    if thread.kind == "graph" or not strategy or "budget" not in strategy.uses:
+        return
+    stored = tokens.counter(thread.counter)(history.latest.messages) if history.checkpoints else 0
+    top = max(stored + 50 - stored % 50, thread.settings.budget, 100)
+    st.markdown("Budget", width="content")
+    st.slider(
+        "Budget", 0, top, label_visibility="collapsed", width=240, **toolbar.setting(conversation, "budget", "budget")
+    )
+
+
+def _tools(conversation: Conversation, history: History, selected: Checkpoint, view: View) -> None:
+    thread = conversation.thread
+    with st.container(key="details"):
+        tracer, doctor, code, size = st.tabs(
+            ["Fact tracer", "Doctor", "Show the code", "Bytes"], key="tools", on_change="rerun"
+        )
+    if tracer.open:
+        with tracer:
+            steering.fact_tracer(history, selected, view, thread.scenario.questions)
+    elif doctor.open:
+        with doctor:
+            steering.findings_table(diagnose(history), view)
+    elif code.open:
+        with code:
+            if thread.kind == "graph" or conversation.missing_code:
+                st.caption("This thread ran on your own code, so there is no script to put together.")
+            else:
+                show_code(thread, history, selected)
+    else:
+        with size:
+            steering.bytes_table(conversation.workspace.backend.opened(thread.id).reader, view)
+
+
+def show_code(thread: Thread, history: History, selected: Checkpoint) -> None:
+    script = script_for(thread, history, selected)
+    st.download_button("Download the script", script, "conversation.py", on_click="ignore", key=f"script.{thread.id}")
+    st.code(script, "python" if len(script) < 100_000 else None, height=480, line_numbers=True)
+
+
+def _respond(conversation: Conversation, board: Board, event: Event) -> None:
+    history, selected = board.history, board.selected
+    if event.action == "raw":
+        steering.raw_dialog(conversation.workspace.backend.opened(history.thread_id).reader, selected)
+    if not board.editable or selected.namespace:
+        return
+    match event.action:
+        case "remove":
+            editing.remove_dialog(conversation, history, history.tip(selected))
+        case "edit" if message := next((m for m in selected.messages if m.id == event.value), None):
+            editing.edit_dialog(conversation, selected, message)
+        case "edit_summary":
+            editing.edit_dialog(conversation, selected, None)
+        case "gone" if event.value in history.spans:
+            holder = history.checkpoints[history.spans[event.value][-1][-1]]
+            editing.gone_dialog(conversation, next(m for m in holder.messages if m.id == event.value))
+        case "switch":
+            actions.flip_summary(conversation, history, selected)
+        case "again":
+            actions.ask_again(conversation, history, selected)

@@ -1,0 +1,37 @@
+"""The pages and their addresses."""
+
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+STATIC = Path(__file__).with_name("static")
+INSPECT = "pages/inspect_thread.py"
+CHECKPOINTS = "pages/checkpoints.py"
+_PAGES = {
+    INSPECT: "Inspect",
+    "pages/compare.py": "Compare",
+    "pages/agent_context.py": "Agent context",
+    CHECKPOINTS: "Your checkpoints",
+    "pages/lesson.py": "Lesson",
+}
+
+
+def declare_pages() -> Any:
+    st.set_page_config(page_title="LangGraph State Inspector", page_icon=str(STATIC / "icon.svg"), layout="wide")
+    st.session_state["pages_declared"] = True
+    # No icons: the browser would fetch them from Google's font host.
+    return st.navigation([st.Page(file, title=title) for file, title in _PAGES.items()], position="top")
+
+
+def ensure_declared() -> None:
+    """A cold link straight to a page skips the entry script, because the pages' folder is named `pages`."""
+    if "pages_declared" not in st.session_state:
+        declare_pages()
+        st.rerun()
+
+
+def open_in_inspect(place: str) -> None:
+    """`place` is THREAD:CHECKPOINT."""
+    thread_id, _, checkpoint_id = place.rpartition(":")
+    st.switch_page(INSPECT, query_params={"thread": thread_id, "checkpoint": checkpoint_id})

@@ -1,0 +1,83 @@
+// Shows HTML that the server rendered and escaped, and reports clicks on [data-action] elements back to it.
+const states = new WeakMap()
+
+export default function ({ parentElement, data, setTriggerValue }) {
+  const root = parentElement.querySelector(".si")
+  const state = states.get(root) ?? {}
+  states.set(root, state)
+
+  const send = (element, value = element.dataset.value) => {
+    if (element.matches(".row")) {
+      // Marked at once, so that a held arrow key goes on from here and not from the last answer of the server.
+      root.querySelector(".row[aria-current]")?.removeAttribute("aria-current")
+      element.setAttribute("aria-current", "step")
+      state.wanted = { value, at: Date.now() }
+    }
+    setTriggerValue("event", { action: element.dataset.action, value, nonce: Math.random() })
+  }
+  root.onclick = (event) => {
+    const button = event.target.closest("button[data-action]")
+    if (button) send(button)
+  }
+  root.onchange = (event) => event.target.dataset.action && send(event.target, event.target.value)
+  root.onmouseover = (event) => {
+    const number = event.target.closest("[data-number]")?.dataset.number
+    for (const card of root.querySelectorAll(".card[data-number]")) card.classList.toggle("twin", card.dataset.number === number)
+  }
+
+  document.removeEventListener("keydown", state.onKey)
+  state.onKey = (event) => {
+    const inTimeline = root.contains(event.target) && event.target.closest(".timeline")
+    const move = { ArrowLeft: -1, ArrowRight: 1, ...(inTimeline && { ArrowUp: -1, ArrowDown: 1 }) }[event.key]
+    const emptyChat = event.target.matches("[data-testid=stChatInputTextArea]") && !event.target.value
+    const taken = event.target.closest("input, textarea, select, [role=slider], [role=tab], [role=radio], [role=radiogroup]")
+    if (!move || event.altKey || event.metaKey || event.ctrlKey || (taken && !emptyChat)) return
+    if (document.querySelector("[role=dialog]") || !(data.keys || inTimeline)) return
+    const rows = [...root.querySelectorAll(".row")]
+    const here = rows.findIndex((row) => row.hasAttribute("aria-current"))
+    const target = (here >= 0 && rows[here + move]) || root.querySelector(`[data-key=${move < 0 ? "back" : "forward"}]:enabled`)
+    if (!target || (here >= 0 && !target.matches(".row") && !root.querySelector(".timeline .pager"))) return
+    event.preventDefault()
+    send(target)
+  }
+  document.addEventListener("keydown", state.onKey)
+
+  if (state.html !== data.html) draw(root, data.html, state)
+  return () => document.removeEventListener("keydown", state.onKey)
+}
+
+function draw(root, html, state) {
+  const stepOf = () => root.querySelector("[data-step]")?.dataset.step
+  const before = stepOf()
+  const scrolled = new Map([...root.querySelectorAll("[data-scroll]")].map((list) => [list.dataset.scroll, list.scrollTop]))
+  const focused = root.contains(document.activeElement) ? document.activeElement : null
+  root.innerHTML = state.html = html
+
+  for (const list of root.querySelectorAll("[data-scroll]")) {
+    const name = list.dataset.scroll
+    const stay = scrolled.has(name) && (name === "timeline" || before === stepOf())
+    list.scrollTop = stay ? scrolled.get(name) : list.dataset.start === "end" ? list.scrollHeight : 0
+    const pointed = list.querySelector("[aria-current], .marked")
+    if (pointed && (!stay || before !== stepOf())) reveal(list, pointed)
+  }
+  const ahead = state.wanted && Date.now() - state.wanted.at < 400 && state.wanted.value !== stepOf()
+  const wanted = ahead && [...root.querySelectorAll(".row")].find((row) => row.dataset.value === state.wanted.value)
+  if (wanted) {
+    root.querySelector(".row[aria-current]")?.removeAttribute("aria-current")
+    wanted.setAttribute("aria-current", "step")
+  }
+  if (focused) twinOf(root, focused)?.focus({ preventScroll: true })
+}
+
+function reveal(list, element) {
+  const lowest = element.offsetTop + element.offsetHeight - list.clientHeight + 24
+  list.scrollTop = Math.min(Math.max(list.scrollTop, lowest), element.offsetTop - 24)
+}
+
+// The element of the new HTML that stands where the focused one stood.
+function twinOf(root, old) {
+  if (old.matches(".row, .lane")) return root.querySelector(`.${old.classList[0]}[aria-current]`)
+  if (old.dataset.key) return root.querySelector(`[data-key=${old.dataset.key}]:enabled`) ?? root.querySelector(".row[aria-current]")
+  const alike = [...root.querySelectorAll("[data-action]")].filter((element) => element.dataset.action === old.dataset.action)
+  return alike.find((element) => element.dataset.value === old.dataset.value) ?? alike[0]
+}

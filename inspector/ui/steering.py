@@ -1,0 +1,120 @@
+"""Which step a group of panels shows, and the reading tools that go with any thread."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+
+import streamlit as st
+
+from inspector.core.doctor import Finding
+from inspector.core.facts import Fact, earlier_than, pin, trace
+from inspector.core.history import History
+from inspector.core.ledger import state_read
+from inspector.core.messages import plain, turn_start
+from inspector.core.records import Checkpoint
+from inspector.core.scenario import Question
+from inspector.reports.panels import traces_html
+from inspector.reports.rendering import table_html
+from inspector.stores.reader import ThreadReader
+from inspector.ui.surface import Event, View, explained, notice, show
+
+_FINDINGS_A_PAGE = 50
+
+
+def steer(view: View, history: History, default: Checkpoint, *, in_url: bool = False) -> tuple[Checkpoint, Event]:
+    """Applies the last click. Gives the selected step, and the click again if it was not about moving."""
+    event = view.take()
+    wanted = st.query_params.get("checkpoint", "") if in_url else view.selected
+    if event.action == "select":
+        wanted = event.value
+    elif event.action == "jump":
+        with suppress(ValueError):
+            wanted = history.checkpoints[min(max(int(event.value), 1), len(history.checkpoints)) - 1].id
+    selected = history.get(wanted) or default
+    with st.container():
+        if wanted and selected.id != wanted and in_url:
+            notice("The checkpoint in that link is not in this thread, so this is its newest turn.", "warning")
+    if selected.id != view.selected:
+        view.selected, view.earlier, view.call, view.pages, view.whole = selected.id, "", -1, {}, set()
+    if event.action == "earlier":
+        view.earlier = event.value
+    elif event.action == "call" and event.value.isdecimal():
+        view.call = int(event.value)
+    if in_url and st.query_params.get("checkpoint") != selected.id:
+        st.query_params["checkpoint"] = selected.id
+    return selected, event
+
+
+def read_with_progress(reader: ThreadReader, *, may_be_empty: bool = False) -> History:
+    bar = st.empty()
+
+    def report(done: int, total: int) -> None:
+        bar.progress(min(done / total, 1), f"Reading checkpoints: {done:,} of {total:,}")
+
+    history = reader.read(report, may_be_empty=may_be_empty)
+    bar.empty()
+    return history
+
+
+@st.dialog("State fields and raw JSON", width="large")
+def raw_dialog(reader: ThreadReader, checkpoint: Checkpoint) -> None:
+    with explained():
+        fields, stored = st.tabs(["Other fields", "As stored"])
+        raw = reader.raw(checkpoint.id)
+        with fields:
+            st.text(f"checkpoint_id: {checkpoint.id}\nwritten: {checkpoint.time}")
+            st.json({"fields": plain(dict(checkpoint.fields)), "metadata": plain(dict(checkpoint.metadata))})
+        with stored:
+            st.download_button("Download", json.dumps(raw, indent=1), "checkpoint.json", on_click="ignore")
+            st.json(raw, expanded=3)
+
+
+def fact_tracer(history: History, selected: Checkpoint, view: View, questions: Sequence[Question] = ()) -> None:
+    with st.container(horizontal=True):
+        phrase = st.text_input(
+            "Pin a phrase", key="tracer.phrase", max_chars=500, placeholder="Words from an earlier message"
+        )
+        number = st.number_input("or a message, by its #", 1, value=None, key="tracer.number", width=190)
+    call = history.last_answer(selected)
+    if call is None:
+        st.caption("Facts are followed to a recorded answer. There is none at or before this step.")
+        return
+    earlier, asked = earlier_than(history, call), state_read(history, call).messages
+    needs = [need for q in questions for need in q.needs if asked and q.text == asked[turn_start(asked)].text]
+    facts = [pin(words, earlier) for words in dict.fromkeys([*needs, phrase.strip()]) if words]
+    if number:
+        message = next((message for message in earlier if history.numbers[message.id] == number), None)
+        facts.append(Fact(message.shown if message else f"#{number}", message))
+    row = history.row_of(call) or selected
+    st.caption(f"To the answer at step {row.step}." if facts else "Pin something to see whether it reached the model.")
+    show(traces_html(history, [trace(history, call, fact) for fact in facts], view.paging), "traces", view)
+
+
+def findings_table(findings: Sequence[Finding], view: View) -> None:
+    """Its links send `finding` with THREAD:CHECKPOINT."""
+    if not findings:
+        notice("The doctor found nothing.", "info")
+        return
+    ordered = sorted(findings, key=lambda finding: ("error", "warning", "info").index(finding.severity))
+    pages = -(-len(ordered) // _FINDINGS_A_PAGE)
+    number = st.number_input(f"Page, of {pages}", 1, pages, width=150) if pages > 1 else 1
+    rows = [
+        [
+            {"status": finding.severity, "words": finding.code, "note": finding.severity},
+            finding.thread_id,
+            finding.message,
+            finding.fix,
+            {"action": "finding", "value": f"{finding.thread_id}:{finding.checkpoint_id}", "words": "Show"},
+        ]
+        for finding in ordered[(number - 1) * _FINDINGS_A_PAGE : number * _FINDINGS_A_PAGE]
+    ]
+    show(table_html(["Finding", "Thread", "Cause", "Fix", "First seen"], rows, view.paging), "findings", view)
+
+
+def bytes_table(reader: ThreadReader, view: View) -> None:
+    history = reader.read()
+    if st.session_state.get("bytes", (None,))[0] is not history:
+        with st.spinner("Measuring every row…"):
+            st.session_state["bytes"] = (history, reader.bytes_by_channel())
+    rows = [[name, f"{held:,}", f"{written:,}"] for name, held, written in st.session_state["bytes"][1]]
+    show(table_html(["Channel", "Bytes in checkpoints", "Bytes in writes"], rows, view.paging), "bytes_table", view)

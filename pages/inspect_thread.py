@@ -1,0 +1,11 @@
+from inspector.ui import inspecting, toolbar
+from inspector.ui.frame import page
+
+with page() as visitor:
+    conversation = inspecting.current_conversation(visitor)
+    if conversation.workspace.find(conversation.thread.id):
+        toolbar.toolbar(visitor, conversation)
+        inspecting.workbench(conversation)
+    else:
+        toolbar.shared_banner(conversation)
+        inspecting.workbench(conversation, read_only=True)

@@ -1,0 +1,3 @@
+from inspector.ui.navigation import declare_pages
+
+declare_pages().run()
