@@ -1,0 +1,13 @@
+from inspector.ui import comparing
+from inspector.ui.frame import page
+
+with page() as visitor:
+    comparison = comparing.controls(visitor)
+    comparing.run_what_is_missing(comparison)
+    columns = [contender.column(comparison.pinned) for contender in comparison.contenders]
+    question = comparing.answers(comparison, columns)
+    comparing.modification(comparison)
+    prices = comparing.work(columns)
+    comparing.budget_sweep(comparison, question)
+    curves = comparing.break_even(visitor, comparison)
+    comparing.export(comparison, columns, curves, prices)

@@ -1,0 +1,15 @@
+from inspector.teaching.lessons import load_lesson
+from inspector.teaching.record import Notebook
+from inspector.ui import learning
+from inspector.ui.frame import page
+
+with page() as visitor:
+    steps, record = load_lesson()
+    notebook = Notebook.of(visitor.workspace)
+    step = learning.choose_step(steps, notebook)
+    if step is None:
+        learning.record_and_hand_in(visitor.workspace, steps, record, notebook)
+    elif outcome := notebook.outcome(visitor.workspace, step):
+        learning.see_and_explain(visitor.workspace, steps, step, outcome, notebook)
+    else:
+        learning.predict_and_run(visitor.workspace, step)

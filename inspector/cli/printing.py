@@ -76,7 +76,8 @@ def print_thread(history: History, state: Checkpoint, count: Callable[[Sequence[
     for call in history.calls:
         ledger, row_shown = ledger_of(history, call), history.row_of(call)
         where = f" at step {history.label(row_shown)}" if row_shown else ""
-        title = f"Sent to the model by {call.node}{where}: {counted(len(call.input), 'message')}, {count(call.input):,} tokens"
+        size = f"{counted(len(call.input), 'message')}, {count(call.input):,} tokens"
+        title = f"Sent to the model by {call.node}{where}: {size}"
         sent = zip(call.input, ledger.origins, ledger.stored, strict=True)
         lines = [[_number(history, s), m.role, origin if row_shown else "", m.shown] for m, origin, s in sent]
         print_table(title, ["#", "role", "from", "text"], lines)

@@ -53,11 +53,8 @@ def doctor(store: str, calls: str | None, as_json: bool) -> int:
 
 
 def find(store: str, text: str, as_json: bool) -> None:
-    opened, needle = open_store(store), search.Needle(text)
-    thread_ids = [thread.thread_id for thread in opened.threads()]
-    matches = list(search.find(opened, needle, thread_ids))
-    if log := open_calls(opened, None):
-        matches += search.find_in_calls(log, needle, thread_ids)
+    opened = open_store(store)
+    matches = search.find_everywhere(opened, open_calls(opened, None), text)
     in_bytes = search.in_file_bytes(opened, text)
     if as_json:
         print_json({"matches": [asdict(match) for match in matches], "in_file_bytes": in_bytes})

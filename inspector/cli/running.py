@@ -1,8 +1,10 @@
 """The commands that run a graph."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -70,7 +72,7 @@ def run(
 
 
 def _run_saved(
-    scenario: Scenario, given: dict[str, object], questions: list[str], model: ModelChoice, db: str, key: str | None
+    scenario: Scenario, given: Mapping[str, Any], questions: list[str], model: ModelChoice, db: str, key: str | None
 ) -> Conversation:
     workspace = Workspace(Backend(db))
     for question in questions:
@@ -136,7 +138,7 @@ def compare(
         if choice.is_real:
             click.echo(f"Making up to {replaying.most_calls(loaded, settings):,} summarizer calls.", err=True)
         with progress_bar("Replaying turns") as progress:
-            curves = replaying.replay(loaded, settings, choice, progress)
+            curves = replaying.replay(loaded, dict(zip(names, settings, strict=True)), choice, progress)
     else:
         columns = _compared(comparable(loaded), settings, choice)
     _warn(counter, tuple(call for column in columns for call in column.history.calls))
@@ -188,8 +190,8 @@ def _print_comparison(columns: list[Column], curves: list[Curve], counter: Count
         say("".join(f"\n{verdict(curves[0], curve)}" for curve in curves[1:]))
 
 
-def _with(settings: Settings, given: dict[str, object]) -> Settings:
-    return replace(settings, **{name: value for name, value in given.items() if value is not None})  # type: ignore[arg-type]
+def _with(settings: Settings, given: Mapping[str, Any]) -> Settings:
+    return replace(settings, **{name: value for name, value in given.items() if value is not None})
 
 
 def _model(name: str | None, base_url: str | None) -> ModelChoice:

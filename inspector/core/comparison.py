@@ -1,5 +1,6 @@
 """A comparison's results, read from the threads that ran it: one column a strategy, one cell a question."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -61,6 +62,9 @@ class Sweep:
     budgets: tuple[int, ...]
     tokens: tuple[int, ...]  # sent at each budget
     smallest: dict[str, int | None]  # for each phrase, the smallest budget that keeps it; None when none does
+
+    def tokens_at(self, budget: int) -> int:
+        return self.tokens[bisect_right(self.budgets, budget) - 1]
 
     def facts_kept(self, budget: int) -> int:
         return sum(least is not None and least <= budget for least in self.smallest.values())

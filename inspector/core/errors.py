@@ -7,3 +7,7 @@ class InspectorError(Exception):
 
 class ModelError(InspectorError):
     """A model call failed, or was stopped before it was made. The text holds no key."""
+
+
+class RecursionLimitError(ModelError):
+    """A graph took more steps than it was allowed. What it did until then is saved."""

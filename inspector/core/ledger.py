@@ -1,5 +1,6 @@
 """Stored against sent: what became of each stored message in a call, and where each input message came from."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -133,14 +134,22 @@ def documents(state: Checkpoint) -> list[dict[str, Any]]:
 def stored_statuses(history: History, checkpoint: Checkpoint, ledger: Ledger | None) -> list[Status]:
     """One status for each message of a checkpoint, given the call shown on its row."""
     change = history.changes[checkpoint.id]
-    failed_here = ledger is not None and ledger.call.checkpoint_id == checkpoint.id
-    marks = {} if failed_here else dict.fromkeys((message.id for message in change.added), Status.NEW)
     if ledger is None:
-        marks |= {after.id: Status.EDITED for _, after in change.edited}
-        return [marks.get(message.id, Status.STORED) for message in checkpoint.messages]
-    if not history.get(ledger.call.checkpoint_id):  # no stored parent: what was sent cannot be new
-        marks = {key: mark for key, mark in marks.items() if key not in ledger.fates}
-    return [marks.get(message.id) or ledger.fate(message) for message in checkpoint.messages]
+        edited = {after.id for _, after in change.edited}
+        statuses = [Status.EDITED if message.id in edited else Status.STORED for message in checkpoint.messages]
+    else:
+        statuses = [ledger.fate(message) for message in checkpoint.messages]
+        if ledger.call.checkpoint_id == checkpoint.id:  # a failed call: all that is here was there before it
+            return statuses
+    # From the end and by count, since under operator.add an id can stand in the list twice.
+    unclaimed = Counter(message.id for message in change.added)
+    for index in reversed(range(len(statuses))):
+        if unclaimed.get(key := checkpoint.messages[index].id):
+            unclaimed[key] -= 1
+            # Under durability="exit" the state that the call read was never stored, and what it was sent is not new.
+            if not (ledger and key in ledger.fates and not history.get(ledger.call.checkpoint_id)):
+                statuses[index] = Status.NEW
+    return statuses
 
 
 def part_of_each(messages: Sequence[Message], origins: Sequence[Status]) -> list[str]:

@@ -10,7 +10,7 @@ EVIDENCE_LEAD = "Retrieved passages:\n"
 SUMMARY_REQUEST = "Now write the new summary."
 
 STAND_IN = "stand-in"
-STAND_IN_LABEL = "rule-based stand-in, not a language model"
+STAND_IN_LABEL = "stand-in, not a language model"
 
 
 def model_label(model: str) -> str:

@@ -38,6 +38,8 @@ class Message:
     @property
     def shown(self) -> str:
         """The text, followed by any tool calls."""
+        if self.role == "remove":
+            return f"RemoveMessage(id={self.id if self.has_id else None!r})"
         calls = [f"{call.name}({call.arguments})" for call in self.tool_calls]
         return "\n".join(filter(None, [self.text, *calls]))
 

@@ -1,7 +1,7 @@
 """What happened at a step, in one plain sentence."""
 
 from inspector.core.history import History
-from inspector.core.ledger import Ledger, state_read
+from inspector.core.ledger import Ledger, Status, state_read
 from inspector.core.records import Checkpoint
 from inspector.core.words import counted
 
@@ -40,9 +40,13 @@ def _about_call(history: History, checkpoint: Checkpoint, ledger: Ledger, effect
         return f"The {call.node} node sent {got}, but the call {outcome}; the state is unchanged."
     if history.is_summarizer(call):
         return f"The summarizer read {got}, then the node {_listed(effects) or 'changed nothing'}."
-    sentence = f"The model got {got}"
+    sentence = (
+        f"The model got {len(ledger.fates):,} of the {counted(len(state.messages), 'message')} stored before its reply"
+    )
+    if changed := list(ledger.fates.values()).count(Status.CHANGED):
+        sentence += f" ({changed:,} changed on the way)"
     if state.summary and not state.summary.message_id:
-        sentence += " plus the summary" if ledger.got_summary else " but not the stored summary"
+        sentence += ", plus the summary" if ledger.got_summary else ", but not the stored summary"
     gone = {m.id for row in history.ancestry(checkpoint) for m in history.changes[row.id].removed}
     if gone := gone - {message.id for message in state.messages} - set(ledger.fates):
         verb = "survives" if len(gone) == 1 else "survive"

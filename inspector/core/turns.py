@@ -13,7 +13,7 @@ Turn = tuple[Message, ...]  # one invocation's input
 
 def turns_of(scenario: Scenario, questions: Sequence[str]) -> list[Turn]:
     """The prewritten messages go in with the first question."""
-    asked = [(Message("human", text),) for text in questions] or [()]
+    asked: list[Turn] = [(Message("human", text),) for text in questions] or [()]
     return [turn for turn in ((*scenario.messages, *asked[0]), *asked[1:]) if turn]
 
 

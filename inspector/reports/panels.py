@@ -13,7 +13,7 @@ from inspector.core.history import History, branch_name, subgraph_name
 from inspector.core.ledger import Ledger, Status, ledger_of, state_read, stored_statuses, unread_by_summarizer
 from inspector.core.lifelines import lifelines, living_messages
 from inspector.core.pairs import broken_pairs
-from inspector.core.prompt import STAND_IN
+from inspector.core.prompt import STAND_IN, SUMMARY_ID
 from inspector.core.records import Checkpoint, Message
 from inspector.core.removals import default_earlier, name_steps, removal_in_view, removed_by, surviving_copies
 from inspector.core.story import headline
@@ -58,14 +58,18 @@ class Board:
         )
 
     @cached_property
-    def _stand_in_replies(self) -> set[str]:
-        return {call.output.id for call in self.history.calls if call.output and call.model == STAND_IN}
+    def _stand_in_texts(self) -> set[str]:
+        return {call.output.shown for call in self.history.calls if call.output and call.model == STAND_IN}
+
+    def by_stand_in(self, message: Message) -> bool:
+        if message.id == SUMMARY_ID or message.is_summary:
+            return any(text and message.text.endswith(text) for text in self._stand_in_texts)
+        return message.role == "ai" and message.shown in self._stand_in_texts
 
     def card(self, message: Message, status: str, stored: Message | None = None) -> Card:
-        key = (stored or message).id
-        tokens = self.counter.one(message)
+        key, tokens = (stored or message).id, self.counter.one(message)
         return Card(
-            message, status, self.history.numbers.get(key), tokens, key in self._stand_in_replies, key in self.marked
+            message, status, self.history.numbers.get(key), tokens, self.by_stand_in(message), key in self.marked
         )
 
 
@@ -206,7 +210,15 @@ def _lifelines(board: Board) -> str:
     steps = board.paging.page("steps", line, len(history.ancestry(board.selected)) - 1, _LIFELINE_STEPS)
     page = board.paging.page("lives", living_messages(history, steps.items), size=24)
     rows = lifelines(history, steps.items, page.items)
-    return render("lifelines", board=board, history=history, steps=steps, page=page, rows=rows)
+    return render(
+        "lifelines",
+        board=board,
+        history=history,
+        steps=steps,
+        page=page,
+        rows=rows,
+        any_by_stand_in=any(map(board.by_stand_in, page.items)),
+    )
 
 
 def traces_html(history: History, traces: Sequence[Trace], paging: Paging) -> str:

@@ -1,5 +1,6 @@
 """Jinja with autoescape, and the one symbol and wording of each status. Its colour is in `static/panels.css`."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
 
 from inspector.core.ledger import Status
 from inspector.core.messages import attachments, to_json
@@ -89,9 +91,15 @@ def _environment() -> Environment:
         "attachments": attachments,
         "json": to_json,
         "model": model_label,
+        "breakable": _breakable,
         "n": "{:,}".format,
     }
     return environment
+
+
+def _breakable(name: str) -> Markup:
+    """Lets `SummarizationMiddleware.before_model` wrap at its joints."""
+    return Markup("<wbr>").join(re.split(r"(?<=[a-z])(?=[A-Z.])", name))
 
 
 def render(template: str, **values: Any) -> str:
@@ -104,6 +112,6 @@ def stylesheet() -> str:
     return "\n".join(file.read_text("utf-8") for file in sorted(Path(__file__).with_name("static").glob("*.css")))
 
 
-def table_html(heads: Sequence[str], rows: Sequence[Sequence[Any]], paging: Paging) -> str:
-    """A cell is text, a mark `{status, words, note}` or a button `{action, value, words}`."""
-    return render("table", heads=heads, rows=rows, paging=paging)
+def table_html(heads: Sequence[str], rows: Sequence[Sequence[Any]], paging: Paging, *, even: bool = False) -> str:
+    """A cell is text, a mark `{status, words, note}`, a button `{action, value, words}`, or a list of those."""
+    return render("table", heads=heads, rows=rows, paging=paging, even=even)

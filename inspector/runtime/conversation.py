@@ -14,7 +14,7 @@ from langgraph.errors import GraphRecursionError
 from langgraph.types import Command
 
 from inspector.core.costs import Counter
-from inspector.core.errors import InspectorError, ModelError
+from inspector.core.errors import InspectorError, RecursionLimitError
 from inspector.core.history import History
 from inspector.core.records import REMOVE_ALL, Checkpoint, Message
 from inspector.core.scenario import settings_json
@@ -51,7 +51,7 @@ def running(steps: int = RECURSION_LIMIT) -> Iterator[None]:
         with langsmith.tracing_context(enabled=False):
             yield
     except GraphRecursionError:
-        raise ModelError(
+        raise RecursionLimitError(
             f"The graph stopped at its recursion limit of {steps} steps. Resume to let it go on."
         ) from None
 
@@ -128,7 +128,7 @@ class Conversation:
             raise InspectorError("Choose at least one message to remove.")
         gone = [message.id for message in at.messages if message.id in ids] if kept else [REMOVE_ALL]
         values: dict[str, Any] = {self._messages_key: [RemoveMessage(id=key) for key in gone]}
-        if (covered := at.fields.get("summarized_through")) in ids:
+        if (covered := at.fields.get("summarized_through", "")) in ids:
             order = [message.id for message in at.messages]
             values["summarized_through"] = next(
                 (k for k in reversed(order[: order.index(covered)]) if k not in ids), ""

@@ -118,7 +118,9 @@ class SqliteDatabase(Database):
         # VACUUM rewrites the file through the WAL, so the WAL is emptied after it.
         self.run("VACUUM")
         [(busy, _, _)] = self.run("PRAGMA wal_checkpoint(TRUNCATE)")
-        return "Another program has the file open, so the bytes are still in it. Close it and erase again." * busy
+        return (
+            "Another program has the file open, so the bytes are still in it. Close it and erase again." if busy else ""
+        )
 
     def _connect(self) -> sqlite3.Connection:
         with self.failures():

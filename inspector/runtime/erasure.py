@@ -32,8 +32,8 @@ def copies_of(workspace: Workspace, text: str) -> list[Copies]:
         matches = [*find(backend.store, needle, [thread.id]), *find_in_calls(backend.calls, needle, [thread.id])]
         places = Counter(match.where for match in matches if match.where != "checkpoint")
         about = [thread.title, thread.settings.system, thread.settings.summary_rules]
-        about += [item.text for item in (*thread.scenario.documents, *thread.scenario.questions)]
-        about += [phrase for question in thread.scenario.questions for phrase in question.needs]
+        about += [passage.text for passage in thread.scenario.documents]
+        about += [words for question in thread.scenario.questions for words in (question.text, *question.needs)]
         if needle.within(about):
             places["thread setting"] = 1
         if matches or places:
@@ -46,6 +46,11 @@ def copies_of(workspace: Workspace, text: str) -> list[Copies]:
 
 def erase(workspace: Workspace, thread_ids: Sequence[str]) -> str:
     """Deletes these threads of this owner's, then scrubs the files. Says what could not be promised, if anything."""
+    delete(workspace, thread_ids)
+    return workspace.backend.database.scrub()
+
+
+def delete(workspace: Workspace, thread_ids: Sequence[str]) -> None:
     backend = workspace.backend
     mine = [thread_id for thread_id in thread_ids if workspace.find(thread_id)]
     if backend.running.intersection(mine):
@@ -56,4 +61,3 @@ def erase(workspace: Workspace, thread_ids: Sequence[str]) -> str:
                 execute(f"DELETE FROM {table} WHERE thread_id = ?", thread_id)
     for thread_id in mine:
         backend.forget(thread_id)
-    return backend.database.scrub()

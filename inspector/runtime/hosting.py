@@ -10,6 +10,7 @@ from inspector.core.errors import InspectorError
 logger = logging.getLogger("inspector")
 LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "[::1]")
 SHARED_UPLOAD_MB = 20
+SHARED_UPLOAD_MINUTES = 60
 SHARED_CONVERSATION_MB = 1
 SHARED_CONVERSATION_MESSAGES = 500
 SHARED_REPLAY_TURNS = 100

@@ -1,7 +1,7 @@
 """Plays a recorded conversation turn by turn, to find where summarizing pays. Only summarizer calls reach a model."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -14,7 +14,7 @@ from inspector.core.errors import InspectorError
 from inspector.core.records import Message
 from inspector.core.scenario import Scenario, Settings
 from inspector.runtime import graph, tokens
-from inspector.runtime.assembly import make_setup, node_functions
+from inspector.runtime.assembly import Graph, make_setup, node_functions
 from inspector.runtime.bridge import to_langchain, to_record
 from inspector.runtime.conversation import running
 from inspector.runtime.models import ModelChoice
@@ -41,32 +41,32 @@ def exchanges(messages: Sequence[Message]) -> list[Exchange]:
     return found
 
 
-def most_calls(scenario: Scenario, contenders: Sequence[Settings]) -> int:
+def most_calls(scenario: Scenario, contenders: Iterable[Settings]) -> int:
     return len(exchanges(scenario.messages)) * sum(strategy_named(c.strategy).summarizes for c in contenders)
 
 
 def replay(
     scenario: Scenario,
-    contenders: Sequence[Settings],
+    contenders: Mapping[str, Settings],
     model: ModelChoice,
     progress: Progress | None = None,
     max_turns: int = MAX_TURNS,
 ) -> list[Curve]:
     """The first curve is the baseline, `full`, whether or not it was asked for."""
-    contenders = [replace(contenders[0], strategy="full"), *(c for c in contenders if c.strategy != "full")]
+    contenders = {"full": replace(next(iter(contenders.values())), strategy="full"), **contenders}
     turns = exchanges(scenario.messages)
     if not turns:
         raise InspectorError("Replay needs recorded replies, and this conversation has none.")
     if len(turns) > max_turns:
         raise InspectorError(f"Replay takes up to {max_turns:,} turns, and this conversation has {len(turns):,}.")
     curves = []
-    for index, settings in enumerate(contenders):
+    for index, (name, settings) in enumerate(contenders.items()):
         run = _Replay(scenario, replace(settings, input_budget=0), model)
         for done, turn in enumerate(turns):
             if progress:
                 progress(index * len(turns) + done, len(contenders) * len(turns))
             run.play(turn)
-        curves.append(run.curve())
+        curves.append(run.curve(name))
     return curves
 
 
@@ -79,7 +79,7 @@ class _Replay:
         self._marks: list[tuple[str, int, int]] = []  # after each turn: the newest checkpoint, tokens and bytes
         nodes = node_functions(settings.strategy, documents=bool(scenario.documents)) | {"tools": self._results}
         strategy = strategy_named(settings.strategy)
-        self._graph = graph.wire(nodes, strategy.before, strategy.after).compile(self._backend.saver)
+        self._graph: Graph = graph.wire(nodes, strategy.before, strategy.after).compile(self._backend.saver)
 
     def play(self, exchange: Exchange) -> None:
         given, replies = exchange
@@ -94,13 +94,13 @@ class _Replay:
         size += self._backend.stored_bytes("thread_id = 'replay' AND checkpoint_id > ?", last)
         self._marks.append((self._backend.store.counts("replay")[2], sum(self._answers), size))
 
-    def curve(self) -> Curve:
+    def curve(self, name: str) -> Curve:
         calls = self._backend.calls.read("replay")
         costs = [(c.checkpoint_id, self._counter(c.input) + self._counter.one(c.output)) for c in calls if c.output]
         totals = tuple(answers + sum(cost for read, cost in costs if read <= last) for last, answers, _ in self._marks)
         sizes = tuple(size for _, _, size in self._marks)
         sent = sum(self._answers) + sum(self._counter(call.input) for call in calls)
-        return Curve(self._settings.strategy, totals, sizes, len(self._answers), len(calls), sent)
+        return Curve(name, totals, sizes, len(self._answers), len(calls), sent)
 
     def _reply(self, messages: list[AnyMessage]) -> AnyMessage:
         self._answers.append(self._counter(map(to_record, messages)))

@@ -138,7 +138,8 @@ def _needed_by(body: str) -> str:
 
 @cache
 def _definitions() -> tuple[dict[str, tuple[str, set[str]]], dict[str, str]]:
-    definitions, imports = {}, {}
+    definitions = {}
+    imports: dict[str, str] = {}
     for source in (_IMPORTS, *map(inspect.getsource, _MODULES)):
         lines = source.splitlines()
         for node in ast.parse(source).body:

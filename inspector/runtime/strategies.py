@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, trim_messages
 
 from inspector.core.errors import InspectorError
 from inspector.core.scenario import Settings
 
-Count = Callable[[list[AnyMessage]], int]
+Count = Callable[[list[Any]], int]
 Select = Callable[[list[AnyMessage], Settings, Count], list[AnyMessage]]
 # Takes the messages, the id of the last one that the summary covers, the settings and the counter.
 # Gives the messages to summarize and the messages to remove.
@@ -23,7 +24,7 @@ def within_budget(earlier: list[AnyMessage], settings: Settings, count: Count) -
     kept = trim_messages(
         earlier,
         max_tokens=settings.budget,
-        token_counter=count,  # type: ignore[arg-type]
+        token_counter=count,
         strategy="last",
         start_on="human",
         allow_partial=False,

@@ -8,6 +8,8 @@ from inspector.core.scenario import Scenario
 from inspector.scenarios.reading import read_scenario, refuse_oversize
 
 OPENING = "dinner"
+COMPARED = "refund"
+LONG = "renovation"
 _FOLDER = Path(__file__).with_name("builtin")
 
 

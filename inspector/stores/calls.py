@@ -52,6 +52,9 @@ class CallLog:
             check_format(source.label, version)
         self.source = source
 
+    def thread_ids(self) -> list[str]:
+        return [thread_id for (thread_id,) in self.source.query("SELECT DISTINCT thread_id FROM inspector_last_inputs")]
+
     def stamp(self, thread_id: str) -> object:
         sql = "SELECT count(*), count(seconds) FROM inspector_calls WHERE thread_id = ?"
         return list(self.source.query(sql, thread_id))

@@ -91,6 +91,12 @@ def find_in_calls(calls: CallLog, needle: Needle, thread_ids: Iterable[str]) -> 
                 yield Match(thread_id, None, "call record")
 
 
+def find_everywhere(store: Store, calls: CallLog | None, text: str) -> list[Match]:
+    needle = Needle(text)
+    matches = list(find(store, needle, [thread.thread_id for thread in store.threads()]))
+    return [*matches, *find_in_calls(calls, needle, calls.thread_ids())] if calls else matches
+
+
 def in_file_bytes(store: Store, text: str) -> bool | None:
     """Whether the database file or its WAL holds the text, deleted rows included. None for Postgres.
 

@@ -37,6 +37,10 @@ def is_postgres(location: str) -> bool:
     return location.startswith(("postgresql://", "postgres://"))
 
 
+def is_wal_database(data: bytes) -> bool:
+    return data[18:20] == b"\x02\x02"  # the header's write and read versions
+
+
 def open_source(location: str, label: str = "") -> Source:
     location = location.strip().strip("\"'")  # as a file manager's "copy as path" gives it
     if is_postgres(location):

@@ -51,7 +51,7 @@ def start_thread(
     tools_named(scenario.tools)
 
     def begin() -> None:
-        thread = workspace.create(scenario, settings, recipe=recipe, **given)
+        thread = workspace.create(scenario, settings, "chat", recipe=recipe, **given)
         go_to(thread)
         conversation = Conversation(workspace, thread, model)
         jobs.start(

@@ -6,7 +6,6 @@ from typing import NoReturn
 import streamlit as st
 
 from inspector.core.comparison import failure
-from inspector.core.doctor import diagnose
 from inspector.core.errors import ModelError
 from inspector.core.history import History
 from inspector.core.records import Checkpoint
@@ -19,7 +18,6 @@ from inspector.runtime import hosting, tokens
 from inspector.runtime.conversation import Conversation
 from inspector.runtime.models import ModelChoice
 from inspector.runtime.playing import preview
-from inspector.runtime.script import script_for
 from inspector.runtime.strategies import STRATEGIES
 from inspector.runtime.workspace import Thread, Workspace
 from inspector.scenarios.catalog import OPENING, builtin
@@ -90,14 +88,17 @@ def workbench(conversation: Conversation, *, read_only: bool = False) -> None:
         view = view_of("inspect", thread.id)
         if view.event.action == "finding":
             view.event = Event("select", view.event.value.rpartition(":")[2])
-        selected, event = steering.steer(view, history, landing(history), in_url=True)
+        newest = landing(history)
+        selected, event = steering.steer(view, history, newest, in_url=True)
         if event.action:
             st.session_state.pop("preview", None)
         board = _board(
             conversation, history, selected, view, editable=not (read_only or job or conversation.missing_code)
         )
         show(board_html(board), "board", view, arrow_keys=True)
-        _chat_row(conversation, history, selected, job, read_only)
+        # After a turn the page shows its answer, though upkeep ran after it. The chat goes on from the true end.
+        just_answered = selected is newest and view.chosen != selected.id
+        _chat_row(conversation, history, history.latest if just_answered else selected, job, read_only)
         drawn = [panel_html(board, "lifelines")]
         if conversation.edges:
             drawn.append(diagram_html(conversation.edges, (history.node(selected) or "").split(", "), selected.next))
@@ -139,10 +140,11 @@ def _board(conversation: Conversation, history: History, selected: Checkpoint, v
     )
     if not (editable and strategy and st.session_state.get("preview") == thread.id):
         return board
+    selected = history.tip(selected) if selected.next else selected  # the next call follows a finished turn
     question = next_question(thread.scenario, history, selected)
     ahead = preview(thread, selected, question.text if question else "(your next question)")
     note = f"The summarizer would first read {counted(ahead.to_summarize, 'message')}." if ahead.to_summarize else ""
-    return replace(board, preview=ahead.ledger, preview_note=note)
+    return replace(board, selected=selected, preview=ahead.ledger, preview_note=note)
 
 
 def _chat_row(
@@ -222,22 +224,16 @@ def _tools(conversation: Conversation, history: History, selected: Checkpoint, v
             steering.fact_tracer(history, selected, view, thread.scenario.questions)
     elif doctor.open:
         with doctor:
-            steering.findings_table(diagnose(history), view)
+            steering.findings_table(steering.diagnosed(history), view)
     elif code.open:
         with code:
             if thread.kind == "graph" or conversation.missing_code:
                 st.caption("This thread ran on your own code, so there is no script to put together.")
             else:
-                show_code(thread, history, selected)
+                steering.show_code(thread, history, selected)
     else:
         with size:
             steering.bytes_table(conversation.workspace.backend.opened(thread.id).reader, view)
-
-
-def show_code(thread: Thread, history: History, selected: Checkpoint) -> None:
-    script = script_for(thread, history, selected)
-    st.download_button("Download the script", script, "conversation.py", on_click="ignore", key=f"script.{thread.id}")
-    st.code(script, "python" if len(script) < 100_000 else None, height=480, line_numbers=True)
 
 
 def _respond(conversation: Conversation, board: Board, event: Event) -> None:

@@ -58,6 +58,18 @@ def collect(owner: str, name: str) -> tuple[Job | None, Job | None]:
         return (job, None) if job else (None, _jobs.pop((owner, name), None))
 
 
+def pending(owner: str, name: str, keep_as: str = "") -> bool:
+    """Shows a running job's progress, or a finished one's error. Its result goes into the session as `keep_as`."""
+    job, finished = collect(owner, name)
+    if job:
+        watch(job)
+    elif finished and finished.error:
+        notice(str(finished.error))
+    elif finished and keep_as:
+        st.session_state[keep_as] = finished.result
+    return job is not None
+
+
 @st.fragment(run_every=0.25)
 def watch(job: Job) -> None:
     if job.done.is_set():

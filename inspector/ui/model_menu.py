@@ -62,7 +62,9 @@ def _choices(visitor: Visitor) -> None:
         elif stored_key:
             st.caption(f"Leave the key empty to use {preset.key_name}.")
         with st.container(horizontal=True):
-            limit = st.number_input("Reply limit, tokens", 1, 100_000, now and now.reply_limit, placeholder="none")
+            limit = st.number_input(
+                "Reply limit, tokens", 1, 100_000, now.reply_limit if now else None, placeholder="none"
+            )
             timeout = st.number_input("Time-out, seconds", 1, 600, int(now.timeout) if now else 60)
         if st.form_submit_button("Use this model", type="primary"):
             choice = replace(

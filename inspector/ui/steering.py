@@ -3,10 +3,11 @@
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import TypeVar
 
 import streamlit as st
 
-from inspector.core.doctor import Finding
+from inspector.core.doctor import Finding, diagnose
 from inspector.core.facts import Fact, earlier_than, pin, trace
 from inspector.core.history import History
 from inspector.core.ledger import state_read
@@ -15,10 +16,13 @@ from inspector.core.records import Checkpoint
 from inspector.core.scenario import Question
 from inspector.reports.panels import traces_html
 from inspector.reports.rendering import table_html
+from inspector.runtime.script import script_for
+from inspector.runtime.workspace import Thread
 from inspector.stores.reader import ThreadReader
 from inspector.ui.surface import Event, View, explained, notice, show
 
-_FINDINGS_A_PAGE = 50
+_ROWS_A_PAGE = 50
+T = TypeVar("T")
 
 
 def steer(view: View, history: History, default: Checkpoint, *, in_url: bool = False) -> tuple[Checkpoint, Event]:
@@ -26,7 +30,7 @@ def steer(view: View, history: History, default: Checkpoint, *, in_url: bool = F
     event = view.take()
     wanted = st.query_params.get("checkpoint", "") if in_url else view.selected
     if event.action == "select":
-        wanted = event.value
+        wanted = view.chosen = event.value
     elif event.action == "jump":
         with suppress(ValueError):
             wanted = history.checkpoints[min(max(int(event.value), 1), len(history.checkpoints)) - 1].id
@@ -90,25 +94,46 @@ def fact_tracer(history: History, selected: Checkpoint, view: View, questions: S
     show(traces_html(history, [trace(history, call, fact) for fact in facts], view.paging), "traces", view)
 
 
+def paged(items: Sequence[T]) -> Sequence[T]:
+    pages = -(-len(items) // _ROWS_A_PAGE)
+    number = st.number_input(f"Page, of {pages:,}", 1, pages, width=150) if pages > 1 else 1
+    return items[(number - 1) * _ROWS_A_PAGE : number * _ROWS_A_PAGE]
+
+
+def link_to(thread_id: str, checkpoint_id: str | None) -> object:
+    """A table cell whose click sends `finding` with THREAD:CHECKPOINT."""
+    return {"action": "finding", "value": f"{thread_id}:{checkpoint_id}", "words": "Show"} if checkpoint_id else ""
+
+
+def diagnosed(history: History) -> list[Finding]:
+    if st.session_state.get("diagnosed", (None,))[0] is not history:
+        with st.spinner("Checking the thread…"):
+            st.session_state["diagnosed"] = (history, diagnose(history))
+    return list(st.session_state["diagnosed"][1])
+
+
 def findings_table(findings: Sequence[Finding], view: View) -> None:
-    """Its links send `finding` with THREAD:CHECKPOINT."""
     if not findings:
         notice("The doctor found nothing.", "info")
         return
     ordered = sorted(findings, key=lambda finding: ("error", "warning", "info").index(finding.severity))
-    pages = -(-len(ordered) // _FINDINGS_A_PAGE)
-    number = st.number_input(f"Page, of {pages}", 1, pages, width=150) if pages > 1 else 1
     rows = [
         [
             {"status": finding.severity, "words": finding.code, "note": finding.severity},
             finding.thread_id,
             finding.message,
             finding.fix,
-            {"action": "finding", "value": f"{finding.thread_id}:{finding.checkpoint_id}", "words": "Show"},
+            link_to(finding.thread_id, finding.checkpoint_id),
         ]
-        for finding in ordered[(number - 1) * _FINDINGS_A_PAGE : number * _FINDINGS_A_PAGE]
+        for finding in paged(ordered)
     ]
     show(table_html(["Finding", "Thread", "Cause", "Fix", "First seen"], rows, view.paging), "findings", view)
+
+
+def show_code(thread: Thread, history: History, selected: Checkpoint) -> None:
+    script = script_for(thread, history, selected)
+    st.download_button("Download the script", script, "conversation.py", on_click="ignore", key=f"script.{thread.id}")
+    st.code(script, "python" if len(script) < 100_000 else None, height=480, line_numbers=True)
 
 
 def bytes_table(reader: ThreadReader, view: View) -> None:

@@ -1,10 +1,11 @@
 """Puts rendered panels on a page and brings their clicks back. Users' text never goes through Markdown."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
+from typing import Any
 
 import streamlit as st
 
@@ -28,6 +29,7 @@ class View:
     pages: dict[str, int] = field(default_factory=dict)
     whole: set[str] = field(default_factory=set)
     selected: str = ""
+    chosen: str = ""  # the step that the user last picked; after a run, the page picks one for them
     earlier: str = ""
     call: int = -1
 
@@ -105,6 +107,23 @@ def flashed() -> Iterator[None]:
         yield
     except InspectorError as error:
         flash(str(error))
+
+
+def bound(key: str, value: object, changed: Callable[[object], object]) -> dict[str, Any]:
+    """Arguments for a widget that shows a saved value and saves a change to it."""
+
+    def on_change() -> None:
+        with flashed():
+            changed(st.session_state[key])
+
+    st.session_state[key] = value
+    return {"key": key, "on_change": on_change}
+
+
+def kept(key: str, default: object) -> dict[str, Any]:
+    """Arguments for a widget whose value outlasts a visit to another page."""
+    st.session_state.setdefault(key, default)
+    return {"key": key, "persist_state": "session"}
 
 
 def literal(text: str) -> str:

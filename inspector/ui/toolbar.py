@@ -21,7 +21,7 @@ from inspector.scenarios.catalog import builtin
 from inspector.scenarios.reading import DEFAULT_SUMMARY_RULES, DEFAULT_SYSTEM, scenario_file
 from inspector.ui import actions
 from inspector.ui.editing import delete_dialog, thread_label
-from inspector.ui.surface import explained, flashed, literal, notice, view_of
+from inspector.ui.surface import bound, explained, flashed, literal, notice, view_of
 from inspector.ui.uploading import OWN, upload_dialog
 from inspector.ui.visitor import Visitor
 
@@ -31,17 +31,6 @@ _NUMBERS = {
     "trigger": "Trigger: summarize above this many messages",
     "input_budget": "Input budget: stop a larger call (0 is off)",
 }
-
-
-def bound(key: str, value: object, changed: Callable[[object], object]) -> dict[str, Any]:
-    """Arguments for a widget that shows a saved value and saves a change to it."""
-
-    def on_change() -> None:
-        with flashed():
-            changed(st.session_state[key])
-
-    st.session_state[key] = value
-    return {"key": key, "on_change": on_change}
 
 
 def toolbar(visitor: Visitor, conversation: Conversation) -> None:

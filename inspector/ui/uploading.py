@@ -39,7 +39,7 @@ def upload_dialog(visitor: Visitor, use: Callable[[Scenario], None]) -> None:
         if visitor.is_shared:
             if len(data) > megabytes << 20 or len(scenario.messages) + len(scenario.questions) > most:
                 raise InspectorError(f"Here a conversation can have {most:,} messages and {megabytes} MB. Shorten it.")
-            for item in (*scenario.messages, *scenario.questions):
-                visitor.workspace.check_length(item.text)
+            for text in (*(m.shown for m in scenario.messages), *(q.text for q in scenario.questions)):
+                visitor.workspace.check_length(text)
         use(scenario)
         st.rerun()

@@ -17,7 +17,10 @@ export default function ({ parentElement, data, setTriggerValue }) {
   }
   root.onclick = (event) => {
     const button = event.target.closest("button[data-action]")
-    if (button) send(button)
+    if (!button) return
+    send(button)
+    // The link's step is shown in the panels at the top of the page.
+    if (button.dataset.action === "finding") document.querySelector(".headline")?.scrollIntoView({ block: "end" })
   }
   root.onchange = (event) => event.target.dataset.action && send(event.target, event.target.value)
   root.onmouseover = (event) => {

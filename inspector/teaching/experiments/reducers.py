@@ -1,0 +1,111 @@
+"""Reducers. The same writes under `add_messages`, `operator.add` and no reducer."""
+
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, NotRequired, TypedDict
+
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, RemoveMessage
+from langgraph.graph import START, StateGraph, add_messages
+from langgraph.graph.message import REMOVE_ALL_MESSAGES
+
+from inspector.core.words import counted, shortened
+from inspector.teaching.experiments.bench import Bench, Run, Table, source_of
+
+
+class WithAddMessages(TypedDict):
+    messages: Annotated[list[AnyMessage], add_messages]
+    visits: NotRequired[int]
+
+
+class WithOperatorAdd(TypedDict):
+    messages: Annotated[list[AnyMessage], operator.add]
+
+
+class WithNoReducer(TypedDict):
+    messages: list[AnyMessage]
+
+
+def writes(text: str) -> dict[str, Callable[[list[AnyMessage]], list[Any]]]:
+    return {
+        "Append": lambda messages: [HumanMessage(text, id="c")],
+        "Same id again": lambda messages: [AIMessage("Platform 9, it has changed.", id="b")],
+        "RemoveMessage": lambda messages: [RemoveMessage(id="a")],
+        "Remove all": lambda messages: [RemoveMessage(id=REMOVE_ALL_MESSAGES)],
+        "Return the whole list": lambda messages: messages,
+    }
+
+
+SCHEMAS = {"add_messages": WithAddMessages, "operator.add": WithOperatorAdd, "No reducer": WithNoReducer}
+SOURCE = source_of(*SCHEMAS.values(), writes)
+
+
+@dataclass(frozen=True, slots=True)
+class Inputs:
+    writes: tuple[str, ...] = ("Append", "Same id again", "RemoveMessage")
+    text: str = "Is there a lift?"
+    key: str = "mood"
+
+
+def run(inputs: Inputs) -> tuple[list[Run], list[Table]]:
+    bench = Bench()
+    runs = [_apply(bench, reducer, inputs.writes, inputs.text, "chosen") for reducer in SCHEMAS]
+    rows = []
+    for name in writes(inputs.text):
+        states = (_apply(bench, reducer, [name], inputs.text, name).selected for reducer in SCHEMAS)
+        rows.append(
+            [
+                name,
+                *(
+                    "\n".join(f"{m.id}: {shortened(m.text, 40) or '<RemoveMessage>'}" for m in s.messages) or "(empty)"
+                    for s in states
+                ),
+            ]
+        )
+    alone = Table("Each write alone, on a list that holds messages a and b", ["Write", *SCHEMAS], rows)
+    return runs, [alone, _fields(bench, inputs.key)]
+
+
+def _apply(bench: Bench, reducer: str, names: Sequence[str], text: str, thread: str) -> Run:
+    builder: Any = StateGraph(SCHEMAS[reducer])
+    last = START
+    for name in names or ["No write"]:
+        write = writes(text).get(name)
+        builder.add_node(name, lambda state, write=write: {"messages": write(state["messages"])} if write else {})
+        builder.add_edge(last, last := name)
+    start = [HumanMessage("Which platform?", id="a"), AIMessage("Platform 4.", id="b")]
+    failure = ""
+    try:
+        bench.invoke(builder.compile(bench.saver), {"messages": start}, f"{reducer} {thread}")
+    except ValueError as error:
+        failure = f"Raised ValueError: {error}"
+    history = bench.history(f"{reducer} {thread}")
+    stored = sum(message.role == "remove" for message in history.latest.messages)
+    note = f"{counted(stored, 'RemoveMessage')} stored as an item" if stored else ""
+    return Run(reducer, history, history.latest, "error" if failure else "warning", failure or note)
+
+
+def _fields(bench: Bench, key: str) -> Table:
+    def outcome(name: str, node: Callable[[Any], dict[str, Any]], read: str) -> list[str]:
+        builder: Any = StateGraph(WithAddMessages)
+        graph = builder.add_node("node", node).add_edge(START, "node").compile(bench.saver)
+        try:
+            state = bench.invoke(graph, {"messages": []}, name)
+        except KeyError as error:
+            return [name, f"KeyError: {error}. The key is absent, not None."]
+        return [
+            name,
+            f"No error. The state has {read} = {state[read]!r}."
+            if read in state
+            else f"No error, and no {read!r} in the state.",
+        ]
+
+    rows = [
+        outcome("Read state['visits'], which was never set", lambda state: {"visits": state["visits"] + 1}, "visits"),
+        outcome(
+            "Read state.get('visits', 0) and add 1", lambda state: {"visits": state.get("visits", 0) + 1}, "visits"
+        ),
+        outcome("Write '5' to visits, an int", lambda state: {"visits": "5"}, "visits"),
+        outcome(f"Write to the key {key!r}", lambda state: {key: ["hello"]}, key),
+    ]
+    return Table("Fields that are unset, mistyped or undeclared", ["A node tries to", "What happened"], rows)

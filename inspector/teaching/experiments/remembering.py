@@ -1,0 +1,114 @@
+"""Does it remember? One sum and one follow-up, under five ways of keeping or not keeping the conversation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from langchain_core.messages import AnyMessage, HumanMessage
+from langgraph.checkpoint.memory import InMemorySaver
+
+from inspector.core.errors import RecursionLimitError
+from inspector.core.history import History
+from inspector.core.prompt import model_label
+from inspector.core.records import Checkpoint
+from inspector.core.scenario import settings_for
+from inspector.runtime import tokens
+from inspector.runtime.assembly import compile_graph, make_setup
+from inspector.runtime.bridge import to_record
+from inspector.runtime.models import ModelChoice
+from inspector.scenarios.catalog import builtin
+from inspector.teaching.experiments.bench import Bench, Run, source_of
+
+
+@dataclass(frozen=True, slots=True)
+class Inputs:
+    first: str = "Add 19 and 23."
+    follow_up: str = "Multiply that by 3."
+    restart: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Way:
+    title: str
+    saver: str
+    same_thread: bool = True
+    by_hand: bool = False
+
+
+WAYS = (
+    Way("No checkpointer", "none"),
+    Way("Same thread, InMemorySaver", "memory"),
+    Way("Same thread, SqliteSaver", "sqlite"),
+    Way("A fresh thread", "sqlite", same_thread=False),
+    Way("History passed by hand", "none", by_hand=True),
+)
+Ask = Callable[[Any, list[AnyMessage], str], list[AnyMessage]]
+
+
+def ask_twice(way: Way, inputs: Inputs, new_saver: Callable[[], Any], ask: Ask) -> tuple[list[AnyMessage], ...]:
+    saver = new_saver()
+    first = ask(saver, [HumanMessage(inputs.first)], "thread 1")
+    if inputs.restart:
+        saver = new_saver()  # an empty InMemorySaver, or a new connection to the same file
+    follow_up = [*(first if way.by_hand else []), HumanMessage(inputs.follow_up)]
+    return first, ask(saver, follow_up, "thread 1" if way.same_thread else "thread 2")
+
+
+SOURCE = source_of(ask_twice)
+
+
+def run(inputs: Inputs, model: ModelChoice) -> list[Run]:
+    bench = Bench()
+    return [_follow_up(bench, way, inputs, model) for way in WAYS]
+
+
+def _asker(bench: Bench, model: ModelChoice, prefix: str, limit: int = 25) -> Ask:
+    scenario = builtin()["arithmetic"]
+    setup = make_setup(scenario, settings_for(scenario, "full"), model.build(), tokens.counter())
+
+    def ask(saver: Any, messages: list[AnyMessage], thread: str) -> list[AnyMessage]:
+        graph = compile_graph(scenario, "full", saver)
+        return list(bench.invoke(graph, {"messages": messages}, prefix + thread, setup, limit)["messages"])
+
+    return ask
+
+
+def _follow_up(bench: Bench, way: Way, inputs: Inputs, model: ModelChoice) -> Run:
+    savers: dict[str, Callable[[], Any]] = {
+        "none": lambda: None,
+        "memory": InMemorySaver,
+        "sqlite": bench.backend.database.saver,
+    }
+    first, second = ask_twice(way, inputs, savers[way.saver], _asker(bench, model, way.title))
+    asked = max(index for index, message in enumerate(second) if message.type == "human")
+    calls = bench.backend.calls.read(way.title + ("thread 1" if way.same_thread else "thread 2"))
+    call = next(call for call in calls if call.input[-1].id == second[asked].id)
+    # Not every way has checkpoints, so the call is set against the state that the invocation itself returned.
+    state = Checkpoint(call.checkpoint_id, messages=tuple(map(to_record, second[: asked + 1])))
+    # The first turn's calls say who wrote its replies. They belong to no row here.
+    earlier = [replace(each, checkpoint_id="") for each in bench.backend.calls.read(f"{way.title}thread 1")]
+    result = next((message for message in reversed(first) if message.type == "tool"), first[-1])
+    carried = any(message.id == result.id for message in call.input)
+    note = f"The first result is {'in' if carried else 'not in'} the input."
+    shown = Run(way.title, History("", (state,), (), (*earlier, call)), state, "yes" if carried else "no", note)
+    return replace(
+        shown, marked=frozenset([str(result.id)]), answer=f"Last reply ({model_label(model.name)}): {second[-1].text}"
+    )
+
+
+def mishaps(first: str, division: str, limit: int, model: ModelChoice) -> list[Run]:
+    """The two ways in which the loop goes wrong."""
+    bench = Bench()
+    messages = _asker(bench, model, "")(bench.saver, [HumanMessage(division)], "division")
+    errors = frozenset(str(m.id) for m in messages if getattr(m, "status", "") == "error")
+    note = "The tool raised. ToolNode made that a message, and the model read it." if errors else "No tool failed."
+    history = bench.history("division")
+    runs = [Run("A tool that fails", history, history.latest, "warning" if errors else "yes", note, errors)]
+    try:
+        _asker(bench, model, "", limit)(bench.saver, [HumanMessage(first)], "limit")
+        status, note = "yes", f"The loop ended within {limit} steps."
+    except RecursionLimitError:
+        waiting = ", ".join(bench.history("limit").latest.next) or "nothing"
+        status, note = "warning", f"GraphRecursionError after {limit} steps. All is saved; next: {waiting}."
+    history = bench.history("limit")
+    return [*runs, Run("The recursion limit", history, history.latest, status, note)]

@@ -1,0 +1,168 @@
+"""Where does a value live? Chats with the agent, then looks for each value in what was sent and what was stored."""
+
+import ast
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from langchain.agents.middleware import before_agent
+from langchain_core.messages import HumanMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.config import get_config
+from langgraph.store.memory import InMemoryStore
+
+from inspector.core.history import History
+from inspector.core.words import contains
+from inspector.runtime.conversation import running
+from inspector.runtime.models import ModelChoice
+from inspector.runtime.standin import StandIn
+from inspector.stores.search import Needle, find
+from inspector.teaching.experiments import agent
+from inspector.teaching.experiments.bench import Bench, Table, source_of, yes_or_no
+
+OPENING = (
+    "What is my membership?",
+    "What is my timezone?",
+    "Switch my language to Dutch.",
+    "Save a note that the spare key is in the shed.",
+)
+SOURCE = source_of(agent.Context, agent.Profile, agent.prompt_from, agent.count_call, *agent.TOOLS)
+
+
+@dataclass(frozen=True, slots=True)
+class Inputs:
+    user: str = "user-1"
+    thread: str = "thread-1"
+    city: str = "Lisbon"
+    membership: str = "gold"
+    context_key: str = "fake-context-key"
+    timezone: str = "Atlantic/Azores"
+    api_key: str = "fake-config-key"
+    language: str = "English"
+    nickname: str = "Captain"
+
+
+class Session:
+    """An agent's checkpointer and store, kept from one message to the next."""
+
+    def __init__(self) -> None:
+        self.bench = Bench()
+        self.store = InMemoryStore()
+        self.used: dict[str, Inputs] = {}  # what each thread's latest turn was given
+        self.turns = 0
+
+    def say(self, text: str, inputs: Inputs, model: ModelChoice) -> None:
+        before, self.used[inputs.thread] = self.used.get(inputs.thread), inputs
+        self.turns += 1
+        # State is passed only when the user changes it. After that it is the checkpointer that brings it back.
+        state = {
+            n: getattr(inputs, n) for n in ("language", "nickname") if getattr(before, n, None) != getattr(inputs, n)
+        }
+        self.bench.invoke(
+            agent.make_agent(model.build(), self.bench.saver, self.store),
+            {"messages": [HumanMessage(text)], **state},
+            inputs.thread,
+            agent.Context(inputs.user, inputs.city, inputs.membership, inputs.context_key),
+            timezone=inputs.timezone,
+            api_key=inputs.api_key,
+        )
+
+    def table(self, thread: str) -> Table:
+        inputs, history = self.used[thread], self.bench.history(thread)
+        same, fresh = self._probe(inputs, thread), self._probe(inputs, None)
+        values: list[tuple[str, str, object]] = [
+            *(("context", name, getattr(inputs, name)) for name in ("city", "membership", "context_key")),
+            *(("config", name, getattr(inputs, name)) for name in ("timezone", "api_key")),
+            *(("state", name, history.latest.fields.get(name)) for name in ("language", "nickname", "model_calls")),
+            ("store", "note", same["store"].get("note")),
+        ]
+        rows = [
+            [
+                f"{name} = {value!r}" if value else f"{name} (not set)",
+                place,
+                _seen(history, name, str(value or "")),
+                self._stored(history, name, str(value or "")),
+                *(yes_or_no(value and probe[place].get(name) == value) for probe in (same, fresh)),
+            ]
+            for place, name, value in values
+        ]
+        heads = [
+            "Value",
+            "Lives in",
+            "Model saw it",
+            "In a checkpoint",
+            "Back next turn by itself",
+            "In a new thread, same user",
+        ]
+        return Table("Where each value lives", heads, rows)
+
+    def _stored(self, history: History, name: str, value: str) -> Mapping[str, str]:
+        if name in history.latest.fields:
+            return yes_or_no(True, "as a state field")
+        found = (
+            find(self.bench.backend.store, Needle(value, whole_words=True), [history.thread_id])
+            if value.strip()
+            else ()
+        )
+        places = {match.where for match in found}
+        if "metadata" in places:
+            return yes_or_no(True, "in the metadata, in clear text")
+        return (
+            {"status": "warning", "words": "only as a message’s text"} if "checkpoint" in places else yes_or_no(False)
+        )
+
+    def _probe(self, inputs: Inputs, thread: str | None) -> dict[str, dict[str, Any]]:
+        """What the agent can reach in a turn that passes only the user's id: on a copy of a thread, or on a new one."""
+        reached: dict[str, dict[str, Any]] = {}
+
+        @before_agent(can_jump_to=["end"], state_schema=agent.Profile)
+        def look(state: Any, runtime: Any) -> dict[str, Any]:
+            note = runtime.store.get(("notes", runtime.context.user_id), "note")
+            reached.update(state=dict(state), context=vars(runtime.context), config=get_config()["configurable"])
+            reached["store"] = {"note": note.value["text"]} if note else {}
+            return {"jump_to": "end"}  # before any model call
+
+        saver = InMemorySaver()
+        config: Any = {"configurable": {"thread_id": thread or "new", "checkpoint_ns": ""}}
+        if thread and (saved := self.bench.saver.get_tuple(config)):
+            saver.put(config, saved.checkpoint, saved.metadata, saved.checkpoint["channel_versions"])
+        with running():
+            probe = agent.make_agent(StandIn(), saver, self.store, look)
+            probe.invoke({"messages": [HumanMessage("Hello.")]}, config, context=agent.Context(inputs.user))
+        return reached
+
+
+def opening(inputs: Inputs, model: ModelChoice) -> Session:
+    session = Session()
+    for text in OPENING:
+        session.say(text, inputs, model)
+    return session
+
+
+def schema_table(history: History) -> Table:
+    """Each tool as Python has it, beside what the recorded call offered to the model."""
+    offered = {tool["function"]["name"]: tool["function"] for tool in json.loads(history.calls[-1].tools)}
+    rows = []
+    for tool in agent.TOOLS:
+        definition: Any = ast.parse(source_of(tool)).body[0]
+        schema = offered[tool.name]
+        hidden = [
+            argument.arg for argument in definition.args.args if argument.arg not in schema["parameters"]["properties"]
+        ]
+        mark = {"status": "withheld", "words": ", ".join(hidden)}
+        rows.append([f"{tool.name}({ast.unparse(definition.args)})", mark, json.dumps(schema)])
+    return Table(
+        "What the model is told about each tool",
+        ["Python signature", "Hidden parameters", "Schema that was sent"],
+        rows,
+    )
+
+
+def _seen(history: History, name: str, value: str) -> Mapping[str, str]:
+    if name == "model_calls":  # a call's prompt holds the count from before that call
+        value = f"so far: {history.get(history.calls[-1].checkpoint_id).fields.get(name, 0)}"  # type: ignore[union-attr]
+    sent = {message: None for call in reversed(history.calls) for message in call.input}
+    holders = [message for message in sent if contains(message.shown, value)]
+    through = ["the system prompt" if m.role == "system" else f"#{history.numbers.get(m.id)} {m.role}" for m in holders]
+    return yes_or_no(holders, ", ".join(dict.fromkeys(through)))

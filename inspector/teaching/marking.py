@@ -1,0 +1,170 @@
+"""Runs a lesson step and works its answer out from the run. The lesson files hold no answers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from inspector.core.comparison import Column, read_cell, read_column
+from inspector.core.errors import InspectorError, ModelError
+from inspector.core.facts import Trace, earlier_than, pin, trace
+from inspector.core.history import History
+from inspector.core.records import Call, Checkpoint
+from inspector.core.removals import all_but_last, default_earlier
+from inspector.core.scenario import Scenario, Settings, settings_for
+from inspector.core.turns import turns_of
+from inspector.core.words import counted
+from inspector.runtime import tokens
+from inspector.runtime.compare import Contender, run_comparison
+from inspector.runtime.conversation import Conversation
+from inspector.runtime.erasure import delete
+from inspector.runtime.models import ModelChoice
+from inspector.runtime.playing import play
+from inspector.runtime.workspace import Thread, Workspace, recipe_of
+from inspector.scenarios.catalog import builtin, load_scenario
+from inspector.stores.reader import Progress
+from inspector.teaching.lessons import RunSpec, Step, lesson_folder
+
+Place = Sequence[str]  # where a run ended: its thread and checkpoint
+
+
+@dataclass(frozen=True, slots=True)
+class Seen:
+    label: str
+    thread: Thread
+    history: History
+    end: Checkpoint
+    call: Call  # the answer that is measured
+    trace: Trace | None
+    column: Column | None
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    runs: Sequence[Seen]
+    answer: int | list[str]
+    evidence: str
+
+
+def scenario_of(step: Step) -> Scenario:
+    scenario = builtin().get(step.scenario) or load_scenario(str(lesson_folder() / step.scenario))
+    numbers = [step.question, *(number for run in step.runs for number in run.ask)]
+    if not all(run.ask for run in step.runs) or not all(1 <= n <= len(scenario.questions) for n in numbers):
+        raise InspectorError(f"The lesson step {step.key} asks a question that {step.scenario} does not have.")
+    return scenario
+
+
+def settings_of(step: Step, run: RunSpec, changes: Mapping[str, Any]) -> Settings:
+    settings = replace(settings_for(scenario_of(step), run.strategy), send_summary=run.send_summary)
+    settings = settings if run.budget is None else replace(settings, budget=run.budget)
+    return replace(settings, **changes) if run.editable else settings
+
+
+def questions_asked(step: Step) -> int:
+    return sum(len(scenario_of(step).questions) if step.compare else len(run.ask) for run in step.runs)
+
+
+def run_step(
+    workspace: Workspace, step: Step, changes: Mapping[str, Any], model: ModelChoice, progress: Progress | None = None
+) -> list[Place]:
+    """A run that this workspace has made before, with this model, is not made again."""
+    scenario, places = scenario_of(step), []
+    for done, run in enumerate(step.runs):
+        if progress:
+            progress(done, len(step.runs))
+        settings = settings_of(step, run, changes)
+        places.append(
+            _compared(workspace, scenario, settings, model)
+            if step.compare
+            else _played(workspace, scenario, settings, run, model)
+        )
+    return places
+
+
+def _compared(workspace: Workspace, scenario: Scenario, settings: Settings, model: ModelChoice) -> Place:
+    contender = Contender(workspace, scenario, settings, model, kind="lesson")
+    run_comparison([contender])
+    column = contender.column()
+    if not column.is_complete:
+        raise ModelError(next((cell.error for cell in column.cells if cell.error), "A question got no answer."))
+    return column.history.thread_id, ""
+
+
+def _played(workspace: Workspace, scenario: Scenario, settings: Settings, run: RunSpec, model: ModelChoice) -> Place:
+    recipe = recipe_of("lesson", scenario, settings, run.ask, run.remove_all_but, model, tokens.counter().name)
+    if (place := workspace.note(f"run {recipe}")) and workspace.find(place[0]):
+        return list(place)
+    conversation = Conversation(workspace, workspace.create(scenario, settings, "lesson"), model)
+    try:
+        play(conversation, turns_of(scenario, [scenario.questions[number - 1].text for number in run.ask]))
+    except InspectorError:
+        delete(workspace, [conversation.thread.id])  # half a run teaches nothing, and the next try starts afresh
+        raise
+    latest = conversation.history.latest
+    if run.remove_all_but is not None and (old := all_but_last(latest.messages, run.remove_all_but)):
+        conversation.remove(latest, [message.id for message in old])
+    place = (conversation.thread.id, conversation.history.latest.id)
+    workspace.save_note(f"run {recipe}", place)
+    return place
+
+
+def outcome_of(workspace: Workspace, step: Step, places: Sequence[Place]) -> Outcome | None:
+    """None when a run has been erased since, or the step has been rewritten."""
+    found = [_seen(workspace, step, run, place) for run, place in zip(step.runs, places, strict=False)]
+    runs = [seen for seen in found if seen]
+    return Outcome(runs, *_measure(step, runs)) if len(runs) == len(step.runs) == len(places) else None
+
+
+def _seen(workspace: Workspace, step: Step, run: RunSpec, place: Place) -> Seen | None:
+    thread, scenario = workspace.find(place[0]), scenario_of(step)
+    if thread is None:
+        return None
+    history = workspace.backend.history(thread.id)
+    question = scenario.questions[(step.question if step.compare else run.ask[-1]) - 1]
+    end, column = history.get(place[1]), None
+    if step.compare:
+        cells = [read_cell(history, each) for each in scenario.questions]
+        column = read_column(run.label, run.label, thread.settings, history, cells, tokens.counter(thread.counter))
+        end = cells[step.question - 1].end if column.is_complete else None
+    if end is None or not (calls := _turn_calls(history, end)):
+        return None
+    call = next((call for call in calls if not history.is_summarizer(call)), calls[0])
+    phrase = step.fact or next(iter(question.needs), "")
+    traced = trace(history, call, pin(phrase, earlier_than(history, call))) if phrase else None
+    return Seen(run.label, thread, history, end, call, traced, column)
+
+
+def _turn_calls(history: History, end: Checkpoint) -> list[Call]:
+    rows = history.ancestry(end)
+    start = max(index for index, row in enumerate(rows) if row.source == "input")
+    return [call for row in rows[start:] for call in history.calls_at(row)]
+
+
+def _measure(step: Step, runs: Sequence[Seen]) -> tuple[int | list[str], str]:
+    first = runs[0]
+    stored, sent = len(first.end.messages), len(first.call.input)
+    match step.measure:
+        case "got_fact":
+            traces = {seen.label: seen.trace for seen in runs if seen.trace}
+            told = [
+                f"{label}: {t.status.replace('_', ' ')}{f' ({t.cause})' if t.cause else ''}"
+                for label, t in traces.items()
+            ]
+            return [label for label, t in traces.items() if t.status in ("sent", "in_summary")], f"{'; '.join(told)}."
+        case "costliest":
+            calls = {s.label: s.column.work.estimated_input if s.column else _input_tokens(s) for s in runs}
+            told = [f"{label}: {total:,} input tokens" for label, total in calls.items()]
+            return [label for label, total in calls.items() if total == max(calls.values())], f"{'; '.join(told)}."
+        case "stored" | "sent":
+            evidence = f"The state holds {counted(stored, 'message')}, and the model was sent {sent}."
+            return stored if step.measure == "stored" else sent, evidence
+        case "earlier":
+            earlier = len(default_earlier(first.history, first.end).messages)
+            return earlier, f"The latest snapshot holds {counted(stored, 'message')}, and the earlier one {earlier}."
+        case "calls":
+            nodes = [call.node for call in _turn_calls(first.history, first.end)]
+            return len(nodes), f"The calls were made by: {', then '.join(nodes)}."
+
+
+def _input_tokens(seen: Seen) -> int:
+    calls = (call for row in seen.history.ancestry(seen.end) for call in seen.history.calls_at(row))
+    return sum(tokens.counter(seen.thread.counter)(call.input) for call in calls)

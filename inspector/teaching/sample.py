@@ -1,0 +1,73 @@
+"""A small store with faults in it, written on the spot by graphs that really have them."""
+
+import operator
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Annotated, Any, TypedDict
+
+from langchain_core.messages import AnyMessage, HumanMessage, RemoveMessage
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.graph import START, MessagesState, StateGraph
+
+from inspector.core.prompt import SUMMARY_REQUEST
+from inspector.runtime.bridge import to_langchain
+from inspector.runtime.conversation import running
+from inspector.runtime.recorder import Recorder
+from inspector.runtime.standin import StandIn
+from inspector.scenarios.catalog import builtin
+
+
+class Appending(TypedDict):
+    messages: Annotated[list[AnyMessage], operator.add]
+
+
+class Summarized(MessagesState):
+    summary: str
+
+
+def answer(state: Any) -> dict[str, Any]:
+    return {"messages": [StandIn().invoke([message for message in state["messages"] if message.type != "remove"])]}
+
+
+def prune(state: Any) -> dict[str, Any]:
+    return {
+        "messages": [RemoveMessage(id=message.id) for message in state["messages"][:-4] if message.type != "remove"]
+    }
+
+
+def summarize(state: Any) -> dict[str, Any]:
+    if len(state["messages"]) <= 6:
+        return {}
+    return {"summary": StandIn().invoke([*state["messages"], HumanMessage(SUMMARY_REQUEST)]).text, **prune(state)}
+
+
+def look_up_weather(state: Any) -> dict[str, Any]:
+    if len(state["messages"]) > 10:
+        raise TimeoutError("the weather service did not answer")
+    return {}
+
+
+_GRAPHS: dict[str, tuple[Any, list[Any], dict[str, str]]] = {
+    "healthy": (MessagesState, [answer], {}),
+    "leaks-a-key": (MessagesState, [look_up_weather, answer], {"api_key": "sk-sample-not-a-real-key"}),
+    "never-shrinks": (Appending, [answer, prune], {}),
+    "forgets-the-allergy": (Summarized, [answer, summarize], {}),
+}
+
+
+def write_sample(folder: Path) -> tuple[Path, Path]:
+    """Gives the store and its call records."""
+    store, calls, scenario = folder / "sample.sqlite", folder / "calls.sqlite", builtin()["dinner"]
+    recorder = Recorder(calls)
+    with closing(sqlite3.connect(store, check_same_thread=False)) as connection, running():
+        for thread_id, (schema, nodes, extra) in _GRAPHS.items():
+            builder = StateGraph(schema).add_sequence(nodes).add_edge(START, nodes[0].__name__)
+            graph: Any = builder.compile(SqliteSaver(connection))
+            config = {"configurable": {"thread_id": thread_id, **extra}, "callbacks": [recorder]}
+            earlier = [to_langchain(message) for message in scenario.messages]
+            for question in scenario.questions[:2]:
+                with suppress(TimeoutError):
+                    graph.invoke({"messages": [*earlier, HumanMessage(question.text)]}, config)
+                earlier = []
+    return store, calls
