@@ -43,7 +43,9 @@ def _find_messages(state: Mapping[str, Any], earlier_key: str) -> tuple[str, tup
 def find_summary(fields: Mapping[str, Any], messages: tuple[Message, ...]) -> Summary | None:
     """A text field named like a summary, langmem's and deepagents' nested forms, or the middleware's message."""
     if found := list(_summary_fields(fields, "", 0)):
-        return min(found, key=lambda summary: (summary.where != "summary", not summary.where.endswith("summary")))
+        return min(
+            found, key=lambda summary: (summary.where != "summary", not summary.where.lower().endswith("summary"))
+        )
     for message in messages[:3]:  # the middleware puts it first, behind a system message at most
         if message.is_summary or (message.role == "human" and message.text.startswith(_LEAD_INS)):
             return Summary(_without_lead_in(message.text), "", message.id)

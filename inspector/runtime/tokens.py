@@ -17,7 +17,7 @@ HOW_TO_GET_EXACT = (
     "For exact counts, start the app once with a network connection, or point TIKTOKEN_CACHE_DIR at a folder "
     "that holds o200k_base. Then start a new thread."
 )
-_VOCABULARY_URL = b"https://openaipublic.blob.core.windows.net/encodings/o200k_base.tiktoken"
+VOCABULARY_URL = b"https://openaipublic.blob.core.windows.net/encodings/o200k_base.tiktoken"
 _DOWNLOAD_SECONDS = 2
 _LOAD_SECONDS = 20
 _LOW_DETAIL_IMAGE = 85
@@ -48,7 +48,7 @@ def start_loading() -> tuple[threading.Thread, float]:
 
     # tiktoken's own default is the temporary folder, which a reboot empties.
     folder = os.environ.setdefault("TIKTOKEN_CACHE_DIR", user_cache_dir("state-inspector"))
-    on_disk = Path(folder, sha1(_VOCABULARY_URL, usedforsecurity=False).hexdigest()).is_file()
+    on_disk = Path(folder, sha1(VOCABULARY_URL, usedforsecurity=False).hexdigest()).is_file()
     loading = threading.Thread(target=_load, daemon=True)
     loading.start()
     return loading, _LOAD_SECONDS if on_disk else _DOWNLOAD_SECONDS

@@ -1,0 +1,79 @@
+from playwright.sync_api import expect
+
+
+def test_two_visitors_cannot_see_or_change_each_others_threads(start, visit, location):
+    app = start(database=location, INSPECTOR_SHARED="1", OPENAI_API_KEY="sk-host-key-never-shown")
+    teacher, student = visit(app.url), visit(f"http://foreign.test:{app.port}")
+    teacher.ask("Teacher's private words")
+    student.ask("Student's private words")
+    teacher.page.reload()
+    teacher.see("Teacher's private words")
+    token = teacher.page.context.cookies()[0]["value"]
+    assert token not in teacher.page.url
+
+    student.see("Student's private words")
+    student.press("Is message 1 really gone?")
+    student.see("is still in 1 thread.")
+    student.click("Erase these whole threads for good. This cannot be undone.")
+    student.press("Erase")
+    student.see("Erased 1 thread.")
+    expect(student.page.get_by_text("The text is")).to_have_count(0)
+    own = f"http://foreign.test:{app.port}"
+    for stolen in (f"thread={teacher.link['thread']}", f"view={teacher.link['thread']}", "view="):
+        student.go(f"{own}/?{stolen}")
+        student.see("leads to no thread")
+
+    teacher.press("Threads")
+    teacher.press("Copy link")
+    link = teacher.page.get_by_test_id("stCode").inner_text().strip()
+    assert token not in link
+    student.go(link.replace(app.url, own))
+    student.see("Teacher's private words")
+    for control in ("Remove…", "Threads", "Edit message", "really gone"):
+        expect(student.page.get_by_role("button", name=control)).to_have_count(0)
+    student.press("Copy to my workspace")
+    student.ask("Only in the copy")
+    expect(student.panel("Stored in state")).to_contain_text("Only in the copy")
+    teacher.press("Stop sharing")
+    teacher.settle()
+    teacher.page.reload()
+    expect(teacher.page.locator(".row")).to_have_count(10)
+    student.go(link.replace(app.url, own))
+    student.see("leads to no thread")
+
+    teacher.go(f"{app.url}/checkpoints")
+    teacher.press("Open a sample")
+    teacher.see("The sample")
+    student.go(f"{own}/checkpoints")
+    student.see("Nothing at hand?")
+    expect(student.page.get_by_role("textbox")).to_have_count(0)
+    student.press("Model:")
+    student.click("OpenAI")
+    for absent in ("Other server", "Ollama", "the host's"):
+        expect(student.page.get_by_text(absent)).to_have_count(0)
+    student.press("Use this model")
+    student.see("OpenAI needs a key")
+
+
+def test_two_processes_on_one_postgres_serve_the_same_workspace(start, visit, postgres_url):
+    first, second = (start(database=postgres_url, INSPECTOR_SHARED="1") for _ in range(2))
+    tab = visit(first.url)
+    tab.ask("Asked of the first")
+    expect(tab.panel("Stored in state")).to_contain_text("Asked of the first")
+    tab.go(second.url)
+    tab.ask("Asked of the second")
+    expect(tab.panel("Stored in state")).to_contain_text("Asked of the second")
+    tab.go(first.url)
+    expect(tab.panel("Sent to the model")).to_contain_text("Asked of the second")
+    expect(tab.panel("Sent to the model")).to_contain_text("Asked of the first")
+
+
+def test_the_hosts_key_is_offered_only_with_a_cap_and_never_shown(start, visit):
+    tab = visit(start(INSPECTOR_SHARED="1", INSPECTOR_HOST_KEY_CALLS="5", OPENAI_API_KEY="sk-host-key-never-shown").url)
+    tab.press("Model:")
+    tab.click("OpenAI")
+    tab.see("5 calls a day")
+    tab.fill("Model name", "a-dearer-model")
+    tab.press("Use this model")
+    tab.see("Model: gpt-4o-mini")
+    assert "sk-host" not in tab.page.content()

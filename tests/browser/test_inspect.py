@@ -1,0 +1,173 @@
+import re
+
+from playwright.sync_api import expect
+
+from inspector.runtime.workspace import Backend, Workspace
+from tests.support.servers import ROOT
+
+PANELS = ("Checkpoints", "Stored in state", "Sent to the model", "Summary field", "RemoveMessage")
+
+
+def test_ask_switch_step_remove_fork_and_restart(start, visit, tmp_path):
+    app = start()
+    tab = visit(app.url)
+    expect(tab.headline).to_contain_text("plus the summary")
+    for title in PANELS:
+        expect(tab.panel(title)).to_be_in_viewport(ratio=1)
+    tab.go(app.url)
+    reply = tab.page.locator(".reply")
+    expect(reply).to_contain_text("sesame")
+    assert len(Workspace(Backend(str(tmp_path / "threads.sqlite"))).threads()) == 1
+
+    for expected in ("Nothing in the messages", "sesame"):
+        tab.press("Send the summary to the model", "switch")
+        expect(reply).to_contain_text(expected)
+    tab.ask("When is the dinner?")
+    expect(reply).to_contain_text("Saturday")
+    tab.press("Ask: Which napkins")
+    expect(tab.panel("Stored in state")).to_contain_text("Which napkins")
+    expect(tab.page.get_by_test_id("stChatInput")).to_be_visible()
+
+    summarized = tab.link["thread"]
+    tab.click("Trim")
+    expect(tab.panel("Stored in state")).to_contain_text("withheld")
+    assert tab.link["thread"] != summarized
+    tab.settle()
+    tab.page.get_by_role("slider").press("ArrowRight")
+    expect(tab.headline).to_contain_text("Preview:")
+    tab.see("fit 61 tokens")
+
+    tab.step(3)
+    expect(tab.page.get_by_test_id("stChatInput")).to_have_count(0)
+    tab.see("No model call at this step")
+    for key, step in (("ArrowLeft", 2), ("ArrowLeft", 1)):
+        tab.page.keyboard.press(key)
+        expect(tab.headline).to_contain_text(f"Step {step}:")
+    tab.page.locator(".lane").nth(5).click()
+    expect(tab.headline).to_contain_text("Step 4:")
+    expect(tab.page.locator(".diagram .ran")).to_have_text("answer")
+
+    tab.press("Remove…")
+    tab.press("Remove 14 messages with update_state")
+    expect(tab.panel("RemoveMessage")).to_contain_text("Latest step 11 · 2 messages")
+    expect(tab.panel("RemoveMessage")).to_contain_text("survives in steps 0–10")
+
+    tab.step(0)
+    tab.press("Edit message 9")
+    tab.fill("Message", "Which candles do I like?")
+    tab.press("Save with update_state")
+    expect(tab.headline).to_contain_text("Step 1b: update_state edited 1 message")
+    tab.press("Resume")
+    expect(reply).to_contain_text("tall candles")
+    tab.press("Threads")
+    tab.fill("Name", "My fork", "Enter")
+    tab.settle()
+
+    here = tab.page.url
+    app.stop()
+    app.start()
+    tab.go(here)
+    expect(reply).to_contain_text("tall candles")
+    expect(tab.page.locator(".row")).to_have_count(15)
+    tab.press("Threads")
+    expect(tab.page.get_by_role("textbox", name="Name")).to_have_value("My fork")
+    assert "tall candles" in tab.download("Download as a scenario")
+    tab.choose("Open a thread", summarized[:6])
+    expect(tab.panel("Summary field")).to_contain_text("sesame")
+
+
+def test_text_stays_text_and_can_be_erased(start, visit, server, tmp_path):
+    text = f"<b>bold</b><img src='{server.url}/a'> ![x]({server.url}/b) costs $5 and $6 שלום `code`"
+    tab = visit(start().url)
+    tab.choose("Scenario", "Your own conversation")
+    tab.fill("or paste it", f"User: {text}\nAssistant: Fine.\nUser: {text}")
+    tab.press("Load")
+    expect(tab.panel("Stored in state").locator(".text").first).to_have_text(text)
+    tab.step(-1)
+    tab.click("Delete")
+    tab.press("Remove…")
+    tab.click("All")
+    tab.press("Remove 4 messages")
+    tab.step(1)
+    tab.press("Other fields and raw JSON")
+    tab.press("As stored", "tab")
+    tab.see("channel_values")
+    tab.page.keyboard.press("Escape")
+    tab.press("Is message 1 really gone?")
+    tab.see("is still in 2 threads")
+    tab.see("(sibling)")
+    tab.click("Erase these whole threads for good. This cannot be undone.")
+    tab.press("Erase")
+    tab.see("Erased 2 threads. The text is not in the bytes")
+    assert "שלום".encode() not in b"".join(file.read_bytes() for file in tmp_path.iterdir())
+
+
+def test_a_real_model_streams_survives_a_reload_fails_clearly_and_is_asked_before_a_replay(
+    start, visit, server, tmp_path
+):
+    app = start()
+    tab = visit(app.url)
+    tab.click("Full")
+    expect(tab.headline).to_contain_text("11 of the 11")
+    tab.use_server(server.url, "typed-key-42")
+    server.script = [401, "slow"]
+    tab.ask("Mine.")
+    tab.see("refused the key")
+    tab.press("Retry")
+    tab.see(re.compile("… Reply"))
+    tab.page.locator(".row").first.click()
+    expect(tab.headline).to_contain_text("Step -1:")
+    tab.page.reload()
+    tab.see(re.compile("… Reply"))
+    server.release.set()
+    expect(tab.page.locator(".reply")).to_contain_text("Reply number 2.")
+    expect(tab.page.locator(".reply")).to_contain_text("100 in, 5 out")
+    expect(tab.panel("Stored in state").get_by_text("Mine.")).to_have_count(1)
+
+    tab.use_server(server.url)
+    tab.click("Window")
+    tab.see("This makes 3 model calls")
+    assert len(server.bodies) == 2
+    tab.press("Make the calls")
+    expect(tab.page.locator(".reply")).to_contain_text("Reply number 5.")
+    assert b"typed-key-42" not in b"".join(file.read_bytes() for file in tmp_path.iterdir()) + app.log.encode()
+
+
+def test_stale_links_huge_messages_split_pairs_and_foreign_hosts(start, visit):
+    app = start()
+    tab = visit(f"{app.url}/?thread=nope")
+    tab.see("leads to no thread")
+    tab.press("Go to my threads")
+    expect(tab.headline).to_be_visible()
+    tab.go(f"{app.url}/?thread={tab.link['thread']}&checkpoint=nope")
+    tab.see("not in this thread")
+    tab.ask("word " * 20_001)
+    tab.see("the limit is 100,000")
+    expect(tab.page.get_by_test_id("stChatInputTextArea")).to_have_value(re.compile("^word word"))
+    tab.click("Full")
+    tab.choose("Scenario", "Picnic")
+    expect(tab.panel("Stored in state")).to_contain_text("sandwiches")
+    tab.press("Remove…")
+    tab.fill("N", 4, "Enter")
+    tab.see("splits a tool call from its result")
+    foreign = visit(f"http://foreign.test:{app.port}/checkpoints")
+    foreign.see("answers only at localhost")
+    expect(foreign.page.get_by_role("textbox")).to_have_count(0)
+
+
+def test_your_own_graph_and_strategy(start, visit):
+    examples = ROOT / "docs" / "examples"
+    tab = visit(
+        start("--graph", f"{examples}/my_graph.py:builder", "--strategy", f"{examples}/my_strategy.py:user_only").url
+    )
+    for text, got in (("One", "1 of the 1"), ("Two", "3 of the 3"), ("Three", "3 of the 5")):
+        tab.ask(text)
+        expect(tab.headline).to_contain_text(got)
+    tab.press("Remove…")
+    tab.press("Remove 4 messages")
+    expect(tab.headline).to_contain_text("update_state removed 4")
+    tab.choose("Scenario", "Dinner party")
+    tab.click("user_only")
+    expect(tab.headline).to_contain_text("6 of the 11")
+    tab.press("Show the code", "tab")
+    assert "user_only" in tab.download("Download the script")

@@ -1,0 +1,101 @@
+import os
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.builders import cli, cli_json, shared
+from tests.support.servers import ROOT
+
+
+def counts(run):
+    return [checkpoint["message_count"] for checkpoint in run["checkpoints"]]
+
+
+@pytest.mark.parametrize("memory", ["sqlite", "memory"])
+@pytest.mark.parametrize(("strategy", "sent", "size"), [("full", 10, 146), ("trim", 6, 91)])
+def test_the_labs_numbers_for_stored_and_sent(strategy, sent, size, memory):
+    run = cli_json(
+        "run", shared("cases/lab-history.json"), "--strategy", strategy, "--remove-all-but", 2, "--memory", memory
+    )
+    [call] = run["calls"]
+    assert (len(call["input"]), call["input_tokens"], run["token_counter"]) == (sent, size, "o200k_base")
+    assert (counts(run), len(run["messages"]), len(run["checkpoints"][-1]["removed"])) == ([0, 9, 10, 2], 2, 8)
+    assert [call["checkpoint_id"], call["result_checkpoint_id"]] == [c["id"] for c in run["checkpoints"][1:3]]
+
+
+def test_the_labs_numbers_for_summarizing():
+    first = cli_json("run", shared("cases/lab-history.json"), "--thread", "lab")
+    assert ([call["node"] for call in first["calls"]], counts(first)) == (["answer", "summarize"], [0, 9, 10, 2])
+    second = cli_json("run", shared("cases/lab-history.json"), "--thread", "lab", "--ask", "When was it approved?")
+    assert first["summary"] in second["calls"][2]["input"][1]["text"]
+    assert (len(second["calls"][2]["input"]), len(second["checkpoints"])) == (5, 7)
+
+
+def test_the_labs_numbers_for_document_qa():
+    compared = cli_json("compare", shared("cases/lab-qa.json"))
+    first = compared["rows"][::2]
+    assert [row["facts"]["approved before the deadline"] for row in first] == ["sent", "lost", "in_summary"]
+    assert all(sorted(row["sources"]) == ["Policy A", "Policy B"] for row in compared["rows"])
+    assert [tuple(total.values()) for total in compared["totals"].values()] == [(2, 482), (2, 372), (3, 667)]
+    assert first[0]["answer"] != first[1]["answer"]
+
+
+@pytest.mark.parametrize(("a", "b", "c"), [(19, 23, 3), (-4, 1000, 12)])
+def test_arithmetic_remembers_only_with_a_checkpointer(a, b, c):
+    arguments = ("run", "arithmetic", "--ask", f"Add {a} and {b}.", "--ask", f"Multiply that by {c}.")
+    assert cli_json(*arguments)["messages"][-1]["text"] == f"The result is {(a + b) * c}."
+    forgetful = cli_json(*arguments, "--memory", "none")
+    assert (str(a + b) in str(forgetful["calls"][-1]["input"]), forgetful["checkpoints"]) == (False, [])
+    assert "Which number" in forgetful["messages"][-1]["text"]
+
+
+def test_replay_reports_the_break_even_turn():
+    replayed = cli_json("compare", "renovation", "--replay", "--strategy", "summarize")
+    assert replayed["replay"]["summarize"]["break_even_turn"] == 12
+    assert replayed["totals"]["summarize"]["calls"] == 28 + 9
+
+
+def test_tables_print_users_text_as_text():
+    printed = cli("run", "dinner", "--ask", "[bold]Hi[/bold] \x1b[2J").stdout
+    assert ("[bold]Hi[/bold]" in printed, "\x1b" in printed, "not a language model" in printed) == (True, False, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["run", "nowhere"], "one of: dinner"),
+        (["run", "dinner", "--strategy", "best"], "no strategy 'best'"),
+        (["run", "dinner", "--ask", ""], "nothing to ask"),
+        (["run", "dinner", "--model", "gpt-4o-mini"], "Set OPENAI_API_KEY"),
+        (["run", "dinner", "--model", "m", "--base-url", "localhost"], "must look like"),
+        (["run", "dinner", "--memory", "none", "--remove-all-but", 1], "no saved state"),
+        (["run", "dinner", "--strategy", "missing.py:f"], "does not exist"),
+        (["compare", "dinner", "--json", "--csv", "x"], "Choose one"),
+        (["compare", "dinner", "--html", "no/such/folder.html"], "cannot be written"),
+        (["compare", "arithmetic", "--replay"], "has none"),
+        (["serve", "missing.sqlite"], "does not exist"),
+        (["serve", "--graph", f"{ROOT}/docs/examples/my_graph.py:model"], "not a StateGraph"),
+    ],
+)
+def test_bad_input_is_one_plain_message(arguments, cause):
+    [line] = cli(*arguments, code=2).stderr.splitlines()
+    assert cause in line
+
+
+def test_a_users_strategy_that_fails_is_named(tmp_path):
+    (tmp_path / "mine.py").write_text("def broken(messages):\n    return None")
+    assert "broken failed: TypeError" in cli("run", "dinner", "--strategy", f"{tmp_path}/mine.py:broken", code=2).stderr
+
+
+def test_when_the_vocabulary_download_hangs_the_estimate_is_used(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        proxy = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        environment = {**os.environ, "TIKTOKEN_CACHE_DIR": str(tmp_path), "https_proxy": proxy, "no_proxy": "localhost"}
+        command = [sys.executable, "-m", "inspector", "run", "dinner", "--json"]
+        done = subprocess.run(
+            command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=120, check=True
+        )
+    assert '"token_counter": "estimate"' in done.stdout
+    assert "TIKTOKEN_CACHE_DIR" in done.stderr

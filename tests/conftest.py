@@ -1,0 +1,93 @@
+import os
+import secrets
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from inspector.runtime import hosting, usercode
+from inspector.runtime.models import ModelChoice
+from inspector.runtime.strategies import STRATEGIES
+from inspector.runtime.workspace import Backend, Workspace
+from tests.support.servers import ModelServer, postgres_programs, postgres_server
+from tests.support.vocabulary import use_vocabulary
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """CI provides the browser, Postgres and the small model, so there a skipped test is a failure."""
+    report = yield
+    if report.skipped and os.environ.get("NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"skipped although NO_SKIPS is set: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _offline(tmp_path_factory):
+    """No test can download a vocabulary or reach a provider with the developer's key."""
+    use_vocabulary(tmp_path_factory.mktemp("tiktoken"))
+    for name in [
+        name for name in os.environ if name.startswith(("INSPECTOR_", "OPENAI_", "OPENROUTER_", "LANGSMITH_"))
+    ]:
+        del os.environ[name]
+
+
+@pytest.fixture(autouse=True)
+def _isolated(tmp_path, monkeypatch):
+    monkeypatch.setenv("INSPECTOR_DB", str(tmp_path / "threads.sqlite"))
+    monkeypatch.setattr(hosting, "launch", hosting.Launch())
+    built_in = set(STRATEGIES)
+    yield
+    usercode.GRAPHS.clear()
+    for name in STRATEGIES.keys() - built_in:
+        del STRATEGIES[name]
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not postgres_programs():
+        pytest.skip("needs the PostgreSQL server's programs (initdb, pg_ctl)")
+    with postgres_server() as url:
+        yield url
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    import psycopg
+
+    name = f"test_{secrets.token_hex(4)}"
+    with psycopg.connect(f"{postgres}/postgres", autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return f"{postgres}/{name}"
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def location(request, tmp_path):
+    return str(tmp_path / "threads.sqlite") if request.param == "sqlite" else request.getfixturevalue("postgres_url")
+
+
+@pytest.fixture
+def either(location):
+    """A workspace on each backend in turn."""
+    return Workspace(Backend(location))
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    return Workspace(Backend(str(tmp_path / "threads.sqlite")))
+
+
+@pytest.fixture
+def server():
+    model_server = ModelServer()
+    yield model_server
+    model_server.stop()
+
+
+@pytest.fixture
+def remote(server):
+    return ModelChoice("test-model", server.url, "plain-looking-key-123", timeout=5)

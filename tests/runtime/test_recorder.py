@@ -1,0 +1,135 @@
+import asyncio
+import json
+import sqlite3
+import subprocess
+import sys
+
+import pytest
+from langchain.agents import create_agent
+from langchain_core.language_models import FakeListChatModel
+from langchain_core.messages import SystemMessage
+from langchain_openai import ChatOpenAI
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.graph import START, MessagesState, StateGraph
+
+from inspector import Recorder
+from inspector.runtime.standin import StandIn
+from inspector.runtime.toolbox import add
+from inspector.stores.calls import CallLog
+from inspector.stores.reader import ThreadReader
+from inspector.stores.sources import open_source
+from inspector.stores.store import open_store
+from tests.support.servers import ROOT
+
+MODEL = FakeListChatModel(responses=["Fine."])
+HELLO = {"messages": [("user", "Hello")]}
+
+
+def talk(state):
+    return {"messages": [MODEL.invoke([SystemMessage(f"{len(state['messages'])} so far"), *state["messages"]])]}
+
+
+def builder(node=talk):
+    return StateGraph(MessagesState).add_node("talk", node).add_edge(START, "talk")
+
+
+@pytest.fixture
+def bench(tmp_path):
+    class Bench:
+        saver = SqliteSaver(sqlite3.connect(tmp_path / "store.sqlite", check_same_thread=False))
+
+        @property
+        def config(self):
+            return {"configurable": {"thread_id": 1}, "callbacks": [Recorder(tmp_path / "calls.sqlite")]}
+
+        @property
+        def log(self):
+            return CallLog(open_source(str(tmp_path / "calls.sqlite")))
+
+        @property
+        def history(self):
+            return ThreadReader(open_store(str(tmp_path / "store.sqlite")), "1", self.log).read()
+
+    yield Bench()
+    Bench.saver.conn.close()
+
+
+def test_parallel_nodes_subgraphs_and_replays_are_tied_to_their_checkpoints(bench):
+    outer = builder().add_node("other", talk).add_node("inner", builder().compile())
+    graph = outer.add_edge(START, "other").add_edge(["talk", "other"], "inner").compile(bench.saver)
+    list(graph.stream(HELLO, bench.config, stream_mode="messages"))
+    start = bench.history.root[1]
+    graph.invoke(None, {**bench.config, "configurable": {"thread_id": 1, "checkpoint_id": start.id}})
+    history = bench.history
+    assert [(bool(call.namespace), len(call.input)) for call in history.calls] == [
+        (False, 2),
+        (False, 2),
+        (True, 4),
+    ] * 2
+    for call in history.calls:
+        assert call.input[1:] == history.get(call.checkpoint_id).messages
+        assert call.output in history.changes[history.result_of(call).id].added
+
+
+def test_async_calls_are_tied_too(bench):
+    async def node(state):
+        return {"messages": [await MODEL.ainvoke(state["messages"])]}
+
+    graph = builder(node).compile(InMemorySaver())
+    asyncio.run(graph.ainvoke(HELLO, bench.config))
+    [call] = bench.log.read("1")
+    assert call.checkpoint_id == graph.get_state(bench.config).parent_config["configurable"]["checkpoint_id"]
+
+
+def test_tool_schemas_equal_the_request_and_no_key_or_header_is_stored(bench, tmp_path, server):
+    model = ChatOpenAI(
+        model="m", base_url=server.url, api_key="odd-key-1", default_headers={"X-Team": "header-2"}, max_retries=0
+    )
+    agent = create_agent(model, [add], checkpointer=InMemorySaver())
+    agent.invoke(HELLO, bench.config)
+    server.script = [401]
+    with pytest.raises(Exception, match="odd-key-1"):
+        agent.invoke(HELLO, bench.config)
+    good, bad = bench.log.read("1")
+    assert (json.loads(good.tools), good.usage.output_tokens) == (server.bodies[0]["tools"], 5)
+    assert "401" in bad.error
+    data = b"".join(file.read_bytes() for file in tmp_path.glob("calls*"))
+    assert b"odd-key-1" not in data
+    assert b"header-2" not in data
+
+
+def test_a_record_can_be_read_as_soon_as_the_call_returns(bench):
+    def node(state):
+        talk(state)
+        return {"messages": [("ai", f"read {bench.log.read('1')[0].output.text}")]}
+
+    assert builder(node).compile().invoke(HELLO, bench.config)["messages"][-1].text == "read Fine."
+
+
+def test_a_recorder_that_cannot_write_never_breaks_the_run(tmp_path, caplog):
+    (tmp_path / "notes.txt").write_text(text := "not a database " * 100)
+    for path in (tmp_path / "notes.txt", tmp_path / "notes.txt" / "below"):
+        assert len(builder().compile().invoke(HELLO, {"callbacks": [Recorder(path)]})["messages"]) == 2
+    assert "not a SQLite database" in caplog.text
+    assert (tmp_path / "notes.txt").read_text() == text
+
+
+def test_records_grow_linearly_even_with_a_changing_prompt_and_a_new_recorder_each_turn(bench, tmp_path):
+    graph = builder().compile(bench.saver)
+    for _ in range(30):
+        graph.invoke(HELLO, bench.config)
+    source = bench.log.source
+    assert max(len(json.loads(steps)) for (steps,) in source.query("SELECT input FROM inspector_calls")) == 4
+    assert list(source.query("SELECT count(*) FROM inspector_texts")) == [(90,)]
+    assert bench.history.calls[-1].input[1:] == bench.history.latest.messages[:-1]
+
+
+def test_a_call_outside_a_graph_is_recorded_without_a_checkpoint(bench):
+    StandIn().invoke("Hello", {"callbacks": bench.config["callbacks"]})
+    assert [(call.checkpoint_id, call.model) for call in bench.log.read("")] == [("", "stand-in")]
+
+
+def test_the_recorder_imports_no_streamlit():
+    code = "import sys; from inspector import Recorder; print('streamlit' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True) == "False\n"

@@ -1,0 +1,99 @@
+import json
+
+import pytest
+from langchain_core.load import dumpd
+from langchain_core.messages import AIMessage, HumanMessage, messages_to_dict
+
+from inspector.core.errors import InspectorError
+from inspector.core.records import Message, ToolCall
+from inspector.scenarios.catalog import builtin
+from inspector.scenarios.reading import MAX_BYTES, read_scenario, scenario_file
+
+EXPECTED = (Message("human", 'Café, "two"\nlines'), Message("ai", "Answer: yes"))
+OPENAI = [{"role": "user", "content": EXPECTED[0].text}, {"role": "assistant", "content": EXPECTED[1].text}]
+LANGCHAIN = [HumanMessage(EXPECTED[0].text), AIMessage(EXPECTED[1].text)]
+FILES = {
+    "scenario": json.dumps({"messages": OPENAI, "title": None, "model": "m", "tools": [{"type": "function"}]}),
+    "list": json.dumps(OPENAI, indent=2),
+    "fenced": f"```json\n{json.dumps(OPENAI)}\n```",
+    "lines": "\n\n".join(map(json.dumps, OPENAI)),
+    "sharegpt": json.dumps(
+        {"conversations": [{"from": "Human", "value": EXPECTED[0].text}, {"from": "gpt", "value": "Answer: yes"}]}
+    ),
+    "messages_to_dict": json.dumps(messages_to_dict(LANGCHAIN)),
+    "dumpd": json.dumps(dumpd(LANGCHAIN)),
+    "csv": 'role,content\nuser,"Café, ""two""\nlines"\nassistant,Answer: yes\n',
+    "spreadsheet": 'My chat;;\n;;\nTime; Content ;ROLE\n1;"Café, ""two""\nlines";Customer\n;;\n2;Answer: yes;BOT\n',
+    "transcript": 'User: Café, "two"\nlines\nAssistant: Answer: yes',
+    "chat export": 'My chat\n\n[10:02] **HUMAN:** Café, "two"\nlines\n\n[10:03] **AI**:\nAnswer: yes\n',
+}
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
+@pytest.mark.parametrize("name", FILES)
+def test_every_format_gives_the_same_messages(name, encoding, newline):
+    assert read_scenario(FILES[name].replace("\n", newline).encode(encoding), "chat.txt").messages == EXPECTED
+
+
+def test_a_leading_system_message_becomes_the_system_prompt():
+    scenario = read_scenario(b"System: Be brief.\nUser: Hi\nAssistant: Hello", "chat.txt")
+    assert (scenario.system, len(scenario.messages), scenario.title) == ("Be brief.", 2, "chat")
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        [
+            {
+                "role": "assistant",
+                "content": None,
+                "tool_calls": [{"id": "1", "function": {"name": "add", "arguments": '{"a":1}'}}],
+            },
+            {"role": "tool", "content": "2"},
+        ],
+        [
+            {"role": "assistant", "content": [{"type": "tool_use", "id": "1", "name": "add", "input": {"a": 1}}]},
+            {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "1", "content": "2"}]},
+        ],
+    ],
+)
+def test_tool_calls_are_paired_with_their_results(messages):
+    assert read_scenario(json.dumps(messages).encode(), "x").messages == (
+        Message("ai", "", tool_calls=(ToolCall("1", "add", '{"a": 1}'),)),
+        Message("tool", "2", tool_call_id="1"),
+    )
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b" \n", "is empty"),
+        (b'[\n{"role": "user",}\n]', "line 2, column 17 is not valid JSON"),
+        (b'{"role": "user", "content": "a"}\n{"role": "wizard", "content": "b"}', "line 2 has the role 'wizard'"),
+        (b'[{"role": "user"}]', "message 1 has no content"),
+        (b'{"messages": []}\n{"messages": []}', "line 2 starts a second conversation"),
+        (b'{"messages": [], "question": []}', "Use 'questions'"),
+        (b'{"messages": [], "budget": -1}', "budget: input should be greater"),
+        (b'{"messages": [], "documents": [{"text": "t"}]}', "documents 1 source: field required"),
+        (b'[{"role": "user", "content": "\\ud83d"}]', "half of a character"),
+        (b"role,content\nuser,Hello, there", "line 2 has more cells"),
+        (b'role,content\nuser,"Hello\nai,Hi', "line 2 is not valid CSV"),
+        (b"role,content\nuser,Hi\ntool,7", "line 3 is a tool result"),
+        ("User: Hi\nAssistant: Café".encode("cp1252"), "line 2 is not UTF-8"),
+        (b"User: Hi\nMarvin: Hello", "line 2: who is 'marvin'"),
+        (b"Just some prose.", "starts no conversation"),
+        pytest.param(b"[" * 100_000, "nested too deeply", id="deep"),
+        pytest.param(b"x" * (MAX_BYTES + 1), "larger than 20 MB", id="large"),
+        pytest.param(b"User: a\n" * 20_001, "more than 20,000 messages", id="many"),
+    ],
+)
+def test_a_bad_file_is_refused_with_the_place_and_the_cause(data, cause):
+    with pytest.raises(InspectorError, match=cause):
+        read_scenario(data, "chat.txt")
+
+
+@pytest.mark.parametrize("name", builtin())
+def test_built_in_scenarios_round_trip_and_state_what_they_need(name):
+    scenario = builtin()[name]
+    assert read_scenario(scenario_file(scenario).encode(), "x") == scenario
+    assert all(need in str(scenario.messages) for question in scenario.questions for need in question.needs)

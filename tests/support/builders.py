@@ -1,0 +1,78 @@
+"""Short ways to write records and to play threads."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from inspector.cli.main import main
+from inspector.core.history import History
+from inspector.core.records import Call, Checkpoint, Message, Summary, ToolCall
+from inspector.core.scenario import settings_for
+from inspector.core.turns import turns_of
+from inspector.runtime.conversation import Conversation
+from inspector.runtime.models import ModelChoice
+from inspector.runtime.playing import play
+from inspector.scenarios.catalog import load_scenario
+
+SHARED = Path(__file__).parents[3] / "shared"
+
+
+def shared(path):
+    if not (SHARED / path).exists():
+        pytest.skip(f"needs the reference material in ../shared/{path}")
+    return SHARED / path
+
+
+def human(text, key=None):
+    return Message("human", text, text if key is None else key)
+
+
+def ai(text, key=None):
+    return Message("ai", text, text if key is None else key)
+
+
+def asks(*call_ids):
+    return Message("ai", "", f"asks {call_ids}", tool_calls=tuple(ToolCall(key, "add", "{}") for key in call_ids))
+
+
+def result(call_id, text="7"):
+    return Message("tool", text, f"result {call_id}", tool_call_id=call_id)
+
+
+def row(number, *messages, parent=..., summary=None, **more):
+    """Checkpoint `c<number>`, by default the child of the one before."""
+    parent = number - 1 if parent is ... else parent
+    return Checkpoint(
+        f"c{number:03}",
+        f"c{parent:03}" if parent is not None and parent >= 0 else None,
+        **{"step": number, "messages": messages, "summary": summary and Summary(summary, "summary"), **more},
+    )
+
+
+def call(read, *sent, node="answer", output=Message("ai", "reply", "reply"), **more):  # noqa: B008
+    return Call(f"call {read} {node}", node, f"c{read:03}", sent, output=output, seconds=1.0, **more)
+
+
+def thread(*rows, calls=(), writes=()):
+    return History("t", rows, tuple(writes), tuple(calls))
+
+
+def played(workspace, name="dinner", strategy="summarize", questions=2, model=None, **settings):
+    scenario = load_scenario(name)
+    saved = workspace.create(scenario, replace(settings_for(scenario, strategy), **settings))
+    conversation = Conversation(workspace, saved, model or ModelChoice())
+    play(conversation, turns_of(scenario, [question.text for question in scenario.questions[:questions]]))
+    return conversation
+
+
+def cli(*arguments, code=0):
+    outcome = CliRunner().invoke(main, [str(argument) for argument in arguments], catch_exceptions=False)
+    assert outcome.exit_code == code, outcome.output
+    return outcome
+
+
+def cli_json(*arguments, code=0):
+    return json.loads(cli(*arguments, "--json", code=code).stdout)

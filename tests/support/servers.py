@@ -1,0 +1,177 @@
+"""Servers on loopback that tests and benchmarks start: a scripted model, Postgres and the app."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import urllib.request
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class ModelServer(ThreadingHTTPServer):
+    """Speaks OpenAI's chat completions. `script` lists what to do for the next requests; then it answers well."""
+
+    daemon_threads = True
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _ModelHandler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.bodies, self.keys, self.script = [], [], []
+        self.release = threading.Event()
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def stop(self):
+        self.release.set()
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request, client_address):
+        """Clients hang up on purpose in these tests."""
+
+
+class _ModelHandler(BaseHTTPRequestHandler):
+    def log_message(self, *arguments):
+        pass
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        server, key = self.server, self.headers.get("Authorization", "")
+        server.bodies.append(body)
+        server.keys.append(key)
+        act = server.script.pop(0) if server.script else "answer"
+        if act == "hang":
+            server.release.wait(60)
+        elif act == "nonsense":
+            self._send(200, "<html>Welcome</html>", "text/html")
+        elif act == "no choices":
+            self._send(200, '{"choices": []}')
+        elif isinstance(act, int):
+            said = "maximum context length is 8 tokens" if act == 400 else f"refused {key}"
+            self._send(act, json.dumps({"error": {"message": said}}))
+        else:
+            self._reply(body, act, ["Reply ", f"number {len(server.bodies)}."])
+
+    def _send(self, status, text, kind="application/json"):
+        self.send_response(status)
+        self.send_header("Content-Type", kind)
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+    def _reply(self, body, act, words):
+        finish = "length" if act == "cut" else "stop"
+        usage = {"prompt_tokens": 100, "completion_tokens": 5, "total_tokens": 105}
+        if not body.get("stream"):
+            choice = {"index": 0, "finish_reason": finish, "message": {"role": "assistant", "content": "".join(words)}}
+            self._send(200, json.dumps({"id": "x", "choices": [choice], "usage": usage}))
+            return
+        self._send(200, "", "text/event-stream")
+        for word in words:
+            self._event({"choices": [{"index": 0, "delta": {"role": "assistant", "content": word}}]})
+            if act == "drop":
+                return
+            if act == "slow":
+                self.server.release.wait(60)
+        self._event({"choices": [{"index": 0, "delta": {}, "finish_reason": finish}]})
+        self._event({"choices": [], "usage": usage})
+        self.wfile.write(b"data: [DONE]\n\n")
+
+    def _event(self, data):
+        self.wfile.write(f"data: {json.dumps({'id': 'x', **data})}\n\n".encode())
+        self.wfile.flush()
+
+
+def postgres_programs():
+    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+    return Path(found).parent if found else None
+
+
+@contextmanager
+def postgres_server():
+    """A new cluster with password login. Gives a URL without a database name."""
+    programs, port = postgres_programs(), free_port()
+    user = "postgres" if hasattr(os, "geteuid") and os.geteuid() == 0 else None  # it refuses to run as root
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "password").write_text("pg-test-password")
+        if user:
+            shutil.chown(folder, user)
+
+        def run(program, *arguments):
+            subprocess.run(
+                [programs / program, "-D", "data", *arguments], user=user, cwd=folder, check=True, capture_output=True
+            )
+
+        run("initdb", "-U", "tester", "--pwfile=password", "-A", "scram-sha-256", "-E", "UTF8", "--no-sync")
+        options = f"-p {port} -h 127.0.0.1 -k {folder} -c fsync=off -c max_connections=300"
+        run("pg_ctl", "-o", options, "-l", "log", "-w", "start")
+        try:
+            yield f"postgresql://tester:pg-test-password@127.0.0.1:{port}"
+        finally:
+            run("pg_ctl", "-m", "immediate", "stop")
+
+
+class App:
+    """The app in a process of its own. Without arguments it is started as the README starts it."""
+
+    def __init__(self, database, *arguments, script="streamlit_app.py", **environment):
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        serve = ["inspector", "serve", *map(str, arguments), "--port", str(self.port)]
+        self._command = serve if arguments else ["streamlit", "run", str(script), "--server.port", str(self.port)]
+        self._environment = {**os.environ, "INSPECTOR_DB": str(database), "STREAMLIT_SERVER_HEADLESS": "true"}
+        self._environment |= environment
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115 - it outlives restarts
+        self.start()
+
+    def start(self):
+        command = [sys.executable, "-m", *self._command]
+        self.process = subprocess.Popen(command, cwd=ROOT, env=self._environment, stdout=self._log, stderr=self._log)
+        for _ in range(3000):
+            try:
+                urllib.request.urlopen(f"{self.url}/_stcore/health", timeout=1).close()
+                return
+            except OSError:
+                assert self.process.poll() is None, self.log
+                time.sleep(0.02)
+        raise TimeoutError(self.log)
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+    @property
+    def log(self):
+        self._log.seek(0)
+        return self._log.read().decode()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *details):
+        self.stop()
+
+
+def chromium_path():
+    return next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+
+
+def launch_chromium(playwright):
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+    # One more name for this machine, to stand for a foreign site's.
+    return playwright.chromium.launch(
+        executable_path=chromium_path(), args=[*quiet, "--host-resolver-rules=MAP foreign.test 127.0.0.1"]
+    )

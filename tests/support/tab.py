@@ -1,0 +1,95 @@
+"""A browser tab on the app, driven by the words that a user sees."""
+
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
+
+from playwright.sync_api import expect
+
+IDLE = '[data-testid=stApp][data-test-script-state="notRunning"]'
+
+
+class Tab:
+    def __init__(self, browser, url, **options):
+        self.page = browser.new_context(**{"viewport": {"width": 1366, "height": 768}, **options}).new_page()
+        self.problems = []
+        self._own = set()
+        self.page.on("pageerror", lambda error: self.problems.append(f"script error: {error}"))
+        self.page.on("request", self._check)
+        self.go(url)
+
+    def _check(self, request):
+        if request.url.startswith("http") and urlsplit(request.url).netloc not in self._own:
+            self.problems.append(f"outside request: {request.url}")
+
+    def go(self, url):
+        self._own.add(urlsplit(url).netloc)
+        self.page.goto(url)
+
+    @property
+    def link(self):
+        return dict(parse_qsl(urlsplit(self.page.url).query))
+
+    @property
+    def headline(self):
+        return self.page.locator(".headline").first
+
+    def settle(self):
+        """Until the script has been idle for a moment: a widget that is about to be redrawn loses a click."""
+        for _ in range(2):
+            self.page.wait_for_selector(IDLE)
+            self.page.wait_for_timeout(150)
+
+    def panel(self, title):
+        return self.page.locator(f'section.panel[aria-label="{title}"]')
+
+    def see(self, text):
+        expect(self.page.get_by_text(text).first).to_be_visible()
+
+    def press(self, name, role="button"):
+        self.settle()
+        self.page.get_by_role(role, name=name).first.click()
+
+    def click(self, text):
+        self.settle()
+        self.page.get_by_text(text, exact=True).first.click()
+
+    def step(self, label):
+        self.settle()
+        self.page.locator(f'.row:has(.number:text-is("{label}"))').click()
+        expect(self.headline).to_contain_text(f"Step {label}:")
+
+    def fill(self, label, text, key="Tab"):
+        self.settle()
+        field = self.page.locator(f'input[aria-label="{label}"], textarea[aria-label="{label}"]').first
+        field.fill(str(text))
+        field.press(key)
+
+    def choose(self, label, option):
+        self.press(label, "combobox")
+        self.page.get_by_role("option", name=option).first.click()
+
+    def ask(self, text):
+        self.settle()
+        box = self.page.get_by_test_id("stChatInputTextArea")
+        box.fill(text)
+        box.press("Enter")
+
+    def upload(self, *files, number=0):
+        self.settle()
+        self.page.locator("input[type=file]").nth(number).set_input_files(files)
+        self.see(Path(files[0]).name[:6])
+        self.page.wait_for_timeout(700)
+
+    def download(self, name):
+        with self.page.expect_download() as download:
+            self.press(name)
+        return Path(download.value.path()).read_text("utf-8-sig")
+
+    def use_server(self, url, key=""):
+        self.press("Model:")
+        self.click("Other server")
+        self.fill("Base URL", url)
+        self.fill("Model name", "test-model")
+        self.fill("Key", key)
+        self.press("Use this model")
+        self.see("Model: test-model")

@@ -1,0 +1,106 @@
+"""What each experiment shows comes from its run: change an input, and it changes."""
+
+import copy
+from dataclasses import replace
+
+import pytest
+from langchain.tools import ToolRuntime
+from langgraph.store.memory import InMemoryStore
+
+from inspector.runtime.models import ModelChoice
+from inspector.teaching.experiments import agent, middleware, reducers, remembering, slicing, values
+
+MODEL = ModelChoice()
+
+
+@pytest.mark.parametrize(("restart", "memory"), [(False, "yes"), (True, "no")])
+def test_a_restart_empties_the_in_memory_saver_alone(restart, memory):
+    runs = remembering.run(remembering.Inputs("Add 2 and 5.", "Multiply that by 6.", restart), MODEL)
+    assert [run.status for run in runs] == ["no", memory, "yes", "no", "yes"]
+    assert ["42" in run.answer for run in runs] == [run.status == "yes" for run in runs]
+
+
+def test_division_by_zero_and_the_recursion_limit():
+    failing, stopped = remembering.mishaps("Add 1 and 2.", "Divide 8 by 0.", 2, MODEL)
+    assert "ZeroDivisionError" in failing.selected.messages[2].text
+    assert "GraphRecursionError after 2 steps" in stopped.note
+    assert [run.status for run in remembering.mishaps("Add 1 and 2.", "Divide 8 by 2.", 9, MODEL)] == ["yes", "yes"]
+
+
+def facts(session, thread="thread-1"):
+    return {row[0]: [cell["status"] for cell in row[2:]] for row in session.table(thread).rows}
+
+
+def test_where_each_value_lives():
+    inputs = values.Inputs(city="Quito")
+    session = values.opening(inputs, MODEL)
+    assert facts(session) == {  # seen by the model, in a checkpoint, back next turn, in a new thread
+        "city = 'Quito'": ["yes", "no", "no", "no"],
+        "membership = 'gold'": ["yes", "warning", "no", "no"],
+        "context_key = 'fake-context-key'": ["no", "no", "no", "no"],
+        "timezone = 'Atlantic/Azores'": ["yes", "yes", "no", "no"],
+        "api_key = 'fake-config-key'": ["no", "yes", "no", "no"],
+        "language = 'Dutch'": ["yes", "yes", "yes", "no"],
+        "nickname = 'Captain'": ["no", "yes", "yes", "no"],
+        "model_calls = 8": ["yes", "yes", "yes", "no"],
+        "note = 'the spare key is in the shed'": ["yes", "warning", "yes", "yes"],
+    }
+    session.say("What is my nickname?", inputs, MODEL)
+    assert facts(session)["nickname = 'Captain'"][0] == "yes"
+    assert "model_calls = 10" in facts(session)
+    for user, thread, note in (("user-1", "2", "the spare key is in the shed"), ("user-2", "3", "There is no note.")):
+        session.say("Read my note.", replace(inputs, user=user, thread=thread), MODEL)
+        assert session.bench.history(thread).latest.messages[2].text == note
+    hidden = [row[1]["words"] for row in values.schema_table(session.bench.history("2")).rows]
+    assert hidden == ["runtime", "runtime", "config", "state", "runtime", "runtime", "runtime"]
+
+
+@pytest.mark.parametrize("tool", agent.TOOLS, ids=lambda tool: tool.name)
+def test_no_tool_changes_state_in_place(tool):
+    state = {"messages": [], "language": "English", "nickname": "Captain"}
+    before, config = copy.deepcopy(state), {"configurable": {}}
+    runtime = ToolRuntime(
+        state=state,
+        context=agent.Context("u"),
+        config=config,
+        stream_writer=print,
+        tool_call_id="1",
+        store=InMemoryStore(),
+    )
+    given = {"runtime": runtime, "state": state, "config": config, "language": "Dutch", "note": "x"}
+    tool.func(*(given[name] for name in tool.func.__code__.co_varnames[: tool.func.__code__.co_argcount]))
+    assert state == before
+
+
+@pytest.mark.parametrize(
+    ("writes", "sizes"),
+    [
+        (("Append",), [3, 3, 1]),
+        (("Same id again",), [2, 3, 1]),
+        (("Remove all",), [0, 3, 1]),
+        (("Return the whole list",), [2, 4, 2]),
+        ((), [2, 2, 2]),
+    ],
+)
+def test_the_same_writes_under_three_reducers(writes, sizes):
+    runs, _ = reducers.run(reducers.Inputs(writes))
+    assert [len(run.selected.messages) for run in runs] == sizes
+
+
+def test_an_unknown_id_an_unset_field_and_an_undeclared_key():
+    runs, (_, fields) = reducers.run(reducers.Inputs(("Remove all", "RemoveMessage")))
+    assert "ValueError" in runs[0].note
+    assert (fields.rows[0][1][:8], fields.rows[3][1]) == ("KeyError", "No error, and no 'mood' in the state.")
+    assert "has visits" in reducers.run(reducers.Inputs(key="visits"))[1][1].rows[3][1]
+
+
+@pytest.mark.parametrize(("reads", "kept", "unread", "changed"), [(60, 1, 2, 1), (200, 0, 0, 2), (10, 2, 6, 0)])
+def test_middleware(reads, kept, unread, changed):
+    summarized, edited = middleware.run(middleware.Inputs(reads, kept), MODEL)
+    assert f"never read {unread} of them" in summarized.note
+    assert (summarized.selected.summary.where, len(edited.marked)) == ("", changed)
+
+
+@pytest.mark.parametrize(("keep", "naive"), [(2, "no"), (3, "yes"), (6, "no")])
+def test_a_slice_can_orphan_a_tool_result_and_window_cannot(keep, naive):
+    assert [run.status for run in slicing.run(slicing.Inputs(keep), MODEL)] == [naive, "yes"]
