@@ -81,7 +81,7 @@ def test_text_stays_text_and_can_be_erased(start, visit, server, tmp_path):
     tab = visit(start().url)
     tab.choose("Scenario", "Your own conversation")
     tab.fill("or paste it", f"User: {text}\nAssistant: Fine.\nUser: {text}")
-    tab.press("Load")
+    tab.click("Load")
     expect(tab.panel("Stored in state").locator(".text").first).to_have_text(text)
     tab.step(-1)
     tab.click("Delete")

@@ -21,7 +21,7 @@ def test_upload_compare_modify_and_export(start, visit, tmp_path):
     (tmp_path / "gym.csv").write_text("\r\n".join([*rows, "User;What is my locker code?"]), "utf-8-sig")
     tab.choose("Scenario", "Your own conversation")
     tab.upload(tmp_path / "gym.csv")
-    tab.press("Load")
+    tab.click("Load")
     expect(tab.panel("Full").locator(".answer")).to_contain_text("4711")
     tab.press("Ask or pin")
     tab.fill("Pin a phrase to trace", "code is 4711", "Enter")

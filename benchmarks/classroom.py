@@ -1,0 +1,120 @@
+"""A class at once: 40 visitors take 10 turns each against one real server in shared mode, on loopback.
+
+Each visitor speaks Streamlit's own WebSocket protocol, with its own cookie. Forty browsers would measure Chromium.
+"""
+
+import asyncio
+import secrets
+import tempfile
+import time
+from contextlib import ExitStack
+from hashlib import sha256
+from pathlib import Path
+from statistics import quantiles
+
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from websockets.asyncio.client import connect
+
+from benchmarks.common import report
+from inspector.core.turns import user_turns
+from inspector.runtime.workspace import Backend, Workspace
+from inspector.ui.visitor import COOKIE
+from tests.support.servers import App, postgres_programs, postgres_server
+
+VISITORS, TURNS = 40, 10
+_SECONDS_IN_ALL = 900
+
+
+class Visitor:
+    def __init__(self, number):
+        self.token = secrets.token_urlsafe(32)
+        self.texts = [f"Visitor {number} says thing {turn}." for turn in range(TURNS)]
+        self.seconds, self.errors = [], []
+        self._query = self._chat = self._fragment = self._polling = ""
+
+    async def attend(self, port, everyone_is_in):
+        headers = {"Cookie": f"{COOKIE}={self.token}"}
+        address = f"ws://127.0.0.1:{port}/_stcore/stream"
+        async with connect(
+            address, additional_headers=headers, max_size=None, ping_interval=None, open_timeout=120, proxy=None
+        ) as self._socket:
+            await self._rerun()
+            await self._until_shown("What is my guest")
+            await everyone_is_in.wait()
+            for text in self.texts:
+                started = time.perf_counter()
+                await self._rerun(self._fragment, text)
+                await self._until_shown(text)
+                self.seconds.append(time.perf_counter() - started)
+
+    async def _rerun(self, fragment="", text=None):
+        message = BackMsg()
+        state = message.rerun_script
+        state.query_string, state.fragment_id, state.is_auto_rerun = self._query, fragment, bool(fragment and not text)
+        if text:
+            state.widget_states.widgets.add(id=self._chat).chat_input_value.data = text
+        await self._socket.send(message.SerializeToString())
+
+    async def _until_shown(self, text):
+        """Until a run ends that drew the text in the panels and offered the chat box again."""
+        shown = ready = False
+        while True:
+            message = ForwardMsg.FromString(await self._socket.recv())
+            element = message.delta.new_element
+            match message.WhichOneof("type"):
+                case "new_session" if not message.new_session.fragment_ids_this_run:
+                    shown, ready, self._polling = False, False, ""
+                case "page_info_changed":
+                    self._query = message.page_info_changed.query_string
+                case "auto_rerun":
+                    self._polling, interval = message.auto_rerun.fragment_id, message.auto_rerun.interval
+                case "delta" if element.HasField("chat_input"):
+                    ready, self._chat, self._fragment = True, element.chat_input.id, message.delta.fragment_id
+                case "delta":
+                    shown = shown or text.encode() in element.bidi_component.SerializeToString()
+                    if element.HasField("exception") or 'role="alert"' in element.html.body:
+                        self.errors.append(str(element))
+                case "script_finished" if message.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN:
+                    if shown and ready:
+                        return
+                    if self._polling:  # as the browser does while a job runs
+                        await asyncio.sleep(interval)
+                        await self._rerun(self._polling)
+
+    def stored_right(self, backend):
+        threads = Workspace(backend, sha256(self.token.encode()).hexdigest()).threads()
+        history = backend.history(threads[0].id)
+        asked = [turn[-1].text for turn in user_turns(history, history.latest)][2:]
+        return (
+            len(threads) == 1 and asked == self.texts and not history.latest.next and not any(history.branch.values())
+        )
+
+
+async def _hold_class(port, visitors):
+    everyone_is_in = asyncio.Barrier(len(visitors))
+    await asyncio.wait_for(
+        asyncio.gather(*(visitor.attend(port, everyone_is_in) for visitor in visitors)), _SECONDS_IN_ALL
+    )
+
+
+def classroom(folder):
+    with ExitStack() as stack:
+        locations = {"SQLite": str(Path(stack.enter_context(tempfile.TemporaryDirectory()), "class.sqlite"))}
+        if postgres_programs():
+            locations["Postgres"] = f"{stack.enter_context(postgres_server())}/postgres"
+        for name, location in locations.items():
+            visitors = [Visitor(number) for number in range(VISITORS)]
+            with App(location, INSPECTOR_SHARED="1") as app:
+                asyncio.run(_hold_class(app.port, visitors))
+                faults = app.log.count("Traceback") + sum(len(visitor.errors) for visitor in visitors)
+            backend = Backend(location)
+            faults += sum(not visitor.stored_right(backend) for visitor in visitors)
+            seconds = [taken for visitor in visitors for taken in visitor.seconds]
+            cuts = quantiles(seconds, n=20)
+            report(
+                f"class on {name}, errors and wrong threads",
+                f"{len(seconds)} turns, p50 {cuts[9]:.1f} s, p95 {cuts[18]:.1f} s",
+                faults,
+                at_most=0,
+            )

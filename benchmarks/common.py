@@ -1,0 +1,114 @@
+"""The threads that are measured, and how a figure is taken and printed."""
+
+import json
+import random
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from functools import cache
+from statistics import median
+
+from langchain_core.language_models import FakeListChatModel
+from langchain_core.messages import HumanMessage
+
+from inspector.core.scenario import Scenario, Settings
+from inspector.runtime import tokens
+from inspector.runtime.assembly import compile_graph, make_setup
+from inspector.runtime.recorder import CallRecorder
+from inspector.runtime.workspace import Backend, Workspace
+from inspector.scenarios.catalog import builtin
+from tests.support.servers import ROOT
+
+THREAD = "bench"
+SETTINGS = Settings("full", system="Answer briefly.")
+_WORDS = " ".join(message.text for message in builtin()["renovation"].messages).split()
+_LIST_HISTORY = """
+import sqlite3, sys, time
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.graph import START, MessagesState, StateGraph
+saver = SqliteSaver(sqlite3.connect(sys.argv[1], check_same_thread=False))
+graph = StateGraph(MessagesState).add_node("answer", lambda state: {}).add_edge(START, "answer").compile(saver)
+started = time.perf_counter()
+list(graph.get_state_history({"configurable": {"thread_id": "bench"}}))
+print(time.perf_counter() - started)
+"""
+# A child's peak memory starts from its parent's, so a small process in between starts it and does the measuring.
+_MEASURE = """
+import json, resource, subprocess, sys, time
+started = time.perf_counter()
+done = subprocess.run(sys.argv[1:], capture_output=True, text=True, check=True)
+seconds = time.perf_counter() - started
+print(json.dumps([seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024, done.stdout, done.stderr]))
+"""
+
+
+@dataclass
+class Process:
+    seconds: float
+    megabytes: float
+    stdout: str
+    stderr: str
+
+
+def text(number, length=300):
+    return " ".join(random.Random(number).choices(_WORDS, k=length))[:length]
+
+
+def turn_taker(backend):
+    """Takes one turn on the benchmark thread, with a model that answers at once."""
+    graph = compile_graph(Scenario(), "full", backend.saver)
+
+    def take(number, callbacks, checkpoint_id=None):
+        setup = make_setup(Scenario(), SETTINGS, FakeListChatModel(responses=[text(-number - 1)]), tokens.counter())
+        place = {"thread_id": THREAD, **({"checkpoint_id": checkpoint_id} if checkpoint_id else {})}
+        graph.invoke(
+            {"messages": [HumanMessage(text(number))]}, {"configurable": place, "callbacks": callbacks}, context=setup
+        )
+
+    return take
+
+
+def workspace_of(folder, turns):
+    """A workspace with one full-history thread of 300-character messages, and its call records."""
+    path = folder / f"{turns}-turns.sqlite"
+    if not path.exists():
+        backend = Backend(str(path))
+        Workspace(backend).create(Scenario(title="Benchmark"), SETTINGS, id=THREAD)
+        take = turn_taker(backend)
+        for number in range(turns):
+            take(number, [CallRecorder(backend.database)])
+        backend.database.run("PRAGMA wal_checkpoint(TRUNCATE)")
+    return path
+
+
+def run_python(*arguments):
+    command = [sys.executable, "-c", _MEASURE, sys.executable, *map(str, arguments)]
+    return Process(*json.loads(subprocess.check_output(command, cwd=ROOT)))
+
+
+def median_run(times, *arguments):
+    return sorted((run_python(*arguments) for _ in range(times)), key=lambda run: run.seconds)[times // 2]
+
+
+@cache
+def list_history(path):
+    """The baseline, three times. Its output is the seconds of the call alone."""
+    return median_run(3, "-c", _LIST_HISTORY, path)
+
+
+def alternate(times, *sides):
+    """The median seconds of each side. They take turns, so that a busy moment slows them alike."""
+    samples = [[] for _ in sides]
+    for _ in range(times):
+        for side, taken in zip(sides, samples, strict=True):
+            started = time.perf_counter()
+            own = side()
+            taken.append(own if isinstance(own, float) else time.perf_counter() - started)
+    return [median(taken) for taken in samples]
+
+
+def report(what, figures, value, *, at_most=None, at_least=None):
+    holds = value <= at_most if at_most is not None else value >= at_least
+    target = f"at most {at_most}" if at_most is not None else f"at least {at_least}"
+    print(f"{'ok  ' if holds else 'MISS'} {what}: {figures} -> {value:,.2f} ({target})", flush=True)

@@ -1,0 +1,111 @@
+"""What needs no browser: reading, recording and comparing."""
+
+import json
+import shutil
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from benchmarks.common import (
+    THREAD,
+    alternate,
+    list_history,
+    median_run,
+    report,
+    run_python,
+    text,
+    turn_taker,
+    workspace_of,
+)
+from inspector import Recorder
+from inspector.runtime.workspace import Backend
+from inspector.stores.store import open_store
+
+
+def timeline(folder):
+    with tempfile.TemporaryDirectory() as scratch:
+        # Without call records, which the other side does not have either.
+        path = shutil.copy(workspace_of(folder, 300), scratch)
+        with closing(sqlite3.connect(path)) as connection:
+            connection.execute("DROP TABLE inspector_format")
+        ours, theirs = (
+            median_run(5, "-m", "inspector", "timeline", path, "--thread", THREAD, "--json"),
+            list_history(path),
+        )
+    seconds, memory = (
+        f"{ours.seconds:.2f} s against {theirs.seconds:.1f} s",
+        f"{ours.megabytes:.0f} MB against {theirs.megabytes:.0f} MB",
+    )
+    report("timeline --json, 300 turns, times faster", seconds, theirs.seconds / ours.seconds, at_least=12)
+    report("timeline --json, 300 turns, share of the memory", memory, ours.megabytes / theirs.megabytes, at_most=0.2)
+    path = workspace_of(folder, 1000)
+    code = f"""import sys; from inspector.stores.reader import *; from inspector.stores.store import *
+print(len(ThreadReader(open_store(sys.argv[1]), {THREAD!r}).read().changes))"""
+    ours, theirs = median_run(5, "-c", code, path), list_history(path)
+    figures = f"{ours.seconds:.2f} s against {float(theirs.stdout):.0f} s, {path.stat().st_size / 1e9:.2f} GB"
+    report(
+        f"exact timeline, {ours.stdout.strip()} checkpoints, times faster",
+        figures,
+        float(theirs.stdout) / ours.seconds,
+        at_least=25,
+    )
+    report("exact timeline, peak MB", f"against {theirs.megabytes:,.0f}", ours.megabytes, at_most=200)
+
+
+def recorder(folder):
+    with tempfile.TemporaryDirectory() as scratch:
+        backend = Backend(shutil.copy(workspace_of(folder, 100), scratch))
+        take, head, callbacks = (
+            turn_taker(backend),
+            backend.history(THREAD).latest.id,
+            [Recorder(Path(scratch, "calls"))],
+        )
+        recorded, plain = alternate(61, lambda: take(100, callbacks, head), lambda: take(100, [], head))
+    report(
+        "a turn with Recorder, 100 turns",
+        f"{recorded * 1e3:.1f} ms against {plain * 1e3:.1f} ms",
+        recorded / plain,
+        at_most=1.25,
+    )
+
+
+def records(folder):
+    def size(turns):
+        sql = "SELECT sum(pgsize) FROM dbstat WHERE name LIKE '%inspector_%' AND name NOT LIKE '%threads%'"
+        return next(open_store(str(workspace_of(folder, turns))).source.query(sql))[0]
+
+    long, short = size(1000), size(100)
+    report("call records, 1,000 turns against 100", f"{long:,} against {short:,} bytes", long / short, at_most=11)
+
+
+def threads(folder):
+    def store(count):
+        """One real turn's rows, copied under that many thread ids."""
+        path = shutil.copy(workspace_of(folder, 1), folder / f"{count}-threads.sqlite")
+        with closing(sqlite3.connect(path)) as connection, connection:
+            rows = connection.execute("SELECT * FROM checkpoints").fetchall()
+            copies = ((f"thread-{n}", *row[1:]) for n in range(1, count) for row in rows)
+            connection.executemany("INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?, ?, ?)", copies)
+        return lambda: run_python("-m", "inspector", "threads", path, "--json").seconds
+
+    many, few = alternate(7, store(10_000), store(1000))
+    report("threads, 10,000 against 1,000", f"{many:.2f} s against {few:.2f} s", many / few, at_most=10)
+
+
+def compare(folder):
+    messages = [{"role": ("user", "assistant")[n % 2], "content": f"{text(n, 120)}."} for n in range(700)]
+    questions = [
+        {"text": f"What about {text(n * 30, 40)}?", "needs": [" ".join(text(n * 30).split()[:5])]} for n in range(20)
+    ]
+    (path := folder / "long.json").write_text(json.dumps({"messages": messages, "questions": questions}))
+    compared = median_run(3, "-m", "inspector", "compare", path, "--json")
+    report(
+        "compare, 700 messages, seconds",
+        f"{len(json.loads(compared.stdout)['rows'])} answers",
+        compared.seconds,
+        at_most=15,
+    )
+    replayed = run_python("-m", "inspector", "compare", path, "--replay", "--json")
+    figures = f"{replayed.seconds:.0f} s, {replayed.stderr.count('Replaying')} lines of progress"
+    report("replay, 700 messages, peak MB", figures, replayed.megabytes, at_most=1000)

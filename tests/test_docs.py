@@ -1,0 +1,69 @@
+"""The manual's commands and examples are run, and its tables are held to the code."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from inspector.cli.main import main
+from inspector.core.doctor import CODES
+from inspector.runtime.strategies import STRATEGIES
+from tests.support.builders import cli, cli_json
+from tests.support.servers import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.name)
+def test_the_commands_run(page, tmp_path, monkeypatch):
+    """`serve` goes as far as starting Streamlit, which the browser tests do. CI runs the install line itself."""
+    shutil.copytree(ROOT / "docs" / "examples", tmp_path / "docs" / "examples")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("inspector.cli.serving.runpy.run_module", lambda *given, **options: print(*sys.argv))
+    monkeypatch.setattr(sys, "argv", sys.argv)
+    commands = [shlex.split(line) for block in blocks(page, "sh") for line in block.splitlines() if "venv" not in line]
+    for program, *arguments in sorted(commands, key=lambda command: command[0] != "python"):
+        if program == "python" and arguments[:2] == ["-m", "benchmarks"]:
+            subprocess.run([sys.executable, *arguments, "--help"], cwd=ROOT, check=True, capture_output=True)
+        elif program == "python":
+            subprocess.run([sys.executable, *arguments], check=True, env={**os.environ, "PYTHONPATH": str(ROOT)})
+        else:
+            assert cli(*arguments).stdout.strip()
+    for code in blocks(page, "python"):
+        exec(code, {})
+
+
+def test_the_example_scenario_runs(tmp_path):
+    (tmp_path / "gym.json").write_text(blocks(ROOT / "docs" / "strategies.md", "json")[0])
+    assert cli_json("compare", tmp_path / "gym.json")["rows"][0]["facts"] == {"number 12": "sent"}
+
+
+def test_the_tables_name_what_the_code_has():
+    def rows(name):
+        return dict(
+            re.findall(r"^\| `([\w-]+)[^|]*\| ([^|]+?) \|", (ROOT / "docs" / name).read_text("utf-8"), re.MULTILINE)
+        )
+
+    assert rows("doctor.md") == {code: severity for code, (severity, _) in CODES.items()}
+    assert list(rows("strategies.md")) == list(STRATEGIES)
+    documented = rows("command-line.md")
+    for name, command in main.commands.items():
+        assert re.findall(r"--[\w-]+", documented[name]) == [
+            p.opts[0] for p in command.params if p.opts[0].startswith("--")
+        ]
+    source = "".join(file.read_text("utf-8") for file in (ROOT / "inspector").rglob("*.py"))
+    assert set(re.findall(r"INSPECTOR_\w+", source)) == {name for name in documented if name.startswith("INSPECTOR_")}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^)#:]+)[#)]", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
