@@ -25,8 +25,9 @@ from inspector.runtime import tokens
 from inspector.runtime.compare import DEFAULT_STRATEGIES, Contender, run_comparison
 from inspector.runtime.conversation import Conversation
 from inspector.runtime.models import PRESETS, ModelChoice, choose_model
-from inspector.runtime.playing import Unsaved, go_on, play
+from inspector.runtime.playing import go_on, play
 from inspector.runtime.toolbox import tools_named
+from inspector.runtime.unsaved import Unsaved
 from inspector.runtime.usercode import resolve_strategy
 from inspector.runtime.workspace import Backend, Workspace, default_location
 from inspector.scenarios.catalog import load_scenario
@@ -54,9 +55,8 @@ def run(
         raise InspectorError("There is nothing to ask. Give --ask some text, or add questions to the scenario.")
     if memory == "sqlite":
         conversation = _run_saved(loaded, given, questions, choice, db or default_location(), thread)
-        latest = conversation.history.latest
-        if remove_all_but is not None and (old := all_but_last(latest.messages, remove_all_but)):
-            conversation.remove(latest, [message.id for message in old])
+        if remove_all_but is not None:
+            conversation.remove_all_but(remove_all_but)
         history, counter = conversation.history, tokens.counter(conversation.thread.counter)
         state = history.latest
     else:
@@ -80,7 +80,7 @@ def _run_saved(
     thread = workspace.find(key) if key else None
     if thread:
         thread = workspace.update(thread, settings=_with(thread.settings, given))
-    elif key and workspace.backend.store.counts(key)[0]:
+    elif key and workspace.backend.store.counts(key).checkpoints:
         raise InspectorError(f"Thread {key!r} was not made by this command, so it is left as it is. Use another id.")
     else:
         thread = workspace.create(scenario, _with(settings_for(scenario), given), "run", id=key or "")
@@ -174,8 +174,8 @@ def _print_comparison(columns: list[Column], curves: list[Curve], counter: Count
             [
                 column.name,
                 counter(cell.ledger.call.input) if cell.ledger else "",
-                "\n".join(f"{t.fact.phrase}: {t.status}{f' ({t.cause})' if t.cause else ''}" for t in cell.traces),
-                cell.error or cell.answer,
+                "\n".join(f"{t.fact.phrase}: {t.verdict}" for t in cell.traces),
+                cell.error or cell.answer or "(no answer)",
             ]
             for column, cell in zip(columns, cells, strict=True)
         ]

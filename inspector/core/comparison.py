@@ -13,6 +13,8 @@ from inspector.core.messages import turn_start
 from inspector.core.records import Call, Checkpoint
 from inspector.core.scenario import Question, Scenario, Settings
 
+COMPARED = {"compared": True}  # marks a comparison's own checkpoints, as against what a user adds there in Inspect
+
 
 @dataclass(frozen=True, slots=True)
 class Cell:
@@ -99,7 +101,7 @@ def fork_end(history: History, question: Question) -> tuple[Checkpoint | None, b
 
 def _descendants(history: History, start: Checkpoint) -> list[Checkpoint]:
     """The rest of a turn, retries included, without what a user has since asked or edited there."""
-    rows = [row for row in history.children(start) if row.source in ("loop", "fork")]
+    rows = [row for row in history.children(start) if row.source in ("loop", "fork") and row.metadata.get("compared")]
     return [item for row in rows for item in (row, *_descendants(history, row))]
 
 
@@ -145,7 +147,7 @@ def failure(history: History, checkpoint: Checkpoint) -> str:
         return failed[-1]
     stored = next(iter(history.errors(checkpoint)), "")
     kind, _, text = stored.partition("(")
-    return text[1:-2].replace("\\'", "'") if kind in ("ModelError", "InspectorError") else stored
+    return text[1:-2].replace("\\'", "'") if kind in ("CallError", "ModelError", "InspectorError") else stored
 
 
 def verdict(baseline: Curve, other: Curve) -> str:

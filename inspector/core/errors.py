@@ -1,5 +1,9 @@
 """Failures that a user can act on. Their text is shown as it is, so it names the cause and the next step."""
 
+import logging
+
+logger = logging.getLogger("inspector")
+
 
 class InspectorError(Exception):
     """Bad input, an unusable database or a refused request."""
@@ -11,3 +15,7 @@ class ModelError(InspectorError):
 
 class RecursionLimitError(ModelError):
     """A graph took more steps than it was allowed. What it did until then is saved."""
+
+
+class ProviderError(ModelError):
+    """The model's server failed or refused, so the next call may well fail too."""

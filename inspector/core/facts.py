@@ -38,6 +38,10 @@ class Trace:
     summarizer_read: Grade | None = None
     in_summary: Grade | None = None
 
+    @property
+    def verdict(self) -> str:
+        return f"{self.status.replace('_', ' ')}{f' ({self.cause})' if self.cause else ''}"
+
 
 def conversation(history: History, checkpoint: Checkpoint) -> list[Message]:
     """Every message that a branch has held up to a checkpoint, removed ones included, each as last edited."""

@@ -155,7 +155,7 @@ def _csv_row(column: Column, cell: Cell, counter: Counter) -> list[object]:
         row += [model_label(call.model), counter(call.input), *tokens_by_part(cell.ledger, counter.one).values()]
     else:
         row += [""] * (2 + len(PARTS))
-    facts = "; ".join(f"{t.fact.phrase}: {t.status}{f' ({t.cause})' if t.cause else ''}" for t in cell.traces)
+    facts = "; ".join(f"{t.fact.phrase}: {t.verdict}" for t in cell.traces)
     row += ["; ".join(cell.sources), facts, "; ".join(cell.unsupported), cell.error]
     return [*row, column.work.calls, column.work.estimated_input]
 

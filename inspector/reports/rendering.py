@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
 from inspector.core.ledger import Status
@@ -77,7 +77,7 @@ class Paging:
 @cache
 def _environment() -> Environment:
     environment = Environment(
-        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        loader=FunctionLoader(_template),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -95,6 +95,11 @@ def _environment() -> Environment:
         "n": "{:,}".format,
     }
     return environment
+
+
+def _template(name: str) -> str:
+    """Without its indentation, which would be sent again with every click."""
+    return re.sub(r"(?m)^ +", "", (Path(__file__).with_name("templates") / name).read_text("utf-8"))
 
 
 def _breakable(name: str) -> Markup:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AnyMessage
+from langchain_core.messages import AIMessage, AnyMessage
 from langchain_core.runnables import Runnable, RunnableLambda
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph.state import CompiledStateGraph
@@ -59,7 +59,7 @@ def make_setup(
     return Setup(
         settings=settings,
         model=answerer,
-        summarizer=model,
+        summarizer=model | RunnableLambda(_not_blank),
         count=langchain_counter(counter),
         select=strategy.select,
         upkeep=strategy.upkeep,
@@ -102,3 +102,9 @@ def _checked(messages: list[AnyMessage], budget: int, counter: Counter) -> list[
         f"The call was not made: its input is {total:,} tokens and the input budget is {budget:,}. "
         f"The largest part is the {largest} ({parts[largest]:,} tokens). Shorten it, or raise the input budget."
     )
+
+
+def _not_blank(summary: AIMessage) -> AIMessage:
+    if not summary.text.strip():
+        raise ModelError("The model wrote an empty summary, so nothing was replaced. Raise the reply limit, or retry.")
+    return summary

@@ -1,12 +1,11 @@
 """Runs a comparison. Each column is a saved thread, so what has run once is never run again."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from inspector.core.comparison import Column, Sweep, fork_end, loaded, read_cell, read_column
-from inspector.core.errors import ModelError
+from inspector.core.comparison import COMPARED, Column, Sweep, fork_end, loaded, read_cell, read_column
+from inspector.core.errors import ModelError, ProviderError
 from inspector.core.facts import pin
 from inspector.core.history import History
 from inspector.core.records import Checkpoint, Message
@@ -16,7 +15,7 @@ from inspector.runtime.assembly import langchain_counter
 from inspector.runtime.bridge import to_langchain
 from inspector.runtime.conversation import Conversation
 from inspector.runtime.models import ModelChoice
-from inspector.runtime.playing import preview
+from inspector.runtime.preview import preview
 from inspector.runtime.strategies import strategy_named
 from inspector.runtime.workspace import Kind, Thread, Workspace, recipe_of
 from inspector.stores.reader import Progress
@@ -70,7 +69,9 @@ class Contender:
         thread = self.workspace.made_from(self.recipe) or self.workspace.create(
             self.scenario, self.settings, self.kind, recipe=self.recipe
         )
-        conversation = Conversation(self.workspace, replace(thread, settings=self.settings), self.model)
+        conversation = Conversation(
+            self.workspace, replace(thread, settings=self.settings), self.model, metadata=COMPARED
+        )
         history = conversation.history
         if not history.checkpoints:
             conversation.send(self.scenario.messages, answering=False)
@@ -86,15 +87,22 @@ class Contender:
 
 
 def run_comparison(contenders: Sequence[Contender], progress: Progress | None = None) -> None:
-    total, done = sum(len(contender.scenario.questions) for contender in contenders), 0
-    for contender in contenders:
-        for index, question in enumerate(contender.scenario.questions):
-            if progress:
-                progress(done, total)
-            done += 1
-            if index == 0 or loaded(contender.history):  # upkeep that has just failed is not tried for each question
-                with suppress(ModelError):
-                    contender.run(question)
+    """Goes on past a failed cell, but stops when the server fails twice in a row; the rest waits for the next run."""
+    cells = [(contender, question) for contender in contenders for question in contender.scenario.questions]
+    failures, unloadable = 0, None
+    for done, (contender, question) in enumerate(cells):
+        if progress:
+            progress(done, len(cells))
+        if contender is unloadable:
+            continue
+        try:
+            contender.run(question)
+            failures = 0
+        except ModelError as error:
+            failures += isinstance(error, ProviderError)
+            unloadable = None if loaded(contender.history) else contender
+            if failures == 2:
+                return
 
 
 def sweep(scenario: Scenario, settings: Settings, question: Question, phrases: Sequence[str]) -> Sweep:

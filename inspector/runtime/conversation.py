@@ -1,8 +1,8 @@
 """Drives one saved thread: ask, resume, edit and remove, each through LangGraph's own calls."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,7 @@ from inspector.core.costs import Counter
 from inspector.core.errors import InspectorError, RecursionLimitError
 from inspector.core.history import History
 from inspector.core.records import REMOVE_ALL, Checkpoint, Message
+from inspector.core.removals import all_but_last
 from inspector.core.scenario import settings_json
 from inspector.core.secrets import redact
 from inspector.core.turns import Turn
@@ -62,6 +63,7 @@ class Conversation:
     thread: Thread
     model: ModelChoice = ModelChoice()  # noqa: RUF009 - frozen
     on_text: Callable[[str], None] | None = None  # given the reply so far; with it, real models stream
+    metadata: Mapping[str, bool] = field(default_factory=dict)  # for the checkpoints that this writes
 
     @property
     def history(self) -> History:
@@ -135,6 +137,11 @@ class Conversation:
             )
         self._update(at, values)
 
+    def remove_all_but(self, keep: int) -> None:
+        latest = self.history.latest
+        if old := all_but_last(latest.messages, keep):
+            self.remove(latest, [message.id for message in old])
+
     def edit_message(self, at: Checkpoint, message: Message, text: str) -> None:
         self.workspace.check_length(text)
         self._update(at, {self._messages_key: [to_langchain(replace(message, text=text, blocks=""))]})
@@ -155,6 +162,7 @@ class Conversation:
         thread, own = self.thread, self.thread.kind != "graph"
         graph = self.graph(answering=answering)
         config = self._config(checkpoint_id)
+        config["metadata"] = dict(self.metadata)
         recorder = CallRecorder(self.workspace.backend.database, settings_json(thread.settings) if own else "")
         config["callbacks"] = [recorder, *([_Listener(self.on_text)] if self.on_text else [])]
         if own:

@@ -1,10 +1,13 @@
 """Where a removed message's text still is, and taking it out of the database for good."""
 
+import json
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from inspector.core.errors import InspectorError
+from inspector.core.messages import block_texts
 from inspector.core.records import Message
 from inspector.core.words import sentences
 from inspector.runtime.workspace import OWN_TABLES, Thread, Workspace
@@ -19,14 +22,18 @@ class Copies:
     places: dict[str, int]  # writes, call records and so on
 
 
-def searchable_text(message: Message) -> str:
-    return message.text.strip() or next((call.id for call in message.tool_calls), "")
+def searchable_texts(message: Message) -> list[str]:
+    """A message's words, block by block; for one without any, what else is its own: a call's id, an image's data."""
+    blocks = json.loads(message.blocks or "[]")
+    texts = [text.strip() for text in block_texts(blocks) or [message.text] if text.strip()]
+    others = [call.id for call in message.tool_calls] + re.findall(r'"([^"\\]{20,})"', message.blocks)
+    return texts or others
 
 
-def copies_of(workspace: Workspace, text: str) -> list[Copies]:
-    """One entry for each of this owner's threads that holds the text anywhere."""
-    backend, needle = workspace.backend, Needle(text, whole_words=True)
-    parts = [sentence for sentence in sentences(text) if len(sentence.split()) > 2] or [text]
+def copies_of(workspace: Workspace, *texts: str) -> list[Copies]:
+    """One entry for each of this owner's threads that holds any of the texts anywhere."""
+    backend, needle = workspace.backend, Needle(*texts, whole_words=True)
+    parts = [*texts, *(sentence for text in texts for sentence in sentences(text) if len(sentence.split()) > 2)]
     found = []
     for thread in workspace.threads():
         matches = [*find(backend.store, needle, [thread.id]), *find_in_calls(backend.calls, needle, [thread.id])]

@@ -1,13 +1,11 @@
 """How this process was started, and what shared mode changes."""
 
-import logging
 import os
 from dataclasses import dataclass
 from ipaddress import ip_address
 
 from inspector.core.errors import InspectorError
 
-logger = logging.getLogger("inspector")
 LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "[::1]")
 SHARED_UPLOAD_MB = 20
 SHARED_UPLOAD_MINUTES = 60

@@ -28,10 +28,12 @@ PRESETS = {
 
 @dataclass(frozen=True, slots=True)
 class ModelChoice:
+    """Saved runs are found again by its repr, so that holds only what can change a reply."""
+
     name: str = STAND_IN
     base_url: str = ""  # empty: the stand-in
     key: str = field(default="", repr=False, compare=False)
-    timeout: float = field(default=60, compare=False)
+    timeout: float = field(default=60, repr=False, compare=False)
     reply_limit: int | None = None
     before_call: Callable[[], None] | None = field(default=None, repr=False, compare=False)
 

@@ -1,29 +1,14 @@
 """Plays whole conversations: a scenario's opening, a sibling under another strategy, and `state-inspector run`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
 
-from langchain_core.messages import RemoveMessage
-from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.runtime import Runtime
-
-from inspector.core.convert import to_checkpoint
-from inspector.core.history import History
-from inspector.core.ledger import Ledger, build_ledger
 from inspector.core.messages import turn_start
-from inspector.core.records import Call, Checkpoint, Message
 from inspector.core.scenario import Scenario, Settings, settings_json
 from inspector.core.turns import Turn, user_turns
-from inspector.runtime import graph, tokens
-from inspector.runtime.assembly import Graph, compile_graph, make_setup
-from inspector.runtime.bridge import from_snapshot, plain_state, to_langchain, to_record
-from inspector.runtime.conversation import RECURSION_LIMIT, Conversation, running
+from inspector.runtime.conversation import Conversation
 from inspector.runtime.models import ModelChoice
-from inspector.runtime.recorder import CallRecorder
-from inspector.runtime.standin import StandIn
 from inspector.runtime.strategies import strategy_named
-from inspector.runtime.workspace import Backend, Thread, Workspace
+from inspector.runtime.workspace import Thread, Workspace
 from inspector.stores.reader import Progress
 
 
@@ -68,67 +53,3 @@ def go_on(conversation: Conversation, questions: Sequence[str]) -> None:
             questions = questions[1:]
     for question in questions:
         conversation.ask(question)
-
-
-@dataclass(frozen=True, slots=True)
-class Preview:
-    state: Checkpoint
-    ledger: Ledger
-    to_summarize: int  # how many messages the summarizer would read first
-
-
-def preview(thread: Thread, state: Checkpoint, question: str) -> Preview:
-    """What the next call would get from this state, by the answer node's own code and with no model call."""
-    setup = make_setup(thread.scenario, thread.settings, StandIn(), tokens.counter(thread.counter))
-    asked = Message("human", question, id="inspector:question")
-    values: Any = {"messages": [to_langchain(message) for message in (*state.messages, asked)]}
-    values |= {name: state.fields[name] for name in ("summary", "summarized_through") if name in state.fields}
-    if thread.scenario.documents:
-        values |= graph.retrieve(values, Runtime(context=setup))
-    call = Call("", "answer", state.id, tuple(map(to_record, graph.model_input(values, setup))))
-    due = graph.due(values, setup)[0] if setup.skip_current_turn else []
-    return Preview(state, build_ledger(state, call), len(due))
-
-
-class Unsaved:
-    """A thread on an `InMemorySaver`, or on no checkpointer at all. Only its calls are recorded, in a scratch file."""
-
-    def __init__(
-        self, scenario: Scenario, settings: Settings, model: ModelChoice, thread_id: str, *, remembers: bool
-    ) -> None:
-        self._run = (scenario, settings, model)
-        self._saver = InMemorySaver() if remembers else None
-        self._scratch = Backend()
-        self._config: Any = {"configurable": {"thread_id": thread_id}, "recursion_limit": RECURSION_LIMIT}
-        self._thread_id = thread_id
-        self.state = Checkpoint("")  # what the last invocation returned
-
-    def _graph(self, answering: bool = True) -> Graph:
-        return compile_graph(self._run[0], self._run[1].strategy, self._saver, answering=answering)
-
-    def send(self, turn: Turn) -> None:
-        scenario, settings, model = self._run
-        answering = turn[-1].role == "human"
-        setup = make_setup(scenario, settings, model.build(), tokens.counter(), answering=answering)
-        config = {**self._config, "callbacks": [CallRecorder(self._scratch.database, settings_json(settings))]}
-        with running():
-            given = {"messages": [to_langchain(message) for message in turn]}
-            self._keep(self._graph(answering).invoke(given, config, context=setup))  # type: ignore[call-overload]
-
-    def remove(self, ids: Sequence[str]) -> None:
-        values = {"messages": [RemoveMessage(id=key) for key in ids]}
-        self._graph().update_state(
-            self._config, values, as_node=strategy_named(self._run[1].strategy).after or "answer"
-        )
-        self._keep(self._graph().get_state(self._config).values)
-
-    @property
-    def history(self) -> History:
-        snapshots = list(self._graph().get_state_history(self._config)) if self._saver else []
-        calls = self._scratch.calls.read(self._thread_id)
-        if not self._saver:
-            calls = tuple(replace(call, checkpoint_id="") for call in calls)
-        return History(self._thread_id, tuple(from_snapshot(snapshot) for snapshot in reversed(snapshots)), (), calls)
-
-    def _keep(self, values: dict[str, Any]) -> None:
-        self.state = to_checkpoint(Checkpoint(""), plain_state(values))

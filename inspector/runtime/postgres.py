@@ -54,7 +54,7 @@ class PostgresDatabase(Database):
         try:
             yield
         except psycopg.Error as error:
-            raise postgres_failure(self._url, error) from None
+            raise postgres_failure(self._url, self.label, error) from None
 
     def saver(self) -> PostgresSaver:
         return self._saver

@@ -9,14 +9,19 @@ from contextlib import contextmanager
 from typing import Any
 
 import openai
+from langchain_core import exceptions
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_openai import ChatOpenAI
 from pydantic import PrivateAttr, SecretStr
 
-from inspector.core.errors import InspectorError, ModelError
+from inspector.core.errors import InspectorError, ProviderError
 from inspector.core.secrets import redact
 from inspector.core.words import shortened
 from inspector.runtime.models import ModelChoice
+
+
+class CallError(ProviderError, exceptions.ModelError):
+    """LangChain's middleware tries a call again by itself, unless the error is one of its own and not retryable."""
 
 
 class Provider(ChatOpenAI):
@@ -41,14 +46,13 @@ class Provider(ChatOpenAI):
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
-        if self._choice.before_call:
-            self._choice.before_call()
         try:
+            if self._choice.before_call:
+                self._choice.before_call()
             yield
-        except InspectorError:
-            raise
         except Exception as error:
-            raise ModelError(redact(explain(error, self._choice), [self._choice.key])) from None
+            cause = str(error) if isinstance(error, InspectorError) else explain(error, self._choice)
+            raise CallError(redact(cause, [self._choice.key])) from None
 
 
 def connect(choice: ModelChoice, *, streaming: bool) -> Provider:

@@ -1,7 +1,6 @@
 """The callback that ties each model call's exact input to the checkpoint it read."""
 
 import json
-import logging
 import os
 import time
 from collections.abc import Iterator
@@ -17,7 +16,7 @@ from langchain_core.messages import BaseMessage
 from langchain_core.outputs import LLMResult
 from langgraph.runtime import get_runtime
 
-from inspector.core.errors import InspectorError
+from inspector.core.errors import InspectorError, logger
 from inspector.core.messages import plain
 from inspector.core.records import Call, Message, Usage
 from inspector.core.secrets import redact
@@ -25,7 +24,6 @@ from inspector.runtime.bridge import to_record
 from inspector.runtime.calllog import save_end, save_start
 from inspector.runtime.database import Database, SqliteDatabase
 
-logger = logging.getLogger("inspector")
 _LOCK_WAIT_SECONDS = 2.0
 _CREDENTIALS = ("headers", "authorization", "authorization_token")  # a remote MCP tool's entry can carry them
 

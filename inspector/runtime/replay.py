@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -45,29 +45,42 @@ def most_calls(scenario: Scenario, contenders: Iterable[Settings]) -> int:
     return len(exchanges(scenario.messages)) * sum(strategy_named(c.strategy).summarizes for c in contenders)
 
 
+def with_baseline(contenders: Mapping[str, Settings]) -> dict[str, Settings]:
+    """`full` comes first, whether or not it was asked for."""
+    return {"full": replace(next(iter(contenders.values())), strategy="full"), **contenders}
+
+
 def replay(
     scenario: Scenario,
     contenders: Mapping[str, Settings],
     model: ModelChoice,
     progress: Progress | None = None,
     max_turns: int = MAX_TURNS,
+    finished: dict[Settings, Curve] | None = None,
 ) -> list[Curve]:
-    """The first curve is the baseline, `full`, whether or not it was asked for."""
-    contenders = {"full": replace(next(iter(contenders.values())), strategy="full"), **contenders}
+    """`finished` gains each curve as it is done, and those in it are not played again."""
+    contenders, finished = with_baseline(contenders), {} if finished is None else finished
     turns = exchanges(scenario.messages)
     if not turns:
         raise InspectorError("Replay needs recorded replies, and this conversation has none.")
     if len(turns) > max_turns:
         raise InspectorError(f"Replay takes up to {max_turns:,} turns, and this conversation has {len(turns):,}.")
-    curves = []
-    for index, (name, settings) in enumerate(contenders.items()):
+    missing = [settings for settings in dict.fromkeys(contenders.values()) if settings not in finished]
+    for index, settings in enumerate(missing):
         run = _Replay(scenario, replace(settings, input_budget=0), model)
         for done, turn in enumerate(turns):
             if progress:
-                progress(index * len(turns) + done, len(contenders) * len(turns))
+                progress(index * len(turns) + done, len(missing) * len(turns))
             run.play(turn)
-        curves.append(run.curve(name))
-    return curves
+        finished[settings] = run.curve()
+    return [replace(finished[settings], name=name) for name, settings in contenders.items()]
+
+
+@dataclass(frozen=True, slots=True)
+class _AfterTurn:
+    newest_id: str
+    answer_tokens: int
+    stored_bytes: int
 
 
 class _Replay:
@@ -76,7 +89,7 @@ class _Replay:
         self._backend, self._counter = Backend(), tokens.counter()
         self._replies: deque[Message] = deque()
         self._answers: list[int] = []  # the input of each recorded reply
-        self._marks: list[tuple[str, int, int]] = []  # after each turn: the newest checkpoint, tokens and bytes
+        self._marks: list[_AfterTurn] = []
         nodes = node_functions(settings.strategy, documents=bool(scenario.documents)) | {"tools": self._results}
         strategy = strategy_named(settings.strategy)
         self._graph: Graph = graph.wire(nodes, strategy.before, strategy.after).compile(self._backend.saver)
@@ -90,17 +103,19 @@ class _Replay:
         config["recursion_limit"] = 2 * len(replies) + 10
         with self._backend.database.failures(), running():
             self._graph.invoke({"messages": list(map(to_langchain, given))}, config, context=setup, durability="sync")
-        last, _, size = self._marks[-1] if self._marks else ("", 0, 0)
-        size += self._backend.stored_bytes("thread_id = 'replay' AND checkpoint_id > ?", last)
-        self._marks.append((self._backend.store.counts("replay")[2], sum(self._answers), size))
+        last = self._marks[-1] if self._marks else _AfterTurn("", 0, 0)
+        size = last.stored_bytes + self._backend.stored_bytes(
+            "thread_id = 'replay' AND checkpoint_id > ?", last.newest_id
+        )
+        self._marks.append(_AfterTurn(self._backend.store.counts("replay").newest_id, sum(self._answers), size))
 
-    def curve(self, name: str) -> Curve:
+    def curve(self) -> Curve:
         calls = self._backend.calls.read("replay")
         costs = [(c.checkpoint_id, self._counter(c.input) + self._counter.one(c.output)) for c in calls if c.output]
-        totals = tuple(answers + sum(cost for read, cost in costs if read <= last) for last, answers, _ in self._marks)
-        sizes = tuple(size for _, _, size in self._marks)
+        totals = tuple(m.answer_tokens + sum(cost for read, cost in costs if read <= m.newest_id) for m in self._marks)
+        sizes = tuple(mark.stored_bytes for mark in self._marks)
         sent = sum(self._answers) + sum(self._counter(call.input) for call in calls)
-        return Curve(name, totals, sizes, len(self._answers), len(calls), sent)
+        return Curve(self._settings.strategy, totals, sizes, len(self._answers), len(calls), sent)
 
     def _reply(self, messages: list[AnyMessage]) -> AnyMessage:
         self._answers.append(self._counter(map(to_record, messages)))

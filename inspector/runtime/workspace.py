@@ -15,7 +15,7 @@ from typing import Any, Literal
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from platformdirs import user_data_path
 
-from inspector.core.errors import InspectorError, ModelError
+from inspector.core.errors import InspectorError, ProviderError
 from inspector.core.history import History
 from inspector.core.records import Checkpoint
 from inspector.core.scenario import Passage, Question, Scenario, Settings, settings_from, settings_json
@@ -117,7 +117,9 @@ class Backend:
         sql = """INSERT INTO inspector_host_calls VALUES (?, 1) ON CONFLICT (day)
                  DO UPDATE SET calls = inspector_host_calls.calls + 1 RETURNING calls"""
         if self.database.run(sql, datetime.now(UTC).date().isoformat())[0][0] > cap:
-            raise ModelError(f"The host's key has made its {cap:,} calls for today. Use your own key, or the stand-in.")
+            raise ProviderError(
+                f"The host's key has made its {cap:,} calls for today. Use your own key, or the stand-in."
+            )
 
 
 @dataclass(frozen=True, slots=True)
@@ -177,7 +179,8 @@ class Workspace:
 
     def copy(self, thread: Thread) -> Thread:
         """A thread from a read-only link, as this owner's own."""
-        mine = self.create(thread.scenario, thread.settings, "chat", title=thread.title, counter=thread.counter)
+        kind: Kind = "graph" if thread.kind == "graph" else "chat"
+        mine = self.create(thread.scenario, thread.settings, kind, title=thread.title, counter=thread.counter)
         tables = (*self.backend.database.saver_tables, *OWN_TABLES)
         columns = {table: ", ".join(self.backend.store.source.columns(table) - {"thread_id"}) for table in tables}
         with self.backend.database.transaction() as execute:

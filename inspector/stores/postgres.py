@@ -7,7 +7,7 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from inspector.core.errors import InspectorError
+from inspector.core.errors import InspectorError, logger
 from inspector.core.secrets import redact
 
 _IDLE_CONNECTIONS = 4
@@ -27,8 +27,11 @@ def postgres_label(url: str) -> str:
     return f"Postgres database {parts.get('dbname', '')} on {parts.get('host', 'this machine')}"
 
 
-def postgres_failure(url: str, error: Exception) -> InspectorError:
+def postgres_failure(url: str, label: str, error: Exception) -> InspectorError:
     cause = redact(" ".join(str(error).split()), [str(conninfo_to_dict(url).get("password", ""))])
+    if label != postgres_label(url):  # renamed to keep its address from visitors, and the cause may give it away
+        logger.error("%s: %s", postgres_label(url), cause)
+        return InspectorError(f"{label} cannot be used just now. Try again; its host will find the cause in the log.")
     advice = "Check the user name and password." if "authentication" in cause else "Check the URL and the server."
     return InspectorError(f"{postgres_label(url)} cannot be used: {cause[:300].rstrip('.')}. {advice}")
 
@@ -47,7 +50,7 @@ class PostgresSource:
             yield from connection.cursor().stream(sql.replace("?", "%s"), parameters, binary=True)
             finished = True
         except psycopg.Error as error:
-            raise postgres_failure(self._url, error) from None
+            raise postgres_failure(self._url, self.label, error) from None
         finally:
             if connection and finished and len(self._idle) < _IDLE_CONNECTIONS:
                 self._idle.append(connection)

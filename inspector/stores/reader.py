@@ -13,7 +13,7 @@ from inspector.core.secrets import MASK, secrets_in
 from inspector.stores.calls import CallLog
 from inspector.stores.decode import Decoder, Encoded, channel_sizes, stored_forms
 from inspector.stores.rows import from_row
-from inspector.stores.store import Row, Store
+from inspector.stores.store import Counts, Row, Store
 
 Progress = Callable[[int, int], None]  # done, total
 
@@ -79,11 +79,11 @@ class ThreadReader:
         self._checkpoints: dict[str, Checkpoint] = {}
         self._writes: dict[str, list[Write]] = {}
 
-    def _refresh(self, counts: tuple[int, int, str], progress: Progress | None) -> None:
+    def _refresh(self, counts: Counts, progress: Progress | None) -> None:
         resumed, secrets = bool(self._checkpoints), len(self._secrets)
         self._load(counts, progress)
         # Rows were deleted or added to older checkpoints, or a key has turned up that earlier rows may hold too.
-        stale = len(self._checkpoints) != counts[0] or sum(map(len, self._writes.values())) < counts[1]
+        stale = len(self._checkpoints) != counts.checkpoints or sum(map(len, self._writes.values())) < counts.writes
         if (resumed and stale) or len(self._secrets) > secrets:
             self._forget()
             self._load(counts, progress)
@@ -95,8 +95,7 @@ class ThreadReader:
             self.calls.read(self.thread_id, known, self._secrets) if self.calls else (),
         )
 
-    def _load(self, counts: tuple[int, int, str], progress: Progress | None) -> None:
-        total, _, newest = counts
+    def _load(self, counts: Counts, progress: Progress | None) -> None:
         last = max(self._checkpoints, default="")
         fresh: defaultdict[str, list[Write]] = defaultdict(list)
         for w in self.store.writes(self.thread_id, since=last):
@@ -104,7 +103,7 @@ class ThreadReader:
             fresh[w.checkpoint_id].append(Write(w.checkpoint_id, w.task_id, w.task_path, w.channel, value))
         self._writes.update(fresh)
         for row in self.store.rows(self.thread_id, after=last):
-            if row.id > newest:  # it arrived after the writes were read, and a delta row needs its parent's
+            if row.id > counts.newest_id:  # it arrived after the writes were read, and a delta row needs its parent's
                 continue
             blank = Checkpoint(row.id, row.parent_id, row.namespace, metadata=self._metadata(row, self._decoder))
             self._checkpoints[row.id] = from_row(
@@ -115,7 +114,7 @@ class ThreadReader:
                 self._writes.get(row.parent_id or "", ()),
             )
             if progress and len(self._checkpoints) % 200 == 0:
-                progress(len(self._checkpoints), total)
+                progress(len(self._checkpoints), counts.checkpoints)
 
     def _metadata(self, row: Row, decoder: Decoder) -> dict[str, Any]:
         metadata = self._decode((None, row.metadata), decoder)

@@ -35,13 +35,15 @@ class Match:
 class Needle:
     """Tests the bytes first, then the decoded values, so that `42` does not match a version number."""
 
-    def __init__(self, text: str, *, whole_words: bool = False) -> None:
-        if not text.strip():
+    def __init__(self, *texts: str, whole_words: bool = False) -> None:
+        """Matches any of the texts."""
+        if not texts or not all(text.strip() for text in texts):
             raise InspectorError("There is no text to look for.")
-        self._forms = stored_forms(text)
+        self._forms = [form for text in texts for form in stored_forms(text)]
         # Tool arguments and model replies are often JSON inside a string.
         escaped = "|".join(re.escape(form.decode()) for form in self._forms)
-        self._pattern = re.compile(rf"(?<!\w)(?:{escaped})(?!\w)" if whole_words else escaped)
+        # ASCII edges only: in scripts without spaces, every match stands between letters.
+        self._pattern = re.compile(rf"(?<![A-Za-z0-9])(?:{escaped})(?![A-Za-z0-9])" if whole_words else escaped)
         self._decoder = Decoder(raw=True)
         self._answers: dict[int, tuple[Named, bool]] = {}
 
@@ -97,15 +99,15 @@ def find_everywhere(store: Store, calls: CallLog | None, text: str) -> list[Matc
     return [*matches, *find_in_calls(calls, needle, calls.thread_ids())] if calls else matches
 
 
-def in_file_bytes(store: Store, text: str) -> bool | None:
-    """Whether the database file or its WAL holds the text, deleted rows included. None for Postgres.
+def in_file_bytes(store: Store, *texts: str) -> bool | None:
+    """Whether the database file or its WAL holds any of the texts, deleted rows included. None for Postgres.
 
     In a process of its own: closing any handle on a file drops all of this process's SQLite locks on it.
     """
     if not isinstance(store.source, SqliteSource):
         return None
     files = [str(store.source.path), str(store.source.wal)]
-    request = json.dumps({"files": files, "forms": [form.hex() for form in stored_forms(text)]})
+    request = json.dumps({"files": files, "forms": [form.hex() for text in texts for form in stored_forms(text)]})
     command = [sys.executable, "-I", str(Path(__file__).with_name("scan.py"))]
     scan = subprocess.run(command, input=request, capture_output=True, text=True, check=False)
     if scan.returncode:

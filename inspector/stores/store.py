@@ -23,6 +23,15 @@ class ThreadCount:
 
 
 @dataclass(frozen=True, slots=True)
+class Counts:
+    """Enough to tell that a thread has changed."""
+
+    checkpoints: int
+    writes: int
+    newest_id: str
+
+
+@dataclass(frozen=True, slots=True)
 class Row:
     id: str
     parent_id: str | None
@@ -73,12 +82,11 @@ class Store:
         sql = f"SELECT thread_id, count(*) FROM checkpoints GROUP BY thread_id ORDER BY min({self._id})"
         return [ThreadCount(str(thread), count) for thread, count in self.source.query(sql)]
 
-    def counts(self, thread_id: str) -> tuple[int, int, str]:
-        """Checkpoints, writes and the newest id: enough to tell that a thread has changed."""
+    def counts(self, thread_id: str) -> Counts:
         writes = f"SELECT count(*) FROM {self._writes_table} WHERE thread_id = ?" if self._has_writes else "SELECT 0"
         sql = f"SELECT count(*), ({writes}), max({self._id}) FROM checkpoints WHERE thread_id = ?"
         [(checkpoints, written, last)] = self.source.query(sql, *[thread_id] * sql.count("?"))
-        return checkpoints, written, str(last)
+        return Counts(checkpoints, written, str(last))
 
     def rows(self, thread_id: str, *, after: str = "", only: str = "") -> Iterator[Row]:
         """Each namespace's rows, oldest first."""

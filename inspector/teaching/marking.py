@@ -9,7 +9,7 @@ from inspector.core.errors import InspectorError, ModelError
 from inspector.core.facts import Trace, earlier_than, pin, trace
 from inspector.core.history import History
 from inspector.core.records import Call, Checkpoint
-from inspector.core.removals import all_but_last, default_earlier
+from inspector.core.removals import default_earlier
 from inspector.core.scenario import Scenario, Settings, settings_for
 from inspector.core.turns import turns_of
 from inspector.core.words import counted
@@ -99,9 +99,8 @@ def _played(workspace: Workspace, scenario: Scenario, settings: Settings, run: R
     except InspectorError:
         delete(workspace, [conversation.thread.id])  # half a run teaches nothing, and the next try starts afresh
         raise
-    latest = conversation.history.latest
-    if run.remove_all_but is not None and (old := all_but_last(latest.messages, run.remove_all_but)):
-        conversation.remove(latest, [message.id for message in old])
+    if run.remove_all_but is not None:
+        conversation.remove_all_but(run.remove_all_but)
     place = (conversation.thread.id, conversation.history.latest.id)
     workspace.save_note(f"run {recipe}", place)
     return place
@@ -145,10 +144,7 @@ def _measure(step: Step, runs: Sequence[Seen]) -> tuple[int | list[str], str]:
     match step.measure:
         case "got_fact":
             traces = {seen.label: seen.trace for seen in runs if seen.trace}
-            told = [
-                f"{label}: {t.status.replace('_', ' ')}{f' ({t.cause})' if t.cause else ''}"
-                for label, t in traces.items()
-            ]
+            told = [f"{label}: {t.verdict}" for label, t in traces.items()]
             return [label for label, t in traces.items() if t.status in ("sent", "in_summary")], f"{'; '.join(told)}."
         case "costliest":
             calls = {s.label: s.column.work.estimated_input if s.column else _input_tokens(s) for s in runs}

@@ -14,7 +14,7 @@ from inspector.runtime import tokens
 from inspector.stores import search
 from inspector.stores.reader import ThreadReader
 from inspector.stores.store import ThreadCount
-from inspector.ui import opening, steering
+from inspector.ui import opening, steering, tools
 from inspector.ui.opening import Opened
 from inspector.ui.surface import View, bound, explained, notice, show, view_of
 from inspector.ui.visitor import Visitor
@@ -79,7 +79,7 @@ def _follow(opened: Opened, thread_id: str, seen: object) -> None:
 @st.fragment
 def _thread(opened: Opened, thread_id: str, threads: list[ThreadCount]) -> None:
     with explained():
-        reader, view = opened.reader(thread_id), view_of("store", (id(opened), thread_id))
+        reader, view = opened.reader(thread_id), view_of("store", (opened.key, thread_id))
         if view.event.action == "finding":
             other, _, checkpoint_id = view.take().value.rpartition(":")
             st.query_params.from_dict({"thread": other, "checkpoint": checkpoint_id})
@@ -111,28 +111,30 @@ def _thread(opened: Opened, thread_id: str, threads: list[ThreadCount]) -> None:
                 if not whole and st.button(f"Check all {len(threads):,} threads"):
                     _check_all(opened, threads)
                     st.rerun()
-                steering.findings_table(findings, view)
+                tools.findings_table(findings, view)
         elif find.open:
             with find:
                 _find(opened, threads, view)
         elif tracer.open:
             with tracer:
-                steering.fact_tracer(history, selected, view)
+                tools.fact_tracer(history, selected, view)
         else:
             with size:
-                steering.bytes_table(reader, view)
+                tools.bytes_table(reader, view)
         show(render("below", panels=[panel_html(board, "lifelines")]), "below", view)
         if event.action == "raw":
-            steering.raw_dialog(reader, selected)
+            tools.raw_dialog(reader, selected)
 
 
 def _findings(opened: Opened, history: History, threads: list[ThreadCount]) -> tuple[list[Finding], bool]:
     """Those of the whole store, if it is small or has been checked on request; else those of this thread."""
-    if st.session_state.get("diagnosis", (None,))[0] != (id(opened), threads):
+    if st.session_state.get("diagnosis", (None,))[0] != (opened.key, threads):
         if len(threads) == 1 or sum(thread.checkpoint_count for thread in threads) > _CHECKED_UNASKED:
-            return steering.diagnosed(history), len(threads) == 1
+            return tools.diagnosed(history), len(threads) == 1
         _check_all(opened, threads)
-    return st.session_state["diagnosis"][1], True
+    # The thread in view can gain an error or a call record without gaining a checkpoint.
+    others = [finding for finding in st.session_state["diagnosis"][1] if finding.thread_id != history.thread_id]
+    return sorted([*others, *tools.diagnosed(history)], key=lambda finding: finding.checkpoint_id), True
 
 
 def _check_all(opened: Opened, threads: list[ThreadCount]) -> None:
@@ -143,14 +145,14 @@ def _check_all(opened: Opened, threads: list[ThreadCount]) -> None:
             bar.progress(done / len(threads), f"Checking threads: {done:,} of {len(threads):,}")
         findings += diagnose(ThreadReader(opened.store, thread.thread_id, opened.calls).read())
     bar.empty()
-    st.session_state["diagnosis"] = ((id(opened), threads), findings)
+    st.session_state["diagnosis"] = ((opened.key, threads), findings)
 
 
 def _find(opened: Opened, threads: list[ThreadCount], view: View) -> None:
     text = st.text_input("Exact text to look for, in every thread", max_chars=2000)
     if not text.strip():
         return
-    key = (id(opened), tuple(threads), text)
+    key = (opened.key, tuple(threads), text)
     if st.session_state.get("found", (None,))[0] != key:
         with st.spinner("Searching every row…"):
             matches = search.find_everywhere(opened.store, opened.calls, text)
@@ -162,9 +164,9 @@ def _find(opened: Opened, threads: list[ThreadCount], view: View) -> None:
             match.thread_id,
             match.where,
             ", ".join(match.channels),
-            steering.link_to(match.thread_id, match.checkpoint_id),
+            tools.link_to(match.thread_id, match.checkpoint_id),
         ]
-        for match in steering.paged(matches)
+        for match in tools.paged(matches)
     ]
     if rows:
         show(table_html(["Thread", "Where", "Channels", "Checkpoint"], rows, view.paging), "matches", view)

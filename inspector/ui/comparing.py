@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import streamlit as st
 
@@ -16,10 +17,12 @@ from inspector.runtime.compare import DEFAULT_STRATEGIES, Contender, run_compari
 from inspector.runtime.strategies import STRATEGIES
 from inspector.runtime.workspace import Workspace, recipe_of
 from inspector.scenarios.catalog import COMPARED, LONG, builtin
+from inspector.stores.reader import Progress
 from inspector.ui import jobs
 from inspector.ui.model_menu import current_model
 from inspector.ui.navigation import open_in_inspect
 from inspector.ui.surface import kept, literal, notice, show, view_of
+from inspector.ui.toolbar import SETTING_LABELS
 from inspector.ui.uploading import OWN, upload_dialog
 from inspector.ui.visitor import Visitor
 
@@ -53,19 +56,11 @@ def controls(visitor: Visitor) -> Comparison:
         baseline, mark = settings_for(original), state.get("compare.loaded", 0)
         prefix = f"compare.{original.title}.{mark}"
         with st.popover("Settings"):
-            baseline = replace(
-                baseline,
-                budget=st.number_input(
-                    "Budget: tokens of earlier history", 0, 10**9, **kept(f"{prefix}.budget", baseline.budget)
-                ),
-                keep=st.number_input("Keep: messages", 0, 10**9, **kept(f"{prefix}.keep", baseline.keep)),
-                input_budget=st.number_input(
-                    "Input budget: stop a larger call (0 is off)",
-                    0,
-                    10**9,
-                    **kept(f"{prefix}.input", baseline.input_budget),
-                ),
-            )
+            for name in ("budget", "keep", "input_budget"):
+                value: Any = st.number_input(
+                    SETTING_LABELS[name], 0, 10**9, **kept(f"{prefix}.{name}", getattr(baseline, name))
+                )
+                baseline = replace(baseline, **{name: value})
         with st.popover("Ask or pin"):
             asked = st.text_input("A question of your own", max_chars=2000, **kept(f"{prefix}.question", "")).strip()
             phrase = st.text_input("Pin a phrase to trace", max_chars=500, **kept(f"{prefix}.phrase", "")).strip()
@@ -208,31 +203,32 @@ def break_even(visitor: Visitor, comparison: Comparison) -> Sequence[Curve]:
     contenders = {
         contender.name or contender.settings.strategy: contender.settings for contender in comparison.contenders
     }
-    turns, recipe = len(replay.exchanges(scenario.messages)), recipe_of(scenario, contenders, model)
+    turns, recipe = len(replay.exchanges(scenario.messages)), recipe_of(scenario, model)
     hint = f" For a longer one, pick “{builtin()[LONG].title}”." if turns <= _QUICK_REPLAY_TURNS else ""
     st.caption(f"Plays {counted(turns, 'turn')} with their recorded replies; only summaries are written anew.{hint}")
     most = hosting.SHARED_REPLAY_TURNS if visitor.is_shared else replay.MAX_TURNS
 
-    def start() -> None:
-        work = lambda job: (recipe, replay.replay(scenario, contenders, model, job.progress, most))  # noqa: E731
-        jobs.start(owner, "replay", "Replaying turns", work, 1.5)
+    if st.session_state.get("replayed", ("",))[0] != recipe:
+        st.session_state["replayed"] = (recipe, {})
+    finished, name = st.session_state["replayed"][1], jobs.for_this_tab("replay")
 
-    finished = st.session_state.get("replayed", ("", []))
-    calls = f": up to {counted(replay.most_calls(scenario, contenders.values()), 'call')} to {literal(model.name)}"
-    idle = turns and finished[0] != recipe and not jobs.running(owner, "replay")
-    slot = st.empty()
-    if idle and slot.button(f"Replay{calls if model.is_real else ''}", type="primary"):
-        start()
-    if jobs.pending(owner, "replay", keep_as="replayed"):
-        slot.empty()
-    made_from, curves = st.session_state.get("replayed", finished)
-    if made_from != recipe:
-        return ()
-    slot.empty()
+    def play(progress: Progress | None = None) -> list[Curve]:
+        return replay.replay(scenario, contenders, model, progress, most, finished)
+
+    with st.container():
+        if not turns or jobs.pending(owner, name):
+            return ()
+        if missing := [each for each in replay.with_baseline(contenders).values() if each not in finished]:
+            calls = f": up to {counted(replay.most_calls(scenario, missing), 'call')} to {literal(model.name)}"
+            if st.button(f"Replay{calls if model.is_real else ''}", type="primary"):
+                jobs.start(owner, name, "Replaying turns", lambda job: play(job.progress), 1.5)
+                st.rerun()
+            return ()
+    curves = play()
     for curve in curves[1:]:
         notice(verdict(curves[0], curve), "info")
     replay_charts(curves)
-    return list(curves)
+    return curves
 
 
 def export(

@@ -14,7 +14,7 @@ from inspector.reports.panels import Board
 from inspector.reports.rendering import render, table_html
 from inspector.runtime import tokens
 from inspector.runtime.conversation import Conversation
-from inspector.runtime.erasure import Copies, copies_of, erase, searchable_text
+from inspector.runtime.erasure import Copies, copies_of, erase, searchable_texts
 from inspector.runtime.workspace import Thread
 from inspector.stores.search import BYTES_VERDICT, in_file_bytes
 from inspector.ui import actions
@@ -65,18 +65,24 @@ def edit_dialog(conversation: Conversation, at: Checkpoint, message: Message | N
         saved = st.form_submit_button("Save with update_state", type="primary")
     if saved:
         with explained():
-            conversation.workspace.check_length(text)
+            conversation.workspace.check_length(text)  # here, where a refusal keeps what was typed
             if message:
                 actions.run(conversation, "Editing", lambda c: c.edit_message(at, message, text))
-            actions.run(conversation, "Editing", lambda c: c.edit_summary(at, text))
+            else:
+                actions.run(conversation, "Editing", lambda c: c.edit_summary(at, text))
 
 
 @st.dialog("Is it really gone?", width="large")
 def gone_dialog(conversation: Conversation, message: Message) -> None:
-    workspace, text = conversation.workspace, searchable_text(message)
+    workspace, texts = conversation.workspace, searchable_texts(message)
+    if not texts:
+        notice(
+            "This message is empty, so there is no text to look for. Threads has a way to delete the thread.", "info"
+        )
+        return
     with explained():
         with st.spinner("Searching your threads…"):
-            found = copies_of(workspace, text)
+            found = copies_of(workspace, *texts)
         notice(f"“{shortened(message.shown, 200)}” is still in {counted(len(found), 'thread')}.", "warning")
         rows = [_places(conversation, copies) for copies in found]
         view = view_of("gone", message.id)
@@ -93,7 +99,7 @@ def gone_dialog(conversation: Conversation, message: Message) -> None:
             return
         left = erase(workspace, [labels[label] for label in chosen])
         if not left and not workspace.owner:  # on a shared server, a scan would tell of other visitors' text
-            left = BYTES_VERDICT[in_file_bytes(workspace.backend.store, text)]
+            left = BYTES_VERDICT[in_file_bytes(workspace.backend.store, *texts)]
         _leave(conversation, f"Erased {counted(len(chosen), 'thread')}. {left}")
 
 

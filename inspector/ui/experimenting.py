@@ -53,7 +53,7 @@ def choose_experiment() -> str:
 
 def _result(visitor: Visitor, name: str, inputs: object, calls: str, work: Callable[[ModelChoice], T]) -> T | None:
     """Runs once for these inputs: at once with the stand-in, on a click with a real model."""
-    model, owner, slot = current_model(), visitor.workspace.owner, f"experiment.{name}"
+    model, owner, slot = current_model(), visitor.workspace.owner, jobs.for_this_tab(name)
     wanted = (inputs, model)
     with st.container():
         running = jobs.pending(owner, slot, keep_as=slot)
@@ -114,14 +114,14 @@ def _values(visitor: Visitor) -> None:
     session = _result(visitor, "values", None, "8", lambda model: values.opening(inputs, model))
     if session:
         with st.container(key="ask"):
-            busy = jobs.pending(owner, "agent")
+            busy = jobs.pending(owner, jobs.for_this_tab("agent"))
             text = st.chat_input(
                 "Try: What is my nickname? · Read my note. · What is my city?", max_chars=_TEXT_LIMIT, disabled=busy
             )
         if text:
             if session.turns >= _MOST_TURNS:
                 raise InspectorError(f"This experiment takes {_MOST_TURNS} messages. Reload the page to start again.")
-            jobs.start(owner, "agent", "Answering", lambda job: session.say(text, inputs, model))
+            jobs.start(owner, jobs.for_this_tab("agent"), "Answering", lambda job: session.say(text, inputs, model))
             st.rerun()
         if not busy:
             _agent(session, inputs)

@@ -17,11 +17,11 @@ from inspector.reports.rendering import render
 from inspector.runtime import hosting, tokens
 from inspector.runtime.conversation import Conversation
 from inspector.runtime.models import ModelChoice
-from inspector.runtime.playing import preview
+from inspector.runtime.preview import preview
 from inspector.runtime.strategies import STRATEGIES
 from inspector.runtime.workspace import Thread, Workspace
 from inspector.scenarios.catalog import OPENING, builtin
-from inspector.ui import actions, editing, jobs, steering, toolbar
+from inspector.ui import actions, editing, jobs, steering, toolbar, tools
 from inspector.ui.model_menu import current_model
 from inspector.ui.navigation import CHECKPOINTS
 from inspector.ui.surface import Event, View, explained, flash, literal, notice, show, show_flash, view_of
@@ -75,6 +75,8 @@ def workbench(conversation: Conversation, *, read_only: bool = False) -> None:
         st.rerun()
     with explained():
         thread = conversation.thread
+        if read_only and not conversation.workspace.shared(thread.share):  # its owner has stopped sharing it
+            st.rerun()
         job = None if read_only else _settle(conversation)
         history = steering.read_with_progress(
             conversation.workspace.backend.opened(thread.id).reader, may_be_empty=True
@@ -221,25 +223,25 @@ def _tools(conversation: Conversation, history: History, selected: Checkpoint, v
         )
     if tracer.open:
         with tracer:
-            steering.fact_tracer(history, selected, view, thread.scenario.questions)
+            tools.fact_tracer(history, selected, view, thread.scenario.questions)
     elif doctor.open:
         with doctor:
-            steering.findings_table(steering.diagnosed(history), view)
+            tools.findings_table(tools.diagnosed(history), view)
     elif code.open:
         with code:
             if thread.kind == "graph" or conversation.missing_code:
                 st.caption("This thread ran on your own code, so there is no script to put together.")
             else:
-                steering.show_code(thread, history, selected)
+                tools.show_code(thread, history, selected)
     else:
         with size:
-            steering.bytes_table(conversation.workspace.backend.opened(thread.id).reader, view)
+            tools.bytes_table(conversation.workspace.backend.opened(thread.id).reader, view)
 
 
 def _respond(conversation: Conversation, board: Board, event: Event) -> None:
     history, selected = board.history, board.selected
     if event.action == "raw":
-        steering.raw_dialog(conversation.workspace.backend.opened(history.thread_id).reader, selected)
+        tools.raw_dialog(conversation.workspace.backend.opened(history.thread_id).reader, selected)
     if not board.editable or selected.namespace:
         return
     match event.action:

@@ -4,11 +4,11 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from uuid import uuid4
 
 import streamlit as st
 
-from inspector.core.errors import InspectorError
-from inspector.runtime.hosting import logger
+from inspector.core.errors import InspectorError, logger
 from inspector.ui.surface import notice
 
 _KEPT_SECONDS = 600
@@ -44,6 +44,11 @@ def start(owner: str, name: str, label: str, work: Callable[[Job], object], wait
         _jobs[owner, name] = job
     threading.Thread(target=_run, args=(job, work), daemon=True).start()
     job.done.wait(wait)
+
+
+def for_this_tab(name: str) -> str:
+    """A job's name when its result lives in one tab's session, so that no other tab collects it."""
+    return f"{name}.{st.session_state.setdefault('tab', uuid4().hex)}"
 
 
 def running(owner: str, name: str) -> Job | None:

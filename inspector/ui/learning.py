@@ -20,8 +20,8 @@ from inspector.ui import jobs
 from inspector.ui.exhibits import show_run, show_side_by_side
 from inspector.ui.model_menu import current_model
 from inspector.ui.navigation import INSPECT, open_in_inspect
-from inspector.ui.steering import show_code
 from inspector.ui.surface import bound, literal, notice, show, show_flash, view_of
+from inspector.ui.tools import show_code
 
 _END = "record"
 _NONE = "None of them"

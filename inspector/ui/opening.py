@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from uuid import uuid4
 
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
@@ -32,6 +33,8 @@ class Opened:
     calls: CallLog | None
     warning: str = ""
     folder: tempfile.TemporaryDirectory[str] | None = None  # of an upload or a sample
+    key: str = field(default_factory=lambda: uuid4().hex)
+    expiry: threading.Timer | None = None
     reader: Callable[[str], ThreadReader] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -51,10 +54,11 @@ def current_store(visitor: Visitor) -> Opened | None:
     return _opened.get(owner)
 
 
-def close(owner: str, only: Opened | None = None) -> None:
-    opened = _opened.get(owner)
-    if opened and only in (None, opened):
+def close(owner: str) -> None:
+    if opened := _opened.get(owner):
         _opened[owner] = None
+        if opened.expiry:
+            opened.expiry.cancel()
         if opened.folder:
             opened.folder.cleanup()
 
@@ -154,6 +158,6 @@ def _keep(visitor: Visitor, opened: Opened) -> None:
         close(oldest)
         _opened.pop(oldest, None)
     if visitor.is_shared and opened.folder:
-        timer = threading.Timer(hosting.SHARED_UPLOAD_MINUTES * 60, close, (owner, opened))
-        timer.daemon = True
-        timer.start()
+        opened.expiry = threading.Timer(hosting.SHARED_UPLOAD_MINUTES * 60, close, [owner])
+        opened.expiry.daemon = True
+        opened.expiry.start()

@@ -1,28 +1,13 @@
-"""Which step a group of panels shows, and the reading tools that go with any thread."""
+"""Which step a group of panels shows."""
 
-import json
-from collections.abc import Sequence
 from contextlib import suppress
-from typing import TypeVar
 
 import streamlit as st
 
-from inspector.core.doctor import Finding, diagnose
-from inspector.core.facts import Fact, earlier_than, pin, trace
 from inspector.core.history import History
-from inspector.core.ledger import state_read
-from inspector.core.messages import plain, turn_start
 from inspector.core.records import Checkpoint
-from inspector.core.scenario import Question
-from inspector.reports.panels import traces_html
-from inspector.reports.rendering import table_html
-from inspector.runtime.script import script_for
-from inspector.runtime.workspace import Thread
 from inspector.stores.reader import ThreadReader
-from inspector.ui.surface import Event, View, explained, notice, show
-
-_ROWS_A_PAGE = 50
-T = TypeVar("T")
+from inspector.ui.surface import Event, View, notice
 
 
 def steer(view: View, history: History, default: Checkpoint, *, in_url: bool = False) -> tuple[Checkpoint, Event]:
@@ -58,88 +43,3 @@ def read_with_progress(reader: ThreadReader, *, may_be_empty: bool = False) -> H
     history = reader.read(report, may_be_empty=may_be_empty)
     bar.empty()
     return history
-
-
-@st.dialog("State fields and raw JSON", width="large")
-def raw_dialog(reader: ThreadReader, checkpoint: Checkpoint) -> None:
-    with explained():
-        fields, stored = st.tabs(["Other fields", "As stored"])
-        raw = reader.raw(checkpoint.id)
-        with fields:
-            st.text(f"checkpoint_id: {checkpoint.id}\nwritten: {checkpoint.time}")
-            st.json({"fields": plain(dict(checkpoint.fields)), "metadata": plain(dict(checkpoint.metadata))})
-        with stored:
-            st.download_button("Download", json.dumps(raw, indent=1), "checkpoint.json", on_click="ignore")
-            st.json(raw, expanded=3)
-
-
-def fact_tracer(history: History, selected: Checkpoint, view: View, questions: Sequence[Question] = ()) -> None:
-    with st.container(horizontal=True):
-        phrase = st.text_input(
-            "Pin a phrase", key="tracer.phrase", max_chars=500, placeholder="Words from an earlier message"
-        )
-        number = st.number_input("or a message, by its #", 1, value=None, key="tracer.number", width=190)
-    call = history.last_answer(selected)
-    if call is None:
-        st.caption("Facts are followed to a recorded answer. There is none at or before this step.")
-        return
-    earlier, asked = earlier_than(history, call), state_read(history, call).messages
-    needs = [need for q in questions for need in q.needs if asked and q.text == asked[turn_start(asked)].text]
-    facts = [pin(words, earlier) for words in dict.fromkeys([*needs, phrase.strip()]) if words]
-    if number:
-        message = next((message for message in earlier if history.numbers[message.id] == number), None)
-        facts.append(Fact(message.shown if message else f"#{number}", message))
-    row = history.row_of(call) or selected
-    st.caption(f"To the answer at step {row.step}." if facts else "Pin something to see whether it reached the model.")
-    show(traces_html(history, [trace(history, call, fact) for fact in facts], view.paging), "traces", view)
-
-
-def paged(items: Sequence[T]) -> Sequence[T]:
-    pages = -(-len(items) // _ROWS_A_PAGE)
-    number = st.number_input(f"Page, of {pages:,}", 1, pages, width=150) if pages > 1 else 1
-    return items[(number - 1) * _ROWS_A_PAGE : number * _ROWS_A_PAGE]
-
-
-def link_to(thread_id: str, checkpoint_id: str | None) -> object:
-    """A table cell whose click sends `finding` with THREAD:CHECKPOINT."""
-    return {"action": "finding", "value": f"{thread_id}:{checkpoint_id}", "words": "Show"} if checkpoint_id else ""
-
-
-def diagnosed(history: History) -> list[Finding]:
-    if st.session_state.get("diagnosed", (None,))[0] is not history:
-        with st.spinner("Checking the thread…"):
-            st.session_state["diagnosed"] = (history, diagnose(history))
-    return list(st.session_state["diagnosed"][1])
-
-
-def findings_table(findings: Sequence[Finding], view: View) -> None:
-    if not findings:
-        notice("The doctor found nothing.", "info")
-        return
-    ordered = sorted(findings, key=lambda finding: ("error", "warning", "info").index(finding.severity))
-    rows = [
-        [
-            {"status": finding.severity, "words": finding.code, "note": finding.severity},
-            finding.thread_id,
-            finding.message,
-            finding.fix,
-            link_to(finding.thread_id, finding.checkpoint_id),
-        ]
-        for finding in paged(ordered)
-    ]
-    show(table_html(["Finding", "Thread", "Cause", "Fix", "First seen"], rows, view.paging), "findings", view)
-
-
-def show_code(thread: Thread, history: History, selected: Checkpoint) -> None:
-    script = script_for(thread, history, selected)
-    st.download_button("Download the script", script, "conversation.py", on_click="ignore", key=f"script.{thread.id}")
-    st.code(script, "python" if len(script) < 100_000 else None, height=480, line_numbers=True)
-
-
-def bytes_table(reader: ThreadReader, view: View) -> None:
-    history = reader.read()
-    if st.session_state.get("bytes", (None,))[0] is not history:
-        with st.spinner("Measuring every row…"):
-            st.session_state["bytes"] = (history, reader.bytes_by_channel())
-    rows = [[name, f"{held:,}", f"{written:,}"] for name, held, written in st.session_state["bytes"][1]]
-    show(table_html(["Channel", "Bytes in checkpoints", "Bytes in writes"], rows, view.paging), "bytes_table", view)

@@ -21,11 +21,11 @@ from inspector.scenarios.catalog import builtin
 from inspector.scenarios.reading import DEFAULT_SUMMARY_RULES, DEFAULT_SYSTEM, scenario_file
 from inspector.ui import actions
 from inspector.ui.editing import delete_dialog, thread_label
-from inspector.ui.surface import bound, explained, flashed, literal, notice, view_of
+from inspector.ui.surface import asset, bound, explained, flashed, literal, notice, view_of
 from inspector.ui.uploading import OWN, upload_dialog
 from inspector.ui.visitor import Visitor
 
-_NUMBERS = {
+SETTING_LABELS = {
     "budget": "Budget: tokens of earlier history",
     "keep": "Keep: messages",
     "trigger": "Trigger: summarize above this many messages",
@@ -149,7 +149,7 @@ def _settings(conversation: Conversation) -> None:
     strategy = STRATEGIES[conversation.thread.settings.strategy]
     st.caption("These apply from the next call on. Checkpoints already written stay as they are.")
     for name in (*strategy.uses, "input_budget"):
-        st.number_input(_NUMBERS[name], 0, 10**9, **setting(conversation, name))
+        st.number_input(SETTING_LABELS[name], 0, 10**9, **setting(conversation, name))
     st.text_area("System prompt", **setting(conversation, "system"))
     if strategy.summarizes:
         st.text_area("Summary instructions", **setting(conversation, "summary_rules"))
@@ -207,13 +207,14 @@ def _threads(visitor: Visitor, conversation: Conversation) -> None:
 
 def _sharing(conversation: Conversation) -> None:
     workspace, thread = conversation.workspace, conversation.thread
+    if copying := st.button("Copy link: read-only"):
+        thread = workspace.update(thread, share=thread.share or secrets.token_urlsafe(16))
     if thread.share:
-        st.caption("Anyone with this link can read this one thread. The button in the box copies it.")
-        st.code(
-            f"{st.context.url}?view={thread.share}&checkpoint={st.query_params.get('checkpoint', '')}",
-            None,
-            wrap_lines=True,
-        )
-    if st.button("Stop sharing" if thread.share else "Copy link: read-only"):
-        workspace.update(thread, share="" if thread.share else secrets.token_urlsafe(16))
-        st.rerun()
+        link = f"{st.context.url}?view={thread.share}&checkpoint={st.query_params.get('checkpoint', '')}"
+        st.caption("Anyone with this link can read this one thread. The box has a copy button too.")
+        st.code(link, None, wrap_lines=True)
+        if st.button("Stop sharing"):
+            workspace.update(thread, share="")
+            st.rerun()
+        if copying:
+            st.components.v2.component("copy", js=asset("copy.js"))(data={"text": link})

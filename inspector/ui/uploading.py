@@ -39,7 +39,9 @@ def upload_dialog(visitor: Visitor, use: Callable[[Scenario], None]) -> None:
         if visitor.is_shared:
             if len(data) > megabytes << 20 or len(scenario.messages) + len(scenario.questions) > most:
                 raise InspectorError(f"Here a conversation can have {most:,} messages and {megabytes} MB. Shorten it.")
-            for text in (*(m.shown for m in scenario.messages), *(q.text for q in scenario.questions)):
+            texts = [scenario.system, scenario.summary_rules, *(m.blocks or m.shown for m in scenario.messages)]
+            texts += [*(q.text for q in scenario.questions), *(d.source + d.text for d in scenario.documents)]
+            for text in texts:
                 visitor.workspace.check_length(text)
         use(scenario)
         st.rerun()

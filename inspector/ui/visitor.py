@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import streamlit as st
 
-from inspector.core.errors import InspectorError
+from inspector.core.errors import InspectorError, logger
 from inspector.runtime import hosting
 from inspector.runtime.workspace import Backend, Limits, Workspace, default_location
 from inspector.ui.surface import asset
@@ -31,8 +31,9 @@ def current_visitor() -> Visitor:
     try:
         backend = _backend(default_location())
     except InspectorError as error:
-        hosting.logger.error("%s", error)  # it names the server's path or database
+        logger.error("%s", error)  # it names the server's path or database
         raise InspectorError("The app cannot open its database. Its host will find the cause in the log.") from None
+    backend.database.label = backend.store.label = backend.store.source.label = "The app's database"
     limits = Limits(hosting.SHARED_MESSAGE_CHARACTERS, hosting.visitor_bytes(), hosting.SHARED_THREADS)
     # The database holds only a digest, so a copy of it opens nobody's workspace.
     return Visitor(Workspace(backend, sha256(_token().encode()).hexdigest(), limits), is_shared=True)

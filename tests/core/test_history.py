@@ -143,7 +143,8 @@ def test_early_releases_name_the_node_by_the_versions_it_saw():
         ),
         (
             thread(row(0, A), row(1, C, summary="S"), row(2, C), calls=[call(1, human("x", C.id))]),
-            "The model got 1 of the 1 message stored before its reply (1 changed on the way), but not the stored summary; 1 removed message survives in earlier checkpoints.",
+            "The model got 1 of the 1 message stored before its reply (1 changed on the way), "
+            "but not the stored summary; 1 removed message survives in earlier checkpoints.",
         ),
         (
             thread(row(0), writes=[Write("c000", "", "", "__error__", {"message": "x"})]),

@@ -78,8 +78,8 @@ def test_an_earlier_summary_is_carried_forward():
 
 
 def test_it_reads_the_transcript_that_langchains_summarizer_sends():
-    prompt = f'Be brief.<message type="human">Salt &amp; pepper.</message><message type="ai">Fine.</message>{SUMMARY_REQUEST}'
-    assert reply([human(prompt)]) == "Salt & pepper."
+    prompt = 'Be brief.<message type="human">Salt &amp; pepper.</message><message type="ai">Fine.</message>'
+    assert reply([human(prompt + SUMMARY_REQUEST)]) == "Salt & pepper."
 
 
 @pytest.mark.parametrize(

@@ -82,3 +82,26 @@ def test_only_summarizer_calls_reach_the_model_in_a_replay(server, remote):
     full, summarize = replay(picnic, {"summarize": settings_for(picnic)}, remote)
     assert (full.answer_calls, summarize.summarizer_calls, len(server.bodies)) == (5, 1, 1)
     assert full.tokens[0] == 3 + 21 + 15
+
+
+def test_a_question_asked_by_hand_under_other_settings_is_not_taken_for_a_cell(workspace):
+    first = column(workspace, "trim", scenario=replace(REFUND, questions=REFUND.questions[:1]))
+    thread = workspace.threads()[0]
+    by_hand = Conversation(workspace, replace(thread, settings=replace(thread.settings, budget=0)))
+    by_hand.ask(REFUND.questions[1].text, first.history.checkpoints[1])
+    assert len(column(workspace, "trim").cells[1].ledger.call.input) == 7
+
+
+def test_a_dead_server_is_tried_twice_and_a_longer_time_out_repeats_nothing(workspace, server, remote):
+    server.script = ["answer", 500, 500]
+    for model, calls in ((remote, 3), (replace(remote, timeout=99), 8)):
+        run_comparison(
+            [Contender(workspace, REFUND, settings_for(REFUND, n), model) for n in ("full", "trim", "window")]
+        )
+        assert len(server.bodies) == calls
+
+
+def test_finished_curves_are_not_replayed(server, remote):
+    finished, contenders = {}, {"summarize": settings_for(REFUND)}
+    first, again = (replay(REFUND, contenders, remote, finished=finished) for _ in range(2))
+    assert (again, len(server.bodies)) == (first, 1)

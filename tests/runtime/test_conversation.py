@@ -7,15 +7,17 @@ from pathlib import Path
 import pytest
 
 from inspector.core.errors import InspectorError, ModelError
+from inspector.core.messages import as_message
 from inspector.core.scenario import Scenario, Settings, settings_for
 from inspector.core.turns import as_scenario, turn_opening, user_turns
 from inspector.runtime import usercode
 from inspector.runtime.bridge import to_record
 from inspector.runtime.compare import Contender, run_comparison
 from inspector.runtime.conversation import Conversation
-from inspector.runtime.erasure import copies_of, erase
+from inspector.runtime.erasure import copies_of, erase, searchable_texts
 from inspector.runtime.models import ModelChoice
-from inspector.runtime.playing import existing_sibling, preview
+from inspector.runtime.playing import existing_sibling
+from inspector.runtime.preview import preview
 from inspector.runtime.script import script_for
 from inspector.runtime.strategies import STRATEGIES
 from inspector.runtime.workspace import Backend, Limits, Workspace
@@ -228,3 +230,19 @@ def test_the_script_repeats_a_compared_question(workspace, tmp_path, name):
         [Contender(workspace, scenario, settings_for(scenario, usercode.resolve_strategy(name)), ModelChoice())]
     )
     assert_script_repeats(Conversation(workspace, workspace.threads()[0]), tmp_path)
+
+
+def test_copies_are_found_block_by_block_and_inside_unspaced_text(workspace):
+    blocks = as_message(
+        {"role": "user", "content": [{"type": "text", "text": t} for t in ("合言葉は桜", "second block")]}
+    )
+    first, second = played(workspace), played(workspace)
+    first.send((blocks,))
+    second.ask("昨日の合言葉は桜でした")
+    assert [bool(copies.checkpoint_ids) for copies in copies_of(workspace, *searchable_texts(blocks))] == [True, True]
+
+
+@pytest.mark.parametrize("length", [150, 3000])
+def test_the_byte_scan_is_not_fooled_by_a_shared_beginning(workspace, length):
+    played(workspace).ask("ab " * length)
+    assert not in_file_bytes(workspace.backend.store, "ab " * length + "cd " * (length // 2))

@@ -196,3 +196,11 @@ def test_a_real_model_completes_a_tool_round_trip(small_model):
     )
     assert [message["role"] for message in run["messages"]] == ["human", "ai", "tool", "ai"]
     assert run["messages"][2]["text"] == "7"
+
+
+def test_an_empty_summary_replaces_nothing(workspace, server, remote):
+    server.script = ["answer", "blank"]
+    with pytest.raises(ModelError, match="empty summary"):
+        played(workspace, questions=1, model=remote)
+    latest = workspace.backend.history(workspace.threads()[0].id).latest
+    assert (len(latest.messages), latest.next) == (10, ("summarize",))

@@ -21,7 +21,7 @@ from inspector.runtime.bridge import to_langchain
 from inspector.scenarios.catalog import builtin
 from inspector.scenarios.reading import read_scenario, scenario_file
 from inspector.stores.reader import ThreadReader
-from inspector.stores.store import open_store
+from inspector.stores.store import Counts, open_store
 from inspector.teaching.sample import write_sample
 
 SECONDS_A_CASE = 20
@@ -106,7 +106,7 @@ class MutatedStore:
             self._writes[j] = replace(writes[j], value=(writes[j].value[0], mutate(chance, *writes[j].value)))
 
     def counts(self, thread_id):
-        return len(self._rows), len(self._writes), self._rows[-1].id
+        return Counts(len(self._rows), len(self._writes), self._rows[-1].id)
 
     def rows(self, thread_id, after="", only=""):
         return [row for row in self._rows if only in ("", row.id)]

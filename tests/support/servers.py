@@ -64,7 +64,7 @@ class _ModelHandler(BaseHTTPRequestHandler):
             said = "maximum context length is 8 tokens" if act == 400 else f"refused {key}"
             self._send(act, json.dumps({"error": {"message": said}}))
         else:
-            self._reply(body, act, ["Reply ", f"number {len(server.bodies)}."])
+            self._reply(body, act, [" "] if act == "blank" else ["Reply ", f"number {len(server.bodies)}."])
 
     def _send(self, status, text, kind="application/json"):
         self.send_response(status)

@@ -7,6 +7,7 @@ import pytest
 from langchain.tools import ToolRuntime
 from langgraph.store.memory import InMemoryStore
 
+from inspector.core.errors import ModelError
 from inspector.runtime.models import ModelChoice
 from inspector.teaching.experiments import agent, middleware, reducers, remembering, slicing, values
 
@@ -104,3 +105,10 @@ def test_middleware(reads, kept, unread, changed):
 @pytest.mark.parametrize(("keep", "naive"), [(2, "no"), (3, "yes"), (6, "no")])
 def test_a_slice_can_orphan_a_tool_result_and_window_cannot(keep, naive):
     assert [run.status for run in slicing.run(slicing.Inputs(keep), MODEL)] == [naive, "yes"]
+
+
+def test_langchains_summarizer_does_not_repeat_a_failed_call(server, remote):
+    server.script = [500]
+    with pytest.raises(ModelError, match="500"):
+        middleware.run(middleware.Inputs(), remote)
+    assert len(server.bodies) == 1

@@ -51,17 +51,17 @@ export default function ({ parentElement, data, setTriggerValue }) {
 
 function draw(root, html, state) {
   const stepOf = () => root.querySelector("[data-step]")?.dataset.step
-  const before = stepOf()
-  const scrolled = new Map([...root.querySelectorAll("[data-scroll]")].map((list) => [list.dataset.scroll, list.scrollTop]))
-  const focused = root.contains(document.activeElement) ? document.activeElement : null
-  root.innerHTML = state.html = html
+  const [before, known] = [stepOf(), new Set(root.querySelectorAll("[data-scroll]"))]
+  const onRow = root.contains(document.activeElement) && document.activeElement.closest(".row, .lane")?.classList[0]
+  const fresh = document.createElement("template")
+  fresh.innerHTML = state.html = html
+  patch(root, fresh.content)
 
   for (const list of root.querySelectorAll("[data-scroll]")) {
-    const name = list.dataset.scroll
-    const stay = scrolled.has(name) && (name === "timeline" || before === stepOf())
-    list.scrollTop = stay ? scrolled.get(name) : list.dataset.start === "end" ? list.scrollHeight : 0
+    if (known.has(list) && before === stepOf()) continue
+    if (list.dataset.start === "end") list.scrollTop = list.scrollHeight
     const pointed = list.querySelector("[aria-current], .marked")
-    if (pointed && (!stay || before !== stepOf())) reveal(list, pointed)
+    if (pointed) reveal(list, pointed)
   }
   const ahead = state.wanted && Date.now() - state.wanted.at < 400 && state.wanted.value !== stepOf()
   const wanted = ahead && [...root.querySelectorAll(".row")].find((row) => row.dataset.value === state.wanted.value)
@@ -69,7 +69,7 @@ function draw(root, html, state) {
     root.querySelector(".row[aria-current]")?.removeAttribute("aria-current")
     wanted.setAttribute("aria-current", "step")
   }
-  if (focused) twinOf(root, focused)?.focus({ preventScroll: true })
+  if (onRow) root.querySelector(`.${onRow}[aria-current]`)?.focus({ preventScroll: true })
 }
 
 function reveal(list, element) {
@@ -77,10 +77,21 @@ function reveal(list, element) {
   list.scrollTop = Math.min(Math.max(list.scrollTop, lowest), element.offsetTop - 24)
 }
 
-// The element of the new HTML that stands where the focused one stood.
-function twinOf(root, old) {
-  if (old.matches(".row, .lane")) return root.querySelector(`.${old.classList[0]}[aria-current]`)
-  if (old.dataset.key) return root.querySelector(`[data-key=${old.dataset.key}]:enabled`) ?? root.querySelector(".row[aria-current]")
-  const alike = [...root.querySelectorAll("[data-action]")].filter((element) => element.dataset.action === old.dataset.action)
-  return alike.find((element) => element.dataset.value === old.dataset.value) ?? alike[0]
+// Changes only what differs. Laying all the panels out again would cost more than the server's whole answer.
+function patch(old, fresh) {
+  const wanted = [...fresh.childNodes]
+  while (old.childNodes.length > wanted.length) old.lastChild.remove()
+  wanted.forEach((node, index) => {
+    const there = old.childNodes[index]
+    if (!there) old.append(node)
+    else if (there.isEqualNode(node)) return
+    else if (there.nodeName !== node.nodeName || !(node instanceof Element)) there.replaceWith(node)
+    else {
+      for (const name of there.getAttributeNames()) if (!node.hasAttribute(name)) there.removeAttribute(name)
+      for (const { name, value } of node.attributes) if (there.getAttribute(name) !== value) there.setAttribute(name, value)
+      const value = node.value
+      patch(there, node)
+      if (there.matches("select, input")) there.value = value
+    }
+  })
 }
