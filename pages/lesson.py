@@ -6,7 +6,7 @@ from inspector.ui.frame import page
 with page() as visitor:
     steps, record = load_lesson()
     notebook = Notebook.of(visitor.workspace)
-    step = learning.choose_step(steps, notebook)
+    step = learning.choose_step(visitor.workspace, steps, notebook)
     if step is None:
         learning.record_and_hand_in(visitor.workspace, steps, record, notebook)
     elif outcome := notebook.outcome(visitor.workspace, step):

@@ -1,5 +1,6 @@
 """The commands and their flags. Each imports what it needs when it runs: reading a store loads no LangChain."""
 
+import io
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -29,6 +30,8 @@ def _settings(command: Command) -> Command:
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # a pipe's encoding may lack a message's characters
         try:
             return super().invoke(ctx)
         except InspectorError as error:

@@ -47,5 +47,7 @@ def name_steps(history: History, checkpoints: Sequence[Checkpoint]) -> str:
         enumerate(checkpoints), lambda item: (item[1].step - item[0], history.branch[item[1].id], item[1].namespace)
     ):
         rows = [row for _, row in group]
-        runs.append("–".join(dict.fromkeys((history.label(rows[0]), history.label(rows[-1])))))
+        runs.append(
+            (" to " if rows[0].step < 0 else "–").join(dict.fromkeys((history.label(rows[0]), history.label(rows[-1]))))
+        )
     return f"{'step' if len(checkpoints) == 1 else 'steps'} {', '.join(runs)}"

@@ -24,7 +24,7 @@ _SPEAKER = re.compile(
     r"(?:[\[(][\d\s:/.,TZapmAPM-]{4,30}[\])]\s*)?(?:[-*>#]+\s+|\d+[.)]\s+)?[*_]{0,2}"
     r"(?P<role>[^\W\d_]{1,20}(?: [^\W\d_]{1,20})?)[*_]{0,2}\s?(?:\([^)]{0,30}\)\s?)?[:：](?:\*\*|__)?(?P<text>.*)"
 )
-_JSON_START = re.compile(r'\{|\[\s*(?:[\[{\]"]|$)')
+_JSON_START = re.compile(r'(?:(?://|#|/\*).*\n+)*(?:\{|\[\s*(?:[\[{\]"]|$))')  # comments too, to name them
 _JSON_VALUE = re.compile(r"[^\s,]")
 csv.field_size_limit(2**31 - 1)  # the file's own size is what is limited
 
@@ -136,6 +136,8 @@ def _from_transcript(text: str) -> Conversation:
             turns.append((number, match["role"], [match["text"]]))
         elif turns:
             turns[-1][2].append(line.rstrip())
+        elif any(f"{speaker}:" in line.lower() for speaker in speakers if len(speaker) > 2):  # not a mere heading
+            raise InspectorError(f"line {number} has something before its speaker. Start the line with the speaker")
     if not turns:
         raise InspectorError(
             'line 1 starts no conversation that can be read. Use JSON, CSV with "role" and "content" columns, '

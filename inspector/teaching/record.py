@@ -26,6 +26,11 @@ class Notebook:
     def save(self, workspace: Workspace) -> None:
         workspace.save_note("lesson", asdict(self))
 
+    def done(self, workspace: Workspace) -> set[str]:
+        """The steps that were run, and whose threads have not been erased since."""
+        saved = {thread.id for thread in workspace.threads()}
+        return {key for key, attempt in self.attempts.items() if all(place[0] in saved for place in attempt["places"])}
+
     def outcome(self, workspace: Workspace, step: Step) -> Outcome | None:
         attempt = self.attempts.get(step.key)
         return outcome_of(workspace, step, attempt["places"]) if attempt else None
@@ -50,7 +55,7 @@ def evidence(seen: Seen, check: int) -> list[object]:
             for t in traces
         ]
     if check == 1:
-        return [f"“{cell.answer}”" for cell in cells]
+        return [f"Q: {cell.question.text}\nA: {cell.answer}" for cell in cells]
     figures = [figure for cell in cells for figure in cell.unsupported]
     return [f"Not in its input: {', '.join(figures)}" if figures else "Every figure in the answers is in their input."]
 

@@ -84,10 +84,15 @@ def gone_dialog(conversation: Conversation, message: Message) -> None:
         with st.spinner("Searching your threads…"):
             found = copies_of(workspace, *texts)
         notice(f"“{shortened(message.shown, 200)}” is still in {counted(len(found), 'thread')}.", "warning")
+        found.sort(key=lambda copies: copies.thread.id != conversation.thread.id)
         rows = [_places(conversation, copies) for copies in found]
         view = view_of("gone", message.id)
         view.take()
         show(table_html(["Thread", "Checkpoints", "Summary", "Other places"], rows, view.paging), "gone_places", view)
+        st.caption(
+            "An input checkpoint holds the text too, before it joins the messages. "
+            "Erasing a lesson thread resets its step."
+        )
         labels = {thread_label(copies.thread): copies.thread.id for copies in found}
         with st.form("erase", border=False):
             chosen = st.multiselect("Threads to erase", list(labels), list(labels))

@@ -27,13 +27,14 @@ _END = "record"
 _NONE = "None of them"
 
 
-def choose_step(steps: Sequence[Step], notebook: Notebook) -> Step | None:
+def choose_step(workspace: Workspace, steps: Sequence[Step], notebook: Notebook) -> Step | None:
     """None is the record at the end. Without a step in the address, the first one that is not done."""
-    labels = {step.key: f"{n}{' ✓' if step.key in notebook.attempts else ''}" for n, step in enumerate(steps, 1)}
+    done = notebook.done(workspace)
+    labels = {step.key: f"{n}{' ✓' if step.key in done else ''}" for n, step in enumerate(steps, 1)}
     labels[_END] = "Record and hand in"
     key = st.query_params.get("step", "")
     if key not in labels:
-        key = st.query_params["step"] = next((step.key for step in steps if step.key not in notebook.attempts), _END)
+        key = st.query_params["step"] = next((step.key for step in steps if step.key not in done), _END)
     step = next((step for step in steps if step.key == key), None)
     with st.container(key="toolbar", horizontal=True, vertical_alignment="center"):
         st.subheader(f"{steps.index(step) + 1}. {step.title}" if step else "Record and hand in", anchor=False)
@@ -61,7 +62,12 @@ def predict_and_run(workspace: Workspace, step: Step) -> None:
             if not st.form_submit_button(f"Commit and run{cost if model.is_real else ''}", type="primary"):
                 return
         if guess is None:
-            notice("Commit to one guess first. A wrong one costs nothing.", "warning")
+            notice(
+                f"Commit to a guess first; a wrong one costs nothing. “{_NONE}” goes with no other choice."
+                if step.measure == "got_fact"
+                else "Commit to a guess first; a wrong one costs nothing.",
+                "warning",
+            )
             return
 
     def work(job: jobs.Job) -> None:
@@ -102,10 +108,12 @@ def see_and_explain(
 ) -> None:
     guess = notebook.attempts[step.key]["guess"]
     right = guess == outcome.answer
-    verdict = f"{'✓ Right' if right else f'You guessed: {spoken(guess)}. The run says'}: {spoken(outcome.answer)}."
+    said = f"Your guess, “{spoken(guess)}”, is right." if right else f"You guessed “{spoken(guess)}”. The run differs."
+    with st.container(key="setting"):
+        st.caption(step.setting)
     st.markdown(f"**{step.predict}**")
-    notice(f"{verdict} {outcome.evidence}", "new" if right else "warning")
-    see, explain = st.columns([3, 1], gap="medium")
+    notice(f"{said} {outcome.evidence}", "new" if right else "warning")
+    see, explain = st.container(key="taught").columns([3, 1], gap="medium")
     with see:
         _see(step, outcome.runs)
     with explain:
@@ -176,6 +184,10 @@ def record_and_hand_in(workspace: Workspace, steps: Sequence[Step], record: Reco
         notice(
             f"Steps not done yet: {', '.join(missing)}. The table and the hand-in fill in from their runs.", "warning"
         )
+    if runs:
+        st.markdown(
+            "Each column is one of your document QA runs. Read what it shows, then judge it: yes, no or unclear."
+        )
     view = view_of("record")
     view.take()
     for number, check in enumerate(record.checks if runs else ()):
@@ -185,10 +197,8 @@ def record_and_hand_in(workspace: Workspace, steps: Sequence[Step], record: Reco
         )
         show(shown, f"check{number}", view)
         for column, seen in zip(st.columns(len(runs)), runs, strict=True):
-            label = f"Your judgement of {seen.label}: {check}"
-            column.segmented_control(
-                label, JUDGEMENTS, label_visibility="collapsed", **saved(f"{number} {seen.label}", None)
-            )
+            label = f"Your judgement of {seen.label}"
+            column.segmented_control(label, JUDGEMENTS, **saved(f"{number} {seen.label}", None))
     if runs:
         st.subheader(COST_HEADING, anchor=False)
         show(table_html([seen.label for seen in runs], [list(map(cost, runs))], view.paging, even=True), "costs", view)

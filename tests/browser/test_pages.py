@@ -116,10 +116,10 @@ GUESSES = [
     10,
     2,
     5,
-    "With that line",
-    "Full history",
+    "Node adds the summary",
+    "Full",
     "Your modification",
-    "Full history",
+    "Full",
 ]
 
 
@@ -127,7 +127,7 @@ def test_the_lesson_from_start_to_hand_in(start, visit):
     app = start()
     tab = visit(f"{app.url}/lesson")
     tab.press("Commit and run")
-    tab.see("Commit to one guess first")
+    tab.see("Commit to a guess first")
     for number, guess in enumerate(GUESSES, 1):
         tab.see(re.compile(rf"^{number}\. "))
         expect(tab.page.locator(".panel")).to_have_count(0)
@@ -135,7 +135,7 @@ def test_the_lesson_from_start_to_hand_in(start, visit):
             tab.fill("Your summary instructions", "At most 25 words. Keep the bicycle and the fare.")
         tab.fill("Your guess", guess) if isinstance(guess, int) else tab.click(guess)
         tab.press("Commit and run")
-        tab.see("You guessed" if number in (2, 8, 10) else "✓ Right")
+        tab.see("You guessed" if number in (2, 8, 10) else "is right.")
         if number == 4:
             tab.go(f"{app.url}/lesson")
         else:

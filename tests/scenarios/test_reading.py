@@ -81,6 +81,8 @@ def test_tool_calls_are_paired_with_their_results(messages):
         (b"role,content\nuser,Hi\ntool,7", "line 3 is a tool result"),
         ("User: Hi\nAssistant: Café".encode("cp1252"), "line 2 is not UTF-8"),
         (b"User: Hi\nMarvin: Hello", "line 2: who is 'marvin'"),
+        (b"\x1b[32mUser: Hi\nAssistant: Hello\nUser: Bye", "line 1 has something before its speaker"),
+        (b'// mine\n{"messages": []}', "line 1, column 1 is not valid JSON"),
         (b"Just some prose.", "starts no conversation"),
         pytest.param(b"[" * 100_000, "nested too deeply", id="deep"),
         pytest.param(b"x" * (MAX_BYTES + 1), "larger than 20 MB", id="large"),

@@ -29,10 +29,10 @@ def test_each_answer_is_worked_out_and_the_steps_fill_eighty_minutes(either):
         10,
         2,
         5,
-        ["With that line"],
-        ["Full history", "Summary and recent"],
+        ["Node adds the summary"],
+        ["Full", "Summary + recent"],
         [],
-        ["Summary and recent"],
+        ["Summary + recent"],
     ]
     assert answer(either, steps[8], budget=80) == ["Your modification"]
     assert sum(step.minutes for step in steps) == 80

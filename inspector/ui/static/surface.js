@@ -60,7 +60,7 @@ function draw(root, html, state) {
   for (const list of root.querySelectorAll("[data-scroll]")) {
     if (known.has(list) && before === stepOf()) continue
     if (list.dataset.start === "end") list.scrollTop = list.scrollHeight
-    const pointed = list.querySelector("[aria-current], .marked")
+    const pointed = list.querySelector("[aria-current], .marked") ?? list.querySelector(".card.summary")
     if (pointed) reveal(list, pointed)
   }
   const ahead = state.wanted && Date.now() - state.wanted.at < 400 && state.wanted.value !== stepOf()
@@ -74,7 +74,7 @@ function draw(root, html, state) {
 
 function reveal(list, element) {
   const lowest = element.offsetTop + element.offsetHeight - list.clientHeight + 24
-  list.scrollTop = Math.min(Math.max(list.scrollTop, lowest), element.offsetTop - 24)
+  list.scrollTop = Math.min(Math.max(list.scrollTop, lowest), element.offsetTop - 6)
 }
 
 // Changes only what differs. Laying all the panels out again would cost more than the server's whole answer.
