@@ -63,7 +63,7 @@ class Visitor:
             message = ForwardMsg.FromString(await self._socket.recv())
             element = message.delta.new_element
             match message.WhichOneof("type"):
-                case "new_session" if not message.new_session.fragment_ids_this_run:
+                case "navigation":  # the whole page is being drawn again
                     shown, ready, self._polling = False, False, ""
                 case "page_info_changed":
                     self._query = message.page_info_changed.query_string

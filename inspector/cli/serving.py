@@ -1,6 +1,7 @@
 """Starts Streamlit on the app's entry script, in this process."""
 
 import runpy
+import socket
 import sys
 from pathlib import Path
 
@@ -31,6 +32,8 @@ def serve(
         hosting.launch.strategy = usercode.resolve_strategy(strategy) if strategy else ""
     flags = [f"--server.address={host}", "--browser.gatherUsageStats=false"]
     flags += [f"--server.port={port}"] if port else []
+    if host in ("0.0.0.0", "::"):  # or Streamlit asks an outside service for this machine's address, to print it
+        flags.append(f"--browser.serverAddress={socket.gethostname()}")
     if hosting.is_shared(host):
         flags += [f"--server.maxUploadSize={hosting.SHARED_UPLOAD_MB}"]
     else:

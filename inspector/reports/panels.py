@@ -17,20 +17,10 @@ from inspector.core.prompt import STAND_IN, SUMMARY_ID
 from inspector.core.records import Checkpoint, Message
 from inspector.core.removals import default_earlier, name_steps, removal_in_view, removed_by, surviving_copies
 from inspector.core.story import headline
-from inspector.reports.rendering import Page, Paging, render
+from inspector.reports.rendering import Card, Page, Paging, render
 
 ALL_PANELS = ("timeline", "stored", "sent", "summary", "removal")
 _LIFELINE_STEPS = 24
-
-
-@dataclass(frozen=True, slots=True)
-class Card:
-    message: Message
-    status: str
-    number: int | None
-    tokens: int
-    by_stand_in: bool = False
-    marked: bool = False
 
 
 @dataclass(frozen=True)

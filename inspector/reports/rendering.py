@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -12,7 +12,8 @@ from markupsafe import Markup
 
 from inspector.core.ledger import Status
 from inspector.core.messages import attachments, to_json
-from inspector.core.prompt import STAND_IN, model_label
+from inspector.core.prompt import model_label
+from inspector.core.records import Message
 from inspector.core.words import counted, shortened
 
 MARKS: dict[str, tuple[str, str]] = {
@@ -37,7 +38,18 @@ MARKS: dict[str, tuple[str, str]] = {
     "info": ("i", "info"),
 }
 PAGE_SIZE = 30
+TEXT_LIMIT = 600
 T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Card:
+    message: Message
+    status: str
+    number: int | None
+    tokens: int
+    by_stand_in: bool = False
+    marked: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +96,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals |= {"MARKS": MARKS, "STAND_IN": STAND_IN, "stylesheet": stylesheet}
+    environment.globals |= {"MARKS": MARKS, "TEXT_LIMIT": TEXT_LIMIT, "stylesheet": stylesheet, "card": _card}
     environment.filters |= {
         "counted": counted,
         "shortened": shortened,
@@ -95,6 +107,18 @@ def _environment() -> Environment:
         "n": "{:,}".format,
     }
     return environment
+
+
+def _card(card: Card, key: str, paging: Paging, editable: bool = False, plain: bool = False) -> Markup:
+    whole = paging.shows_whole(key)
+    # The key is only in the HTML of a text that has been cut, and without it a card is the same in any position.
+    return _drawn_card(card, key if not whole and len(card.message.shown) > TEXT_LIMIT else "", whole, editable, plain)
+
+
+@lru_cache(maxsize=2000)
+def _drawn_card(card: Card, key: str, whole: bool, editable: bool, plain: bool) -> Markup:
+    """Most of a click's cards were drawn by the click before it."""
+    return Markup(render("card", c=card, key=key, paging=Paging(everything=whole), editable=editable, plain=plain))
 
 
 def _template(name: str) -> str:

@@ -28,7 +28,7 @@ _BOOKKEEPING = frozenset({"id", "type", "role", "tool_call_id", "source", "paren
 class Match:
     thread_id: str
     checkpoint_id: str | None
-    where: str  # checkpoint, write, metadata, call record or thread settings
+    where: str  # checkpoint, write, metadata or call record
     channels: tuple[str, ...] = ()
 
 

@@ -23,7 +23,7 @@ export default function ({ parentElement, data, setTriggerValue }) {
     if (button.dataset.action === "finding") document.querySelector(".headline")?.scrollIntoView({ block: "end" })
   }
   root.onchange = (event) => event.target.dataset.action && send(event.target, event.target.value)
-  root.onmouseover = (event) => {
+  root.onmouseover = root.onmouseleave = (event) => {
     const number = event.target.closest("[data-number]")?.dataset.number
     for (const card of root.querySelectorAll(".card[data-number]")) card.classList.toggle("twin", card.dataset.number === number)
   }
@@ -60,7 +60,8 @@ function draw(root, html, state) {
   for (const list of root.querySelectorAll("[data-scroll]")) {
     if (known.has(list) && before === stepOf()) continue
     if (list.dataset.start === "end") list.scrollTop = list.scrollHeight
-    const pointed = list.querySelector("[aria-current], .marked") ?? list.querySelector(".card.summary")
+    // What carries the point: the selected step, the summary, or the place where the history was cut.
+    const pointed = ["[aria-current], .marked", ".card.summary", ".card.withheld:has(+ .sent)"].map((s) => list.querySelector(s)).find(Boolean)
     if (pointed) reveal(list, pointed)
   }
   const ahead = state.wanted && Date.now() - state.wanted.at < 400 && state.wanted.value !== stepOf()
