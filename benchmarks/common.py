@@ -92,9 +92,9 @@ def median_run(times, *arguments):
 
 
 @cache
-def list_history(path):
-    """The baseline, three times. Its output is the seconds of the call alone."""
-    return median_run(3, "-c", _LIST_HISTORY, path)
+def list_history(path, times):
+    """The baseline. Its output is the seconds of the call alone."""
+    return median_run(times, "-c", _LIST_HISTORY, path)
 
 
 def alternate(times, *sides):

@@ -101,7 +101,7 @@ def start(folder):
 def long_screen(folder):
     """A server that has shown one short thread is asked for the long one, which it has never read."""
     path = workspace_of(folder, 1000)
-    baseline = float(list_history(path).stdout)
+    baseline = float(list_history(path, 1).stdout)
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as scratch:
         browser, peaks = launch_chromium(playwright), []
 

@@ -1,15 +1,20 @@
 """Stored bytes to plain data. LangGraph's own serializer imports and calls what a row names; this only reads it."""
 
 import json
+import secrets
+from itertools import takewhile
 from typing import Any
 
 import ormsgpack
 
 from inspector.core.messages import build_message, role_of
-from inspector.core.records import Named, Unreadable
+from inspector.core.records import Message, Named, Unreadable
 
 DELTA_SNAPSHOT = "DeltaChannel snapshot"
 _OTHER_EXTENSIONS = {6: "numpy array", 7: DELTA_SNAPSHOT, 8: "TranscriptChannel pointer"}
+
+_ARRAY_16 = 0xDC  # msgpack's header for a list of 16 to 65,535 items
+_SHORTEST_RUN = 16
 
 Encoded = tuple[str | None, bytes]  # a type tag, which the oldest schema lacks, and the bytes
 
@@ -58,7 +63,11 @@ class Decoder:
         finally:
             self._depth -= 1
         self._seen[data] = value
+        self._first_seen(code, data, value)
         return value
+
+    def _first_seen(self, code: int, data: bytes, value: Any) -> None:
+        """For subclasses."""
 
     def _object(self, code: int, payload: Any) -> Any:
         if code in _OTHER_EXTENSIONS:
@@ -84,6 +93,62 @@ class Decoder:
                 message = build_message(role, data)
                 return self._messages.setdefault(message, message)
         return Named(f"{module}.{name}", data)
+
+
+class CheckpointDecoder(Decoder):
+    """For one thread's rows in order. Each row of a long conversation repeats the bytes of the last row's messages,
+    so that run is swapped for one marker before parsing, and only what is new is parsed.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._marker = Named("the run of known messages", None)
+        self._seen[payload := secrets.token_bytes(16)] = self._marker
+        self._marker_bytes = ormsgpack.packb(ormsgpack.Ext(0, payload))
+        self._packed: dict[int, bytes] = {}  # by id() of a message, which `_seen` keeps alive
+        self._run, self._run_bytes = list[Message](), bytearray()
+
+    def decode(self, tag: str | None, data: bytes) -> Any:
+        if tag == "msgpack" and (stored := self._decode_past_run(data)) is not None:
+            return stored
+        stored = super().decode(tag, data)
+        if len(longest := max(_lists(stored), key=len, default=[])) >= _SHORTEST_RUN:
+            self._run, self._run_bytes = [], bytearray()
+            self._extend_run(longest)
+        return stored
+
+    def _decode_past_run(self, data: bytes) -> Any:
+        """None unless the run opens one of the row's lists. Bytes that only look like it fail the last check."""
+        start = data.find(self._run_bytes[:200]) if self._run else -1
+        if start < 3 or data[start - 3] != _ARRAY_16 or not data.startswith(self._run_bytes, start):
+            return None
+        left = int.from_bytes(data[start - 2 : start]) - len(self._run)
+        if left < 0:
+            return None
+        shortened = (
+            data[: start - 2] + (left + 1).to_bytes(2) + self._marker_bytes + data[start + len(self._run_bytes) :]
+        )
+        stored = super().decode("msgpack", shortened)
+        for items in _lists(stored):
+            if len(items) == left + 1 and items[0] is self._marker:
+                added, items[:1] = items[1:], self._run
+                self._extend_run(added)
+                return stored
+        return None
+
+    def _extend_run(self, items: list[Any]) -> None:
+        for item in takewhile(lambda item: id(item) in self._packed, items):
+            self._run.append(item)
+            self._run_bytes += self._packed[id(item)]
+
+    def _first_seen(self, code: int, data: bytes, value: Any) -> None:
+        if isinstance(value, Message):
+            self._packed[id(value)] = ormsgpack.packb(ormsgpack.Ext(code, data))
+
+
+def _lists(stored: Any) -> list[list[Any]]:
+    values = stored.get("channel_values") if isinstance(stored, dict) else None
+    return [value for value in values.values() if isinstance(value, list)] if isinstance(values, dict) else []
 
 
 def channel_sizes(tag: str | None, data: bytes) -> dict[str, int]:

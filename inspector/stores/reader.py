@@ -11,7 +11,7 @@ from inspector.core.messages import plain
 from inspector.core.records import Checkpoint, Write
 from inspector.core.secrets import MASK, secrets_in
 from inspector.stores.calls import CallLog
-from inspector.stores.decode import Decoder, Encoded, channel_sizes, stored_forms
+from inspector.stores.decode import CheckpointDecoder, Decoder, Encoded, channel_sizes, stored_forms
 from inspector.stores.rows import from_row
 from inspector.stores.store import Counts, Row, Store
 
@@ -75,7 +75,7 @@ class ThreadReader:
         return [(name, held[name], written[name]) for name, _ in (held + written).most_common()]
 
     def _forget(self) -> None:
-        self._decoder = Decoder()
+        self._decoder = CheckpointDecoder()
         self._checkpoints: dict[str, Checkpoint] = {}
         self._writes: dict[str, list[Write]] = {}
 
