@@ -121,7 +121,7 @@ class Conversation:
 
     def resume(self, at: Checkpoint, value: str | None = None, *, answering: bool = True, **options: Any) -> None:
         """Runs the nodes in `next`. From any checkpoint but the newest, LangGraph forks first."""
-        command = None if value is None else Command[Any](resume=value)
+        command: Command[Any] | None = None if value is None else Command(resume=value)
         self._invoke(command, None if at.id == self.history.latest.id else at.id, answering, **options)
 
     def remove(self, at: Checkpoint, ids: Sequence[str]) -> None:

@@ -246,3 +246,25 @@ def test_copies_are_found_block_by_block_and_inside_unspaced_text(workspace):
 def test_the_byte_scan_is_not_fooled_by_a_shared_beginning(workspace, length):
     played(workspace).ask("ab " * length)
     assert not in_file_bytes(workspace.backend.store, "ab " * length + "cd " * (length // 2))
+
+
+INTERRUPTING = """
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.types import interrupt
+
+def ask(state):
+    return {"messages": [("ai", "Approved: " + interrupt("May I?"))]}
+
+graph = StateGraph(MessagesState).add_node(ask).add_edge(START, "ask").compile()
+"""
+
+
+def test_a_users_graph_is_resumed_from_an_interrupt_with_a_value(workspace, tmp_path):
+    (tmp_path / "interrupting.py").write_text(INTERRUPTING)
+    name = usercode.load_graph(f"{tmp_path}/interrupting.py:graph")
+    thread = workspace.create(Scenario(), Settings(name), "graph")
+    conversation = Conversation(workspace, thread, on_text=lambda text: None)
+    conversation.ask("Go")
+    assert conversation.history.interrupts(conversation.history.latest) == ["May I?"]
+    conversation.resume(conversation.history.latest, "yes")
+    assert conversation.history.latest.messages[-1].text == "Approved: yes"
