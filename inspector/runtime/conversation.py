@@ -47,10 +47,17 @@ class _Listener(BaseCallbackHandler):
 
 @contextmanager
 def running(steps: int = RECURSION_LIMIT) -> Iterator[None]:
-    """Around any graph run: nothing is traced to LangSmith, and a runaway loop becomes a message."""
+    """Around any graph run: nothing is traced to LangSmith, and a runaway loop or unsavable state becomes a message."""
     try:
         with langsmith.tracing_context(enabled=False):
             yield
+    except TypeError as error:
+        if "msgpack serializable" not in str(error):
+            raise
+        raise InspectorError(
+            f"LangGraph cannot save this step ({error}). Look for an integer of 20 digits or more in a tool call, "
+            "or an object in the state that is not plain data."
+        ) from None
     except GraphRecursionError:
         raise RecursionLimitError(
             f"The graph stopped at its recursion limit of {steps} steps. Resume to let it go on."

@@ -1,3 +1,4 @@
+import json
 import os
 import socket
 import subprocess
@@ -99,3 +100,11 @@ def test_when_the_vocabulary_download_hangs_the_estimate_is_used(tmp_path):
         )
     assert '"token_counter": "estimate"' in done.stdout
     assert "TIKTOKEN_CACHE_DIR" in done.stderr
+
+
+def test_integers_too_large_for_a_checkpoint(tmp_path):
+    run = cli_json("run", "arithmetic", "--ask", f"Multiply {10**30} by 2.")
+    assert run["messages"][-1]["text"] == "The result is 2e+30."
+    call = {"role": "assistant", "tool_calls": [{"id": "1", "name": "add", "args": {"a": 10**30}}]}
+    (tmp_path / "big.json").write_text(json.dumps([call, {"role": "tool", "content": "1"}]))
+    assert "cannot save this step" in cli("run", tmp_path / "big.json", code=2).stderr

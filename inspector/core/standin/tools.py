@@ -100,7 +100,8 @@ def _last_result(messages: Sequence[Message]) -> str | None:
 
 def _number(text: str) -> int | float:
     text = text.replace(",", "")
-    return int(text) if text.lstrip("-").isdigit() else float(text)
+    # A checkpoint cannot hold an integer beyond 64 bits.
+    return int(text) if text.lstrip("-").isdigit() and len(text) < 19 else float(text)
 
 
 def _text_value(clause: str, parameter: Mapping[str, Any]) -> object:
