@@ -133,7 +133,11 @@ def test_the_lesson_from_start_to_hand_in(start, visit):
         expect(tab.page.locator(".panel")).to_have_count(0)
         if number == 9:
             tab.fill("Your summary instructions", "At most 25 words. Keep the bicycle and the fare.")
-        tab.fill("Your guess", guess) if isinstance(guess, int) else tab.click(guess)
+        if isinstance(guess, int):
+            tab.fill("Your guess", guess)
+        else:
+            tab.settle()
+            tab.page.get_by_test_id("stForm").get_by_text(guess, exact=True).click()
         tab.press("Commit and run")
         tab.see("You guessed" if number in (2, 8, 10) else "is right.")
         if number == 4:
@@ -155,7 +159,8 @@ def test_the_lesson_from_start_to_hand_in(start, visit):
     tab.click("Presenter")
     tab.press("Open in Inspect", "link")
     expect(tab.headline).to_contain_text("update_state removed 8 messages")
-    assert float(tab.headline.evaluate("e => getComputedStyle(e).fontSize")[:-2]) > 22
+    message = tab.panel("Stored in state").locator(".text").first
+    assert float(message.evaluate("e => getComputedStyle(e).fontSize")[:-2]) > 18  # 14 when not presenting
 
 
 @pytest.mark.parametrize("page", ["", "compare", "checkpoints"])
