@@ -26,7 +26,7 @@ from inspector.runtime.assembly import Graph, compile_graph, make_setup, update_
 from inspector.runtime.bridge import from_snapshot, to_langchain
 from inspector.runtime.models import ModelChoice
 from inspector.runtime.recorder import CallRecorder
-from inspector.runtime.strategies import STRATEGIES, strategy_named
+from inspector.runtime.strategies import STRATEGIES, Strategy, strategy_named
 from inspector.runtime.workspace import Thread, Workspace
 
 RECURSION_LIMIT = 25
@@ -75,6 +75,11 @@ class Conversation:
     @property
     def history(self) -> History:
         return self.workspace.backend.history(self.thread.id)
+
+    @property
+    def strategy(self) -> Strategy | None:
+        """None on a user's own graph, or when the thread's strategy is not loaded."""
+        return None if self.thread.kind == "graph" else STRATEGIES.get(self.thread.settings.strategy)
 
     @property
     def missing_code(self) -> str:
@@ -191,8 +196,7 @@ class Conversation:
         while at.source == "input" and (parent := history.parent(at)):  # same state, and no input left half applied
             at = parent
         with self._changing():
-            strategy = None if self.thread.kind == "graph" else STRATEGIES.get(self.thread.settings.strategy)
-            self.graph().update_state(self._config(at.id), values, as_node=update_as(history, at, strategy))
+            self.graph().update_state(self._config(at.id), values, as_node=update_as(history, at, self.strategy))
 
     def _counter(self) -> Counter:
         counter, settings = tokens.counter(self.thread.counter), self.thread.settings

@@ -16,7 +16,6 @@ from inspector.runtime.workspace import Thread
 
 @dataclass(frozen=True, slots=True)
 class Preview:
-    state: Checkpoint
     ledger: Ledger
     to_summarize: int  # how many messages the summarizer would read first
 
@@ -31,4 +30,4 @@ def preview(thread: Thread, state: Checkpoint, question: str) -> Preview:
         values |= graph.retrieve(values, Runtime(context=setup))
     call = Call("", "answer", state.id, tuple(map(to_record, graph.model_input(values, setup))))
     due = graph.due(values, setup)[0] if setup.skip_current_turn else []
-    return Preview(state, build_ledger(state, call), len(due))
+    return Preview(build_ledger(state, call), len(due))

@@ -18,7 +18,6 @@ from inspector.runtime import hosting, tokens
 from inspector.runtime.conversation import Conversation
 from inspector.runtime.models import ModelChoice
 from inspector.runtime.preview import preview
-from inspector.runtime.strategies import STRATEGIES
 from inspector.runtime.workspace import Thread, Workspace
 from inspector.scenarios.catalog import OPENING, builtin
 from inspector.ui import actions, editing, jobs, steering, toolbar, tools
@@ -127,7 +126,7 @@ def _settle(conversation: Conversation) -> jobs.Job | None:
 
 def _board(conversation: Conversation, history: History, selected: Checkpoint, view: View, *, editable: bool) -> Board:
     thread = conversation.thread
-    strategy = None if thread.kind == "graph" else STRATEGIES.get(thread.settings.strategy)
+    strategy = conversation.strategy
     board = Board(
         history,
         selected,
@@ -204,8 +203,8 @@ def _ask(conversation: Conversation, history: History, at: Checkpoint | None) ->
 
 def _budget(conversation: Conversation, history: History) -> None:
     thread = conversation.thread
-    strategy = STRATEGIES.get(thread.settings.strategy)
-    if thread.kind == "graph" or not strategy or "budget" not in strategy.uses:
+    strategy = conversation.strategy
+    if not strategy or "budget" not in strategy.uses:
         return
     stored = tokens.counter(thread.counter)(history.latest.messages) if history.checkpoints else 0
     top = max(stored + 50 - stored % 50, thread.settings.budget, 100)

@@ -35,7 +35,7 @@ SETTING_LABELS = {
 
 def toolbar(visitor: Visitor, conversation: Conversation) -> None:
     thread = conversation.thread
-    strategy = None if thread.kind == "graph" else STRATEGIES.get(thread.settings.strategy)
+    strategy = conversation.strategy
     with st.container(key="toolbar", horizontal=True, vertical_alignment="center"):
         _scenario_picker(visitor, conversation)
         if strategy:
