@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from inspector.core.costs import Counter
+from inspector.core.prompt import model_label
 from inspector.core.words import counted
 from inspector.reports.rendering import Paging, render, table_html
 from inspector.runtime.workspace import Workspace
@@ -55,7 +56,7 @@ def evidence(seen: Seen, check: int) -> list[object]:
             for t in traces
         ]
     if check == 1:
-        return [f"Q: {cell.question.text}\nA: {cell.answer}" for cell in cells]
+        return [f"Q: {cell.question.text}\nA ({model_label(seen.call.model)}): {cell.answer}" for cell in cells]
     figures = [figure for cell in cells for figure in cell.unsupported]
     return [f"Not in its input: {', '.join(figures)}" if figures else "Every figure in the answers is in their input."]
 

@@ -42,13 +42,15 @@ def replay_charts(curves: Sequence[Curve]) -> None:
         for curve in curves
         for turn, (tokens, size) in enumerate(zip(curve.tokens, curve.stored_bytes, strict=True), 1)
     )
+    played = len(curves[0].tokens)
+    turns = list(range(0, played + 1, played // 15 + 1))
     names = [curve.name for curve in curves]
     legend = alt.Legend(title=None, orient="top-left", symbolType="stroke")
     lines = (
         alt.Chart(frame)
         .mark_line(strokeWidth=3)
         .encode(
-            x=alt.X("turn:Q", title="Turn"),
+            x=alt.X("turn:Q", title="Turn", axis=alt.Axis(values=turns, format="d")),
             color=alt.Color("strategy:N", scale=alt.Scale(domain=names, range=_COLOURS), legend=legend),
             strokeDash=alt.StrokeDash("strategy:N", scale=alt.Scale(domain=names), legend=legend),
             tooltip=["strategy", "turn", "tokens", "bytes"],
