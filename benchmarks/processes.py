@@ -42,7 +42,7 @@ def timeline(folder):
     path = workspace_of(folder, 1000)
     code = f"""import sys; from inspector.stores.reader import *; from inspector.stores.store import *
 print(len(ThreadReader(open_store(sys.argv[1]), {THREAD!r}).read().changes))"""
-    ours, theirs = median_run(5, "-c", code, path), list_history(path, 1)
+    ours, theirs = median_run(5, "-c", code, path), list_history(path, 3)
     figures = f"{ours.seconds:.2f} s against {float(theirs.stdout):.0f} s, {path.stat().st_size / 1e9:.2f} GB"
     report(
         f"exact timeline, {ours.stdout.strip()} checkpoints, times faster",

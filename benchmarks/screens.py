@@ -24,7 +24,8 @@ import streamlit as st
 st.text("Imported")
 """
 # From the click to the first frame after the watched element's text has changed.
-_CLICK = """([target, index, watched]) => new Promise((resolve) => {
+_CLICK = """([target, index, watched, cold]) => new Promise((resolve) => {
+    if (cold) delete globalThis.drawnAhead
     const read = () => document.querySelector(watched)?.textContent, before = read(), started = performance.now()
     new MutationObserver((_, observer) => {
         if (read() === before) return
@@ -45,9 +46,11 @@ def _clicker(tab, target, places, watched):
     tab.page.wait_for_selector(watched, timeout=120_000)
     places = cycle(places)
 
-    def one():
+    def one(cold=False):
         tab.settle()
-        return float(tab.page.evaluate(_CLICK, [target, next(places), watched]))
+        seconds = float(tab.page.evaluate(_CLICK, [target, next(places), watched, cold]))
+        tab.settle()  # so that what the server does after a click slows no other side
+        return seconds
 
     return one
 
@@ -64,12 +67,13 @@ def click(folder):
         for app in (*(App(path) for path in paths), *(App(scratch, path) for path in paths)):
             # Rows with a call, which are the dearest to draw.
             sides.append(_clicker(Tab(browser, stack.enter_context(app).url), ".row", [3, 6, 9, 0], ".headline"))
-        bare, short, long, short_opened, long_opened = alternate(21, *sides)
-    for what, ours, theirs, most in (
-        ("click on a checkpoint against a near-empty page", short, bare, 1.5),
-        ("click, 1,000 turns against 10, own", long, short, 2),
-        ("click, 1,000 turns against 10, opened", long_opened, short_opened, 2),
-    ):
+        bare, *warm = alternate(21, *sides)
+        cold = alternate(11, *(partial(side, cold=True) for side in sides[1:]))
+    rows = [("click on a checkpoint against a near-empty page", warm[0], bare, 1.5)]
+    for kind, (short, long, short_opened, long_opened) in (("click", warm), ("click not drawn ahead", cold)):
+        rows.append((f"{kind}, 1,000 turns against 10, own", long, short, 2))
+        rows.append((f"{kind}, 1,000 turns against 10, opened", long_opened, short_opened, 2))
+    for what, ours, theirs, most in rows:
         report(what, f"{ours * 1e3:.0f} ms against {theirs * 1e3:.0f} ms", ours / theirs, at_most=most)
 
 
@@ -101,7 +105,7 @@ def start(folder):
 def long_screen(folder):
     """A server that has shown one short thread is asked for the long one, which it has never read."""
     path = workspace_of(folder, 1000)
-    baseline = float(list_history(path, 1).stdout)
+    baseline = float(list_history(path, 3).stdout)
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as scratch:
         browser, peaks = launch_chromium(playwright), []
 

@@ -11,9 +11,9 @@ _LEAD_INS = ("Here is a summary of the conversation to date:",)
 _NOT_THE_TEXT = ("_id", "_ids")
 
 
-def to_checkpoint(blank: Checkpoint, state: Mapping[str, Any], messages_key: str = "") -> Checkpoint:
-    """Fills in a record that has its ids and metadata. `messages_key` is where the thread kept messages before."""
-    key, messages = _find_messages(state, messages_key)
+def to_checkpoint(blank: Checkpoint, state: Mapping[str, Any], earlier: Checkpoint | None = None) -> Checkpoint:
+    """Fills in a record that has its ids and metadata. `earlier` tells where the thread kept its messages before."""
+    key, messages = _continued(state, earlier) or _find_messages(state, earlier.messages_key if earlier else "")
     fields = {name: value for name, value in state.items() if name != key}
     step = blank.metadata.get("step")
     return replace(
@@ -27,6 +27,16 @@ def to_checkpoint(blank: Checkpoint, state: Mapping[str, Any], messages_key: str
         metadata={name: value for name, value in blank.metadata.items() if name != "writes"},
         messages_key=key,
     )
+
+
+def _continued(state: Mapping[str, Any], earlier: Checkpoint | None) -> tuple[str, tuple[Message, ...]] | None:
+    """Most rows of a long thread only add to the last one's list, whose messages need no second look."""
+    value = state.get("messages")
+    if not (earlier and earlier.messages and isinstance(value, list)):
+        return None
+    items, known = tuple(value), len(earlier.messages)
+    grown = items[:known] == earlier.messages and all(isinstance(item, Message) and item.id for item in items[known:])
+    return ("messages", items) if grown else None
 
 
 def _find_messages(state: Mapping[str, Any], earlier_key: str) -> tuple[str, tuple[Message, ...]]:

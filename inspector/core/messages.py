@@ -81,7 +81,7 @@ def written_messages(value: object) -> tuple[Message, ...]:
 
 def with_ids(messages: tuple[Message, ...]) -> tuple[Message, ...]:
     """Gives each message without an id one made from its content, so that it can be followed across checkpoints."""
-    if all([message.id for message in messages]):  # noqa: C419 - a list is twice as fast, and this runs on every row
+    if all(message.id for message in messages):
         return messages
     seen: Counter[str] = Counter()
     named = []

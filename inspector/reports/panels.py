@@ -39,6 +39,7 @@ class Board:
     preview: Ledger | None = None  # shown instead of the row's call
     preview_note: str = ""
     marked: frozenset[str] = frozenset()  # message ids to point at
+    drawn_rows: dict[tuple[str, bool], str] = field(default_factory=dict)  # shared by the copies made for other steps
 
     @cached_property
     def ledger(self) -> Ledger | None:
@@ -93,12 +94,19 @@ def _timeline(board: Board) -> str:
         board=board,
         history=history,
         page=page,
-        rows=board.rows or page.items,
+        rows=[_row(board, row) for row in board.rows or page.items],
         previous=history.checkpoints[here - 1] if here else None,
         following=next(iter(history.checkpoints[here + 1 : here + 2]), None),
-        branch_name=branch_name,
-        subgraph_name=subgraph_name,
     )
+
+
+def _row(board: Board, row: Checkpoint) -> str:
+    is_selected = row.id == board.selected.id
+    if (row.id, is_selected) not in board.drawn_rows:
+        names = {"branch_name": branch_name, "subgraph_name": subgraph_name}
+        html = render("row", history=board.history, row=row, is_selected=is_selected, **names)
+        board.drawn_rows[row.id, is_selected] = html
+    return board.drawn_rows[row.id, is_selected]
 
 
 def _stored(board: Board) -> str:

@@ -17,7 +17,7 @@ from inspector.runtime.conversation import Conversation
 from inspector.runtime.models import ModelChoice
 from inspector.runtime.preview import preview
 from inspector.runtime.strategies import strategy_named
-from inspector.runtime.workspace import Kind, Thread, Workspace, recipe_of
+from inspector.runtime.workspace import Kind, Workspace, recipe_of
 from inspector.stores.reader import Progress
 
 DEFAULT_STRATEGIES = ("full", "trim", "summary-recent")
@@ -109,8 +109,8 @@ def sweep(scenario: Scenario, settings: Settings, question: Question, phrases: S
     """What `trim` sends at every budget where that changes. No model call."""
     counter = tokens.counter()
     messages = tuple(replace(message, id=f"m{index}") for index, message in enumerate(scenario.messages))
-    thread = Thread("", "", "compare", "", "", "", scenario, replace(settings, strategy="trim"), counter.name, "")
-    fixed = counter(preview(thread, Checkpoint(""), question.text).ledger.call.input)
+    alone = preview(scenario, replace(settings, strategy="trim"), counter, Checkpoint(""), question.text)
+    fixed = counter(alone.ledger.call.input)
     # Trimming keeps the end and starts on a human message, so it changes only where one more turn fits.
     needed: dict[int, int] = {}
     total = counter.overhead

@@ -23,9 +23,10 @@ from inspector.core.secrets import redact
 from inspector.core.turns import Turn
 from inspector.runtime import tokens, usercode
 from inspector.runtime.assembly import Graph, compile_graph, make_setup, update_as
-from inspector.runtime.bridge import from_snapshot, to_langchain
+from inspector.runtime.bridge import to_langchain
 from inspector.runtime.models import ModelChoice
 from inspector.runtime.recorder import CallRecorder
+from inspector.runtime.snapshots import state_history
 from inspector.runtime.strategies import STRATEGIES, Strategy, strategy_named
 from inspector.runtime.workspace import Thread, Workspace
 
@@ -113,8 +114,7 @@ class Conversation:
             before = self._config(f"{list(wanted)[missing[-1]]}0")
             with self.workspace.backend.database.failures():
                 limit = missing[-1] - missing[0] + 1
-                for snapshot in self.graph().get_state_history(self._config(None), before=before, limit=limit):
-                    live = from_snapshot(snapshot, rows[0].messages_key)
+                for live in state_history(self.graph(), self._config(None), rows[0], before=before, limit=limit):
                     read = wanted.get(live.id, live)  # equal messages need not be kept twice
                     known[live.id] = replace(live, messages=read.messages) if read.messages == live.messages else live
         return [known.get(row.id, row) for row in rows]

@@ -5,13 +5,14 @@ from typing import Any
 
 from langgraph.runtime import Runtime
 
+from inspector.core.costs import Counter
 from inspector.core.ledger import Ledger, build_ledger
 from inspector.core.records import Call, Checkpoint, Message
-from inspector.runtime import graph, tokens
+from inspector.core.scenario import Scenario, Settings
+from inspector.runtime import graph
 from inspector.runtime.assembly import make_setup
 from inspector.runtime.bridge import to_langchain, to_record
 from inspector.runtime.standin import StandIn
-from inspector.runtime.workspace import Thread
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,13 +21,13 @@ class Preview:
     to_summarize: int  # how many messages the summarizer would read first
 
 
-def preview(thread: Thread, state: Checkpoint, question: str) -> Preview:
+def preview(scenario: Scenario, settings: Settings, counter: Counter, state: Checkpoint, question: str) -> Preview:
     """What the next call would get from this state, by the answer node's own code and with no model call."""
-    setup = make_setup(thread.scenario, thread.settings, StandIn(), tokens.counter(thread.counter))
+    setup = make_setup(scenario, settings, StandIn(), counter)
     asked = Message("human", question, id="inspector:question")
     values: Any = {"messages": [to_langchain(message) for message in (*state.messages, asked)]}
     values |= {name: state.fields[name] for name in ("summary", "summarized_through") if name in state.fields}
-    if thread.scenario.documents:
+    if scenario.documents:
         values |= graph.retrieve(values, Runtime(context=setup))
     call = Call("", "answer", state.id, tuple(map(to_record, graph.model_input(values, setup))))
     due = graph.due(values, setup)[0] if setup.skip_current_turn else []

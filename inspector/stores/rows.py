@@ -20,7 +20,7 @@ def from_row(
     key = parent.messages_key if parent else ""
     if not isinstance(stored, dict) or not isinstance(stored.get("channel_values"), dict):
         problem = f"it is {stored.reason if isinstance(stored, Unreadable) else 'damaged'}"
-        return replace(to_checkpoint(blank, {}, key), problem=problem)
+        return replace(to_checkpoint(blank, {}, parent), problem=problem)
     values = {str(name): value for name, value in {**stored["channel_values"], **blobs}.items()}
     versions, seen = _table(stored.get("channel_versions")), _table(stored.get("versions_seen"))
     # Early releases gave each node a channel that holds the node's own name.
@@ -45,7 +45,7 @@ def from_row(
         rebuilt=rebuilt,
         by_reference=rebuilt | frozenset(blobs),
     )
-    return to_checkpoint(blank, state, key)
+    return to_checkpoint(blank, state, parent)
 
 
 def _rebuild(name: str, blank: Checkpoint, parent: Checkpoint | None, parent_writes: Sequence[Write]) -> Any:

@@ -3,18 +3,19 @@
 from collections import Counter
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from inspector.core.doctor import Finding, diagnose
 from inspector.core.history import History
 from inspector.core.turns import landing
 from inspector.core.words import counted
-from inspector.reports.panels import Board, board_html, panel_html
+from inspector.reports.panels import Board, panel_html
 from inspector.reports.rendering import render, table_html
 from inspector.runtime import tokens
 from inspector.stores import search
 from inspector.stores.reader import ThreadReader
 from inspector.stores.store import ThreadCount
-from inspector.ui import opening, steering, tools
+from inspector.ui import boards, opening, steering, tools
 from inspector.ui.opening import Opened
 from inspector.ui.surface import View, bound, explained, notice, show, view_of
 from inspector.ui.visitor import Visitor
@@ -96,34 +97,36 @@ def _thread(opened: Opened, thread_id: str, threads: list[ThreadCount]) -> None:
             inspectable=True,
         )
         verdict = st.container(key="explanation", height=26, border=False)
-        show(board_html(board), "board", view, arrow_keys=True)
-        with st.container():
-            findings, whole = _findings(opened, history, threads)
-        tally = Counter(finding.severity for finding in findings)
-        told = ", ".join(counted(tally[severity], severity) for severity in ("error", "warning"))
-        verdict.caption(
-            f"**Doctor:** {told} in this {'store' if whole else 'thread'}. Its findings are below the panels."
-        )
-        names = ["Doctor", "Find text", "Fact tracer", "Bytes"]
-        doctor, find, tracer, size = st.tabs(names, key="store_tools", on_change="rerun")
-        if doctor.open:
-            with doctor:
-                if not whole and st.button(f"Check all {len(threads):,} threads"):
-                    _check_all(opened, threads)
-                    st.rerun()
-                tools.findings_table(findings, view)
-        elif find.open:
-            with find:
-                _find(opened, threads, view)
-        elif tracer.open:
-            with tracer:
-                tools.fact_tracer(history, selected, view)
-        else:
-            with size:
-                tools.bytes_table(reader, view)
-        show(render("below", panels=[panel_html(board, "lifelines")]), "below", view)
-        if event.action == "raw":
-            tools.raw_dialog(reader, selected)
+        with boards.shown(board, view):
+            _tools(opened, board, threads, view, verdict)
+            show(render("below", panels=[panel_html(board, "lifelines")]), "below", view)
+            if event.action == "raw":
+                tools.raw_dialog(reader, selected)
+
+
+def _tools(opened: Opened, board: Board, threads: list[ThreadCount], view: View, verdict: DeltaGenerator) -> None:
+    with st.container():
+        findings, whole = _findings(opened, board.history, threads)
+    tally = Counter(finding.severity for finding in findings)
+    told = ", ".join(counted(tally[severity], severity) for severity in ("error", "warning"))
+    verdict.caption(f"**Doctor:** {told} in this {'store' if whole else 'thread'}. Its findings are below the panels.")
+    names = ["Doctor", "Find text", "Fact tracer", "Bytes"]
+    doctor, find, tracer, size = st.tabs(names, key="store_tools", on_change="rerun")
+    if doctor.open:
+        with doctor:
+            if not whole and st.button(f"Check all {len(threads):,} threads"):
+                _check_all(opened, threads)
+                st.rerun()
+            tools.findings_table(findings, view)
+    elif find.open:
+        with find:
+            _find(opened, threads, view)
+    elif tracer.open:
+        with tracer:
+            tools.fact_tracer(board.history, board.selected, view)
+    else:
+        with size:
+            tools.bytes_table(opened.reader(board.history.thread_id), view)
 
 
 def _findings(opened: Opened, history: History, threads: list[ThreadCount]) -> tuple[list[Finding], bool]:

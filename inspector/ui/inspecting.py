@@ -1,6 +1,5 @@
 """The Inspect screen below its toolbar: the panels, the chat row and the tools under them."""
 
-from dataclasses import replace
 from typing import NoReturn
 
 import streamlit as st
@@ -12,7 +11,7 @@ from inspector.core.records import Checkpoint
 from inspector.core.turns import landing, next_question
 from inspector.core.words import counted, shortened
 from inspector.reports.diagram import diagram_html
-from inspector.reports.panels import Board, board_html, panel_html, timeline_page
+from inspector.reports.panels import Board, panel_html, timeline_page
 from inspector.reports.rendering import render
 from inspector.runtime import hosting, tokens
 from inspector.runtime.conversation import Conversation
@@ -20,7 +19,7 @@ from inspector.runtime.models import ModelChoice
 from inspector.runtime.preview import preview
 from inspector.runtime.workspace import Thread, Workspace
 from inspector.scenarios.catalog import OPENING, builtin
-from inspector.ui import actions, editing, jobs, steering, toolbar, tools
+from inspector.ui import actions, boards, editing, jobs, steering, toolbar, tools
 from inspector.ui.model_menu import current_model
 from inspector.ui.navigation import CHECKPOINTS
 from inspector.ui.surface import Event, View, explained, flash, literal, notice, show, show_flash, view_of
@@ -96,16 +95,18 @@ def workbench(conversation: Conversation, *, read_only: bool = False) -> None:
         board = _board(
             conversation, history, selected, view, editable=not (read_only or job or conversation.missing_code)
         )
-        show(board_html(board), "board", view, arrow_keys=True)
-        # After a turn the page shows its answer, though upkeep ran after it. The chat goes on from the true end.
-        just_answered = selected is newest and view.chosen != selected.id
-        _chat_row(conversation, history, history.latest if just_answered else selected, job, read_only)
-        drawn = [panel_html(board, "lifelines")]
-        if conversation.edges:
-            drawn.append(diagram_html(conversation.edges, (history.node(selected) or "").split(", "), selected.next))
-        show(render("below", panels=drawn), "below", view)
-        _tools(conversation, history, selected, view)
-        _respond(conversation, board, event)
+        with boards.shown(board, view):
+            # After a turn the page shows its answer, though upkeep ran after it. The chat goes on from the true end.
+            just_answered = selected is newest and view.chosen != selected.id
+            _chat_row(conversation, history, history.latest if just_answered else selected, job, read_only)
+            drawn = [panel_html(board, "lifelines")]
+            if conversation.edges:
+                drawn.append(
+                    diagram_html(conversation.edges, (history.node(selected) or "").split(", "), selected.next)
+                )
+            show(render("below", panels=drawn), "below", view)
+            _tools(conversation, history, selected, view)
+            _respond(conversation, board, event)
 
 
 def _settle(conversation: Conversation) -> jobs.Job | None:
@@ -127,7 +128,16 @@ def _settle(conversation: Conversation) -> jobs.Job | None:
 def _board(conversation: Conversation, history: History, selected: Checkpoint, view: View, *, editable: bool) -> Board:
     thread = conversation.thread
     strategy = conversation.strategy
-    board = Board(
+    ledger, note = None, ""
+    if editable and strategy and st.session_state.get("preview") == thread.id:
+        selected = history.tip(selected) if selected.next else selected  # the next call follows a finished turn
+        question = next_question(thread.scenario, history, selected)
+        text = question.text if question else "(your next question)"
+        coming = preview(thread.scenario, thread.settings, tokens.counter(thread.counter), selected, text)
+        ledger = coming.ledger
+        if coming.to_summarize:
+            note = f"The summarizer would first read {counted(coming.to_summarize, 'message')}."
+    return Board(
         history,
         selected,
         tokens.counter(thread.counter),
@@ -138,14 +148,9 @@ def _board(conversation: Conversation, history: History, selected: Checkpoint, v
         editable=editable,
         inspectable=True,
         summary_switch=thread.settings.send_summary if editable and strategy and strategy.summarizes else None,
+        preview=ledger,
+        preview_note=note,
     )
-    if not (editable and strategy and st.session_state.get("preview") == thread.id):
-        return board
-    selected = history.tip(selected) if selected.next else selected  # the next call follows a finished turn
-    question = next_question(thread.scenario, history, selected)
-    ahead = preview(thread, selected, question.text if question else "(your next question)")
-    note = f"The summarizer would first read {counted(ahead.to_summarize, 'message')}." if ahead.to_summarize else ""
-    return replace(board, selected=selected, preview=ahead.ledger, preview_note=note)
 
 
 def _chat_row(

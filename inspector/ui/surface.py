@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
+from uuid import uuid4
 
 import streamlit as st
 
@@ -32,6 +33,8 @@ class View:
     chosen: str = ""  # the step that the user last picked; after a run, the page picks one for them
     earlier: str = ""
     call: int = -1
+    answered: object = 0  # the browser's time of the last click that has arrived
+    edition: str = field(default_factory=lambda: uuid4().hex)  # changes when boards drawn ahead no longer hold
 
     @property
     def paging(self) -> Paging:
@@ -68,12 +71,14 @@ def show(html: str, key: str, view: View, *, arrow_keys: bool = False) -> None:
         event = st.session_state[key].event
         if isinstance(event, dict):
             view.event = Event(str(event.get("action")), str(event.get("value")))
+            view.answered = event.get("time")
 
     # Registered on each use: the registry belongs to the running server, and this module can outlive one.
     surface = st.components.v2.component(
         "surface", html='<div class="si"></div>', js=asset("surface.js"), isolate_styles=False
     )
-    surface(key=key, data={"html": html, "keys": arrow_keys}, on_event_change=clicked)
+    data = {"html": html, "keys": arrow_keys, "edition": view.edition, "answered": view.answered}
+    surface(key=key, data=data, on_event_change=clicked)
 
 
 def notice(text: str, kind: str = "error") -> None:

@@ -3,6 +3,7 @@ import re
 from playwright.sync_api import expect
 
 from inspector.runtime.workspace import Backend, Workspace
+from tests.support.builders import played
 from tests.support.servers import ROOT
 
 PANELS = ("Checkpoints", "Stored in state", "Sent to the model", "Summary field", "RemoveMessage")
@@ -171,3 +172,47 @@ def test_your_own_graph_and_strategy(start, visit):
     expect(tab.headline).to_contain_text("6 of the 11")
     tab.press("Show the code", "tab")
     assert "user_only" in tab.download("Download the script")
+
+
+CLICK_ROW = """(label) => {
+    [...document.querySelectorAll(".row")].find((row) => row.querySelector(".number").textContent === label).click()
+    return document.querySelector(".st-key-board .si").innerHTML
+}"""
+
+
+def test_a_step_shows_without_waiting_for_the_server_and_as_the_server_draws_it(start, visit, tmp_path):
+    played(Workspace(Backend(str(tmp_path / "threads.sqlite"))), "renovation", "full", questions=3)
+    tab = visit(start().url)
+    other = visit(tab.page.url)
+    expect(tab.panel("Stored in state")).to_contain_text("earlier messages")  # so the lists slide from step to step
+
+    def drawn_ahead(label):
+        tab.settle()
+        place = tab.page.locator(f'.row:has(.number:text-is("{label}"))').get_attribute("data-value")
+        at_once = tab.page.evaluate(CLICK_ROW, label)
+        expect(tab.page.locator(".lane[aria-current] > span")).to_have_text(label)
+        assert tab.link["checkpoint"] == place
+        other.go(tab.page.url)
+        expect(other.headline).to_contain_text(f"Step {label}:")
+        same = """(html) => {
+            const root = document.querySelector(".st-key-board .si"), copy = root.cloneNode()
+            copy.innerHTML = html
+            return copy.isEqualNode(root)
+        }"""
+        return other.page.evaluate(same, at_once)
+
+    assert [drawn_ahead(label) for label in ("6", "4", "5", "7")] == [True] * 4
+    tab.ask("And the floor?")
+    expect(tab.headline).to_contain_text("Step 10:")
+    assert drawn_ahead("7")  # with the new turn in its timeline, and as Latest
+
+
+def test_an_action_right_after_a_click_is_taken_on_the_step_that_is_shown(start, visit):
+    tab = visit(start().url)
+    expect(tab.headline).to_contain_text("plus the summary")
+    tab.step(1)
+    tab.settle()
+    tab.page.evaluate(f"""() => {{ ({CLICK_ROW})("0"); document.querySelector(".edit").click() }}""")
+    tab.fill("Message", "Changed.")
+    tab.press("Save with update_state")
+    expect(tab.headline).to_contain_text("Step 1b: update_state edited 1 message")

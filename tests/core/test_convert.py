@@ -53,7 +53,7 @@ def test_equal_messages_without_ids_get_different_and_stable_ids():
 def test_messages_are_found_under_any_key_and_the_key_is_remembered():
     found = to_checkpoint(Checkpoint("c"), {"last": [human("b")], "chat": [human("a"), human("b")], "n": 1})
     assert (found.messages_key, len(found.messages), set(found.fields)) == ("chat", 2, {"last", "n"})
-    assert to_checkpoint(Checkpoint("c"), {"last": [human("b")], "chat": []}, "chat").messages == ()
+    assert to_checkpoint(Checkpoint("c"), {"last": [human("b")], "chat": []}, found).messages == ()
     assert to_checkpoint(Checkpoint("c"), {"n": 1}).messages == ()
 
 
@@ -107,3 +107,10 @@ def test_credentials_are_told_by_name_or_by_shape():
         redact("Bearer abcdefgh1 at postgresql://u:pw@h with odd", ["odd"])
         == "Bearer ******** at postgresql://u:********@h with ********"
     )
+
+
+@pytest.mark.parametrize("added", [human("b"), Message("ai", "no id"), ["user", "a tuple"], 7])
+def test_a_row_that_continues_its_parent_converts_as_it_would_alone(added):
+    parent = to_checkpoint(Checkpoint("p"), {"messages": [human("a")]})
+    state = {"messages": [*parent.messages, added]}
+    assert to_checkpoint(Checkpoint("c"), state, parent) == to_checkpoint(Checkpoint("c"), state)

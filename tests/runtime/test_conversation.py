@@ -10,7 +10,7 @@ from inspector.core.errors import InspectorError, ModelError
 from inspector.core.messages import as_message
 from inspector.core.scenario import Scenario, Settings, settings_for
 from inspector.core.turns import as_scenario, turn_opening, user_turns
-from inspector.runtime import usercode
+from inspector.runtime import tokens, usercode
 from inspector.runtime.bridge import to_record
 from inspector.runtime.compare import Contender, run_comparison
 from inspector.runtime.conversation import Conversation
@@ -80,7 +80,8 @@ def test_removing_the_last_summarized_message_does_not_summarize_the_rest_again(
 @pytest.mark.parametrize("budget", [0, 45, 500])
 def test_a_preview_is_what_the_next_call_gets(workspace, budget):
     conversation = with_settings(played(workspace, "refund", "trim", questions=1), budget=budget)
-    ahead = preview(conversation.thread, conversation.history.latest, "Is there a fee?")
+    thread = conversation.thread
+    ahead = preview(thread.scenario, thread.settings, tokens.counter(), conversation.history.latest, "Is there a fee?")
     assert len(conversation.history.calls) == 1
     conversation.ask("Is there a fee?")
     assert [m.content for m in ahead.ledger.call.input] == [m.content for m in conversation.history.calls[-1].input]

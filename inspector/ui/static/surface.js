@@ -1,19 +1,27 @@
 // Shows HTML that the server rendered and escaped, and reports clicks on [data-action] elements back to it.
+// A step that was drawn ahead is shown without waiting for the server, which then catches up.
 const states = new WeakMap()
+const PATIENCE = 10_000 // milliseconds; after that a click counts as lost
 
 export default function ({ parentElement, data, setTriggerValue }) {
   const root = parentElement.querySelector(".si")
   const state = states.get(root) ?? {}
   states.set(root, state)
+  state.data = data
 
   const send = (element, value = element.dataset.value) => {
-    if (element.matches(".row")) {
-      // Marked at once, so that a held arrow key goes on from here and not from the last answer of the server.
-      root.querySelector(".row[aria-current]")?.removeAttribute("aria-current")
-      element.setAttribute("aria-current", "step")
-      state.wanted = { value, at: Date.now() }
+    const event = { action: element.dataset.action, value, time: Date.now() }
+    const report = () => setTriggerValue("event", event)
+    if (event.action !== "select") {
+      // Edit or Remove means the step on the screen, so the server has to get there first.
+      if (state.waiting) state.waiting.next = report
+      else report()
+    } else if (value !== state.waiting?.value) {
+      const waiting = (state.waiting = { ...event, edition: data.edition })
+      setTimeout(() => state.waiting === waiting && catchUp(root, state), PATIENCE)
+      showAtOnce(root, state, element)
+      requestAnimationFrame(() => setTimeout(report)) // Streamlit's own redraw would hold this frame up
     }
-    setTriggerValue("event", { action: element.dataset.action, value, nonce: Math.random() })
   }
   root.onclick = (event) => {
     const button = event.target.closest("button[data-action]")
@@ -45,8 +53,32 @@ export default function ({ parentElement, data, setTriggerValue }) {
   }
   document.addEventListener("keydown", state.onKey)
 
-  if (state.html !== data.html) draw(root, data.html, state)
+  // An answer to an earlier click is out of date on arrival.
+  const { waiting } = state
+  const sameEdition = waiting?.edition === data.edition
+  if (!sameEdition || data.answered >= waiting.time) {
+    catchUp(root, state)
+    if (sameEdition) waiting.next?.()
+  }
   return () => document.removeEventListener("keydown", state.onKey)
+}
+
+function catchUp(root, state) {
+  state.waiting = null
+  if (state.html !== state.data.html) draw(root, state.data.html, state)
+}
+
+function showAtOnce(root, state, element) {
+  const { edition, boards, pieces } = globalThis.drawnAhead ?? {}
+  const board = edition === state.data.edition && root.querySelector(".board") && boards[element.dataset.value]
+  if (element.hasAttribute("aria-current")) return
+  if (board) draw(root, board.map((number) => pieces[number]).join(""), state)
+  else if (element.matches(".row")) {
+    // Marked at least, so that a held arrow key goes on from here.
+    root.querySelector(".row[aria-current]")?.removeAttribute("aria-current")
+    element.setAttribute("aria-current", "step")
+    state.html = null
+  }
 }
 
 function draw(root, html, state) {
@@ -64,12 +96,6 @@ function draw(root, html, state) {
     const pointed = ["[aria-current], .marked", ".card.summary", ".card.withheld:has(+ .sent)"].map((s) => list.querySelector(s)).find(Boolean)
     if (pointed) reveal(list, pointed)
   }
-  const ahead = state.wanted && Date.now() - state.wanted.at < 400 && state.wanted.value !== stepOf()
-  const wanted = ahead && [...root.querySelectorAll(".row")].find((row) => row.dataset.value === state.wanted.value)
-  if (wanted) {
-    root.querySelector(".row[aria-current]")?.removeAttribute("aria-current")
-    wanted.setAttribute("aria-current", "step")
-  }
   if (onRow) root.querySelector(`.${onRow}[aria-current]`)?.focus({ preventScroll: true })
 }
 
@@ -78,13 +104,19 @@ function reveal(list, element) {
   list.scrollTop = Math.min(Math.max(list.scrollTop, lowest), element.offsetTop - 6)
 }
 
-// Changes only what differs. Laying all the panels out again would cost more than the server's whole answer.
+// Changes only what differs. Laying all the panels out again would cost more than the rest of a click.
 function patch(old, fresh) {
   const wanted = [...fresh.childNodes]
-  while (old.childNodes.length > wanted.length) old.lastChild.remove()
+  // A long list slides by a few messages from step to step. The cards that stay are left where they are.
+  const numberOf = (node) => node?.dataset?.number
+  const staying = new Set(wanted.map(numberOf).filter(Boolean))
+  const present = new Set([...old.childNodes].map(numberOf).filter(Boolean))
   wanted.forEach((node, index) => {
-    const there = old.childNodes[index]
+    const at = () => old.childNodes[index]
+    if (present.has(numberOf(node))) while (at() && numberOf(at()) !== numberOf(node)) at().remove()
+    const there = at()
     if (!there) old.append(node)
+    else if (staying.has(numberOf(there)) && numberOf(there) !== numberOf(node)) there.before(node)
     else if (there.isEqualNode(node)) return
     else if (there.nodeName !== node.nodeName || !(node instanceof Element)) there.replaceWith(node)
     else {
@@ -95,4 +127,5 @@ function patch(old, fresh) {
       if (there.matches("select, input")) there.value = value
     }
   })
+  while (old.childNodes.length > wanted.length) old.lastChild.remove()
 }

@@ -1,0 +1,32 @@
+"""The five panels on a page, with the neighbouring steps sent ahead."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from uuid import uuid4
+
+import streamlit as st
+
+from inspector.reports.ahead import Ahead, basis, others
+from inspector.reports.panels import Board, board_html
+from inspector.ui.surface import View, asset, show
+
+# Of the clock, so that a busy server draws less. What is left is drawn by the next run, or when it is clicked.
+_SECONDS_A_RUN = 0.2
+
+
+@contextmanager
+def shown(board: Board, view: View) -> Iterator[None]:
+    """Shows the board now. The other steps follow when the block has put the rest of the page up."""
+    if st.session_state.get("ahead", (None,))[0] != (basis(board), view.edition):
+        view.edition = uuid4().hex
+        st.session_state["ahead"] = ((basis(board), view.edition), Ahead())
+    ahead: Ahead = st.session_state["ahead"][1]
+    show(board_html(board), "board", view, arrow_keys=True)
+    yield
+    deadline = time.monotonic() + _SECONDS_A_RUN
+    for other in others(board):
+        if other.selected.id not in ahead.boards and time.monotonic() < deadline:
+            ahead.add(other)
+    keep = st.components.v2.component("ahead", js=asset("ahead.js"))
+    keep(key="drawn_ahead", data={"edition": view.edition, "pieces": list(ahead.pieces), "boards": ahead.boards})
