@@ -204,7 +204,7 @@ def _model(name: str | None, base_url: str | None) -> ModelChoice:
 def _warn(counter: Counter, calls: tuple[Call, ...]) -> None:
     if counter.name != EXACT:
         click.echo(f"Token counts are rough estimates. {tokens.HOW_TO_GET_EXACT}", err=True)
-    if any(call.finish_reason == "length" for call in calls):
+    if any(call.was_cut_off for call in calls):
         click.echo("A reply was cut off at the model's output limit. Shorten the input, or raise the limit.", err=True)
 
 

@@ -94,7 +94,7 @@ def fork_end(history: History, question: Question) -> tuple[Checkpoint | None, b
     for start in history.children(base) if base else ():
         rows = [start, *_descendants(history, start)]
         if len(rows) > 1 and [message.text for message in history.changes[rows[1].id].added] == [question.text]:
-            answers = [row for row in rows if history.node(row) == "answer" and not row.messages[-1].tool_calls]
+            answers = [row for row in rows if history.node(row) == "answer" and "tools" not in row.next]
             ends.append((answers[0], True) if answers else (rows[-1], False))
     return max(ends, key=lambda end: end[1], default=(None, False))
 

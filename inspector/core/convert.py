@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from inspector.core.messages import as_message, as_messages, with_ids
+from inspector.core.prompt import MIDDLEWARE_LEAD
 from inspector.core.records import Checkpoint, Message, Named, Summary
 
-_LEAD_INS = ("Here is a summary of the conversation to date:",)
 _NOT_THE_TEXT = ("_id", "_ids")
 
 
@@ -57,7 +57,7 @@ def find_summary(fields: Mapping[str, Any], messages: tuple[Message, ...]) -> Su
             found, key=lambda summary: (summary.where != "summary", not summary.where.lower().endswith("summary"))
         )
     for message in messages[:3]:  # the middleware puts it first, behind a system message at most
-        if message.is_summary or (message.role == "human" and message.text.startswith(_LEAD_INS)):
+        if message.is_summary or (message.role == "human" and message.text.startswith(MIDDLEWARE_LEAD)):
             return Summary(_without_lead_in(message.text), "", message.id)
     return None
 
@@ -81,4 +81,4 @@ def _summary_fields(value: object, path: str, depth: int) -> Iterator[Summary]:
 def _without_lead_in(text: str) -> str:
     if "<summary>" in text:
         return text.partition("<summary>")[2].partition("</summary>")[0].strip()
-    return next((text.removeprefix(lead).strip() for lead in _LEAD_INS if text.startswith(lead)), text)
+    return text.removeprefix(MIDDLEWARE_LEAD).strip() if text.startswith(MIDDLEWARE_LEAD) else text

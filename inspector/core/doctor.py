@@ -157,17 +157,27 @@ def _triples(items: Sequence[object]) -> set[object]:
     return set(zip(items, items[1:], items[2:], strict=False))
 
 
-def _single_rows(history: History) -> Iterator[Sighting]:
+def _failed_summaries(history: History) -> Iterator[Sighting]:
     for row in history.checkpoints:
         if row.summary and row.summary.text.casefold().startswith(_FAILED_SUMMARIES):
             text = f"The history was replaced by a placeholder, not a summary: “{shortened(row.summary.text, 120)}”"
             yield Sighting("summary-is-error", row, text)
+
+
+def _credentials(history: History) -> Iterator[Sighting]:
+    for row in history.checkpoints:
         for key, value in row.metadata.items():
             if isinstance(value, str) and MASK in value:  # the reader has masked it
                 text = f"The config value {key!r} looks like a credential and is stored in clear text in the metadata."
                 yield Sighting("secret-in-metadata", row, text, key)
-        for error in history.errors(row):
-            node = ", ".join(dict.fromkeys(row.next)) or "A node"
+
+
+def _node_errors(history: History) -> Iterator[Sighting]:
+    for row in history.checkpoints:
+        failed = [write for write in history.writes_at(row) if write.channel == "__error__"]
+        for write, error in zip(failed, history.errors(row), strict=True):
+            named = write.task_path.removeprefix("~__pregel_pull, ")  # old files and Send tasks name no node
+            node = named if named in row.next else " or ".join(dict.fromkeys(row.next)) or "A node"
             text = f"{node} raised {shortened(redact(error), 300)}"
             yield Sighting("node-error", row, text, f"{node} {error.partition('(')[0]}")
 
@@ -217,7 +227,9 @@ def _omissions(history: History, row: Checkpoint, call: Call) -> Iterator[Sighti
     if state.summary and not ledger.got_summary:
         yield Sighting("summary-not-sent", row, f"The state holds a summary, but {call.node} did not send it.")
     question = state.messages[turn_start(state.messages)] if state.messages else None
-    withheld = question and question.role == "human" and question.id not in ledger.fates
+    withheld = (
+        question and question.role == "human" and question.id not in ledger.fates and history.holds(state, question.id)
+    )
     if question and withheld and not any(question.text in message.text for message in call.input):
         yield Sighting("question-not-sent", row, f"{call.node} answered without getting the latest question.")
 
@@ -228,7 +240,9 @@ RULES: tuple[Callable[[History], Iterator[Sighting]], ...] = (
     _effective_removals,
     _stored_pairs,
     _duplicates,
-    _single_rows,
+    _failed_summaries,
+    _credentials,
+    _node_errors,
     _payloads,
     _calls,
 )

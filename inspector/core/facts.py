@@ -63,8 +63,8 @@ def earlier_than(history: History, call: Call) -> list[Message]:
 
 def pin(phrase: str, earlier: Sequence[Message]) -> Fact:
     """Ties a phrase to the first message that states it; the user's own words go before an echo of them."""
-    longest = max(words(phrase), key=len, default="")
-    holding = [m for m in earlier if longest in m.shown.casefold() and contains(m.shown, phrase)]
+    longest = max(words(phrase), key=len, default="").replace(",", "")  # a quick test, before the exact one
+    holding = [m for m in earlier if longest in m.shown.casefold().replace(",", "") and contains(m.shown, phrase)]
     return Fact(phrase, next((m for m in holding if m.role == "human"), holding[0] if holding else None))
 
 
@@ -91,7 +91,11 @@ def match_summary(fact: Fact, summary: str) -> tuple[Grade, str]:
 def trace(history: History, call: Call, fact: Fact) -> Trace:
     source = fact.source
     if source is None:
-        return Trace(fact, "lost", "no earlier message states it")
+        prompt = (
+            sentence for message in call.input if message.role == "system" for sentence in sentences(message.text)
+        )
+        told = next((sentence for sentence in prompt if contains(sentence, fact.phrase)), "")
+        return Trace(fact, "sent", quote=told) if told else Trace(fact, "lost", "no earlier message states it")
     state, ledger, row = state_read(history, call), ledger_of(history, call), history.row_of(call)
     stored = history.holds(state, source.id)
     readers = _summarizer_rows(history, state, source)

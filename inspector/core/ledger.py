@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import takewhile
 from typing import Any
 
 from inspector.core.history import History
@@ -53,7 +54,19 @@ class Ledger:
 
 def state_read(history: History, call: Call) -> Checkpoint:
     """The state that a call is set against."""
-    return history.get(call.checkpoint_id) or history.result_of(call) or Checkpoint("")
+    read, result = history.get(call.checkpoint_id), history.result_of(call)
+    if read or not result:
+        return read or Checkpoint("")
+    # durability="exit" stores only the end of a run. The call saw the state before the run with what had been added
+    # by then, unless it got a summary that this run wrote.
+    before = history.before(result) or Checkpoint("")
+    summary = result.summary if result.summary != before.summary and not history.is_summarizer(call) else None
+    if summary and any(_within(summary.text.strip(), message.text) for message in call.input):
+        state = result
+    else:
+        state = replace(result, messages=before.messages + history.changes[result.id].added, summary=before.summary)
+    reply = call.output and call.output.id
+    return replace(state, messages=tuple(takewhile(lambda message: message.id != reply, state.messages)))
 
 
 def ledger_of(history: History, call: Call) -> Ledger:

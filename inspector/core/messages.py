@@ -31,17 +31,19 @@ def build_message(role: str, fields: Mapping[str, Any]) -> Message:
     content = fields.get("content")
     extra = fields.get("additional_kwargs")
     extra = extra if isinstance(extra, dict) else {}
-    calls = fields.get("tool_calls") or extra.get("tool_calls")
-    is_list = isinstance(content, list)
+    # A call whose arguments did not parse is sent to the provider like any other.
+    calls = _dicts(fields.get("tool_calls")) + _dicts(fields.get("invalid_tool_calls")) or _dicts(
+        extra.get("tool_calls")
+    )
     return Message(
-        role,
-        "\n".join(block_texts(content)) if isinstance(content, list) else _text(content),
-        _text(fields.get("id")),
-        _text(fields.get("name")),
-        tuple(_tool_call(call) for call in calls if isinstance(call, dict)) if isinstance(calls, list) else (),
-        _text(fields.get("tool_call_id")),
-        to_json(content) if is_list else "",
-        extra.get("lc_source") == "summarization",
+        role=role,
+        text="\n".join(block_texts(content)) if isinstance(content, list) else _text(content),
+        id=_text(fields.get("id")),
+        name=_text(fields.get("name")),
+        tool_calls=tuple(map(_tool_call, calls)),
+        tool_call_id=_text(fields.get("tool_call_id")),
+        blocks=to_json(content) if isinstance(content, list) else "",
+        is_summary=extra.get("lc_source") == "summarization",
     )
 
 
@@ -151,6 +153,10 @@ def plain(value: Any) -> Any:
 
 def to_json(value: object) -> str:
     return json.dumps(plain(value), ensure_ascii=False)
+
+
+def _dicts(value: object) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def _tool_call(call: Mapping[str, Any]) -> ToolCall:

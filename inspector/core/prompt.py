@@ -10,6 +10,7 @@ EVIDENCE_LEAD = "Retrieved passages:\n"
 SUMMARY_REQUEST = "Now write the new summary."
 
 STAND_IN = "stand-in"
+MIDDLEWARE_LEAD = "Here is a summary of the conversation to date:"  # SummarizationMiddleware's words
 STAND_IN_LABEL = "stand-in, not a language model"
 
 

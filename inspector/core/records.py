@@ -120,3 +120,7 @@ class Call:
     seconds: float | None = None  # None: the call never returned
     finish_reason: str = ""
     error: str = ""
+
+    @property
+    def was_cut_off(self) -> bool:
+        return self.finish_reason in ("length", "max_tokens")

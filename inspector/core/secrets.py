@@ -5,11 +5,13 @@ from collections.abc import Iterable, Mapping
 
 MASK = "********"
 _NAME = re.compile(
-    r"(?:api|access|secret|private|auth|license)_?key|(?:^|_)(?:token|secret|password|passwd|pwd|authorization|credentials?)$"
+    r"(?:api|access|secret|private|auth|license|openai|anthropic|azure|gemini|google|groq|mistral|openrouter|tavily)_?key"
+    r"|(?:^|_)(?:token|secret|password|passwd|pwd|authorization|credentials?)$"
 )
 _HARMLESS_NAME = re.compile(r"(?:page|next|continuation|stop|eos|bos|pad|resume)_token$|_(?:id|name|env|path|file)$")
 _VALUE = re.compile(
-    r"\b(?:sk-[\w*-]{12,}|(?:gsk|hf|ghp|lsv2)_\w{16,}|AIza[\w-]{30,}|AKIA[0-9A-Z]{16}|xox[abp]-[\w-]{10,})"
+    r"\b(?:sk-(?![a-z-]{0,19}(?![\w*-]))[\w*-]{12,}"  # but not a few plain words, such as sk-learn-pipelines
+    r"|(?:gsk|hf|ghp|lsv2)_\w{16,}|AIza[\w-]{30,}|AKIA[0-9A-Z]{16}|xox[abp]-[\w-]{10,})"
     r"|(?<=Bearer )[\w.~+/=-]{8,}"
 )
 _URL_PASSWORD = re.compile(r"://[^/\s:@]{0,200}:([^/\s@]{1,200})@")
@@ -24,8 +26,11 @@ def secrets_in(metadata: Mapping[str, object]) -> dict[str, str]:
         name = re.sub(r"(?<=[a-z])(?=[A-Z])|[-. ]", "_", str(key)).lower()
         if _NAME.search(name) and not _HARMLESS_NAME.search(name):
             found[key] = value
-        elif match := _VALUE.search(value) or _URL_PASSWORD.search(value):
-            found[key] = match[match.lastindex or 0]
+        elif match := _VALUE.search(value):
+            found[key] = match[0]
+        elif match := _URL_PASSWORD.search(value):
+            # In postgres:postgres@host, masking the bare word everywhere would give it away.
+            found[key] = match[1] if value.count(match[1]) == 1 else f":{match[1]}@"
     return found
 
 

@@ -17,7 +17,11 @@ _STOP_WORDS = frozenset(
     )
 )
 _NEGATION = re.compile(r"\b(?:not|no|never|none|nor|neither|cannot|without|denied|refused)\b|n['’]t\b", re.IGNORECASE)
-_WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|\d+(?:[.,:]\d+)+|[^\W_\u3040-\u30ff\u4e00-\u9fff]+")
+_WORD = re.compile(
+    r"[\u3040-\u30ff\u4e00-\u9fff]|(?:(?<![\w-])-(?=\d))?(?:\d+(?:[.,:]\d+)+|[^\W_\u3040-\u30ff\u4e00-\u9fff]+)"
+    r"(?:(?<=[a-z])(?:\+\+|#)(?!\w))?"  # -18 is not 18, and C++ is not C#
+)
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[DM]r\.)(?<!\bMs\.)(?<!\bMrs\.)\s+|(?<=[。！？؟])|\n+")
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 _NUMBER_WORDS = {
@@ -33,7 +37,7 @@ _NUMBER_WORDS = {
 
 
 def words(text: str) -> list[str]:
-    return _WORD.findall(text.casefold())
+    return _WORD.findall(_THOUSANDS.sub("", text.casefold()))
 
 
 @lru_cache(maxsize=50_000)

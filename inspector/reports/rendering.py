@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from inspector.core.ledger import Status
 from inspector.core.messages import attachments, to_json
-from inspector.core.prompt import model_label
+from inspector.core.prompt import STAND_IN_LABEL, model_label
 from inspector.core.records import Message
 from inspector.core.words import counted, shortened
 
@@ -96,7 +96,13 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals |= {"MARKS": MARKS, "TEXT_LIMIT": TEXT_LIMIT, "stylesheet": stylesheet, "card": _card}
+    environment.globals |= {
+        "MARKS": MARKS,
+        "STAND_IN_LABEL": STAND_IN_LABEL,
+        "TEXT_LIMIT": TEXT_LIMIT,
+        "stylesheet": stylesheet,
+        "card": _card,
+    }
     environment.filters |= {
         "counted": counted,
         "shortened": shortened,

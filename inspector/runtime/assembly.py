@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, AnyMessage
+from langchain_core.messages import AIMessage, AnyMessage, RemoveMessage
 from langchain_core.runnables import Runnable, RunnableLambda
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph.state import CompiledStateGraph
@@ -14,7 +14,7 @@ from inspector.core.costs import Counter
 from inspector.core.errors import ModelError
 from inspector.core.history import History
 from inspector.core.ledger import build_ledger, tokens_by_part
-from inspector.core.records import Call, Checkpoint
+from inspector.core.records import REMOVE_ALL, Call, Checkpoint
 from inspector.core.scenario import Scenario, Settings
 from inspector.runtime import graph
 from inspector.runtime.bridge import to_record
@@ -66,6 +66,16 @@ def make_setup(
         skip_current_turn=answering and bool(strategy.before),
         passages=scenario.documents,
     )
+
+
+def removal(at: Checkpoint, ids: Sequence[str], messages_key: str = "messages") -> dict[str, Any]:
+    """The update that removes messages, and keeps `summarized_through` on one that stays."""
+    order = [message.id for message in at.messages]
+    gone = [REMOVE_ALL] if all(key in ids for key in order) else [key for key in order if key in ids]
+    values: dict[str, Any] = {messages_key: [RemoveMessage(id=key) for key in gone]}
+    if (covered := at.fields.get("summarized_through", "")) in ids:
+        values["summarized_through"] = next((k for k in reversed(order[: order.index(covered)]) if k not in ids), "")
+    return values
 
 
 def update_as(history: History, at: Checkpoint, strategy: Strategy | None) -> str | None:

@@ -93,7 +93,7 @@ def run_comparison(contenders: Sequence[Contender], progress: Progress | None = 
     for done, (contender, question) in enumerate(cells):
         if progress:
             progress(done, len(cells))
-        if contender is unloadable:
+        if contender is unloadable or fork_end(contender.history, question)[1]:
             continue
         try:
             contender.run(question)

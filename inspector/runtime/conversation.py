@@ -8,7 +8,6 @@ from typing import Any
 
 import langsmith
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import RemoveMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.errors import GraphRecursionError
 from langgraph.types import Command
@@ -16,13 +15,13 @@ from langgraph.types import Command
 from inspector.core.costs import Counter
 from inspector.core.errors import InspectorError, RecursionLimitError
 from inspector.core.history import History
-from inspector.core.records import REMOVE_ALL, Checkpoint, Message
+from inspector.core.records import Checkpoint, Message
 from inspector.core.removals import all_but_last
 from inspector.core.scenario import settings_json
 from inspector.core.secrets import redact
 from inspector.core.turns import Turn
 from inspector.runtime import tokens, usercode
-from inspector.runtime.assembly import Graph, compile_graph, make_setup, update_as
+from inspector.runtime.assembly import Graph, compile_graph, make_setup, removal, update_as
 from inspector.runtime.bridge import to_langchain
 from inspector.runtime.models import ModelChoice
 from inspector.runtime.recorder import CallRecorder
@@ -137,17 +136,9 @@ class Conversation:
         self._invoke(command, None if at.id == self.history.latest.id else at.id, answering, **options)
 
     def remove(self, at: Checkpoint, ids: Sequence[str]) -> None:
-        kept = [message for message in at.messages if message.id not in ids]
-        if len(kept) == len(at.messages):
+        if not any(message.id in ids for message in at.messages):
             raise InspectorError("Choose at least one message to remove.")
-        gone = [message.id for message in at.messages if message.id in ids] if kept else [REMOVE_ALL]
-        values: dict[str, Any] = {self._messages_key: [RemoveMessage(id=key) for key in gone]}
-        if (covered := at.fields.get("summarized_through", "")) in ids:
-            order = [message.id for message in at.messages]
-            values["summarized_through"] = next(
-                (k for k in reversed(order[: order.index(covered)]) if k not in ids), ""
-            )
-        self._update(at, values)
+        self._update(at, removal(at, ids, self._messages_key))
 
     def remove_all_but(self, keep: int) -> None:
         latest = self.history.latest

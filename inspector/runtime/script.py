@@ -1,64 +1,73 @@
-"""A stand-alone script that repeats a branch. Its graph is cut from this package's own source, so it cannot drift."""
+"""A stand-alone script that repeats a branch. It needs no key and nothing from this package."""
 
-import ast
-import inspect
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
-from functools import cache
 from pathlib import Path
 from string import Template
 from textwrap import indent
 
-from inspector.core import prompt, words
-from inspector.core import scenario as scenarios
 from inspector.core.costs import EXACT
 from inspector.core.history import History
 from inspector.core.messages import openai_form
 from inspector.core.records import Checkpoint, Message
-from inspector.core.scenario import settings_from
-from inspector.runtime import graph, strategies, toolbox
+from inspector.core.scenario import Scenario, settings_from
+from inspector.runtime import strategies
 from inspector.runtime.assembly import node_functions, update_as
+from inspector.runtime.excerpts import needed_by
 from inspector.runtime.workspace import Thread
-
-_MODULES = (prompt, scenarios, words, strategies, toolbox, graph)
-_IMPORTS = """
-import runpy
-from dataclasses import replace
-from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.language_models import FakeMessagesListChatModel
-from langchain_core.messages import RemoveMessage, convert_to_messages
-from langchain_core.messages.utils import count_tokens_approximately
-from langchain_openai import ChatOpenAI
-from langgraph.checkpoint.memory import InMemorySaver
-"""
 
 
 def script_for(thread: Thread, history: History, checkpoint: Checkpoint) -> str:
     line, scenario = history.line(checkpoint), thread.scenario
     strategy = strategies.strategy_named(thread.settings.strategy)
-    nodes = {name: name for name in node_functions(thread.settings.strategy, documents=bool(scenario.documents))}
-    nodes |= {"tools": f"tool_node([{', '.join(scenario.tools)}])"} if scenario.tools else {}
     replies = [call.output for row in line for call in history.calls_at(row) if call.output]
-    select = strategy.select.__name__
-    if own := getattr(strategy.select, "__wrapped__", None):
-        select = f"lambda earlier, *_: runpy.run_path({inspect.getfile(own)!r})[{thread.settings.strategy!r}](earlier)"
     exact = 'ChatOpenAI(model="gpt-4o-mini", api_key="unused").get_num_tokens_from_messages'
     body = Template(Path(__file__).with_name("script.py.template").read_text("utf-8")).substitute(
-        replies=_listed(history, replies),
+        replies=_listed(replies),
         settings="".join(f"    {name}={value!r},\n" for name, value in asdict(thread.settings).items()),
         count=exact if thread.counter == EXACT else "lambda messages: count_tokens_approximately(messages)",
         tools=f"  # a real one also needs .bind_tools([{', '.join(scenario.tools)}])" if scenario.tools else "",
-        select=select,
-        upkeep=strategy.upkeep.__name__ if strategy.upkeep else None,
+        select=_select(strategy),
+        upkeep=_upkeep(strategy),
         skip=bool(strategy.before),
         passages=list(scenario.documents),
-        nodes=", ".join(f"{name!r}: {source}" for name, source in nodes.items()),
-        before=repr(strategy.before),
-        after=repr(strategy.after),
+        wiring=_wiring(scenario, thread.settings.strategy),
         steps="\n".join(_steps(thread, history, line)),
     )
     heading = f'"""A conversation under the {strategy.label} strategy, on plain LangGraph. Prints each model input."""'
-    return f"{heading}\n\n{_needed_by(body)}\n\n\n{body}"
+    return f"{heading}\n\n{needed_by(body)}\n\n\n{body}"
+
+
+def _select(strategy: strategies.Strategy) -> str:
+    own = f"lambda earlier, *_: runpy.run_path({strategy.file!r})[{strategy.label!r}](earlier)"
+    return own if strategy.file else strategy.select.__name__
+
+
+def _upkeep(strategy: strategies.Strategy) -> str:
+    return strategy.upkeep.__name__ if strategy.upkeep else "None"
+
+
+def _wiring(scenario: Scenario, strategy_name: str) -> str:
+    strategy = strategies.strategy_named(strategy_name)
+    nodes = [f"{name!r}: {name}" for name in node_functions(strategy_name, documents=bool(scenario.documents))]
+    nodes += [f"'tools': tool_node([{', '.join(scenario.tools)}])"] if scenario.tools else []
+    return f"wire({{{', '.join(nodes)}}}, before={strategy.before!r}, after={strategy.after!r})"
+
+
+def _update(history: History, before: Checkpoint, row: Checkpoint, as_node: str | None) -> Iterator[str]:
+    """Messages are named by their place in the state, since each run gives them new ids."""
+    change = history.changes[row.id]
+    ids = {message.id: f"ids[{index}]" for index, message in enumerate(before.messages)}
+    removals = [f"RemoveMessage(id={ids[message.id]})" for message in change.removed]
+    edits = [f"{{'id': {ids[after.id]}, **{_form(after)!r}}}" for _, after in change.edited]
+    values = f"'messages': [{', '.join(removals + edits)}]"
+    if (summary := row.fields.get("summary")) != before.fields.get("summary"):
+        values += f", 'summary': {summary!r}"
+    if (covered := row.fields.get("summarized_through")) != before.fields.get("summarized_through"):
+        values += f", 'summarized_through': {ids.get(str(covered), repr(''))}"
+    if "ids[" in values:
+        yield "ids = [message.id for message in graph.get_state(config).values['messages']]"
+    yield f"graph.update_state(config, {{{values}}}, as_node={as_node!r})"
 
 
 def _steps(thread: Thread, history: History, line: Sequence[Checkpoint]) -> Iterator[str]:
@@ -70,16 +79,15 @@ def _steps(thread: Thread, history: History, line: Sequence[Checkpoint]) -> Iter
         if calls and (used := settings_from(calls[0].settings)) != settings:
             changed = ", ".join(f"{k}={v!r}" for k, v in asdict(used).items() if v != getattr(settings, k))
             yield f"setup.settings = replace(setup.settings, {changed})"
+            if used.strategy != settings.strategy:
+                strategy = strategies.strategy_named(used.strategy)
+                upkeep = f"upkeep={_upkeep(strategy)}, skip_current_turn={bool(strategy.before)}"
+                yield f"setup = replace(setup, select={_select(strategy)}, {upkeep})"
+                yield f"graph = {_wiring(thread.scenario, used.strategy)}.compile(graph.checkpointer)"
             settings = used
         if first.source == "update" and (before := history.before(first)):
-            removals = [f"RemoveMessage(id={_short_id(history, message.id)!r})" for message in change.removed]
-            edits = [repr(_form(history, after)) for _, after in change.edited]
-            values = f"'messages': [{', '.join(removals + edits)}]"
-            for name in ("summary", "summarized_through"):
-                if (value := first.fields.get(name)) != before.fields.get(name):
-                    values += f", {name!r}: {value if name == 'summary' else _short_id(history, str(value))!r}"
-            yield f"graph.update_state(config, {{{values}}}, as_node={update_as(history, before, strategy)!r})"
-        given = f"{{'messages': {_listed(history, change.added)}}}" if history.node(first) == "__start__" else "None"
+            yield from _update(history, before, first, update_as(history, before, strategy))
+        given = f"{{'messages': {_listed(change.added)}}}" if history.node(first) == "__start__" else "None"
         last = ran[-1] if ran else first
         if given != "None" and not last.next and "answer" not in map(history.node, ran):  # a history, loaded alone
             upkeep = ", ".join(f"{name!r}: {name}" for name in [strategy.before or strategy.after] if name)
@@ -103,60 +111,10 @@ def _segments(history: History, line: Sequence[Checkpoint]) -> list[tuple[Checkp
     return segments
 
 
-def _short_id(history: History, message_id: str) -> str:
-    return f"m{history.numbers[message_id]}" if message_id in history.numbers else ""
+def _form(message: Message) -> dict[str, object]:
+    return openai_form(replace(message, id=""))
 
 
-def _form(history: History, message: Message) -> dict[str, object]:
-    key = _short_id(history, message.id)
-    return {**({"id": key} if key else {}), **openai_form(replace(message, id=""))}
-
-
-def _listed(history: History, messages: Sequence[Message]) -> str:
-    items = [repr(_form(history, message)) for message in messages]
+def _listed(messages: Sequence[Message]) -> str:
+    items = [repr(_form(message)) for message in messages]
     return f"[{''.join(items)}]" if len(items) < 2 else "[\n" + indent(",\n".join(items), "    ") + ",\n]"
-
-
-def _needed_by(body: str) -> str:
-    """The imports and definitions that some code uses, and those that they use in turn."""
-    definitions, imports = _definitions()
-    wanted: set[str] = set()
-    pending = _names(ast.parse(body))
-    while pending:
-        wanted.add(name := pending.pop())
-        pending |= (definitions[name][1] if name in definitions else set()) - wanted
-    by_module: dict[str, list[str]] = {}
-    for name in sorted(wanted & imports.keys()):
-        by_module.setdefault(imports[name], []).append(name)
-    lines = [f"import {name}" for name in by_module.pop("", [])]
-    lines += [f"from {module} import {', '.join(names)}" for module, names in sorted(by_module.items())]
-    text = "\n".join(lines) + "\n"
-    for source in (source for name, (source, _) in definitions.items() if name in wanted):
-        text += f"\n\n{source}\n" if "\n" in source else f"\n{source}"
-    return text.replace("\n\n\n\n", "\n\n\n").strip()
-
-
-@cache
-def _definitions() -> tuple[dict[str, tuple[str, set[str]]], dict[str, str]]:
-    definitions = {}
-    imports: dict[str, str] = {}
-    for source in (_IMPORTS, *map(inspect.getsource, _MODULES)):
-        lines = source.splitlines()
-        for node in ast.parse(source).body:
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                module = getattr(node, "module", "")
-                imports |= {alias.name: module for alias in node.names if not module.startswith("inspector")}
-            elif isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Assign):
-                name = ast.unparse(node.targets[0]) if isinstance(node, ast.Assign) else node.name
-                start = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
-                text = "\n".join(line.partition("  # type:")[0] for line in lines[start - 1 : node.end_lineno])
-                definitions[name] = (text, _names(node))
-    return definitions, imports
-
-
-def _names(tree: ast.AST) -> set[str]:
-    """The names that code reads and does not bind itself."""
-    nodes = list(ast.walk(tree))
-    bound = {node.arg for node in nodes if isinstance(node, ast.arg)}
-    bound |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-    return {node.id for node in nodes if isinstance(node, ast.Name)} - bound

@@ -83,7 +83,8 @@ class Strategy:
     upkeep: Upkeep | None = None
     before: str = ""  # the node that does the upkeep before the answer,
     after: str = ""  # or after it
-    version: str = ""  # a digest of a user's own code, so that results from before an edit are not reused
+    file: str = ""  # where a user's own strategy is defined,
+    version: str = ""  # and a digest of that file, so that results from before an edit are not reused
 
     @property
     def summarizes(self) -> bool:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from langchain_core.messages import RemoveMessage
 from langgraph.checkpoint.memory import InMemorySaver
 
 from inspector.core.convert import to_checkpoint
@@ -13,7 +12,7 @@ from inspector.core.records import Checkpoint
 from inspector.core.scenario import Scenario, Settings, settings_json
 from inspector.core.turns import Turn
 from inspector.runtime import tokens
-from inspector.runtime.assembly import Graph, compile_graph, make_setup
+from inspector.runtime.assembly import Graph, compile_graph, make_setup, removal, update_as
 from inspector.runtime.bridge import from_snapshot, plain_state, to_langchain
 from inspector.runtime.conversation import RECURSION_LIMIT, running
 from inspector.runtime.models import ModelChoice
@@ -28,7 +27,7 @@ class Unsaved:
     def __init__(
         self, scenario: Scenario, settings: Settings, model: ModelChoice, thread_id: str, *, remembers: bool
     ) -> None:
-        self._run = (scenario, settings, model)
+        self._scenario, self._settings, self._model = scenario, settings, model
         self._saver = InMemorySaver() if remembers else None
         self._scratch = Backend()
         self._config: Any = {"configurable": {"thread_id": thread_id}, "recursion_limit": RECURSION_LIMIT}
@@ -36,10 +35,10 @@ class Unsaved:
         self.state = Checkpoint("")  # what the last invocation returned
 
     def _graph(self, answering: bool = True) -> Graph:
-        return compile_graph(self._run[0], self._run[1].strategy, self._saver, answering=answering)
+        return compile_graph(self._scenario, self._settings.strategy, self._saver, answering=answering)
 
     def send(self, turn: Turn) -> None:
-        scenario, settings, model = self._run
+        scenario, settings, model = self._scenario, self._settings, self._model
         answering = turn[-1].role == "human"
         setup = make_setup(scenario, settings, model.build(), tokens.counter(), answering=answering)
         config = {**self._config, "callbacks": [CallRecorder(self._scratch.database, settings_json(settings))]}
@@ -48,10 +47,8 @@ class Unsaved:
             self._keep(self._graph(answering).invoke(given, config, context=setup))  # type: ignore[call-overload]
 
     def remove(self, ids: Sequence[str]) -> None:
-        values = {"messages": [RemoveMessage(id=key) for key in ids]}
-        self._graph().update_state(
-            self._config, values, as_node=strategy_named(self._run[1].strategy).after or "answer"
-        )
+        as_node = update_as(self.history, self.state, strategy_named(self._settings.strategy))
+        self._graph().update_state(self._config, removal(self.state, ids), as_node=as_node)
         self._keep(self._graph().get_state(self._config).values)
 
     @property

@@ -15,7 +15,7 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.graph import StateGraph, add_messages
 from langgraph.graph.state import CompiledStateGraph
 
-from inspector.core.errors import InspectorError
+from inspector.core.errors import InspectorError, ModelError
 from inspector.core.scenario import Settings
 from inspector.core.secrets import redact
 from inspector.runtime.assembly import Graph
@@ -32,8 +32,10 @@ def resolve_strategy(name: str) -> str:
     function, label = _load(name), name.rpartition(":")[2]
     if not callable(function):
         raise InspectorError(f"{name} is not a function. It should take a list of messages and return one.")
-    if label in STRATEGIES and not STRATEGIES[label].version:
-        raise InspectorError(f"{label!r} is the name of a built-in strategy. Rename your function.")
+    file = Path(name.rpartition(":")[0]).expanduser().resolve()
+    if label in STRATEGIES and (other := STRATEGIES[label].file) != str(file):
+        taken = f"a strategy in {other}" if other else "a built-in strategy"
+        raise InspectorError(f"{label!r} is the name of {taken}. Rename your function.")
 
     def select(earlier: list[AnyMessage], settings: Settings, count: Count) -> list[AnyMessage]:
         try:
@@ -43,12 +45,11 @@ def resolve_strategy(name: str) -> str:
                 raise TypeError(f"it returned {type(chosen).__name__}, not a list of messages")
             return convert_to_messages(chosen)  # type: ignore[return-value]
         except Exception as error:
-            raise InspectorError(f"Your strategy {label} failed: {_told(error)}") from None
+            raise ModelError(f"Your strategy {label} failed: {_told(error)}") from None
 
-    select.__wrapped__ = function  # type: ignore[attr-defined]  # for "Show the code"
     about = (function.__doc__ or "Your own function picks the earlier messages to send.").strip().splitlines()[0]
-    version = sha256(Path(name.rpartition(":")[0]).expanduser().read_bytes()).hexdigest()
-    STRATEGIES[label] = Strategy(label, about.replace("{", "{{").replace("}", "}}"), select, version=version)
+    explanation, version = about.replace("{", "{{").replace("}", "}}"), sha256(file.read_bytes()).hexdigest()
+    STRATEGIES[label] = Strategy(label, explanation, select, file=str(file), version=version)
     return label
 
 

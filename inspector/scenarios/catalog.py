@@ -8,7 +8,7 @@ from inspector.core.scenario import Scenario
 from inspector.scenarios.reading import read_scenario, refuse_oversize
 
 OPENING = "dinner"
-COMPARED = "refund"
+FIRST_COMPARED = "refund"
 LONG = "renovation"
 _FOLDER = Path(__file__).with_name("builtin")
 

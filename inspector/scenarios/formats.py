@@ -93,8 +93,11 @@ def _from_json(text: str) -> Conversation:
 
 
 def _from_csv(text: str) -> Conversation | None:
-    lines = text.split("\n")
+    lines, spoken = text.split("\n"), 0
     for skipped, line in enumerate(lines[:20]):  # spreadsheets put titles and blank rows above the header
+        spoken += bool((match := _SPEAKER.fullmatch(line.strip())) and known_role(match["role"]))
+        if spoken > 1 or (spoken and (match or line.lstrip().startswith("|"))):  # a table inside a message
+            return None
         for delimiter in ",;\t|":
             header = {name.strip().strip('"').strip().lower() for name in line.split(delimiter)}
             if header.intersection(ROLE_KEYS) and header.intersection(CONTENT_KEYS):
@@ -119,8 +122,37 @@ def _csv_rows(text: str, delimiter: str, skipped: int) -> Iterator[tuple[str, An
         raise InspectorError(f"line {line} is not valid CSV ({error}). Look for an unclosed quote") from None
 
 
+@dataclass(frozen=True, slots=True)
+class _Turn:
+    line: int
+    label: str
+    is_indented: bool
+    said: list[str]
+
+
+def _labelled_lines(text: str) -> Iterator[tuple[int, str, re.Match[str] | None]]:
+    fences, has_fences = 0, text.count("```") % 2 == 0  # one that is never closed hides no speaker
+    for number, line in enumerate(text.split("\n"), 1):
+        yield number, line, None if has_fences and fences % 2 else _SPEAKER.fullmatch(line.strip())
+        fences += line.count("```")
+
+
+def _refuse_doubtful(turns: list[_Turn]) -> None:
+    """`Customer: Acme` in a drafted invoice looks like a turn. It gives itself away by its form and its place."""
+    roles = [None, *(known_role(turn.label) for turn in turns), None]
+    usual: dict[str | None, tuple[str, bool]] = {}
+    for turn, before, role, after in zip(turns, roles, roles[1:], roles[2:], strict=False):
+        form = (turn.label.lower(), turn.is_indented)
+        out_of_turn = usual.setdefault(role, form) != form and role in (before, after)
+        if out_of_turn or (role == "system" and before not in (None, "system")):
+            raise InspectorError(
+                f'line {turn.line}: "{turn.label}:" may be a speaker or part of the message above. '
+                "Put quoted text between ``` lines, or use JSON"
+            )
+
+
 def _from_transcript(text: str) -> Conversation:
-    lines = [(number, line, _SPEAKER.fullmatch(line.strip())) for number, line in enumerate(text.split("\n"), 1)]
+    lines = list(_labelled_lines(text))
     labels = [(number, match["role"].lower()) for number, _, match in lines if match]
     # Beside "User:" and "Assistant:", a line such as "Answer: 42" or "A: first option" belongs to a message.
     speakers = {label for _, label in labels if known_role(label) and label not in _ALSO_HEADINGS}
@@ -130,12 +162,12 @@ def _from_transcript(text: str) -> Conversation:
     if strangers and not {"human", "ai"} <= set(map(known_role, speakers)):
         number, name = strangers[0]
         raise InspectorError(f'line {number}: who is {name!r}? Start each turn with "User:" or "Assistant:"')
-    turns: list[tuple[int, str, list[str]]] = []
+    turns: list[_Turn] = []
     for number, line, match in lines:
         if match and match["role"].lower() in speakers:
-            turns.append((number, match["role"], [match["text"]]))
+            turns.append(_Turn(number, match["role"], line.startswith(("  ", "\t")), [match["text"]]))
         elif turns:
-            turns[-1][2].append(line.rstrip())
+            turns[-1].said.append(line.rstrip())
         elif any(f"{speaker}:" in line.lower() for speaker in speakers if len(speaker) > 2):  # not a mere heading
             raise InspectorError(f"line {number} has something before its speaker. Start the line with the speaker")
     if not turns:
@@ -143,4 +175,5 @@ def _from_transcript(text: str) -> Conversation:
             'line 1 starts no conversation that can be read. Use JSON, CSV with "role" and "content" columns, '
             'or lines that start with "User:" and "Assistant:"'
         )
-    return Conversation([(f"line {n}", {"role": role, "content": "\n".join(said).strip()}) for n, role, said in turns])
+    _refuse_doubtful(turns)
+    return Conversation([(f"line {t.line}", {"role": t.label, "content": "\n".join(t.said).strip()}) for t in turns])

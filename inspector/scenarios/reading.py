@@ -6,10 +6,10 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, ValidationError
+from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, StringConstraints, ValidationError
 
 from inspector.core.errors import InspectorError
-from inspector.core.messages import build_message, openai_form
+from inspector.core.messages import block_texts, build_message, openai_form
 from inspector.core.records import Message
 from inspector.core.scenario import DEFAULT_BUDGET, Passage, Question, Scenario
 from inspector.scenarios.formats import CONTENT_KEYS, ROLE_KEYS, known_role, split_conversation, tidy_keys
@@ -22,6 +22,7 @@ DEFAULT_SUMMARY_RULES = Path(__file__).with_name("default_summary_rules.txt").re
 _Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 _tidy = BeforeValidator(lambda value: tidy_keys(value) if isinstance(value, dict) else {"text": value})
 _listed = BeforeValidator(lambda value: [item for item in (value if isinstance(value, list) else [value]) if item])
+_joined = BeforeValidator(lambda value: "\n".join(block_texts(value)) if isinstance(value, list) else value)
 
 
 class _Document(BaseModel, coerce_numbers_to_str=True):
@@ -36,7 +37,7 @@ class _Question(BaseModel, coerce_numbers_to_str=True):
 
 class _Extras(BaseModel, coerce_numbers_to_str=True):
     title: str = ""
-    system: str = ""
+    system: Annotated[str, _joined] = Field("", validation_alias=AliasChoices("system", "system_prompt"))
     summary_rules: str = ""
     budget: int = Field(DEFAULT_BUDGET, ge=0, le=10**9)
     tools: Annotated[list[str | dict[str, Any]], _listed] = []  # a request body's own schemas are passed over
@@ -79,7 +80,7 @@ def _scenario(text: str, title: str) -> Scenario:
         except InspectorError as error:
             raise InspectorError(f"{place} {error}") from None
     system = extras.system
-    if "system" not in conversation.extras and messages and messages[0].role == "system":
+    if not system and messages and messages[0].role == "system":
         system = messages.pop(0).text  # in the state, trimming would drop it
     scenario = Scenario(
         messages=tuple(messages),

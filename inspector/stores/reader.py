@@ -3,7 +3,7 @@
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from inspector.core.errors import InspectorError
 from inspector.core.history import History
@@ -16,6 +16,12 @@ from inspector.stores.rows import from_row
 from inspector.stores.store import Counts, Row, Store
 
 Progress = Callable[[int, int], None]  # done, total
+
+
+class ChannelBytes(NamedTuple):
+    channel: str
+    in_checkpoints: int
+    in_writes: int
 
 
 class ThreadReader:
@@ -56,8 +62,8 @@ class ThreadReader:
         found["writes"] = [{"task": w.task_path or w.task_id, "channel": w.channel, "value": w.value} for w in writes]
         return dict(plain(found))
 
-    def bytes_by_channel(self) -> list[tuple[str, int, int]]:
-        """Channel, bytes in checkpoints and bytes in writes; largest first. Reads the whole thread again."""
+    def bytes_by_channel(self) -> list[ChannelBytes]:
+        """Largest first. Reads the whole thread again."""
         held: Counter[str] = Counter()
         written: Counter[str] = Counter()
         counted: set[tuple[str, str, object]] = set()
@@ -72,7 +78,7 @@ class ThreadReader:
                     held[name] += len(data)
         for write in self.store.writes(self.thread_id):
             written[write.channel] += len(write.value[1])
-        return [(name, held[name], written[name]) for name, _ in (held + written).most_common()]
+        return [ChannelBytes(name, held[name], written[name]) for name, _ in (held + written).most_common()]
 
     def _forget(self) -> None:
         self._decoder = CheckpointDecoder()

@@ -67,12 +67,15 @@ def _next(
     nodes = [_send_target(send) for send in sends] if isinstance(sends, list) else []
     for channel, value in values.items():
         node = channel.rpartition(":")[2]
+        finished = True
+        if isinstance(value, list) and len(value) == 2 and isinstance(value[1], bool) and channel != "__start__":
+            value, finished = value  # the channel of a node with defer=True
         if channel.startswith("join:"):  # waits for all of `a+b`
             arrived = value.data if isinstance(value, Named) else value
             triggered = isinstance(arrived, list) and len(arrived) > channel.count("+")
         else:
             triggered = channel.startswith(("branch:", "start:", "__start__"))
-        if triggered and _table(seen.get(node)).get(channel) != versions.get(channel):
+        if triggered and finished and _table(seen.get(node)).get(channel) != versions.get(channel):
             nodes.append(node)
     return tuple(nodes)
 

@@ -21,7 +21,8 @@ BYTES_VERDICT = {
     False: "The text is not in the bytes of the database file or its WAL.",
     None: "The files of a Postgres server cannot be scanned from here.",
 }
-_BOOKKEEPING = frozenset({"id", "type", "role", "tool_call_id", "source", "parents"})
+_MESSAGE_BOOKKEEPING = ("id", "type", "role", "tool_call_id")
+_METADATA_BOOKKEEPING = ("source", "parents")
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,14 +61,22 @@ class Needle:
                     self._answers[id(value)] = (value, self.within(value.data))
                 return self._answers[id(value)][1]
             case dict():
-                skipped = _BOOKKEEPING if value.keys() & {"content", "role", "step"} else ()
-                return any(self.within(item) for key, item in value.items() if key not in skipped)
+                return any(map(self.within, _own_parts(value)))
             case list():
                 return any(map(self.within, value))
         return isinstance(value, Unreadable | bytes)  # its bytes matched, and there is no more to learn
 
     def in_json(self, text: str) -> bool:
         return self.within(self.decoded(("json", text.encode())))
+
+
+def _own_parts(value: dict[Any, Any]) -> list[Any]:
+    """Keys and values, without the words that every message and every checkpoint's metadata has."""
+    if "additional_kwargs" in value or ("role" in value and value.keys() & {"content", "text"}):
+        return [item for key, item in value.items() if key not in _MESSAGE_BOOKKEEPING]
+    if "source" in value and "step" in value:
+        return [item for key, item in value.items() if key not in _METADATA_BOOKKEEPING]
+    return [*value, *value.values()]
 
 
 def find(store: Store, needle: Needle, thread_ids: Iterable[str]) -> Iterator[Match]:

@@ -59,6 +59,14 @@ def settings_of(step: Step, run: RunSpec, changes: Mapping[str, Any]) -> Setting
     return replace(settings, **changes) if run.editable else settings
 
 
+def digest_of(step: Step) -> str:
+    """Of what a step runs, in plain values so that it is the same in later versions. Its prose is left out."""
+    scenario = scenario_of(step)
+    runs = [(run.strategy, run.ask, run.budget, run.send_summary, run.remove_all_but) for run in step.runs]
+    texts = [message.text for message in scenario.messages] + [question.text for question in scenario.questions]
+    return recipe_of(runs, step.compare, texts)
+
+
 def questions_asked(step: Step) -> int:
     return sum(len(scenario_of(step).questions) if step.compare else len(run.ask) for run in step.runs)
 
@@ -107,7 +115,7 @@ def _played(workspace: Workspace, scenario: Scenario, settings: Settings, run: R
 
 
 def outcome_of(workspace: Workspace, step: Step, places: Sequence[Place]) -> Outcome | None:
-    """None when a run has been erased since, or the step has been rewritten."""
+    """None when a run has been erased since."""
     found = [_seen(workspace, step, run, place) for run, place in zip(step.runs, places, strict=False)]
     runs = [seen for seen in found if seen]
     return Outcome(runs, *_measure(step, runs)) if len(runs) == len(step.runs) == len(places) else None
@@ -147,9 +155,9 @@ def _measure(step: Step, runs: Sequence[Seen]) -> tuple[int | list[str], str]:
             told = [f"{label}: {t.verdict}" for label, t in traces.items()]
             return [label for label, t in traces.items() if t.status in ("sent", "in_summary")], f"{'; '.join(told)}."
         case "costliest":
-            calls = {s.label: s.column.work.estimated_input if s.column else _input_tokens(s) for s in runs}
-            told = [f"{label}: {total:,} input tokens" for label, total in calls.items()]
-            return [label for label, total in calls.items() if total == max(calls.values())], f"{'; '.join(told)}."
+            totals = {s.label: s.column.work.estimated_input if s.column else _input_tokens(s) for s in runs}
+            told = [f"{label}: {total:,} input tokens" for label, total in totals.items()]
+            return [label for label, total in totals.items() if total == max(totals.values())], f"{'; '.join(told)}."
         case "stored" | "sent":
             evidence = f"The state holds {counted(stored, 'message')}, and the model was sent {sent}."
             return stored if step.measure == "stored" else sent, evidence

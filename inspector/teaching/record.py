@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from inspector.core.comparison import Cell
 from inspector.core.costs import Counter
 from inspector.core.prompt import model_label
 from inspector.core.words import counted
 from inspector.reports.rendering import Paging, render, table_html
 from inspector.runtime.workspace import Workspace
 from inspector.teaching.lessons import Record, Step
-from inspector.teaching.marking import Outcome, Seen, outcome_of
+from inspector.teaching.marking import Outcome, Seen, digest_of, outcome_of
 
 JUDGEMENTS = ("yes", "no", "unclear")
 
@@ -27,13 +28,19 @@ class Notebook:
     def save(self, workspace: Workspace) -> None:
         workspace.save_note("lesson", asdict(self))
 
-    def done(self, workspace: Workspace) -> set[str]:
+    def attempt(self, step: Step) -> dict[str, Any] | None:
+        """None also when the step has been rewritten since, as its runs would then stand under the wrong labels."""
+        attempt = self.attempts.get(step.key)
+        return attempt if attempt and attempt.get("digest") in (None, digest_of(step)) else None
+
+    def done(self, workspace: Workspace, steps: Sequence[Step]) -> set[str]:
         """The steps that were run, and whose threads have not been erased since."""
         saved = {thread.id for thread in workspace.threads()}
-        return {key for key, attempt in self.attempts.items() if all(place[0] in saved for place in attempt["places"])}
+        made = {step.key: attempt["places"] for step in steps if (attempt := self.attempt(step))}
+        return {key for key, places in made.items() if all(place[0] in saved for place in places)}
 
     def outcome(self, workspace: Workspace, step: Step) -> Outcome | None:
-        attempt = self.attempts.get(step.key)
+        attempt = self.attempt(step)
         return outcome_of(workspace, step, attempt["places"]) if attempt else None
 
 
@@ -46,19 +53,26 @@ def record_runs(record: Record, outcomes: Mapping[str, Outcome]) -> list[Seen]:
     return list({seen.label: seen for seen in runs}.values())
 
 
-def evidence(seen: Seen, check: int) -> list[object]:
-    """What the runs show for one check: the facts in the input, the answers, or the figures without a source."""
-    cells = seen.column.cells if seen.column else ()
-    if check == 0:
-        traces = [trace for cell in cells for trace in cell.traces]
-        return [
-            {"status": t.status, "note": f"“{t.quote}”" if t.status != "lost" else f"{t.fact.phrase}: {t.cause}"}
-            for t in traces
-        ]
-    if check == 1:
-        return [f"Q: {cell.question.text}\nA ({model_label(seen.call.model)}): {cell.answer}" for cell in cells]
+def _facts_in_input(seen: Seen, cells: Sequence[Cell]) -> list[object]:
+    return [
+        {"status": t.status, "note": f"“{t.quote}”" if t.status != "lost" else f"{t.fact.phrase}: {t.cause}"}
+        for cell in cells
+        for t in cell.traces
+    ]
+
+
+def _answers(seen: Seen, cells: Sequence[Cell]) -> list[object]:
+    return [f"Q: {cell.question.text}\nA ({model_label(seen.call.model)}): {cell.answer}" for cell in cells]
+
+
+def _unsupported_figures(seen: Seen, cells: Sequence[Cell]) -> list[object]:
     figures = [figure for cell in cells for figure in cell.unsupported]
     return [f"Not in its input: {', '.join(figures)}" if figures else "Every figure in the answers is in their input."]
+
+
+def evidence(seen: Seen, check: int) -> list[object]:
+    """What a run shows for one of the record's three checks."""
+    return (_facts_in_input, _answers, _unsupported_figures)[check](seen, seen.column.cells if seen.column else ())
 
 
 def cost(seen: Seen) -> str:

@@ -4,7 +4,7 @@ import operator
 import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, NamedTuple, TypedDict
 
 from langchain_core.messages import AnyMessage, HumanMessage, RemoveMessage
 from langgraph.checkpoint.sqlite import SqliteSaver
@@ -48,11 +48,17 @@ def look_up_weather(state: Any) -> dict[str, Any]:
     return {}
 
 
-_GRAPHS: dict[str, tuple[Any, list[Any], dict[str, str]]] = {
-    "healthy": (MessagesState, [answer], {}),
-    "leaks-a-key": (MessagesState, [look_up_weather, answer], {"api_key": "sk-sample-not-a-real-key"}),
-    "never-shrinks": (Appending, [answer, prune], {}),
-    "forgets-the-allergy": (Summarized, [answer, summarize], {}),
+class _Graph(NamedTuple):
+    schema: Any
+    nodes: list[Any]
+    config: dict[str, str]
+
+
+_GRAPHS = {
+    "healthy": _Graph(MessagesState, [answer], {}),
+    "leaks-a-key": _Graph(MessagesState, [look_up_weather, answer], {"api_key": "sk-sample-not-a-real-key"}),
+    "never-shrinks": _Graph(Appending, [answer, prune], {}),
+    "forgets-the-allergy": _Graph(Summarized, [answer, summarize], {}),
 }
 
 

@@ -16,7 +16,7 @@ from inspector.runtime import hosting, replay, tokens
 from inspector.runtime.compare import DEFAULT_STRATEGIES, Contender, run_comparison, sweep
 from inspector.runtime.strategies import STRATEGIES
 from inspector.runtime.workspace import Workspace, recipe_of
-from inspector.scenarios.catalog import COMPARED, LONG, builtin
+from inspector.scenarios.catalog import FIRST_COMPARED, LONG, builtin
 from inspector.stores.reader import Progress
 from inspector.ui import jobs
 from inspector.ui.model_menu import current_model
@@ -96,7 +96,7 @@ def _pick_scenario(visitor: Visitor, titles: list[str]) -> str:
     def pick() -> None:
         state["compare.upload" if state["compare.scenario"] == OWN else "compare.title"] = state["compare.scenario"]
 
-    state["compare.scenario"] = title = state.get("compare.title", builtin()[COMPARED].title)
+    state["compare.scenario"] = title = state.get("compare.title", builtin()[FIRST_COMPARED].title)
     st.selectbox(
         "Scenario", [*titles, OWN], key="compare.scenario", on_change=pick, label_visibility="collapsed", width=270
     )

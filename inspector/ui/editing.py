@@ -94,8 +94,10 @@ def gone_dialog(conversation: Conversation, message: Message) -> None:
             "Erasing a lesson thread resets its step."
         )
         labels = {thread_label(copies.thread): copies.thread.id for copies in found}
+        # Other threads may only happen to hold the same words, so erasing them takes a choice.
+        kin = [thread_label(copies.thread) for copies in found if copies.thread.family == conversation.thread.family]
         with st.form("erase", border=False):
-            chosen = st.multiselect("Threads to erase", list(labels), list(labels))
+            chosen = st.multiselect("Threads to erase", list(labels), kin)
             sure = st.checkbox("Erase these whole threads for good. This cannot be undone.")
             if not st.form_submit_button("Erase", type="primary"):
                 return

@@ -29,7 +29,7 @@ _NONE = "None of them"
 
 def choose_step(workspace: Workspace, steps: Sequence[Step], notebook: Notebook) -> Step | None:
     """None is the record at the end. Without a step in the address, the first one that is not done."""
-    done = notebook.done(workspace)
+    done = notebook.done(workspace, steps)
     labels = {step.key: f"{n}{' ✓' if step.key in done else ''}" for n, step in enumerate(steps, 1)}
     labels[_END] = "Record and hand in"
     key = st.query_params.get("step", "")
@@ -73,7 +73,12 @@ def predict_and_run(workspace: Workspace, step: Step) -> None:
     def work(job: jobs.Job) -> None:
         places = marking.run_step(workspace, step, changes, model, job.progress)
         notebook = Notebook.of(workspace)
-        notebook.attempts[step.key] = {"guess": guess, "places": places, "changes": changes}
+        notebook.attempts[step.key] = {
+            "guess": guess,
+            "places": places,
+            "changes": changes,
+            "digest": marking.digest_of(step),
+        }
         notebook.save(workspace)
 
     jobs.start(workspace.owner, job_name, "Running", work, 2)

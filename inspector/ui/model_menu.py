@@ -6,6 +6,7 @@ from dataclasses import replace
 import streamlit as st
 from streamlit.errors import StreamlitSecretNotFoundError
 
+from inspector.core.prompt import STAND_IN_LABEL
 from inspector.core.words import shortened
 from inspector.runtime import hosting
 from inspector.runtime.models import PRESETS, ModelChoice, choose_model
@@ -22,7 +23,7 @@ def current_model() -> ModelChoice:
 
 def model_menu(visitor: Visitor) -> None:
     model = current_model()
-    label = f"Model: {literal(shortened(model.name, 24))}" if model.is_real else "Model: stand-in, not a language model"
+    label = f"Model: {literal(shortened(model.name, 24)) if model.is_real else STAND_IN_LABEL}"
     menu = st.popover(label, key="model_menu", on_change="rerun")
     if menu.open:
         with menu, explained():

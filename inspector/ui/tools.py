@@ -105,5 +105,5 @@ def bytes_table(reader: ThreadReader, view: View) -> None:
     if st.session_state.get("bytes", (None,))[0] is not history:
         with st.spinner("Measuring every row…"):
             st.session_state["bytes"] = (history, reader.bytes_by_channel())
-    rows = [[name, f"{held:,}", f"{written:,}"] for name, held, written in st.session_state["bytes"][1]]
+    rows = [[size.channel, f"{size.in_checkpoints:,}", f"{size.in_writes:,}"] for size in st.session_state["bytes"][1]]
     show(table_html(["Channel", "Bytes in checkpoints", "Bytes in writes"], rows, view.paging), "bytes_table", view)

@@ -181,7 +181,8 @@ CLICK_ROW = """(label) => {
 
 
 def test_a_step_shows_without_waiting_for_the_server_and_as_the_server_draws_it(start, visit, tmp_path):
-    played(Workspace(Backend(str(tmp_path / "threads.sqlite"))), "renovation", "full", questions=3)
+    conversation = played(Workspace(Backend(str(tmp_path / "threads.sqlite"))), "renovation", "full", questions=3)
+    last = conversation.history.latest.step
     tab = visit(start().url)
     other = visit(tab.page.url)
     expect(tab.panel("Stored in state")).to_contain_text("earlier messages")  # so the lists slide from step to step
@@ -201,10 +202,10 @@ def test_a_step_shows_without_waiting_for_the_server_and_as_the_server_draws_it(
         }"""
         return other.page.evaluate(same, at_once)
 
-    assert [drawn_ahead(label) for label in ("6", "4", "5", "7")] == [True] * 4
+    assert [drawn_ahead(str(last - back)) for back in (1, 3, 2, 0)] == [True] * 4
     tab.ask("And the floor?")
-    expect(tab.headline).to_contain_text("Step 10:")
-    assert drawn_ahead("7")  # with the new turn in its timeline, and as Latest
+    expect(tab.headline).to_contain_text(f"Step {last + 3}:")
+    assert drawn_ahead(str(last))  # with the new turn in its timeline, and as Latest
 
 
 def test_an_action_right_after_a_click_is_taken_on_the_step_that_is_shown(start, visit):

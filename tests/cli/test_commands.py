@@ -108,3 +108,13 @@ def test_integers_too_large_for_a_checkpoint(tmp_path):
     call = {"role": "assistant", "tool_calls": [{"id": "1", "name": "add", "args": {"a": 10**30}}]}
     (tmp_path / "big.json").write_text(json.dumps([call, {"role": "tool", "content": "1"}]))
     assert "cannot save this step" in cli("run", tmp_path / "big.json", code=2).stderr
+
+
+def test_two_strategies_of_one_name_are_refused_and_a_failing_one_leaves_the_others(tmp_path):
+    for name in ("one", "two"):
+        (tmp_path / f"{name}.py").write_text("def pick(messages):\n    raise KeyError('boom')")
+    one, two = (["--strategy", f"{tmp_path}/{name}.py:pick"] for name in ("one", "two"))
+    assert "Rename" in cli("compare", "dinner", *one, *two, code=2).stderr
+    outcome = cli("compare", "dinner", *one, "--strategy", "full", "--json", code=2)
+    assert "boom" in outcome.stderr
+    assert {row["strategy"] for row in json.loads(outcome.stdout)["rows"] if row["answer"]} == {"full"}

@@ -114,3 +114,15 @@ def test_a_row_that_continues_its_parent_converts_as_it_would_alone(added):
     parent = to_checkpoint(Checkpoint("p"), {"messages": [human("a")]})
     state = {"messages": [*parent.messages, added]}
     assert to_checkpoint(Checkpoint("c"), state, parent) == to_checkpoint(Checkpoint("c"), state)
+
+
+def test_a_call_whose_arguments_did_not_parse_is_still_a_call():
+    message = as_message(
+        {"type": "ai", "content": "", "invalid_tool_calls": [{"id": "1", "name": "add", "args": "{1,"}]}
+    )
+    assert message.tool_calls == (ToolCall("1", "add", "{1,"),)
+
+
+def test_plain_words_are_not_a_key_and_a_password_is_not_given_away_by_its_mask():
+    metadata = {"topic": "sk-learn-pipelines", "openai_key": "abcd1234", "db": "postgresql://postgres:postgres@db/x"}
+    assert secrets_in(metadata) == {"openai_key": "abcd1234", "db": ":postgres@"}

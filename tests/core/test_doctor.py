@@ -86,3 +86,9 @@ def test_no_fault_is_seen_in(name):
 
 def test_every_code_can_be_found():
     assert {finding.code for _, _, history in FAULTY for finding in diagnose(history)} == set(CODES)
+
+
+@pytest.mark.parametrize(("path", "blamed"), [("~__pregel_pull, bad", "bad raised"), ("", "good or bad raised")])
+def test_of_parallel_nodes_the_one_that_raised_is_named(path, blamed):
+    history = thread(row(0, next=("good", "bad")), writes=[Write("c000", "", path, "__error__", "OSError()")])
+    assert diagnose(history)[0].message.startswith(blamed)

@@ -5,7 +5,7 @@ from inspector.core.costs import Counter, Work, break_even, price, work_of
 from inspector.core.errors import InspectorError
 from inspector.core.facts import earlier_than, match_summary, pin, trace, unsupported_numbers
 from inspector.core.prompt import EVIDENCE_ID, SUMMARY_ID
-from inspector.core.records import Usage
+from inspector.core.records import Message, Usage
 from inspector.core.scenario import Passage, Question, Scenario, best_passages
 from tests.support.builders import ai, call, human, row, thread
 
@@ -139,3 +139,26 @@ def test_retrieval_takes_up_to_three_passages_that_share_a_content_word():
     ]
     assert [passage.source for passage in best_passages("Is there a late fee?", passages)] == ["2", "0", "3"]
     assert best_passages("What is it?", passages) == []
+
+
+def test_a_fact_that_only_the_system_prompt_states_was_sent():
+    assert traced(row(0, ASKED), sent=[Message("system", f"Be brief. {FACT.text}"), ASKED]) == ("sent", "", None)
+
+
+@pytest.mark.parametrize(
+    ("phrase", "summary", "holds"),
+    [
+        ("-18 degrees", "Set it to 18 degrees.", False),
+        ("-18 degrees", "Set it to -18 degrees.", True),
+        ("5 days", "It takes 3-5 days.", True),
+        ("uses C++", "The user uses C#.", False),
+        ("uses C++", "The user uses C++.", True),
+        ("$1,500", "It costs $1500.", True),
+        ("$1500", "It costs $1,500.", True),
+    ],
+)
+def test_signs_and_symbols_count_and_thousands_separators_do_not(phrase, summary, holds):
+    assert (match_summary(pin(phrase, []), summary)[0] == "yes", bool(pin(phrase, [human(summary)]).source)) == (
+        holds,
+        holds,
+    )

@@ -110,3 +110,26 @@ def test_steps_follow_each_other_and_stop_at_an_error():
     assert reply([*turn, result("1", "7")], TOOLS) == ToolRequest("scale", {"x": 7, "y": 3})
     assert reply([*turn, result("1", "7"), asks("2"), result("2", "21")], TOOLS) == "The result is 21."
     assert reply([*turn, result("1", "Error: no")], TOOLS) == "A tool returned: “Error: no”"
+
+
+@pytest.mark.parametrize("joint", [" and leave out", ", drop", "; but skip", ". Omit"])
+def test_one_sentence_can_keep_one_thing_and_drop_another(joint):
+    kept = summary(f"Keep the meteorites{joint} the observatory.", *TALK)
+    assert ("meteorites" in kept, "observatory" in kept) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("order", "operands"),
+    [
+        ("Multiply .5 by 2.", (0.5, 2)),
+        ("Multiply 3x4", (3, 4)),
+        ("Now multiply by 4.", (7, 4)),
+        ("Multiply 2 by three.", None),
+    ],
+)
+def test_the_last_result_never_stands_in_for_a_number_that_was_not_read(order, operands):
+    answer = reply([human("Go"), asks("1"), result("1"), human(order)], TOOLS)
+    if operands:
+        assert answer == ToolRequest("scale", dict(zip("xy", operands, strict=True)))
+    else:
+        assert "only figures" in answer

@@ -6,12 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from inspector.core.records import Write
+from inspector.reports.ahead import Ahead, others
 from inspector.reports.panels import ALL_PANELS, Board, board_html, panel_html
 from inspector.reports.rendering import Paging
 from inspector.runtime import tokens
 from inspector.stores.reader import ThreadReader
 from inspector.stores.store import open_store
-from tests.support.builders import cli, human, row, shared, thread
+from tests.support.builders import ai, call, cli, human, played, row, shared, thread
 
 HOSTILE = '=1+1 <script>alert(1)</script><img src="http://127.0.0.1:9/x">'
 
@@ -69,3 +71,19 @@ def test_no_csv_cell_is_a_formula(hostile, tmp_path):
     rows = list(csv.DictReader(io.StringIO((tmp_path / "r.csv").read_text("utf-8-sig"))))
     assert [row["question"] for row in rows] == [f"'{HOSTILE}"] * 3
     assert not [cell for row in rows for cell in row.values() if cell.startswith("=")]
+
+
+def test_a_nodes_error_is_shown_although_the_step_before_it_called_the_model():
+    history = thread(row(0), row(1, ai("reply")), calls=[call(0)], writes=[Write("c001", "", "", "__error__", "boom")])
+    assert "boom" in panel_html(Board(history, history.latest, tokens.counter()), "stored")
+
+
+def test_a_board_drawn_ahead_is_the_board_that_a_click_would_get(workspace):
+    history, ahead = played(workspace).history, Ahead()
+    shown = Board(history, history.latest, tokens.counter(), earlier_id=history.checkpoints[0].id, call_number=0)
+    for other in others(shown):
+        ahead.add(other)
+    pieces = list(ahead.pieces)
+    assert {key: "".join(pieces[number] for number in numbers) for key, numbers in ahead.boards.items()} == {
+        step.id: board_html(Board(history, step, tokens.counter())) for step in history.checkpoints
+    }

@@ -269,3 +269,27 @@ def test_a_users_graph_is_resumed_from_an_interrupt_with_a_value(workspace, tmp_
     assert conversation.history.interrupts(conversation.history.latest) == ["May I?"]
     conversation.resume(conversation.history.latest, "yes")
     assert conversation.history.latest.messages[-1].text == "Approved: yes"
+
+
+def test_the_script_removes_and_edits_results_that_its_own_tools_made(workspace, tmp_path):
+    conversation = played(workspace, "arithmetic", "full")
+    latest = conversation.history.latest
+    conversation.edit_message(latest, next(m for m in reversed(latest.messages) if m.role == "tool"), "99")
+    conversation.remove_all_but(4)
+    conversation.ask("Add 1 and 2.")
+    assert_script_repeats(conversation, tmp_path)
+
+
+def test_the_script_follows_a_change_of_strategy(workspace, tmp_path):
+    conversation = played(workspace, "dinner", "full")
+    for name in ("window", "summarize", "summary-recent"):
+        conversation = with_settings(conversation, strategy=name, keep=2)
+        conversation.ask(f"And under {name}?")
+    assert_script_repeats(conversation, tmp_path)
+
+
+def test_the_script_runs_a_strategy_that_is_not_a_plain_function(workspace, tmp_path):
+    (tmp_path / "own.py").write_text("from operator import itemgetter\nlast_two = itemgetter(slice(-2, None))")
+    assert_script_repeats(
+        played(workspace, "dinner", usercode.resolve_strategy(f"{tmp_path}/own.py:last_two")), tmp_path
+    )

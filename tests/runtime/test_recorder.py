@@ -14,8 +14,15 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 
 from inspector import Recorder
+from inspector.core.doctor import diagnose
+from inspector.core.ledger import ledger_of
+from inspector.core.scenario import settings_for
+from inspector.runtime import tokens
+from inspector.runtime.assembly import compile_graph, make_setup
+from inspector.runtime.bridge import to_langchain
 from inspector.runtime.standin import StandIn
 from inspector.runtime.toolbox import add
+from inspector.scenarios.catalog import builtin
 from inspector.stores.calls import CallLog
 from inspector.stores.reader import ThreadReader
 from inspector.stores.sources import open_source
@@ -37,6 +44,7 @@ def builder(node=talk):
 @pytest.fixture
 def bench(tmp_path):
     class Bench:
+        store = str(tmp_path / "store.sqlite")
         saver = SqliteSaver(sqlite3.connect(tmp_path / "store.sqlite", check_same_thread=False))
 
         @property
@@ -49,7 +57,7 @@ def bench(tmp_path):
 
         @property
         def history(self):
-            return ThreadReader(open_store(str(tmp_path / "store.sqlite")), "1", self.log).read()
+            return ThreadReader(open_store(self.store), "1", self.log).read()
 
     yield Bench()
     Bench.saver.conn.close()
@@ -133,3 +141,21 @@ def test_a_call_outside_a_graph_is_recorded_without_a_checkpoint(bench):
 def test_the_recorder_imports_no_streamlit():
     code = "import sys; from inspector import Recorder; print('streamlit' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True) == "False\n"
+
+
+@pytest.mark.parametrize("strategy", ["summarize", "summary-recent", "delete"])
+def test_a_run_that_is_saved_only_at_its_exit_gets_the_same_marks_and_findings(bench, strategy):
+    scenario = builtin()["dinner"]
+    graph = compile_graph(scenario, strategy, bench.saver)
+    setup = make_setup(scenario, settings_for(scenario, strategy), StandIn(), tokens.counter())
+    seen = []
+    for durability in ("sync", "exit"):
+        config = {**bench.config, "configurable": {"thread_id": durability}}
+        graph.update_state(config, {"messages": list(map(to_langchain, scenario.messages))}, as_node="__start__")
+        for number in range(5):
+            graph.invoke(
+                {"messages": [("user", f"Fact {number} is new.")]}, config, context=setup, durability=durability
+            )
+        history = ThreadReader(open_store(bench.store), durability, bench.log).read()
+        seen.append(([ledger_of(history, call).origins for call in history.calls], [f.code for f in diagnose(history)]))
+    assert seen[0] == seen[1]

@@ -99,3 +99,41 @@ def test_built_in_scenarios_round_trip_and_state_what_they_need(name):
     scenario = builtin()[name]
     assert read_scenario(scenario_file(scenario).encode(), "x") == scenario
     assert all(need in str(scenario.messages) for question in scenario.questions for need in question.needs)
+
+
+@pytest.mark.parametrize(
+    "quoted",
+    [
+        "```yaml\n  user: admin\nSystem: Ubuntu\n```",
+        "See:\n| Role | Message |\n|---|---|\n| user | Hi |",
+        "See:\n| Type | Value |\n| int | 1 |",
+        "give the role, type, value",
+    ],
+)
+def test_code_and_tables_inside_a_transcripts_message_stay_in_it(quoted):
+    messages = read_scenario(f"User: Help\nAssistant: {quoted}\nUser: Thanks".encode(), "chat.txt").messages
+    assert [message.text for message in messages] == ["Help", quoted, "Thanks"]
+
+
+@pytest.mark.parametrize("line", ["Customer: Acme Ltd", "  user: admin", "System: Ubuntu 22.04"])
+def test_a_line_that_may_or_may_not_start_a_turn_is_named(line):
+    with pytest.raises(InspectorError, match=r"line 3: .* may be a speaker"):
+        read_scenario(f"User: Draft it\nAssistant: Here:\n{line}\nUser: Thanks".encode(), "chat.txt")
+
+
+def test_speakers_may_change_their_names_while_they_take_turns():
+    messages = read_scenario(b"User: a\nAI: b\nHuman: c\n  Assistant: d\nUser: e\nUser: f", "chat.txt").messages
+    assert "".join(message.role[0] for message in messages) == "hahahh"
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"system": "", "messages": [{"role": "system", "content": "Be brief."}, *OPENAI]},
+        {"system_prompt": "Be brief.", "messages": OPENAI},
+        {"system": [{"type": "text", "text": "Be brief."}], "messages": OPENAI},
+    ],
+)
+def test_each_form_of_system_prompt_is_read(given):
+    scenario = read_scenario(json.dumps(given).encode(), "chat.json")
+    assert (scenario.system, scenario.messages) == ("Be brief.", EXPECTED)

@@ -200,3 +200,32 @@ def test_reading_a_store_loads_no_langchain(live):
     imports = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stderr
     assert "ormsgpack" in imports
     assert not [name for name in ("langchain", "langgraph", "streamlit") if name in imports]
+
+
+@pytest.mark.parametrize(
+    ("text", "found"), [("sesame", True), ("payroll.pdf", True), ("additional_kwargs", False), ("loop", False)]
+)
+def test_find_sees_a_users_keys_and_values_and_not_the_bookkeeping(tmp_path, text, found):
+    class State(MessagesState):
+        notes: dict
+
+    with SqliteSaver.from_conn_string(str(tmp_path / "store.sqlite")) as saver:
+        graph = StateGraph(State).add_node("idle", lambda state: {}).add_edge(START, "idle").compile(saver)
+        notes = {"sesame": "severe", "file": {"content": "x", "source": "payroll.pdf"}}
+        graph.invoke({"messages": [("user", "Hi")], "notes": notes}, CONFIG)
+    assert bool(cli_json("find", tmp_path / "store.sqlite", text)["matches"]) == found
+
+
+@pytest.mark.parametrize("joined", [False, True])
+def test_a_deferred_node_is_next_only_when_the_others_have_finished(tmp_path, joined):
+    builder = StateGraph(MessagesState)
+    for name in ("a", "b", "b2", "b3", "last"):
+        builder.add_node(name, lambda state: {}, defer=name == "last")
+    for edge in ((START, "a"), (START, "b"), ("b", "b2"), ("b2", "b3"), (["a", "b"] if joined else "a", "last")):
+        builder.add_edge(*edge)
+    with SqliteSaver.from_conn_string(str(tmp_path / "store.sqlite")) as saver:
+        graph = builder.compile(saver)
+        graph.invoke({"messages": []}, CONFIG)
+        expected = [snapshot.next for snapshot in graph.get_state_history(CONFIG)][::-1]
+    history = ThreadReader(open_store(str(tmp_path / "store.sqlite")), "t").read()
+    assert [row.next for row in history.checkpoints] == expected

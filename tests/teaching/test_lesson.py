@@ -6,7 +6,8 @@ from inspector.core.errors import InspectorError
 from inspector.runtime.erasure import erase
 from inspector.runtime.models import ModelChoice
 from inspector.teaching.lessons import lesson_folder, load_lesson
-from inspector.teaching.marking import outcome_of, run_step
+from inspector.teaching.marking import digest_of, outcome_of, run_step
+from inspector.teaching.record import Notebook
 
 
 def answer(workspace, step, **changes):
@@ -61,3 +62,15 @@ def test_a_step_is_run_once_and_again_only_after_its_thread_is_erased(workspace,
     assert (run_step(workspace, step, {}, remote), len(server.bodies)) == ([list(places[0])], 1)
     erase(workspace, [places[0][0]])
     assert outcome_of(workspace, step, places) is None
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kept"), [("budget = 80", "budget = 500", False), ("## Explain", "## Explain\nSo.", True)]
+)
+def test_a_step_is_to_be_done_again_when_its_runs_are_edited_but_not_its_prose(workspace, editable, old, new, kept):
+    step = load_lesson()[0][2]
+    notebook = Notebook({step.key: {"places": run_step(workspace, step, {}, ModelChoice()), "digest": digest_of(step)}})
+    file = editable / "03-trim.md"
+    file.write_text(file.read_text().replace(old, new))
+    steps, _ = load_lesson()
+    assert (bool(notebook.outcome(workspace, steps[2])), bool(notebook.done(workspace, steps))) == (kept, kept)

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from inspector.core.prompt import EVIDENCE_LEAD, SUMMARY_LEAD
+from inspector.core.prompt import EVIDENCE_LEAD, MIDDLEWARE_LEAD, SUMMARY_LEAD
 from inspector.core.records import Message
 from inspector.core.scenario import Passage
 from inspector.core.words import content_words, is_question, sentences
 
 NO_MATCH = "Nothing in the messages I was given matches that."
 NO_STATEMENT = "I was given no statement of yours that bears on it."
-_SUMMARY_LEADS = (SUMMARY_LEAD, "Here is a summary of the conversation to date:")
+_SUMMARY_LEADS = (SUMMARY_LEAD, MIDDLEWARE_LEAD)
 _QUOTE = re.compile(r"“([^”]+)”")
 _OWN_LEADS = ("You said: “", "The summary says: “", "A tool returned: “", "I said: “", "My instructions say: “", "[")
 _TRANSCRIPT_LINE = re.compile(r'<message type="(\w+)"[^>]*>(.*?)</message>', re.DOTALL)

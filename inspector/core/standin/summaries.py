@@ -12,6 +12,11 @@ DEFAULT_WORD_LIMIT = 60
 NOTHING = "No statements so far."
 _LIMIT = re.compile(r"(\d{1,6})[\s-]*words?\b", re.IGNORECASE)
 _DROPPING = re.compile(r"\b(?:omit|drop|ignore|skip|exclude|leave out)\b", re.IGNORECASE)
+_NEXT_ORDER = re.compile(
+    r"(?:[,;]|\band|\bbut)\s+"
+    r"(?=(?:never |do not |don['’]t )?(?:keep|preserve|include|omit|drop|ignore|skip|exclude|leave out)\b)",
+    re.IGNORECASE,
+)
 _ABOUT_SUMMARIES = content_words(
     "summarize summary conversation word words keep preserve include mention always write sentence sentences "
     "fact facts statement statements make sure use short brief omit drop ignore skip exclude leave"
@@ -58,7 +63,7 @@ def _leanings(rules: str) -> tuple[frozenset[str], frozenset[str]]:
     """Words to favour and words to shun. `Never drop X` favours X, and `Do not invent X` asks for neither."""
     favoured: set[str] = set()
     shunned: set[str] = set()
-    for sentence in sentences(_LIMIT.sub("", rules)):
+    for sentence in sentences(_NEXT_ORDER.sub("\n", _LIMIT.sub("", rules))):
         negated, dropping = is_negated(sentence), bool(_DROPPING.search(sentence))
         if negated == dropping:
             favoured |= content_words(sentence)

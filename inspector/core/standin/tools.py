@@ -11,7 +11,8 @@ from inspector.core.standin.reading import statements
 from inspector.core.words import content_words, is_question, stem, words
 
 _OPERAND = re.compile(
-    r"(?P<number>(?<![\w.])-?\d{1,100}(?:,\d{3})*(?:\.\d+)?)|\b(?:that|it|(?:the|this) (?:result|answer|total))\b",
+    r"(?P<number>(?:(?<![\w.])|(?<=\dx))-?(?:\d{1,100}(?:,\d{3})*(?:\.\d+)?|\.\d+))"
+    r"|\b(?:that|it|(?:the|this) (?:result|answer|total))\b",
     re.IGNORECASE,
 )
 _RESULT = re.compile(r"(?:The result is )?(-?\d{1,300}(?:\.\d+)?(?:e[+-]?\d+)?)\.?")
@@ -75,6 +76,9 @@ def _fill(clause: str, tool: Mapping[str, Any], messages: Sequence[Message]) -> 
     figures = [match for match in found if match["number"]]
     operands = [match["number"] or last for match in (figures if len(figures) >= wanted else found)]
     if len(operands) == wanted - 1 and len(figures) == len(found):  # "Now divide by 4."
+        known = content_words(f"{tool['name']} {tool.get('description', '')} next finally")
+        if content_words(_OPERAND.sub(" ", clause)) - known:  # "Multiply 2 by three."
+            return f"{tool['name']} takes {wanted} numbers, and I read only figures. Which should I use?"
         operands.insert(0, last)
     if len(operands) > wanted > 0:
         return f"{tool['name']} takes {wanted} numbers and I was given {len(operands)}. Which should I use?"
