@@ -155,7 +155,7 @@ def test_the_lesson_from_start_to_hand_in(start, visit):
     assert "not done" not in hand_in
     tab.click("4 ✓")
     tab.click("Show the code")
-    tab.see("RemoveMessage(id='m1')")
+    tab.see("RemoveMessage(id=ids[0])")
     tab.click("Presenter")
     tab.press("Open in Inspect", "link")
     expect(tab.headline).to_contain_text("update_state removed 8 messages")
