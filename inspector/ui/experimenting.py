@@ -12,11 +12,12 @@ import streamlit as st
 from inspector.core.errors import InspectorError
 from inspector.core.prompt import model_label
 from inspector.core.turns import landing
+from inspector.core.words import counted
 from inspector.reports.panels import ALL_PANELS
 from inspector.reports.rendering import table_html
 from inspector.runtime.models import ModelChoice
 from inspector.teaching.experiments import middleware, reducers, remembering, slicing, values
-from inspector.teaching.experiments.bench import Run, Table
+from inspector.teaching.experiments.bench import Run, Table, calls_made
 from inspector.ui import jobs
 from inspector.ui.exhibits import show_run, show_side_by_side
 from inspector.ui.model_menu import current_model
@@ -51,7 +52,7 @@ def choose_experiment() -> str:
     return name
 
 
-def _result(visitor: Visitor, name: str, inputs: object, calls: str, work: Callable[[ModelChoice], T]) -> T | None:
+def _result(visitor: Visitor, name: str, inputs: object, work: Callable[[ModelChoice], T]) -> T | None:
     """Runs once for these inputs: at once with the stand-in, on a click with a real model."""
     model, owner, slot = current_model(), visitor.workspace.owner, jobs.for_this_tab(name)
     wanted = (inputs, model)
@@ -59,12 +60,21 @@ def _result(visitor: Visitor, name: str, inputs: object, calls: str, work: Calla
         running = jobs.pending(owner, slot, keep_as=slot)
         if not running and st.session_state.get(slot, (None,))[0] != wanted:
             untried = not model.is_real and st.session_state.get(f"{slot}.tried") != wanted
-            if untried or st.button(f"Run: about {calls} calls to {literal(model.name)}", type="primary"):
+            if untried or st.button(_price(slot, inputs, work, model), type="primary"):
                 st.session_state[f"{slot}.tried"] = wanted
                 jobs.start(owner, slot, "Running the experiment", lambda job: (wanted, work(model)), 2)
                 st.rerun()
     made_from, result = st.session_state.get(slot, (None, None))
     return result if made_from == wanted else None
+
+
+def _price(slot: str, inputs: object, work: Callable[[ModelChoice], object], model: ModelChoice) -> str:
+    if not model.is_real:
+        return "Run again"
+    if st.session_state.get(f"{slot}.calls", [()])[0] != [inputs]:
+        with st.spinner("Counting the calls with the stand-in…"):
+            st.session_state[f"{slot}.calls"] = ([inputs], calls_made(work))
+    return f"Run: about {counted(st.session_state[f'{slot}.calls'][1], 'call')} to {literal(model.name)}"
 
 
 def _tables(tables: Sequence[Table], key: str) -> None:
@@ -88,14 +98,14 @@ def _remembering(visitor: Visitor) -> None:
         follow_up = st.text_input("Follow-up", default.follow_up, max_chars=_TEXT_LIMIT)
         restart = st.toggle("Restart between the two", help="Builds the savers anew, as a new process would")
     inputs = remembering.Inputs(first, follow_up, restart)
-    if runs := _result(visitor, "remembering", inputs, "20", lambda model: remembering.run(inputs, model)):
+    if runs := _result(visitor, "remembering", inputs, lambda model: remembering.run(inputs, model)):
         show_side_by_side(runs, ["sent"], "ways")
     st.subheader("When the loop goes wrong", anchor=False)
     with st.container(horizontal=True):
         division = st.text_input("A message that makes a tool fail", "Divide 8 by 0.", max_chars=_TEXT_LIMIT)
         limit = st.number_input("Recursion limit, for the first message", 1, 25, 2)
     given = (first, division, limit)
-    if runs := _result(visitor, "mishaps", given, "4", lambda model: remembering.mishaps(*given, model)):
+    if runs := _result(visitor, "mishaps", given, lambda model: remembering.mishaps(*given, model)):
         show_side_by_side(runs, ["stored"], "mishaps")
     _source("remembering", remembering.SOURCE)
 
@@ -111,7 +121,7 @@ def _values(visitor: Visitor) -> None:
             typed = st.text_input(label, str(field.default), max_chars=60, disabled=field.name.endswith("key"))
             given[field.name] = typed.strip() or field.default
     inputs, owner, model = values.Inputs(**given), visitor.workspace.owner, current_model()
-    session = _result(visitor, "values", None, "8", lambda model: values.opening(inputs, model))
+    session = _result(visitor, "values", None, lambda model: values.opening(inputs, model))
     if session:
         with st.container(key="ask"):
             busy = jobs.pending(owner, jobs.for_this_tab("agent"))
@@ -146,7 +156,7 @@ def _agent(session: values.Session, inputs: values.Inputs) -> None:
 def _reducers(visitor: Visitor) -> None:
     default = reducers.Inputs()
     with st.container(horizontal=True):
-        chosen = st.multiselect("Writes, in order", list(reducers.writes("")), list(default.writes))
+        chosen = st.multiselect("Writes, in order", list(reducers.writes("")), list(default.writes), wrap=True)
         text = st.text_input("Text to append", default.text, max_chars=_TEXT_LIMIT, width=260)
         key = st.text_input("An undeclared key", default.key, max_chars=40, width=200)
     inputs = reducers.Inputs(tuple(chosen), text, key)
@@ -164,7 +174,7 @@ def _middleware(visitor: Visitor) -> None:
         reads = st.slider("Tokens that the summarizer may read", 10, 200, default.summarizer_reads, 10)
         kept = st.slider("Tool results that are sent unchanged", 0, 2, default.results_kept)
     inputs = middleware.Inputs(reads, kept)
-    runs = _result(visitor, "middleware", inputs, "3", lambda model: middleware.run(inputs, model))
+    runs = _result(visitor, "middleware", inputs, lambda model: middleware.run(inputs, model))
     for run, panels in zip(runs or (), (ALL_PANELS[:4], ALL_PANELS[:3]), strict=False):
         notice(f"{run.title}: {run.note}", "info")
         show_run(run, panels, run.title)
@@ -173,7 +183,7 @@ def _middleware(visitor: Visitor) -> None:
 
 def _slicing(visitor: Visitor) -> None:
     inputs = slicing.Inputs(st.slider("N: earlier messages to keep", 1, 10, slicing.Inputs().keep, width=420))
-    if runs := _result(visitor, "slicing", inputs, "2", lambda model: slicing.run(inputs, model)):
+    if runs := _result(visitor, "slicing", inputs, lambda model: slicing.run(inputs, model)):
         show_side_by_side(runs, ["stored", "sent"], "sliced")
     _source("slicing", slicing.SOURCE)
 

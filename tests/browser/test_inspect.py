@@ -190,6 +190,10 @@ def test_a_step_shows_without_waiting_for_the_server_and_as_the_server_draws_it(
     def drawn_ahead(label):
         tab.settle()
         place = tab.page.locator(f'.row:has(.number:text-is("{label}"))').get_attribute("data-value")
+        for _ in range(10):  # a slow machine draws the steps ahead over several runs
+            if not tab.page.evaluate("(id) => globalThis.drawnAhead?.boards[id]", place):
+                tab.page.locator(".row[aria-current]").click()
+                tab.settle()
         at_once = tab.page.evaluate(CLICK_ROW, label)
         expect(tab.page.locator(".lane[aria-current] > span")).to_have_text(label)
         assert tab.link["checkpoint"] == place
@@ -217,3 +221,12 @@ def test_an_action_right_after_a_click_is_taken_on_the_step_that_is_shown(start,
     tab.fill("Message", "Changed.")
     tab.press("Save with update_state")
     expect(tab.headline).to_contain_text("Step 1b: update_state edited 1 message")
+
+
+def test_a_dialog_follows_the_theme(start, visit):
+    tab = visit(start().url)
+    tab.press("Remove…")
+    text = tab.page.get_by_role("dialog").locator(".card .text").first
+    for theme, ink in (("dark", "rgb(232, 236, 241)"), ("light", "rgb(28, 36, 48)")):
+        tab.page.emulate_media(color_scheme=theme)
+        expect(text).to_have_css("color", ink)

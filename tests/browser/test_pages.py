@@ -167,3 +167,13 @@ def test_the_lesson_from_start_to_hand_in(start, visit):
 def test_a_damaged_workspace_is_a_message_on_every_page(start, visit, tmp_path, page):
     (tmp_path / "threads.sqlite").write_text("not a database " * 100)
     visit(f"{start().url}/{page}").see("is not a SQLite database")
+
+
+def test_an_experiment_waits_for_a_click_before_it_calls_a_real_model(start, visit, server):
+    tab = visit(f"{start().url}/agent_context?experiment=slicing")
+    tab.see("OpenAI refuses this input")
+    tab.use_server(server.url)
+    tab.see("Run: about 2 calls")
+    assert server.bodies == []
+    tab.press("Run: about 2 calls")
+    tab.see("Reply number 2.")

@@ -10,6 +10,7 @@ from langgraph.store.memory import InMemoryStore
 from inspector.core.errors import ModelError
 from inspector.runtime.models import ModelChoice
 from inspector.teaching.experiments import agent, middleware, reducers, remembering, slicing, values
+from inspector.teaching.experiments.bench import calls_made
 
 MODEL = ModelChoice()
 
@@ -112,3 +113,13 @@ def test_langchains_summarizer_does_not_repeat_a_failed_call(server, remote):
     with pytest.raises(ModelError, match="500"):
         middleware.run(middleware.Inputs(), remote)
     assert len(server.bodies) == 1
+
+
+def test_the_calls_that_are_announced_are_those_of_a_run():
+    runs = middleware.run(middleware.Inputs(), MODEL)
+    assert calls_made(lambda model: middleware.run(middleware.Inputs(), model)) == sum(
+        len(r.history.calls) for r in runs
+    )
+    ways = [remembering.Inputs(first, "Thanks.") for first in ("Hello.", "Add 1 and 2.")]
+    plain, with_tool = (calls_made(lambda model, way=way: remembering.run(way, model)) for way in ways)
+    assert (plain, with_tool) == (10, 15)

@@ -1,15 +1,19 @@
 """What the experiments share: a scratch database to run on, and the shape of what they report."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from textwrap import dedent
 from typing import Any
 
+from langchain_core.callbacks import BaseCallbackHandler
+
 from inspector.core.history import History
 from inspector.core.records import Checkpoint
 from inspector.runtime.conversation import RECURSION_LIMIT, running
+from inspector.runtime.models import ModelChoice
 from inspector.runtime.recorder import CallRecorder
+from inspector.runtime.standin import StandIn
 from inspector.runtime.workspace import Backend
 
 
@@ -50,6 +54,22 @@ class Bench:
 
     def history(self, thread_id: str) -> History:
         return self.backend.history(thread_id)
+
+
+def calls_made(experiment: Callable[[ModelChoice], object]) -> int:
+    """With the stand-in. A real model decides on its own tool rounds, so it can make a few more or fewer."""
+    calls = []
+
+    class Tally(BaseCallbackHandler):
+        def on_chat_model_start(self, *arguments: Any, **details: Any) -> None:
+            calls.append(1)
+
+    class Counted(ModelChoice):
+        def build(self, *, streaming: bool = False) -> StandIn:
+            return StandIn(callbacks=[Tally()])
+
+    experiment(Counted())
+    return len(calls)
 
 
 def source_of(*parts: Any) -> str:
