@@ -15,6 +15,8 @@ _OTHER_EXTENSIONS = {6: "numpy array", 7: DELTA_SNAPSHOT, 8: "TranscriptChannel 
 
 _ARRAY_16 = 0xDC  # msgpack's header for a list of 16 to 65,535 items
 _SHORTEST_RUN = 16
+_NESTING = (list, dict, Named)
+_DEEPEST = 100  # levels of nesting; comparing or showing a far deeper value would overflow the stack
 
 Encoded = tuple[str | None, bytes]  # a type tag, which the oldest schema lacks, and the bytes
 
@@ -27,6 +29,7 @@ class Decoder:
         self._seen: dict[bytes, Any] = {}
         self._messages: dict[object, Any] = {}
         self._depth = 0
+        self._heights: dict[int, int] = {}  # by id() of an object, which `_seen` keeps alive
 
     def decode(self, tag: str | None, data: bytes) -> Any:
         if tag == "pickle" or (tag is None and data.startswith(b"\x80")):
@@ -34,9 +37,9 @@ class Decoder:
         try:
             match tag:
                 case "msgpack":
-                    return self._unpack(data)
+                    return self._shallow(self._unpack(data))
                 case "json" | None:
-                    return json.loads(data, object_hook=self._revive)
+                    return self._shallow(json.loads(data, object_hook=self._revive))
                 case "null":
                     return None
                 case "bytes" | "bytearray":
@@ -44,6 +47,22 @@ class Decoder:
         except (ValueError, TypeError, RecursionError):
             return Unreadable("damaged")
         return Unreadable(f"encrypted ({tag})" if "+" in str(tag) else f"stored in an unknown encoding ({tag})")
+
+    def _shallow(self, value: Any) -> Any:
+        return value if self._height(value) <= _DEEPEST else Unreadable("nested too deeply")
+
+    def _height(self, value: Any) -> int:
+        level, height, deepest = [value], 0, 0
+        while level := [item for item in level if isinstance(item, _NESTING)]:
+            outer, level, height = level, [], height + 1
+            for item in outer:
+                if id(item) in self._heights:
+                    deepest = max(deepest, height + self._heights[id(item)])
+                else:
+                    level += (
+                        item if isinstance(item, list) else item.values() if isinstance(item, dict) else [item.data]
+                    )
+        return max(height, deepest)
 
     def _unpack(self, data: bytes) -> Any:
         return ormsgpack.unpackb(data, ext_hook=self._extension, option=ormsgpack.OPT_NON_STR_KEYS)
@@ -63,6 +82,8 @@ class Decoder:
         finally:
             self._depth -= 1
         self._seen[data] = value
+        if isinstance(value, Named):
+            self._heights[id(value)] = self._height(value)
         self._first_seen(code, data, value)
         return value
 
