@@ -69,7 +69,7 @@ class Visitor:
                     self._query = message.page_info_changed.query_string
                 case "auto_rerun":
                     self._polling, interval = message.auto_rerun.fragment_id, message.auto_rerun.interval
-                case "delta" if element.HasField("chat_input"):
+                case "delta" if element.HasField("chat_input") and not element.chat_input.disabled:
                     ready, self._chat, self._fragment = True, element.chat_input.id, message.delta.fragment_id
                 case "delta":
                     shown = shown or text.encode() in element.bidi_component.SerializeToString()

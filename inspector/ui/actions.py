@@ -28,6 +28,11 @@ def run(conversation: Conversation, label: str, work: Callable[[Conversation], o
     """Starts a change to the thread and redraws. `typed` goes back into the chat box if it could not be saved."""
     st.session_state["typed"] = typed
     st.session_state.pop("preview", None)
+    history = conversation.history
+    if history.checkpoints and st.session_state.get("latest_shown", history.latest.id) != history.latest.id:
+        flash(
+            "Another tab had added to this thread. This change starts from the step shown here, so it may fork.", "info"
+        )
     try:
         owner, key = conversation.workspace.owner, conversation.thread.id
         slow = conversation.model.is_real or conversation.thread.kind == "graph"

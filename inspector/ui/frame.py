@@ -20,7 +20,7 @@ def page() -> Iterator[Visitor]:
     tokens.start_loading()
     st.logo(str(STATIC / "logo.svg"))
     st.html(f"<style>{stylesheet()}{asset('app.css')}</style>")
-    st.components.v2.component("theme", js=asset("theme.js"))(key="theme")
+    st.components.v2.component("page", js=asset("page.js"))(key="overlays")
     try:
         visitor = current_visitor()
         _corner(visitor)

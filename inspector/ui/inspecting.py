@@ -1,4 +1,4 @@
-"""The Inspect screen below its toolbar: the panels, the chat row and the tools under them."""
+"""The Inspect screen below its toolbar: the panels, with the chat row and the tools under them."""
 
 from typing import NoReturn
 
@@ -9,7 +9,7 @@ from inspector.core.errors import ModelError
 from inspector.core.history import History
 from inspector.core.records import Checkpoint
 from inspector.core.turns import landing, next_question
-from inspector.core.words import counted, shortened
+from inspector.core.words import counted
 from inspector.reports.diagram import diagram_html
 from inspector.reports.panels import Board, panel_html, timeline_page
 from inspector.reports.rendering import render
@@ -19,10 +19,10 @@ from inspector.runtime.models import ModelChoice
 from inspector.runtime.preview import preview
 from inspector.runtime.workspace import Thread, Workspace
 from inspector.scenarios.catalog import OPENING, builtin
-from inspector.ui import actions, boards, editing, jobs, steering, toolbar, tools
+from inspector.ui import actions, boards, chat, editing, jobs, steering, toolbar, tools
 from inspector.ui.model_menu import current_model
 from inspector.ui.navigation import CHECKPOINTS
-from inspector.ui.surface import Event, View, explained, flash, literal, notice, show, show_flash, view_of
+from inspector.ui.surface import Event, View, explained, flash, notice, show, show_flash, view_of
 from inspector.ui.visitor import Visitor
 
 
@@ -81,9 +81,10 @@ def workbench(conversation: Conversation, *, read_only: bool = False) -> None:
         )
         show_flash()
         if not history.checkpoints:
+            st.session_state.pop("latest_shown", None)
             if not job:
                 notice("This thread is empty. Ask something, and its first checkpoints appear here.", "info")
-            _chat_row(conversation, history, None, job, read_only)
+            chat.chat_row(conversation, history, None, job, read_only)
             return
         view = view_of("inspect", thread.id)
         if view.event.action == "finding":
@@ -98,7 +99,7 @@ def workbench(conversation: Conversation, *, read_only: bool = False) -> None:
         with boards.shown(board, view):
             # After a turn the page shows its answer, though upkeep ran after it. The chat goes on from the true end.
             just_answered = selected is newest and view.chosen != selected.id
-            _chat_row(conversation, history, history.latest if just_answered else selected, job, read_only)
+            chat.chat_row(conversation, history, history.latest if just_answered else selected, job, read_only)
             drawn = [panel_html(board, "lifelines")]
             if conversation.edges:
                 drawn.append(
@@ -107,6 +108,7 @@ def workbench(conversation: Conversation, *, read_only: bool = False) -> None:
             show(render("below", panels=drawn), "below", view)
             _tools(conversation, history, selected, view)
             _respond(conversation, board, event)
+        st.session_state["latest_shown"] = history.latest.id
 
 
 def _settle(conversation: Conversation) -> jobs.Job | None:
@@ -150,72 +152,6 @@ def _board(conversation: Conversation, history: History, selected: Checkpoint, v
         summary_switch=thread.settings.send_summary if editable and strategy and strategy.summarizes else None,
         preview=ledger,
         preview_note=note,
-    )
-
-
-def _chat_row(
-    conversation: Conversation, history: History, selected: Checkpoint | None, job: jobs.Job | None, read_only: bool
-) -> None:
-    with st.container(key="ask", horizontal=True, vertical_alignment="center"):
-        if job:
-            jobs.watch(job)
-        elif read_only:
-            st.caption("Copy this thread to your workspace to go on from any step.")
-        elif conversation.missing_code:
-            notice(f"To go on with this thread, start the app with {conversation.missing_code}.", "info")
-        elif selected and selected.namespace:
-            st.caption("This step is inside a subgraph. Select a step of the main graph to go on.")
-        else:
-            if selected and selected.next:
-                _resume(conversation, history, selected)
-            else:
-                _ask(conversation, history, selected)
-            _budget(conversation, history)
-
-
-def _resume(conversation: Conversation, history: History, at: Checkpoint) -> None:
-    is_tip, nodes = not history.children(at), ", ".join(dict.fromkeys(at.next))
-    error = failure(history, at) if is_tip else ""
-    paused = is_tip and history.interrupts(at)
-    value = st.text_input("Resume with", placeholder="Resume with…", label_visibility="collapsed") if paused else None
-    if st.button("Retry" if error else "Resume", type="primary"):
-        actions.run(conversation, "Resuming", lambda c: c.resume(at, value))
-    if error:
-        notice(f"{error} Your message is saved; press Retry.")
-    elif is_tip:
-        notice(f"The run stopped before {nodes}. Resume goes on from here.", "info")
-    else:
-        tip = history.tip(at)
-        st.button(
-            f"Go to the end, step {history.label(tip)}", on_click=st.query_params.update, args=[{"checkpoint": tip.id}]
-        )
-        st.caption(f"This step is mid-turn. Resume runs {literal(nodes)} again, on a new branch.")
-
-
-def _ask(conversation: Conversation, history: History, at: Checkpoint | None) -> None:
-    text = None
-    question = next_question(conversation.thread.scenario, history, at)
-    if question and st.button(f"Ask: {literal(shortened(question.text, 50))}", type="primary"):
-        text = question.text
-    if unsent := st.session_state.pop("unsent", ""):
-        st.session_state["chat"] = unsent
-    forks = at is not None and history.children(at)
-    hint = f"Ask from step {history.label(at)}, on a new branch" if at and forks else "Ask something"
-    text = st.chat_input(hint, key="chat") or text
-    if text:
-        actions.run(conversation, "Answering", lambda c: c.ask(text, at), typed=text)
-
-
-def _budget(conversation: Conversation, history: History) -> None:
-    thread = conversation.thread
-    strategy = conversation.strategy
-    if not strategy or "budget" not in strategy.uses:
-        return
-    stored = tokens.counter(thread.counter)(history.latest.messages) if history.checkpoints else 0
-    top = max(stored + 50 - stored % 50, thread.settings.budget, 100)
-    st.markdown("Budget", width="content")
-    st.slider(
-        "Budget", 0, top, label_visibility="collapsed", width=240, **toolbar.setting(conversation, "budget", "budget")
     )
 
 

@@ -18,7 +18,7 @@ def steer(view: View, history: History, default: Checkpoint, *, in_url: bool = F
         wanted = view.chosen = event.value
     elif event.action == "jump":
         with suppress(ValueError):
-            wanted = history.checkpoints[min(max(int(event.value), 1), len(history.checkpoints)) - 1].id
+            wanted = view.chosen = history.at_step(int(event.value), history.get(wanted) or default).id
     selected = history.get(wanted) or default
     with st.container():
         if wanted and selected.id != wanted and in_url:

@@ -39,7 +39,7 @@ def test_ask_switch_step_remove_fork_and_restart(start, visit, tmp_path):
     tab.see("fit 61 tokens")
 
     tab.step(3)
-    expect(tab.page.get_by_test_id("stChatInput")).to_have_count(0)
+    expect(tab.page.get_by_test_id("stChatInput")).to_be_hidden()
     tab.see("No model call at this step")
     for key, step in (("ArrowLeft", 2), ("ArrowLeft", 1)):
         tab.page.keyboard.press(key)
@@ -230,3 +230,69 @@ def test_a_dialog_follows_the_theme(start, visit):
     for theme, ink in (("dark", "rgb(232, 236, 241)"), ("light", "rgb(28, 36, 48)")):
         tab.page.emulate_media(color_scheme=theme)
         expect(text).to_have_css("color", ink)
+
+
+def test_a_draft_outlasts_a_mid_turn_step_and_is_sent_from_the_step_just_clicked(start, visit):
+    tab = visit(start().url)
+    box = tab.page.get_by_test_id("stChatInputTextArea")
+    tab.settle()
+    box.fill("When is the dinner?")
+    tab.step(1)
+    expect(box).to_be_hidden()
+    tab.step(5)
+    expect(box).to_be_visible()
+    expect(box).to_have_value("When is the dinner?")
+    tab.settle()
+    send = "document.querySelector('[data-testid=stChatInputSubmitButton]').click()"
+    tab.page.evaluate(f"""() => {{ ({CLICK_ROW})("2"); setTimeout(() => {send}, 40) }}""")
+    expect(tab.headline).to_contain_text("Step 5b:")
+
+    tab.settle()
+    box.fill("And the oven?")
+    tab.page.evaluate(f"""() => {{ ({CLICK_ROW})("1"); {send} }}""")
+    tab.settle()
+    tab.step(5)
+    expect(box).to_have_value("And the oven?")
+
+
+def test_a_tab_that_is_behind_says_so(start, visit):
+    first = visit(start().url)
+    expect(first.headline).to_contain_text("Step 5:")
+    first.settle()
+    second = visit(first.page.url)
+    expect(second.headline).to_contain_text("Step 5:")
+    first.ask("When is the dinner?")
+    expect(first.headline).to_contain_text("Step 8:")
+    expect(first.page.get_by_text("Another tab")).to_have_count(0)
+    second.ask("And the oven?")
+    expect(second.headline).to_contain_text("Step 8b:")
+    second.see("Another tab had added to this thread")
+
+
+def test_the_keyboard_reaches_a_popover_a_further_page_and_the_chat(start, visit, tmp_path):
+    conversation = played(Workspace(Backend(str(tmp_path / "threads.sqlite"))), "dinner", "full")
+    for number in range(14):
+        conversation.ask(f"Question {number}?")
+    tab = visit(start().url)
+    focused, keys = tab.page.locator(":focus"), tab.page.keyboard
+    tab.press("Threads")
+    tab.see("Open a thread")
+    tab.settle()
+    keys.press("Tab")
+    expect(focused).to_have_attribute("aria-label", re.compile("Open a thread"))
+    keys.press("Shift+Tab")
+    expect(focused).to_contain_text("Threads")
+    keys.press("Escape")
+
+    tab.settle()
+    tab.page.locator(".timeline .pager").press("Enter")
+    expect(focused.locator(".number")).to_have_text("6")
+    keys.press("ArrowUp")
+    expect(tab.headline).to_contain_text("Step 5:")
+    tab.page.get_by_label("Go to step").fill("34")
+    keys.press("Enter")
+    expect(tab.headline).to_contain_text("Step 34:")
+    tab.settle()
+    keys.press("Tab")
+    keys.press("Enter")
+    expect(tab.page.locator(".st-key-ask :focus")).to_have_count(1)

@@ -188,3 +188,8 @@ def test_after_a_run_the_answer_is_shown_unless_something_came_of_it():
     assert landing(thread(*upkept, calls=FORKED.calls, writes=[Write("c003", "", "", "__error__", "x")])) is upkept[3]
     assert landing(FORKED) is ROWS[4]
     assert landing(thread(row(0))) == row(0)
+
+
+def test_a_step_number_leads_to_this_branch_first_then_to_another_then_to_the_closest():
+    history = thread(row(0), row(1), row(2), row(3, parent=0, step=1))
+    assert [history.at_step(step, history.latest).id for step in (1, 2, 99, -5)] == ["c003", "c002", "c002", "c000"]

@@ -1,7 +1,7 @@
 // Shows HTML that the server rendered and escaped, and reports clicks on [data-action] elements back to it.
 // A step that was drawn ahead is shown without waiting for the server, which then catches up.
 const states = new WeakMap()
-const PATIENCE = 10_000 // milliseconds; after that a click counts as lost
+const PATIENCE = 5000 // milliseconds; after that a click counts as lost
 
 export default function ({ parentElement, data, setTriggerValue }) {
   const root = parentElement.querySelector(".si")
@@ -20,15 +20,22 @@ export default function ({ parentElement, data, setTriggerValue }) {
       const waiting = (state.waiting = { ...event, edition: data.edition })
       setTimeout(() => state.waiting === waiting && catchUp(root, state), PATIENCE)
       showAtOnce(root, state, element)
+      holdOtherInput(state)
       requestAnimationFrame(() => setTimeout(report)) // Streamlit's own redraw would hold this frame up
     }
   }
   root.onclick = (event) => {
+    if (event.target.matches(".skip")) return focusAfter(root)
     const button = event.target.closest("button[data-action]")
     if (!button) return
     send(button)
+    if (button.matches(".pager")) state.paged = { list: button.parentElement, back: !button.previousElementSibling }
     // The link's step is shown in the panels at the top of the page.
-    if (button.dataset.action === "finding") document.querySelector(".headline")?.scrollIntoView({ block: "end" })
+    const headline = button.dataset.action === "finding" && document.querySelector(".headline")
+    if (headline) {
+      headline.scrollIntoView({ block: "end" })
+      headline.focus({ preventScroll: true })
+    }
   }
   root.onchange = (event) => event.target.dataset.action && send(event.target, event.target.value)
   root.onmouseover = root.onmouseleave = (event) => {
@@ -45,11 +52,10 @@ export default function ({ parentElement, data, setTriggerValue }) {
     if (!move || event.altKey || event.metaKey || event.ctrlKey || (taken && !emptyChat)) return
     if (document.querySelector("[role=dialog]") || !(data.keys || inTimeline)) return
     const rows = [...root.querySelectorAll(".row")]
-    const here = rows.findIndex((row) => row.hasAttribute("aria-current"))
+    const here = rows.indexOf(root.querySelector(".row[aria-current]") ?? event.target)
     const target = (here >= 0 && rows[here + move]) || root.querySelector(`[data-key=${move < 0 ? "back" : "forward"}]:enabled`)
-    if (!target || (here >= 0 && !target.matches(".row") && !root.querySelector(".timeline .pager"))) return
-    event.preventDefault()
-    send(target)
+    if (target || inTimeline) event.preventDefault()
+    if (target) send(target)
   }
   document.addEventListener("keydown", state.onKey)
 
@@ -65,7 +71,31 @@ export default function ({ parentElement, data, setTriggerValue }) {
 
 function catchUp(root, state) {
   state.waiting = null
+  state.holding?.abort()
   if (state.html !== state.data.html) draw(root, state.data.html, state)
+}
+
+// Until the server has answered, the address names the old step, and any of Streamlit's controls would act on that.
+// So a press on one is held back, and made again afterwards.
+function holdOtherInput(state) {
+  if (state.holding?.signal.aborted === false) return
+  const { signal } = (state.holding = new AbortController())
+  let again
+  const hold = (event) => {
+    if (event.target.closest(".si") || (event.type === "keydown" && event.key !== "Enter")) return
+    event.stopImmediatePropagation()
+    if (event.type !== "click" && event.type !== "keydown") return
+    event.preventDefault()
+    const control = event.target.closest("button, a, label")
+    again = () => (control ? control.click() : event.target.dispatchEvent(new event.constructor(event.type, event)))
+  }
+  for (const type of ["pointerdown", "mousedown", "click", "keydown"]) window.addEventListener(type, hold, { capture: true, signal })
+  signal.onabort = () => setTimeout(() => again?.())
+}
+
+function focusAfter(root) {
+  const controls = [...document.querySelectorAll("button:enabled, textarea:enabled, input:enabled, [role=tab]")]
+  controls.find((control) => root.compareDocumentPosition(control) === Node.DOCUMENT_POSITION_FOLLOWING && control.checkVisibility())?.focus()
 }
 
 function showAtOnce(root, state, element) {
@@ -95,6 +125,15 @@ function draw(root, html, state) {
     // What carries the point: the selected step, the summary, or the place where the history was cut.
     const pointed = ["[aria-current], .marked", ".card.summary", ".card.withheld:has(+ .sent)"].map((s) => list.querySelector(s)).find(Boolean)
     if (pointed) reveal(list, pointed)
+  }
+  if (state.paged) {
+    // Reading goes on at the edge that was just crossed.
+    const { list, back } = state.paged
+    list.scrollTop = back ? list.scrollHeight : 0
+    const row = list.querySelector(".row[aria-current]") ?? [...list.querySelectorAll(".row")].at(back ? -1 : 0)
+    row?.removeAttribute("tabindex")
+    row?.focus()
+    state.paged = null
   }
   if (onRow) root.querySelector(`.${onRow}[aria-current]`)?.focus({ preventScroll: true })
 }

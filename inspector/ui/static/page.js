@@ -1,0 +1,29 @@
+// Streamlit opens dialogs and popovers at the end of the body, outside its theme and far down the tab order.
+const FOCUSABLE = "a[href], button, input, select, textarea, [tabindex]"
+
+export default function () {
+  const app = document.querySelector(".stApp")
+  const copyTheme = () => (document.body.style.colorScheme = getComputedStyle(app).colorScheme)
+  const observer = new MutationObserver(copyTheme)
+  observer.observe(app, { attributeFilter: ["class"] })
+  copyTheme()
+  document.addEventListener("keydown", keepInPopover, true)
+  return () => {
+    observer.disconnect()
+    document.removeEventListener("keydown", keepInPopover, true)
+  }
+}
+
+// Tab goes round an open popover and its button.
+function keepInPopover(event) {
+  const opener = document.querySelector("[data-testid=stPopoverButton][aria-expanded=true]")
+  const body = document.querySelector("[data-testid=stPopoverBody]")
+  if (event.key !== "Tab" || !opener || !body) return
+  const stops = [...body.querySelectorAll(FOCUSABLE)].filter((stop) => stop.tabIndex >= 0 && !stop.disabled && stop.checkVisibility())
+  const [first, last] = event.shiftKey ? [stops.at(-1), stops[0]] : [stops[0], stops.at(-1)]
+  const isLast = event.target === last || (event.target.name && event.target.name === last?.name) // one radio group
+  const next = isLast ? opener : body.contains(event.target) ? null : first
+  if (!next) return
+  event.preventDefault()
+  next.focus()
+}
