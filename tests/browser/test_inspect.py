@@ -278,10 +278,11 @@ def test_the_keyboard_reaches_a_popover_a_further_page_and_the_chat(start, visit
     tab.press("Threads")
     tab.see("Open a thread")
     tab.settle()
-    keys.press("Tab")
-    expect(focused).to_have_attribute("aria-label", re.compile("Open a thread"))
-    keys.press("Shift+Tab")
-    expect(focused).to_contain_text("Threads")
+    for _ in range(2):
+        keys.press("Tab")
+        expect(focused).to_have_attribute("aria-label", re.compile("Open a thread"))
+        keys.press("Shift+Tab")
+        expect(focused).to_contain_text("Threads")
     keys.press("Escape")
 
     tab.settle()

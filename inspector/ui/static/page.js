@@ -19,7 +19,9 @@ function keepInPopover(event) {
   const opener = document.querySelector("[data-testid=stPopoverButton][aria-expanded=true]")
   const body = document.querySelector("[data-testid=stPopoverBody]")
   if (event.key !== "Tab" || !opener || !body) return
-  const stops = [...body.querySelectorAll(FOCUSABLE)].filter((stop) => stop.tabIndex >= 0 && !stop.disabled && stop.checkVisibility())
+  // While focus is outside a popover, its controls' tabindex is parked in data-tabindex.
+  const isStop = (control) => (control.tabIndex >= 0 || "tabindex" in control.dataset) && !control.disabled && control.checkVisibility()
+  const stops = [...body.querySelectorAll(FOCUSABLE)].filter(isStop)
   const [first, last] = event.shiftKey ? [stops.at(-1), stops[0]] : [stops[0], stops.at(-1)]
   const isLast = event.target === last || (event.target.name && event.target.name === last?.name) // one radio group
   const next = isLast ? opener : body.contains(event.target) ? null : first
