@@ -77,7 +77,8 @@ def board_html(board: Board) -> str:
         got = f"{len(board.preview.fates):,} of the {len(selected.messages):,} stored messages"
         lead, sentence = "Preview", f"The next call would get {got}. {board.preview_note} No model was called."
     else:
-        lead, sentence = f"Step {history.label(selected)}", headline(history, selected, board.ledger)
+        noun = "Step" if board.inspectable else "Graph step"  # lessons and experiments number their own parts too
+        lead, sentence = f"{noun} {history.label(selected)}", headline(history, selected, board.ledger)
     return render("board", board=board, drawn=drawn, lead=lead, sentence=sentence)
 
 

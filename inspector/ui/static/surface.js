@@ -20,7 +20,7 @@ export default function ({ parentElement, data, setTriggerValue }) {
       const waiting = (state.waiting = { ...event, edition: data.edition })
       setTimeout(() => state.waiting === waiting && catchUp(root, state), PATIENCE)
       showAtOnce(root, state, element)
-      holdOtherInput(state)
+      holdOtherInput(root, state)
       requestAnimationFrame(() => setTimeout(report)) // Streamlit's own redraw would hold this frame up
     }
   }
@@ -77,12 +77,12 @@ function catchUp(root, state) {
 
 // Until the server has answered, the address names the old step, and any of Streamlit's controls would act on that.
 // So a press on one is held back, and made again afterwards.
-function holdOtherInput(state) {
+function holdOtherInput(root, state) {
   if (state.holding?.signal.aborted === false) return
   const { signal } = (state.holding = new AbortController())
   let again
   const hold = (event) => {
-    if (event.target.closest(".si") || (event.type === "keydown" && event.key !== "Enter")) return
+    if (!root.isConnected || event.target.closest(".si") || (event.type === "keydown" && event.key !== "Enter")) return
     event.stopImmediatePropagation()
     if (event.type !== "click" && event.type !== "keydown") return
     event.preventDefault()
