@@ -31,12 +31,14 @@ def to_checkpoint(blank: Checkpoint, state: Mapping[str, Any], earlier: Checkpoi
 
 def _continued(state: Mapping[str, Any], earlier: Checkpoint | None) -> tuple[str, tuple[Message, ...]] | None:
     """Most rows of a long thread only add to the last one's list, whose messages need no second look."""
-    value = state.get("messages")
-    if not (earlier and earlier.messages and isinstance(value, list)):
+    if not (earlier and earlier.messages):
+        return None
+    key = "messages" if "messages" in state else earlier.messages_key
+    if not isinstance(value := state.get(key), list):
         return None
     items, known = tuple(value), len(earlier.messages)
     grown = items[:known] == earlier.messages and all(isinstance(item, Message) and item.id for item in items[known:])
-    return ("messages", items) if grown else None
+    return (key, items) if grown else None
 
 
 def _find_messages(state: Mapping[str, Any], earlier_key: str) -> tuple[str, tuple[Message, ...]]:

@@ -174,8 +174,7 @@ def _credentials(history: History) -> Iterator[Sighting]:
 
 def _node_errors(history: History) -> Iterator[Sighting]:
     for row in history.checkpoints:
-        failed = [write for write in history.writes_at(row) if write.channel == "__error__"]
-        for write, error in zip(failed, history.errors(row), strict=True):
+        for write, error in zip(history.error_writes(row), history.errors(row), strict=True):
             named = write.task_path.removeprefix("~__pregel_pull, ")  # old files and Send tasks name no node
             node = named if named in row.next else " or ".join(dict.fromkeys(row.next)) or "A node"
             text = f"{node} raised {shortened(redact(error), 300)}"

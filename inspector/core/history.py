@@ -170,8 +170,11 @@ class History:
     def writes_at(self, checkpoint: Checkpoint) -> Sequence[Write]:
         return self._writes.get(checkpoint.id, ())
 
+    def error_writes(self, checkpoint: Checkpoint) -> list[Write]:
+        return [write for write in self.writes_at(checkpoint) if write.channel == "__error__"]
+
     def errors(self, checkpoint: Checkpoint) -> list[str]:
-        return [_told(write.value) for write in self.writes_at(checkpoint) if write.channel == "__error__"]
+        return [_told(write.value) for write in self.error_writes(checkpoint)]
 
     def interrupts(self, checkpoint: Checkpoint) -> list[str]:
         values = [write.value for write in self.writes_at(checkpoint) if write.channel == "__interrupt__"]

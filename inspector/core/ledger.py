@@ -54,9 +54,10 @@ class Ledger:
 
 def state_read(history: History, call: Call) -> Checkpoint:
     """The state that a call is set against."""
-    read, result = history.get(call.checkpoint_id), history.result_of(call)
-    if read or not result:
-        return read or Checkpoint("")
+    if read := history.get(call.checkpoint_id):
+        return read
+    if not (result := history.result_of(call)):
+        return Checkpoint("")
     # durability="exit" stores only the end of a run. The call saw the state before the run with what had been added
     # by then, unless it got a summary that this run wrote.
     before = history.before(result) or Checkpoint("")

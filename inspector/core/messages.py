@@ -32,15 +32,13 @@ def build_message(role: str, fields: Mapping[str, Any]) -> Message:
     extra = fields.get("additional_kwargs")
     extra = extra if isinstance(extra, dict) else {}
     # A call whose arguments did not parse is sent to the provider like any other.
-    calls = _dicts(fields.get("tool_calls")) + _dicts(fields.get("invalid_tool_calls")) or _dicts(
-        extra.get("tool_calls")
-    )
+    calls = _dicts(fields.get("tool_calls")) + _dicts(fields.get("invalid_tool_calls"))
     return Message(
         role=role,
         text="\n".join(block_texts(content)) if isinstance(content, list) else _text(content),
         id=_text(fields.get("id")),
         name=_text(fields.get("name")),
-        tool_calls=tuple(map(_tool_call, calls)),
+        tool_calls=tuple(map(_tool_call, calls or _dicts(extra.get("tool_calls")))),
         tool_call_id=_text(fields.get("tool_call_id")),
         blocks=to_json(content) if isinstance(content, list) else "",
         is_summary=extra.get("lc_source") == "summarization",

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from uuid import uuid4
 
 from inspector.core.records import Checkpoint
 from inspector.reports.panels import Board, board_html, timeline_page
@@ -15,6 +16,8 @@ _PIECE = re.compile(r'(?=<(?:section|footer|option|div class="(?:card|pair)|butt
 class Ahead:
     """Neighbouring steps share most of their cards and rows, so a board is kept as the numbers of its pieces."""
 
+    basis: object = None
+    edition: str = field(default_factory=lambda: uuid4().hex)  # tells the browser which page these boards go with
     pieces: dict[str, int] = field(default_factory=dict)
     boards: dict[str, list[int]] = field(default_factory=dict)  # by checkpoint id
 

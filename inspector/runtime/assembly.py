@@ -81,7 +81,7 @@ def removal(at: Checkpoint, ids: Sequence[str], messages_key: str = "messages") 
 def update_as(history: History, at: Checkpoint, strategy: Strategy | None) -> str | None:
     """The node that `update_state` should write as, so that it leaves `next` as it was."""
     if strategy and not at.next:
-        return strategy.after or "answer"
+        return strategy.last_node
     if strategy and strategy.before and at.next == ("answer",):
         return strategy.before
     written_by = (history.node(row) for row in reversed(history.ancestry(at)))

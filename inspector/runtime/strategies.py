@@ -87,6 +87,10 @@ class Strategy:
     version: str = ""  # and a digest of that file, so that results from before an edit are not reused
 
     @property
+    def last_node(self) -> str:
+        return self.after or "answer"
+
+    @property
     def summarizes(self) -> bool:
         return "summarize" in (self.before, self.after)
 

@@ -12,7 +12,7 @@ from inspector.core.records import Checkpoint
 from inspector.core.scenario import Scenario, Settings, settings_json
 from inspector.core.turns import Turn
 from inspector.runtime import tokens
-from inspector.runtime.assembly import Graph, compile_graph, make_setup, removal, update_as
+from inspector.runtime.assembly import Graph, compile_graph, make_setup, removal
 from inspector.runtime.bridge import from_snapshot, plain_state, to_langchain
 from inspector.runtime.conversation import RECURSION_LIMIT, running
 from inspector.runtime.models import ModelChoice
@@ -38,16 +38,15 @@ class Unsaved:
         return compile_graph(self._scenario, self._settings.strategy, self._saver, answering=answering)
 
     def send(self, turn: Turn) -> None:
-        scenario, settings, model = self._scenario, self._settings, self._model
         answering = turn[-1].role == "human"
-        setup = make_setup(scenario, settings, model.build(), tokens.counter(), answering=answering)
-        config = {**self._config, "callbacks": [CallRecorder(self._scratch.database, settings_json(settings))]}
+        setup = make_setup(self._scenario, self._settings, self._model.build(), tokens.counter(), answering=answering)
+        config = {**self._config, "callbacks": [CallRecorder(self._scratch.database, settings_json(self._settings))]}
         with running():
             given = {"messages": [to_langchain(message) for message in turn]}
             self._keep(self._graph(answering).invoke(given, config, context=setup))  # type: ignore[call-overload]
 
     def remove(self, ids: Sequence[str]) -> None:
-        as_node = update_as(self.history, self.state, strategy_named(self._settings.strategy))
+        as_node = strategy_named(self._settings.strategy).last_node
         self._graph().update_state(self._config, removal(self.state, ids), as_node=as_node)
         self._keep(self._graph().get_state(self._config).values)
 

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from uuid import uuid4
 
 import streamlit as st
 
@@ -18,10 +17,9 @@ _SECONDS_A_RUN = 0.2
 @contextmanager
 def shown(board: Board, view: View) -> Iterator[None]:
     """Shows the board now. The other steps follow when the block has put the rest of the page up."""
-    if st.session_state.get("ahead", (None,))[0] != (basis(board), view.edition):
-        view.edition = uuid4().hex
-        st.session_state["ahead"] = ((basis(board), view.edition), Ahead())
-    ahead: Ahead = st.session_state["ahead"][1]
+    if view.ahead.basis != (current := basis(board)):
+        view.ahead = Ahead(current)
+    ahead = view.ahead
     show(board_html(board), "board", view, arrow_keys=True)
     yield
     deadline = time.monotonic() + _SECONDS_A_RUN
@@ -29,4 +27,4 @@ def shown(board: Board, view: View) -> Iterator[None]:
         if other.selected.id not in ahead.boards and time.monotonic() < deadline:
             ahead.add(other)
     keep = st.components.v2.component("ahead", js=asset("ahead.js"))
-    keep(key="drawn_ahead", data={"edition": view.edition, "pieces": list(ahead.pieces), "boards": ahead.boards})
+    keep(key="drawn_ahead", data={"edition": ahead.edition, "pieces": list(ahead.pieces), "boards": ahead.boards})

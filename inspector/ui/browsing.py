@@ -17,7 +17,7 @@ from inspector.stores.reader import ThreadReader
 from inspector.stores.store import ThreadCount
 from inspector.ui import boards, opening, steering, tools
 from inspector.ui.opening import Opened
-from inspector.ui.surface import View, bound, explained, notice, show, view_of
+from inspector.ui.surface import View, bound, explained, notice, remembered, show, view_of
 from inspector.ui.visitor import Visitor
 
 _CHECKED_UNASKED = 500  # checkpoints; a larger store waits for a click
@@ -155,12 +155,12 @@ def _find(opened: Opened, threads: list[ThreadCount], view: View) -> None:
     text = st.text_input("Exact text to look for, in every thread", max_chars=2000)
     if not text.strip():
         return
-    key = (opened.key, tuple(threads), text)
-    if st.session_state.get("found", (None,))[0] != key:
-        with st.spinner("Searching every row…"):
-            matches = search.find_everywhere(opened.store, opened.calls, text)
-            st.session_state["found"] = (key, matches, search.in_file_bytes(opened.store, text))
-    _, matches, in_bytes = st.session_state["found"]
+    matches, in_bytes = remembered(
+        "found",
+        (opened.key, tuple(threads), text),
+        "Searching every row…",
+        lambda: (search.find_everywhere(opened.store, opened.calls, text), search.in_file_bytes(opened.store, text)),
+    )
     notice(f"Found in {counted(len(matches), 'row')}. {search.BYTES_VERDICT[in_bytes]}", "info")
     rows = [
         [

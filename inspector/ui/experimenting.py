@@ -21,7 +21,7 @@ from inspector.teaching.experiments.bench import Run, Table, calls_made
 from inspector.ui import jobs
 from inspector.ui.exhibits import show_run, show_side_by_side
 from inspector.ui.model_menu import current_model
-from inspector.ui.surface import bound, literal, notice, show, view_of
+from inspector.ui.surface import literal, notice, picker, remembered, show, view_of
 from inspector.ui.visitor import Visitor
 
 T = TypeVar("T")
@@ -37,17 +37,9 @@ def _notes() -> dict[str, dict[str, str]]:
 def choose_experiment() -> str:
     notes = _notes()
     name = wanted if (wanted := st.query_params.get("experiment", "")) in notes else next(iter(notes))
-    picker = bound("experiment", name, lambda picked: st.query_params.update(experiment=str(picked)))
     with st.container(key="toolbar"):
         titles = {key: f"{number}\\. {note['title']}" for number, (key, note) in enumerate(notes.items(), 1)}
-        st.segmented_control(
-            "Experiment",
-            list(titles),
-            format_func=titles.__getitem__,
-            required=True,
-            label_visibility="collapsed",
-            **picker,
-        )
+        picker("Experiment", titles, name, lambda picked: st.query_params.update(experiment=picked))
     st.markdown(notes[name]["look"])
     return name
 
@@ -71,10 +63,8 @@ def _result(visitor: Visitor, name: str, inputs: object, work: Callable[[ModelCh
 def _price(slot: str, inputs: object, work: Callable[[ModelChoice], object], model: ModelChoice) -> str:
     if not model.is_real:
         return "Run again"
-    if st.session_state.get(f"{slot}.calls", [()])[0] != [inputs]:
-        with st.spinner("Counting the calls with the stand-in…"):
-            st.session_state[f"{slot}.calls"] = ([inputs], calls_made(work))
-    return f"Run: about {counted(st.session_state[f'{slot}.calls'][1], 'call')} to {literal(model.name)}"
+    calls = remembered(f"{slot}.calls", inputs, "Counting the calls with the stand-in…", lambda: calls_made(work))
+    return f"Run: about {counted(calls, 'call')} to {literal(model.name)}"
 
 
 def _tables(tables: Sequence[Table], key: str) -> None:

@@ -20,7 +20,7 @@ from inspector.ui import jobs
 from inspector.ui.exhibits import show_run, show_side_by_side
 from inspector.ui.model_menu import current_model
 from inspector.ui.navigation import INSPECT, open_in_inspect
-from inspector.ui.surface import bound, literal, notice, show, show_flash, view_of
+from inspector.ui.surface import bound, literal, notice, picker, show, show_flash, view_of
 from inspector.ui.tools import show_code
 
 _END = "record"
@@ -39,10 +39,7 @@ def choose_step(workspace: Workspace, steps: Sequence[Step], notebook: Notebook)
     with st.container(key="toolbar", horizontal=True, vertical_alignment="center"):
         st.subheader(f"{steps.index(step) + 1}. {step.title}" if step else "Record and hand in", anchor=False)
         st.caption(f"{step.minutes} min" if step else "", width="content")
-        picker = bound("step", key, lambda picked: st.query_params.update(step=str(picked)))
-        st.segmented_control(
-            "Step", list(labels), format_func=labels.__getitem__, required=True, label_visibility="collapsed", **picker
-        )
+        picker("Step", labels, key, lambda picked: st.query_params.update(step=picked))
     show_flash()
     return step
 

@@ -1,18 +1,20 @@
 """Puts rendered panels on a page and brings their clicks back. Users' text never goes through Markdown."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
-from uuid import uuid4
+from typing import Any, TypeVar, cast
 
 import streamlit as st
 
 from inspector.core.errors import InspectorError
+from inspector.reports.ahead import Ahead
 from inspector.reports.rendering import Paging, render
 from inspector.ui.navigation import STATIC
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +36,7 @@ class View:
     earlier: str = ""
     call: int = -1
     answered: object = 0  # the browser's time of the last click that has arrived
-    edition: str = field(default_factory=lambda: uuid4().hex)  # changes when boards drawn ahead no longer hold
+    ahead: Ahead = field(default_factory=Ahead)
 
     @property
     def paging(self) -> Paging:
@@ -75,9 +77,9 @@ def show(html: str, key: str, view: View, *, arrow_keys: bool = False) -> None:
 
     # Registered on each use: the registry belongs to the running server, and this module can outlive one.
     surface = st.components.v2.component(
-        "surface", html='<div class="si"></div>', js=asset("surface.js"), isolate_styles=False
+        "surface", html='<div class="si"></div>', js=asset("surface.js") + asset("drawing.js"), isolate_styles=False
     )
-    data = {"html": html, "keys": arrow_keys, "edition": view.edition, "answered": view.answered}
+    data = {"html": html, "keys": arrow_keys, "edition": view.ahead.edition, "answered": view.answered}
     surface(key=key, data=data, on_event_change=clicked)
 
 
@@ -123,6 +125,26 @@ def bound(key: str, value: object, changed: Callable[[object], object]) -> dict[
 
     st.session_state[key] = value
     return {"key": key, "on_change": on_change}
+
+
+def picker(label: str, labels: Mapping[str, str], value: str, changed: Callable[[str], object]) -> None:
+    """A row of buttons, one of which is always chosen."""
+    st.segmented_control(
+        label,
+        list(labels),
+        format_func=labels.__getitem__,
+        required=True,
+        label_visibility="collapsed",
+        **bound(label.lower(), value, lambda picked: changed(str(picked))),
+    )
+
+
+def remembered(name: str, basis: object, doing: str, work: Callable[[], T]) -> T:
+    """Slow work, done again only when what it rests on has changed. A session keeps one result a name."""
+    if name not in st.session_state or st.session_state[name][0] != basis:
+        with st.spinner(doing):
+            st.session_state[name] = (basis, work())
+    return cast(T, st.session_state[name][1])
 
 
 def kept(key: str, default: object) -> dict[str, Any]:

@@ -21,7 +21,7 @@ from inspector.scenarios.catalog import builtin
 from inspector.scenarios.reading import DEFAULT_SUMMARY_RULES, DEFAULT_SYSTEM, scenario_file
 from inspector.ui import actions
 from inspector.ui.editing import delete_dialog, thread_label
-from inspector.ui.surface import asset, bound, explained, flashed, literal, notice, view_of
+from inspector.ui.surface import asset, bound, explained, flashed, literal, notice, picker, view_of
 from inspector.ui.uploading import OWN, upload_dialog
 from inspector.ui.visitor import Visitor
 
@@ -39,16 +39,8 @@ def toolbar(visitor: Visitor, conversation: Conversation) -> None:
     with st.container(key="toolbar", horizontal=True, vertical_alignment="center"):
         _scenario_picker(visitor, conversation)
         if strategy:
-            switch = bound("strategy", thread.settings.strategy, lambda name: _switch(conversation, str(name)))
             labels = {name: literal(each.label) for name, each in STRATEGIES.items()}
-            st.segmented_control(
-                "Strategy",
-                list(labels),
-                format_func=labels.__getitem__,
-                required=True,
-                label_visibility="collapsed",
-                **switch,
-            )
+            picker("Strategy", labels, thread.settings.strategy, lambda name: _switch(conversation, name))
             if (settings := st.popover("Settings", key="settings_menu", on_change="rerun")).open:
                 with settings:
                     _settings(conversation)

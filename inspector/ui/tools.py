@@ -18,7 +18,7 @@ from inspector.reports.rendering import table_html
 from inspector.runtime.script import script_for
 from inspector.runtime.workspace import Thread
 from inspector.stores.reader import ThreadReader
-from inspector.ui.surface import View, explained, notice, show
+from inspector.ui.surface import View, explained, notice, remembered, show
 
 _ROWS_A_PAGE = 50
 T = TypeVar("T")
@@ -70,10 +70,7 @@ def link_to(thread_id: str, checkpoint_id: str | None) -> object:
 
 
 def diagnosed(history: History) -> list[Finding]:
-    if st.session_state.get("diagnosed", (None,))[0] is not history:
-        with st.spinner("Checking the thread…"):
-            st.session_state["diagnosed"] = (history, diagnose(history))
-    return list(st.session_state["diagnosed"][1])
+    return list(remembered("diagnosed", history, "Checking the thread…", lambda: diagnose(history)))
 
 
 def findings_table(findings: Sequence[Finding], view: View) -> None:
@@ -101,9 +98,6 @@ def show_code(thread: Thread, history: History, selected: Checkpoint) -> None:
 
 
 def bytes_table(reader: ThreadReader, view: View) -> None:
-    history = reader.read()
-    if st.session_state.get("bytes", (None,))[0] is not history:
-        with st.spinner("Measuring every row…"):
-            st.session_state["bytes"] = (history, reader.bytes_by_channel())
-    rows = [[size.channel, f"{size.in_checkpoints:,}", f"{size.in_writes:,}"] for size in st.session_state["bytes"][1]]
+    sizes = remembered("bytes", reader.read(), "Measuring every row…", reader.bytes_by_channel)
+    rows = [[size.channel, f"{size.in_checkpoints:,}", f"{size.in_writes:,}"] for size in sizes]
     show(table_html(["Channel", "Bytes in checkpoints", "Bytes in writes"], rows, view.paging), "bytes_table", view)

@@ -110,9 +110,10 @@ def test_credentials_are_told_by_name_or_by_shape():
 
 
 @pytest.mark.parametrize("added", [human("b"), Message("ai", "no id"), ["user", "a tuple"], 7])
-def test_a_row_that_continues_its_parent_converts_as_it_would_alone(added):
-    parent = to_checkpoint(Checkpoint("p"), {"messages": [human("a")]})
-    state = {"messages": [*parent.messages, added]}
+@pytest.mark.parametrize("key", ["messages", "chat"])
+def test_a_row_that_continues_its_parent_converts_as_it_would_alone(added, key):
+    parent = to_checkpoint(Checkpoint("p"), {key: [human("a")]})
+    state = {key: [*parent.messages, added]}
     assert to_checkpoint(Checkpoint("c"), state, parent) == to_checkpoint(Checkpoint("c"), state)
 
 

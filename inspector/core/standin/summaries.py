@@ -11,10 +11,11 @@ from inspector.core.words import content_words, is_negated, sentences
 DEFAULT_WORD_LIMIT = 60
 NOTHING = "No statements so far."
 _LIMIT = re.compile(r"(\d{1,6})[\s-]*words?\b", re.IGNORECASE)
-_DROPPING = re.compile(r"\b(?:omit|drop|ignore|skip|exclude|leave out)\b", re.IGNORECASE)
+_DROP = "omit|drop|ignore|skip|exclude|leave out"
+_DROPPING = re.compile(rf"\b(?:{_DROP})\b", re.IGNORECASE)
 _NEXT_ORDER = re.compile(
     r"(?:[,;]|\band|\bbut)\s+"
-    r"(?=(?:never |do not |don['’]t )?(?:keep|preserve|include|omit|drop|ignore|skip|exclude|leave out)\b)",
+    rf"(?=(?:never |do not |don['’]t )?(?:keep|preserve|include|{_DROP})\b)",
     re.IGNORECASE,
 )
 _ABOUT_SUMMARIES = content_words(

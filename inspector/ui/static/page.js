@@ -16,9 +16,10 @@ export default function () {
 
 // Tab goes round an open popover and its button.
 function keepInPopover(event) {
+  if (event.key !== "Tab") return
   const opener = document.querySelector("[data-testid=stPopoverButton][aria-expanded=true]")
   const body = document.querySelector("[data-testid=stPopoverBody]")
-  if (event.key !== "Tab" || !opener || !body) return
+  if (!opener || !body) return
   // While focus is outside a popover, its controls' tabindex is parked in data-tabindex.
   const isStop = (control) => (control.tabIndex >= 0 || "tabindex" in control.dataset) && !control.disabled && control.checkVisibility()
   const stops = [...body.querySelectorAll(FOCUSABLE)].filter(isStop)
