@@ -15,7 +15,7 @@ from langchain_core.messages import HumanMessage
 from inspector.core.scenario import Scenario, Settings
 from inspector.runtime import tokens
 from inspector.runtime.assembly import compile_graph, make_setup
-from inspector.runtime.recorder import CallRecorder
+from inspector.runtime.recorder import recorder_for
 from inspector.runtime.workspace import Backend, Workspace
 from inspector.scenarios.catalog import builtin
 from tests.support.servers import ROOT
@@ -77,7 +77,7 @@ def workspace_of(folder, turns):
         Workspace(backend).create(Scenario(title="Benchmark"), SETTINGS, id=THREAD)
         take = turn_taker(backend)
         for number in range(turns):
-            take(number, [CallRecorder(backend.database)])
+            take(number, [recorder_for(backend.database)])
         backend.database.run("PRAGMA wal_checkpoint(TRUNCATE)")
     return path
 

@@ -91,3 +91,12 @@ def server():
 @pytest.fixture
 def remote(server):
     return ModelChoice("test-model", server.url, "plain-looking-key-123", timeout=5)
+
+
+@pytest.fixture
+def outside(tmp_path):
+    from tests.support.graphs import Outside
+
+    made = Outside(tmp_path)
+    yield made
+    made.saver.conn.close()

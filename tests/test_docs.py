@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from inspector.cli.main import main
-from inspector.core.doctor import CODES
+from inspector.core.doctor import RULES
 from inspector.runtime.strategies import STRATEGIES
 from tests.support.builders import cli, cli_json
 from tests.support.servers import ROOT
@@ -52,7 +52,7 @@ def test_the_tables_name_what_the_code_has():
             re.findall(r"^\| `([\w-]+)[^|]*\| ([^|]+?) \|", (ROOT / "docs" / name).read_text("utf-8"), re.MULTILINE)
         )
 
-    assert rows("doctor.md") == {code: severity for code, (severity, _) in CODES.items()}
+    assert rows("doctor.md") == {rule.code: rule.severity for rule in RULES}
     assert list(rows("strategies.md")) == list(STRATEGIES)
     documented = rows("command-line.md")
     for name, command in main.commands.items():

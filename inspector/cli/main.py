@@ -15,13 +15,29 @@ _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 _calls = click.option("--calls", metavar="FILE", help="Call records written by Recorder.")
 
 
+class _Text(click.types.StringParamType):
+    """Python keeps bytes that are not UTF-8 in a form that no database or model can take."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            value.encode()
+        except UnicodeEncodeError:
+            name = param.opts[0] if param else "An argument"
+            raise InspectorError(f"The value of {name} is not valid UTF-8 text. Type it again.") from None
+        return value
+
+
 def _settings(command: Command) -> Command:
     options = [
         click.option("--budget", type=_COUNT, metavar="N", help="Tokens of earlier history to send."),
         click.option("--keep", type=_COUNT, metavar="N", help="Messages that window and delete keep. Default: 4."),
         click.option("--input-budget", type=_COUNT, metavar="N", help="Stop an answer call above this. 0 is off."),
-        click.option("--model", metavar="NAME", help="A real model. Alone it means OpenAI, with OPENAI_API_KEY."),
-        click.option("--base-url", metavar="URL", help="An OpenAI-compatible server. Its key is INSPECTOR_API_KEY."),
+        click.option(
+            "--model", type=_Text(), metavar="NAME", help="A real model. Alone it means OpenAI, with OPENAI_API_KEY."
+        ),
+        click.option(
+            "--base-url", type=_Text(), metavar="URL", help="An OpenAI-compatible server. Its key is INSPECTOR_API_KEY."
+        ),
     ]
     for option in reversed(options):
         command = option(command)
@@ -55,7 +71,9 @@ def main(context: click.Context) -> None:
 @_calls
 @click.option("--graph", metavar="FILE.py:NAME", help="Drive your own graph from the Inspect screen.")
 @click.option("--strategy", metavar="FILE.py:NAME", help="Add your messages -> messages function as a strategy.")
-@click.option("--host", default="127.0.0.1", metavar="H", help="Beyond loopback, the app runs in shared mode.")
+@click.option(
+    "--host", type=_Text(), default="127.0.0.1", metavar="H", help="Beyond loopback, the app runs in shared mode."
+)
 @click.option("--port", type=click.IntRange(1, 65535), metavar="N", help="Default: 8501, or the next free one.")
 def serve(**options: Any) -> None:
     """Start the app, with STORE open if one is given."""
@@ -68,11 +86,13 @@ def serve(**options: Any) -> None:
 @click.argument("scenario")
 @click.option("--strategy", metavar="S", help="A built-in name or FILE.py:NAME. Default: summarize.")
 @_settings
-@click.option("--ask", multiple=True, metavar="TEXT", help="Ask this instead of the scenario's questions.")
+@click.option(
+    "--ask", type=_Text(), multiple=True, metavar="TEXT", help="Ask this instead of the scenario's questions."
+)
 @click.option("--remove-all-but", type=_COUNT, metavar="N", help="Then remove all but the last N messages.")
 @click.option("--memory", type=click.Choice(["sqlite", "memory", "none"]), default="sqlite", help="The checkpointer.")
 @click.option("--db", metavar="FILE", help="Where threads are saved. Default: INSPECTOR_DB, or the app's own file.")
-@click.option("--thread", metavar="ID", help="Go on with this thread, or start one with this id.")
+@click.option("--thread", type=_Text(), metavar="ID", help="Go on with this thread, or start one with this id.")
 @_json
 def run(**options: Any) -> None:
     """Run SCENARIO, a built-in name or a file, under one strategy."""
@@ -108,7 +128,7 @@ def threads(**options: Any) -> None:
 
 @main.command()
 @click.argument("store")
-@click.option("--thread", required=True, metavar="ID")
+@click.option("--thread", type=_Text(), required=True, metavar="ID")
 @_calls
 @_json
 def timeline(**options: Any) -> None:
@@ -131,7 +151,7 @@ def doctor(**options: Any) -> None:
 
 @main.command()
 @click.argument("store")
-@click.argument("text")
+@click.argument("text", type=_Text())
 @_json
 def find(**options: Any) -> None:
     """List every row that holds TEXT, and say whether the file's bytes do."""

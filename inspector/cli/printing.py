@@ -12,6 +12,7 @@ from inspector.core.history import History
 from inspector.core.ledger import ledger_of
 from inspector.core.prompt import model_label
 from inspector.core.records import Checkpoint, Message
+from inspector.core.truncation import truncation_notice
 from inspector.core.words import counted
 from inspector.stores.reader import Progress
 
@@ -75,12 +76,14 @@ def print_thread(history: History, state: Checkpoint, count: Callable[[Sequence[
     print_table("Checkpoints", ["step", "source", "node", "added", "removed", "messages", "next", "note"], rows)
     for call in history.calls:
         ledger, row_shown = ledger_of(history, call), history.row_of(call)
-        where = f" at step {history.label(row_shown)}" if row_shown else ""
+        where = f" at step {history.label(row_shown)}" if row_shown else ", at no stored step"
         size = f"{counted(len(call.input), 'message')}, {count(call.input):,} tokens"
         title = f"Sent to the model by {call.node}{where}: {size}"
         sent = zip(call.input, ledger.origins, ledger.stored, strict=True)
         lines = [[_number(history, s), m.role, origin if row_shown else "", m.shown] for m, origin, s in sent]
         print_table(title, ["#", "role", "from", "text"], lines)
+        if notice := truncation_notice(history, call, count):
+            say(notice)
         say(f"Reply ({model_label(call.model)}): {call.output.shown if call.output else call.error or 'none'}")
     stored = [[_number(history, message), message.role, message.shown] for message in state.messages]
     print_table(f"Stored in state: {counted(len(stored), 'message')}", ["#", "role", "text"], stored)

@@ -2,15 +2,18 @@
 
 from dataclasses import asdict
 
-from inspector.cli.printing import print_json, print_table, print_thread, progress_bar, say
-from inspector.core.doctor import diagnose
+import click
+
+from inspector.cli.printing import harmless, print_json, print_table, print_thread, progress_bar, say
+from inspector.core.doctor import combined, diagnose
+from inspector.core.records import Checkpoint
 from inspector.core.words import counted
-from inspector.reports.threads import thread_json
+from inspector.reports.threads import diagnosis_json, thread_json
 from inspector.runtime import tokens
 from inspector.stores import search
-from inspector.stores.calls import open_calls
-from inspector.stores.reader import ThreadReader
-from inspector.stores.store import open_store
+from inspector.stores.calls import CallLog, open_calls
+from inspector.stores.reader import ThreadReader, calls_mismatch, thread_ids
+from inspector.stores.store import Store, open_store
 
 
 def threads(store: str, as_json: bool) -> None:
@@ -23,33 +26,41 @@ def threads(store: str, as_json: bool) -> None:
 
 
 def timeline(store: str, thread: str, calls: str | None, as_json: bool) -> None:
-    opened = open_store(store)
+    opened, log = _open(store, calls)
     with progress_bar("Reading checkpoints") as progress:
-        history = ThreadReader(opened, thread, open_calls(opened, calls)).read(progress)
-    # Loading the vocabulary is only worth it when there is a call to count.
-    count = tokens.counter() if history.calls else len
+        history = ThreadReader(opened, thread, log).read(progress)
+    state = history.latest if history.checkpoints else Checkpoint("")
     if as_json:
-        print_json(thread_json(history, history.latest, count))
+        print_json(thread_json(history, state, tokens.count))
     else:
-        print_thread(history, history.latest, count)
+        print_thread(history, state, tokens.count)
 
 
 def doctor(store: str, calls: str | None, as_json: bool) -> int:
-    opened = open_store(store)
-    log, listed = open_calls(opened, calls), opened.threads()
-    findings = []
+    opened, log = _open(store, calls)
+    listed, parts = thread_ids(opened, log), []
     with progress_bar("Checking threads") as progress:
-        for done, thread in enumerate(listed):
+        for done, thread_id in enumerate(listed):
             progress(done, len(listed))
-            findings += diagnose(ThreadReader(opened, thread.thread_id, log).read())
+            parts.append(diagnose(ThreadReader(opened, thread_id, log).read(may_be_empty=True), tokens.count))
+    diagnosis = combined(parts)
     if as_json:
-        print_json({"findings": [asdict(finding) for finding in findings]})
+        print_json(diagnosis_json(diagnosis))
     else:
-        for finding in findings:
+        for finding in diagnosis.findings:
             say(f"{finding.severity}: {finding.code}\n  thread {finding.thread_id}, checkpoint {finding.checkpoint_id}")
             say(f"  {finding.message}\n  Fix: {finding.fix}\n")
-        say(f"{counted(len(findings), 'finding')} in {counted(len(listed), 'thread')}.")
-    return int(any(finding.severity == "error" for finding in findings))
+        say(f"{counted(len(diagnosis.findings), 'finding')} in {counted(diagnosis.threads, 'thread')}.")
+        say(diagnosis.coverage)
+    return int(any(finding.severity == "error" for finding in diagnosis.findings))
+
+
+def _open(store: str, calls: str | None) -> tuple[Store, CallLog | None]:
+    opened = open_store(store)
+    log = open_calls(opened, calls)
+    if calls and (mismatch := calls_mismatch(opened, log)):
+        click.echo(f"Warning: {harmless(mismatch)}", err=True)
+    return opened, log
 
 
 def find(store: str, text: str, as_json: bool) -> None:

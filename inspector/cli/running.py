@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import click
@@ -17,7 +16,9 @@ from inspector.core.prompt import model_label
 from inspector.core.records import Call, Checkpoint
 from inspector.core.removals import all_but_last
 from inspector.core.scenario import Scenario, Settings, settings_for, with_open_question
+from inspector.core.truncation import truncation_notice
 from inspector.core.turns import turns_of
+from inspector.paths import user_path
 from inspector.reports import comparison as reports
 from inspector.reports.threads import thread_json
 from inspector.runtime import replay as replaying
@@ -64,6 +65,8 @@ def run(
         history, state = _run_unsaved(loaded, settings, questions, choice, memory, thread, remove_all_but)
         counter = tokens.counter()
     _warn(counter, history.calls[-len(questions) * 2 :])
+    if history.calls and (notice := truncation_notice(history, history.calls[-1], counter)):
+        click.echo(notice, err=True)
     if as_json:
         print_json({**thread_json(history, state, counter), "token_counter": counter.name})
     else:
@@ -91,7 +94,9 @@ def _run_saved(
         else:
             play(conversation, turns_of(scenario, questions))
     except ModelError as error:
-        raise ModelError(f"{error} Your message is saved; to retry, run again with --thread {thread.id}") from None
+        raise ModelError(
+            f"{error} Your message is saved; to continue, run the same command with --thread {thread.id}"
+        ) from None
     return conversation
 
 
@@ -127,7 +132,9 @@ def compare(
 ) -> None:
     if sum(map(bool, (as_json, html, csv))) > 1:
         raise InspectorError("Choose one of --json, --html and --csv.")
-    if (target := html or csv) and (Path(target).is_dir() or not os.access(Path(target).absolute().parent, os.W_OK)):
+    if (target := html or csv) and (
+        user_path(target).is_dir() or not os.access(user_path(target).absolute().parent, os.W_OK)
+    ):
         raise InspectorError(f"{target} cannot be written. Name a file in a folder that exists.")
     loaded, choice, counter = load_scenario(scenario), _model(model, base_url), tokens.counter()
     names = dict.fromkeys(map(resolve_strategy, strategies or DEFAULT_STRATEGIES))
@@ -210,7 +217,7 @@ def _warn(counter: Counter, calls: tuple[Call, ...]) -> None:
 
 def _write(file: str, data: bytes) -> None:
     try:
-        Path(file).write_bytes(data)
+        user_path(file).write_bytes(data)
     except OSError as error:
         raise InspectorError(f"{file} cannot be written: {error.strerror}.") from None
     say(f"Wrote {file}")

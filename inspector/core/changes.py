@@ -15,6 +15,11 @@ class Change:
     added: tuple[Message, ...] = ()
     removed: tuple[Message, ...] = ()
     edited: tuple[tuple[Message, Message], ...] = ()  # before and after, under one id
+    inherited: tuple[Message, ...] = ()  # what a subgraph got from the graph that runs it
+
+    @property
+    def arrived(self) -> tuple[Message, ...]:
+        return self.inherited + self.added
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """The one converter: a checkpoint's plain values, from a store or from `get_state_history`, become a record."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -9,6 +10,11 @@ from inspector.core.prompt import MIDDLEWARE_LEAD
 from inspector.core.records import Checkpoint, Message, Named, Summary
 
 _NOT_THE_TEXT = ("_id", "_ids")
+# A name made only of these words means the conversation's summary. `order_summary` may mean something else.
+_CONVERSATION_NAME = re.compile(
+    r"(?:summary|summarization|conversation|convo|conv|chat|dialog(?:ue)?|history|thread|session|memory|context|messages?"
+    r"|running|rolling|current|previous|prior|latest|last|existing|long|term|so|far|of|text|event|[_. -])+"
+)
 
 
 def to_checkpoint(blank: Checkpoint, state: Mapping[str, Any], earlier: Checkpoint | None = None) -> Checkpoint:
@@ -21,7 +27,7 @@ def to_checkpoint(blank: Checkpoint, state: Mapping[str, Any], earlier: Checkpoi
         step=step if isinstance(step, int) else 0,
         source=str(blank.metadata.get("source", "unknown")),
         messages=messages,
-        summary=find_summary(fields, messages),
+        summary=find_summary(fields, messages, earlier),
         fields=fields,
         # Early releases copied each node's whole output into the metadata.
         metadata={name: value for name, value in blank.metadata.items() if name != "writes"},
@@ -52,9 +58,12 @@ def _find_messages(state: Mapping[str, Any], earlier_key: str) -> tuple[str, tup
     return key, with_ids(lists[key])
 
 
-def find_summary(fields: Mapping[str, Any], messages: tuple[Message, ...]) -> Summary | None:
-    """A text field named like a summary, langmem's and deepagents' nested forms, or the middleware's message."""
-    if found := list(_summary_fields(fields, "", 0)):
+def find_summary(
+    fields: Mapping[str, Any], messages: tuple[Message, ...], earlier: Checkpoint | None = None
+) -> Summary | None:
+    """A summary field, langmem's and deepagents' nested forms, or the middleware's message."""
+    candidates = _summary_fields(fields, "", 0)
+    if found := [s for s in candidates if names_the_conversation(s) or _replaced_messages(s, messages, earlier)]:
         return min(
             found, key=lambda summary: (summary.where != "summary", not summary.where.lower().endswith("summary"))
         )
@@ -62,6 +71,20 @@ def find_summary(fields: Mapping[str, Any], messages: tuple[Message, ...]) -> Su
         if message.is_summary or (message.role == "human" and message.text.startswith(MIDDLEWARE_LEAD)):
             return Summary(_without_lead_in(message.text), "", message.id)
     return None
+
+
+def names_the_conversation(summary: Summary) -> bool:
+    return not summary.where or bool(_CONVERSATION_NAME.fullmatch(summary.where.lower()))
+
+
+def _replaced_messages(summary: Summary, messages: tuple[Message, ...], earlier: Checkpoint | None) -> bool:
+    """Whether a field changed in the step that removed the oldest messages, now or before."""
+    if not earlier:
+        return False
+    if earlier.summary and earlier.summary.where == summary.where:
+        return True
+    changed = summary not in _summary_fields(earlier.fields, "", 0)
+    return changed and len(messages) < len(earlier.messages)
 
 
 def _summary_fields(value: object, path: str, depth: int) -> Iterator[Summary]:

@@ -9,6 +9,10 @@ class InspectorError(Exception):
     """Bad input, an unusable database or a refused request."""
 
 
+class LockedError(InspectorError):
+    """Another program holds a database's lock. The same request can succeed later."""
+
+
 class ModelError(InspectorError):
     """A model call failed, or was stopped before it was made. The text holds no key."""
 

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from inspector.core.history import History
-from inspector.core.ledger import Ledger, Status, ledger_of, state_read
-from inspector.core.messages import turn_start
+from inspector.core.ledger import Ledger, Status, documents, ledger_of, state_read
+from inspector.core.pasting import comparable_text, unescaped
+from inspector.core.prompt import EVIDENCE_ID, SUMMARY_ID
 from inspector.core.records import Call, Checkpoint, Message
 from inspector.core.removals import removed_by
-from inspector.core.words import contains, content_words, is_negated, numbers, quantities, sentences, words
+from inspector.core.summaries import is_summarizer, summary_versions
+from inspector.core.words import contains, content_words, folded, is_negated, numbers, quantities, sentences, words
 
 FactStatus = Literal["sent", "in_summary", "unclear", "lost"]
 Grade = Literal["yes", "unclear", "no"]
@@ -48,23 +50,26 @@ def conversation(history: History, checkpoint: Checkpoint) -> list[Message]:
     said: dict[str, Message] = {}
     for row in history.ancestry(checkpoint):
         change = history.changes[row.id]
-        for message in (*change.added, *(after for _, after in change.edited)):
+        for message in (*change.arrived, *(after for _, after in change.edited)):
             if not message.is_summary and message.role not in ("remove", "unreadable", "other"):
                 said[message.id] = message
     return list(said.values())
 
 
 def earlier_than(history: History, call: Call) -> list[Message]:
-    """The conversation before the question that a call answers."""
+    """The conversation up to a call, without the question that the call answers."""
     state = state_read(history, call)
-    current = _current_turn(state)
-    return [message for message in conversation(history, state) if message.id not in current] if state.id else []
+    question = _question(state)
+    said = conversation(history, state) if state.id else []
+    # Under durability="exit" the stored conversation goes on past the call.
+    known = {message.id for message in state.messages}
+    return [m for m in said if m.id != question and (m.id in known or not history.holds(state, m.id))]
 
 
 def pin(phrase: str, earlier: Sequence[Message]) -> Fact:
     """Ties a phrase to the first message that states it; the user's own words go before an echo of them."""
-    longest = max(words(phrase), key=len, default="").replace(",", "")  # a quick test, before the exact one
-    holding = [m for m in earlier if longest in m.shown.casefold().replace(",", "") and contains(m.shown, phrase)]
+    longest = max(words(phrase), key=len, default="")  # a quick test, before the exact one
+    holding = [m for m in earlier if longest in folded(m.shown) and contains(m.shown, phrase)]
     return Fact(phrase, next((m for m in holding if m.role == "human"), holding[0] if holding else None))
 
 
@@ -89,21 +94,18 @@ def match_summary(fact: Fact, summary: str) -> tuple[Grade, str]:
 
 
 def trace(history: History, call: Call, fact: Fact) -> Trace:
-    source = fact.source
+    source, ledger = fact.source, ledger_of(history, call)
     if source is None:
-        prompt = (
-            sentence for message in call.input if message.role == "system" for sentence in sentences(message.text)
-        )
-        told = next((sentence for sentence in prompt if contains(sentence, fact.phrase)), "")
-        return Trace(fact, "sent", quote=told) if told else Trace(fact, "lost", "no earlier message states it")
-    state, ledger, row = state_read(history, call), ledger_of(history, call), history.row_of(call)
+        return _trace_without_source(ledger, fact)
+    state, row = ledger.state, history.row_of(call)
     stored = history.holds(state, source.id)
     readers = _summarizer_rows(history, state, source)
     versions = summary_versions(history, state)
+    recorded = [v for v in versions if any(is_summarizer(history, each) for each in history.calls_at(v))]
     grade, quote = match_summary(fact, state.summary.text) if state.summary else (None, "")
 
     def result(status: FactStatus, cause: str = "", step: Checkpoint | None = None, quote: str = "") -> Trace:
-        read: Grade | None = "yes" if readers else "no" if state.summary else None
+        read: Grade | None = "yes" if readers else "no" if state.summary and recorded else None
         return Trace(fact, status, cause, step, quote, "yes" if stored else "no", read, grade)
 
     if _own_message_sent(ledger, fact, source):
@@ -112,10 +114,16 @@ def trace(history: History, call: Call, fact: Fact) -> Trace:
         return result("in_summary", quote=quote)
     if ledger.got_summary and grade == "unclear":
         return result("unclear", "the summary has it in part, or in other words", versions[-1], quote)
-    if echo := _repeated(ledger, state, fact):
+    if ledger.fate(source) is Status.UNKNOWN:
+        return result("unclear", "it is unknown whether its message was sent", row)
+    if echo := _repeated(ledger, fact):
         return result("unclear", "its own message was not sent, but another one repeats it", row, echo)
+    if grade in ("yes", "unclear") and ledger.summary is Status.UNKNOWN:
+        return result("unclear", "only a part of the summary was sent", row, quote)
     if grade in ("yes", "unclear"):
         return result("lost", "summary not sent", row, quote)
+    if ledger.fate(source) is Status.CHANGED:
+        return result("lost", "changed before sending", row)
     if readers:
         later = [readers[-1], *(version for version in versions if version.id > readers[-1].id)]
         step = next((v for v in later if not v.summary or match_summary(fact, v.summary.text)[0] == "no"), later[-1])
@@ -123,20 +131,21 @@ def trace(history: History, call: Call, fact: Fact) -> Trace:
             "lost", "edited out of the summary" if step.source == "update" else "dropped by the summarizer", step
         )
     removal = removed_by(history, state, source.id)
-    if state.summary and (stored or removal in versions):
+    if state.summary and recorded and (stored or removal in recorded):
         return result("lost", "never shown to the summarizer", removal or versions[-1])
-    if source.id in ledger.fates:
-        return result("lost", "changed before sending", row)
     return result("lost", "trimmed", row) if stored else result("lost", "removed", removal)
 
 
-def summary_versions(history: History, checkpoint: Checkpoint) -> list[Checkpoint]:
-    """The steps up to a checkpoint that wrote, changed or cleared the summary."""
-    versions: list[Checkpoint] = []
-    for row in history.ancestry(checkpoint):
-        if not row.problem and row.summary != (versions[-1].summary if versions else None):
-            versions.append(row)
-    return versions
+def _trace_without_source(ledger: Ledger, fact: Fact) -> Trace:
+    """No earlier message states the phrase, but a prompt, the summary or the question may."""
+    for message, origin in zip(ledger.call.input, ledger.origins, strict=True):
+        if contains(text := unescaped(message.shown), unescaped(fact.phrase)):
+            summary = ledger.state.summary
+            in_summary = origin is Status.FROM_SUMMARY and summary and contains(summary.text, fact.phrase)
+            parts = (*sentences(message.shown), *sentences(text))
+            quote = next((sentence for sentence in parts if contains(sentence, fact.phrase)), fact.phrase)
+            return Trace(fact, "in_summary" if in_summary else "sent", quote=quote)
+    return Trace(fact, "lost", "no earlier message states it")
 
 
 def unsupported_numbers(call: Call) -> list[str]:
@@ -152,25 +161,42 @@ def _is_list_item(line: str) -> bool:
     return marker.endswith((".", ")")) and marker[:-1].isdigit() and len(marker) <= 3 and marker != line.strip()
 
 
-def _current_turn(state: Checkpoint) -> set[str]:
-    return {message.id for message in state.messages[turn_start(state.messages) :]}
+def _question(state: Checkpoint) -> str:
+    """The id of the latest human message."""
+    return next((message.id for message in reversed(state.messages) if message.role == "human"), "")
 
 
 def _own_message_sent(ledger: Ledger, fact: Fact, source: Message) -> bool:
-    if ledger.fate(source) is not Status.CHANGED:
+    if ledger.fate(source) in (Status.SENT, Status.WITHHELD):
         return ledger.fate(source) is Status.SENT
-    pairs = zip(ledger.call.input, ledger.stored, strict=True)
+    # A part of the message was sent, so it depends on whether the phrase is in that part.
+    pairs = list(zip(ledger.call.input, ledger.stored, strict=True))
     versions = [sent for sent, stored in pairs if stored and stored.id == source.id]
-    return not versions or contains(versions[0].shown, fact.phrase)  # no version: it was pasted whole into a prompt
+    if versions:
+        return contains(versions[0].shown, fact.phrase)
+    wanted = unescaped(fact.sentence if ledger.fate(source) is Status.UNKNOWN else fact.phrase)
+    is_part = ledger.fate(source) is Status.CHANGED or wanted != unescaped(source.text)
+    return is_part and any(contains(unescaped(sent.shown), wanted) for sent, stored in pairs if not stored)
 
 
-def _repeated(ledger: Ledger, state: Checkpoint, fact: Fact) -> str:
-    current, wanted = _current_turn(state), content_words(fact.phrase)
-    for sent, origin, stored in zip(ledger.call.input, ledger.origins, ledger.stored, strict=True):
-        if stored and stored.id not in current and origin is not Status.FROM_SUMMARY:
+def _repeated(ledger: Ledger, fact: Fact) -> str:
+    """A sentence of the input that says the same. The question, the summary and retrieved evidence do not count."""
+    state, wanted = ledger.state, content_words(fact.phrase)
+    question = _question(state)
+    not_counted = [message.text for message in state.messages if message.id == question]
+    not_counted += [passage["page_content"] for passage in documents(state)]
+    not_counted += [state.summary.text] if state.summary else []
+    for sent, stored in zip(ledger.call.input, ledger.stored, strict=True):
+        if stored and stored.id != question and not (state.summary and state.summary.message_id == stored.id):
             for sentence in sentences(sent.shown):
-                if wanted <= content_words(sentence) if wanted else contains(sentence, fact.phrase):
+                if contains(sentence, fact.phrase) or (wanted and wanted <= content_words(sentence)):
                     return sentence
+        elif not stored and sent.id not in (EVIDENCE_ID, SUMMARY_ID):
+            prompt = comparable_text(sent.shown)
+            for text in filter(None, map(comparable_text, not_counted)):
+                prompt = prompt.replace(text, "\n")
+            if contains(prompt, fact.phrase):
+                return fact.phrase
     return ""
 
 
@@ -179,6 +205,6 @@ def _summarizer_rows(history: History, state: Checkpoint, source: Message) -> li
         row
         for row in history.ancestry(state)
         for call in history.calls_at(row)
-        if call.output and history.is_summarizer(call) and history.holds(state_read(history, call), source.id)
-        if source.id in ledger_of(history, call).fates
+        if call.output and is_summarizer(history, call) and history.holds(history.before(row) or row, source.id)
+        if ledger_of(history, call).fate(source) is not Status.WITHHELD
     ]

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from inspector.core.changes import Change, diff_messages
@@ -110,6 +110,13 @@ class History:
         ran = parent.next or [name for name, seen in checkpoint.seen.items() if parent.seen.get(name, {}) != seen]
         return ", ".join(dict.fromkeys(name for name in ran if name != "__interrupt__")) or None
 
+    def caller(self, checkpoint: Checkpoint) -> Checkpoint | None:
+        """For a subgraph's checkpoint, the checkpoint of the graph that was running the subgraph."""
+        parents = checkpoint.metadata.get("parents")
+        if not (checkpoint.namespace and isinstance(parents, dict) and parents):
+            return None
+        return self.get(str(parents[max(parents, key=lambda namespace: len(str(namespace)))]))
+
     # Messages
 
     def before(self, checkpoint: Checkpoint) -> Checkpoint | None:
@@ -125,13 +132,23 @@ class History:
         for checkpoint in self.checkpoints:
             before = self.before(checkpoint)
             old = before.messages if before else ()
-            changes[checkpoint.id] = Change() if checkpoint.problem else diff_messages(old, checkpoint.messages)
+            change = Change() if checkpoint.problem else diff_messages(old, checkpoint.messages)
+            changes[checkpoint.id] = self._without_inherited(checkpoint, change)
         return changes
+
+    def _without_inherited(self, checkpoint: Checkpoint, change: Change) -> Change:
+        """A subgraph starts with messages of the graph that runs it. It did not add those."""
+        caller = self.caller(checkpoint)
+        if not caller or (self.parent(checkpoint) and self.node(checkpoint) != "__start__"):
+            return change
+        inherited = tuple(message for message in change.added if self.holds(caller, message.id))
+        added = tuple(message for message in change.added if not self.holds(caller, message.id))
+        return replace(change, added=added, inherited=inherited)
 
     @cached_property
     def numbers(self) -> dict[str, int]:
         """Each message's short number, in order of first appearance."""
-        ids = dict.fromkeys(message.id for change in self.changes.values() for message in change.added)
+        ids = dict.fromkeys(message.id for change in self.changes.values() for message in change.arrived)
         return {message_id: number for number, message_id in enumerate(ids, 1)}
 
     @cached_property
@@ -182,20 +199,75 @@ class History:
 
     # Calls
 
+    @cached_property
+    def call_position(self) -> dict[str, int]:
+        return {call.id: index for index, call in enumerate(self.calls)}
+
+    @cached_property
+    def _namespaces(self) -> dict[str, list[Checkpoint]]:
+        namespaces = defaultdict(list)
+        for checkpoint in self.checkpoints:
+            namespaces[checkpoint.namespace].append(checkpoint)
+        return dict(namespaces)
+
+    def _place(self, call: Call) -> tuple[Checkpoint | None, Checkpoint | None]:
+        """The checkpoint that a call's step read. If that was not stored, the one that ended its run instead."""
+        if read := self.get(call.checkpoint_id):
+            return read, None
+        # A sub-agent without a checkpointer stores nothing, so its call belongs to the step that ran it.
+        parts = call.namespace.split("|") if call.namespace else []
+        for depth in range(len(parts), -1, -1) if call.checkpoint_id else ():
+            rows = self._namespaces.get("|".join(parts[:depth]), [])
+            index = bisect_right(rows, call.checkpoint_id, key=lambda row: row.id)  # ids sort by time
+            if index and depth < len(parts) and parts[depth].partition(":")[0] in rows[index - 1].next:
+                return rows[index - 1], None
+            if index < len(rows) and self._ends_unsaved_run(rows[index]):
+                return None, rows[index]
+        return None, None
+
+    def _ends_unsaved_run(self, checkpoint: Checkpoint) -> bool:
+        """Whether the steps before a checkpoint are missing, as under durability="exit", and were recorded here."""
+        parent = self.parent(checkpoint)
+        if checkpoint.source != "loop" or (parent and checkpoint.step == parent.step + 1):
+            return False
+        # Records from another store can have the same thread id, but they do not have the same messages.
+        added = self.changes[checkpoint.id].added
+        return not added or any({message.id, message.shown} & self._recorded for message in added)
+
+    @cached_property
+    def _recorded(self) -> set[str]:
+        """The ids of the calls' newest messages, and the texts of their replies."""
+        ids = {message.id for call in self.calls for message in (*call.input[-2:], call.output) if message}
+        return (ids | {call.output.shown for call in self.calls if call.output}) - {""}
+
+    def read_by(self, call: Call) -> Checkpoint | None:
+        return self._place(call)[0]
+
     def result_of(self, call: Call) -> Checkpoint | None:
         """The checkpoint that a call helped to produce. A failed call has none."""
         if call.output is None:
             return None
-        if read := self.get(call.checkpoint_id):
-            ran = [child for child in self.children(read) if child.source == "loop"]
-            return next((child for child in ran if child.time >= call.started), ran[-1] if ran else None)
-        # With durability="exit" the checkpoint that was read is never stored. Ids sort by time.
-        later = self.checkpoints[bisect_right(self.checkpoints, call.checkpoint_id, key=lambda c: c.id) :]
-        return next((c for c in later if c.namespace == call.namespace), None) if call.checkpoint_id else None
+        read, end_of_run = self._place(call)
+        ran = [child for child in self.children(read) if child.source == "loop"] if read else []
+        return next((child for child in ran if child.time >= call.started), ran[-1] if ran else end_of_run)
 
     def row_of(self, call: Call) -> Checkpoint | None:
         """Where a call is shown: on the checkpoint it produced, or else on the one it read."""
-        return self.result_of(call) or self.get(call.checkpoint_id)
+        read, end_of_run = self._place(call)
+        return self.result_of(call) or read or end_of_run
+
+    @cached_property
+    def unplaced_calls(self) -> tuple[Call, ...]:
+        """The calls that belong to no stored step."""
+        return tuple(call for call in self.calls if not self.row_of(call))
+
+    def is_answer(self, call: Call) -> bool:
+        """Whether a call's reply joined the conversation. That of a router or a grader does not."""
+        reply, result = call.output, self.result_of(call)
+        if not (reply and result):
+            return False
+        added = (message for message in self.changes[result.id].added if message.role == "ai")
+        return any(message.id == reply.id or message.shown.strip() == reply.shown.strip() for message in added)
 
     @cached_property
     def _calls(self) -> dict[str, list[Call]]:
@@ -213,20 +285,6 @@ class History:
         here = self.position[checkpoint.id]
         rows = (row for row in reversed(self.line(checkpoint)) if row.id in self._calls)
         return min(rows, key=lambda row: abs(self.position[row.id] - here), default=None)
-
-    def is_summarizer(self, call: Call) -> bool:
-        """Whether a call was made to write a summary: its node says so, or its reply became the new summary."""
-        if "summar" in call.node.lower():
-            return True
-        result, read = self.result_of(call), self.get(call.checkpoint_id)
-        if not (result and result.summary and call.output) or (read and read.summary == result.summary):
-            return False
-        return call.output.text.strip() == result.summary.text.strip()
-
-    def last_answer(self, checkpoint: Checkpoint) -> Call | None:
-        """The most recent call, at or before a checkpoint, that was not a summarizer's."""
-        calls = (call for row in reversed(self.ancestry(checkpoint)) for call in reversed(self.calls_at(row)))
-        return next((call for call in calls if not self.is_summarizer(call)), None)
 
 
 def branch_name(number: int) -> str:

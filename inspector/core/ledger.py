@@ -1,16 +1,23 @@
-"""Stored against sent: what became of each stored message in a call, and where each input message came from."""
+"""The one rule for "did this stored message reach the model?", and where each input message came from.
 
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+sent      The input has the message, under any id, or a prompt has all of it.
+changed   The input has it with other content, or a prompt has its text without its tool calls or attachments.
+unknown   A prompt has a part of it, or has a very short text that may be there by chance.
+withheld  The input has no sign of it.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from itertools import takewhile
 from typing import Any
 
 from inspector.core.history import History
-from inspector.core.messages import turn_start
+from inspector.core.messages import attachments, turn_start
+from inspector.core.pasting import Prompts, comparable_text, holds_text
 from inspector.core.prompt import EVIDENCE_ID, REQUEST_ID, SUMMARY_ID, SYSTEM_ID
 from inspector.core.records import Call, Checkpoint, Message, Named
+from inspector.core.summaries import is_summarizer
 
 
 class Status(StrEnum):
@@ -18,6 +25,7 @@ class Status(StrEnum):
     SENT = "sent"
     WITHHELD = "withheld"
     CHANGED = "changed"
+    UNKNOWN = "unknown"
     NEW = "new"
     EDITED = "edited"
     REMOVED = "removed"
@@ -33,109 +41,193 @@ _OURS = {
     SUMMARY_ID: Status.FROM_SUMMARY,
     EVIDENCE_ID: Status.EVIDENCE,
 }
-_QUOTABLE = 12  # shorter texts turn up inside other messages by chance
 PARTS = ("system", "summary", "history", "evidence", "question")
 
 
 @dataclass(frozen=True, slots=True)
 class Ledger:
+    """One call's input, compared with the state that the call read."""
+
     call: Call
+    state: Checkpoint
     origins: tuple[Status, ...]  # one for each input message
     stored: tuple[Message | None, ...]  # the stored message behind each input message
     fates: Mapping[str, Status]  # by stored id; a message that is absent was withheld
+    pasted: frozenset[str]  # the stored ids that were found inside a prompt
+    summary: Status | None  # sent, unknown or withheld; None when the state has no summary
 
     @property
     def got_summary(self) -> bool:
-        return Status.FROM_SUMMARY in self.origins
+        return self.summary is Status.SENT
 
     def fate(self, message: Message) -> Status:
         return self.fates.get(message.id, Status.WITHHELD)
 
+    def reached(self, message: Message) -> bool:
+        return self.fate(message) in (Status.SENT, Status.CHANGED)
+
+    def with_fate(self, *fates: Status) -> list[Message]:
+        return [message for message in self.state.messages if self.fate(message) in fates]
+
 
 def state_read(history: History, call: Call) -> Checkpoint:
-    """The state that a call is set against."""
-    if read := history.get(call.checkpoint_id):
+    """The state that a call is compared with."""
+    if read := history.read_by(call):
         return read
     if not (result := history.result_of(call)):
         return Checkpoint("")
     # durability="exit" stores only the end of a run. The call saw the state before the run with what had been added
     # by then, unless it got a summary that this run wrote.
     before = history.before(result) or Checkpoint("")
-    summary = result.summary if result.summary != before.summary and not history.is_summarizer(call) else None
-    if summary and any(_within(summary.text.strip(), message.text) for message in call.input):
+    summary = result.summary if result.summary != before.summary and not is_summarizer(history, call) else None
+    if summary and any(holds_text(message.text, summary.text) for message in call.input):
         state = result
     else:
         state = replace(result, messages=before.messages + history.changes[result.id].added, summary=before.summary)
-    reply = call.output and call.output.id
-    return replace(state, messages=tuple(takewhile(lambda message: message.id != reply, state.messages)))
+    reply = _place_of_reply(state, call)
+    return state if reply is None else replace(state, messages=state.messages[:reply])
+
+
+def _place_of_reply(state: Checkpoint, call: Call) -> int | None:
+    return next((i for i, message in enumerate(state.messages) if call.output and message.id == call.output.id), None)
 
 
 def ledger_of(history: History, call: Call) -> Ledger:
-    return build_ledger(state_read(history, call), call)
+    ledger = build_ledger(state_read(history, call), call)
+    result = None if history.read_by(call) else history.result_of(call)
+    if not result or _place_of_reply(result, call) is not None:
+        return ledger
+    # The state at the time of the call was not stored. The last messages of the run may have come after the call.
+    fates, added = dict(ledger.fates), {message.id for message in history.changes[result.id].added}
+    for message in reversed(ledger.state.messages):
+        if ledger.reached(message) or message.id not in added:
+            break
+        fates[message.id] = Status.UNKNOWN
+    return replace(ledger, fates=fates)
 
 
 def build_ledger(state: Checkpoint, call: Call) -> Ledger:
-    by_id = {message.id: message for message in reversed(state.messages)}
-    stored = [by_id.get(message.id) for message in call.input]
-    loose = [i for i, message in enumerate(call.input) if stored[i] is None and message.id not in _OURS]
-    if loose:
-        _match_by_content(state, call.input, stored, loose)
-    origins = []
-    fates = {}
-    for message, source in zip(call.input, stored, strict=True):
-        if source is None:
-            origins.append(_OURS.get(message.id) or _origin(state, message))
-            continue
-        same = (message.text == source.text and message == source) or message.content == source.content
-        fates[source.id] = Status.SENT if same else Status.CHANGED
-        if state.summary and state.summary.message_id == source.id:
-            origins.append(Status.FROM_SUMMARY)
-        else:
-            origins.append(Status.FROM_STATE if same else Status.CHANGED)
-    # Prompt templates and LangChain's summarizer paste stored messages into one new message.
-    pasted = "\n".join(call.input[i].text for i in loose if stored[i] is None and origins[i] is Status.ADDED)
-    if pasted:
-        fates |= {m.id: Status.CHANGED for m in state.messages if m.id not in fates and _pasted(m, pasted)}
-    return Ledger(call, tuple(origins), tuple(stored), fates)
+    stored = _stored_twins(state.messages, call.input)
+    origins, prompts, fates = [], [], {}
+    for message, twin in zip(call.input, stored, strict=True):
+        if twin:
+            fates[twin.id] = Status.SENT if _is_unchanged(twin, message) else Status.CHANGED
+        origins.append(_origin(state, message, twin))
+        # Our own graph pastes nothing, and a message that is sent as it was stored is not a prompt.
+        if message.id not in _OURS and not (twin and fates[twin.id] is Status.SENT):
+            prompts.append(message.shown)
+    search = Prompts(prompts)
+    summary = _summary_fate(state, origins, search)
+    if state.summary and state.summary.message_id and summary is not Status.WITHHELD:
+        fates.setdefault(state.summary.message_id, summary or Status.UNKNOWN)
+    pasted = _pasted_fates(state.messages, fates, search) if prompts else {}
+    found = frozenset(key for key, fate in pasted.items() if fate is not Status.UNKNOWN)
+    return Ledger(call, state, tuple(origins), tuple(stored), fates | pasted, found, summary)
 
 
-def _match_by_content(
-    state: Checkpoint, sent: Sequence[Message], stored: list[Message | None], loose: list[int]
-) -> None:
-    """A node may rebuild messages under new ids. Equal ones pair up from the end, as trimming keeps the end."""
-    taken = {message.id for message in stored if message}
-    free: dict[object, list[Message]] = {}
-    for message in state.messages:
-        if message.id not in taken:
-            free.setdefault(message.content, []).append(message)
-    for index in reversed(loose):
-        if candidates := free.get(sent[index].content):
-            stored[index] = candidates.pop()
+def _stored_twins(messages: Sequence[Message], sent: Sequence[Message]) -> list[Message | None]:
+    """The stored message behind each input message: by id, then by content, then by the tool call that it is about."""
+    by_id = {message.id: message for message in reversed(messages) if message.id}
+    twins = [by_id.get(message.id) for message in sent]
+    keys: tuple[Callable[[Message], object], ...] = (lambda message: message.content, _tool_call_ids)
+    for key in keys:
+        loose = defaultdict(list)
+        for index, message in enumerate(sent):
+            if twins[index] is None and message.id not in _OURS and key(message):
+                loose[key(message)].append(index)
+        taken = {twin.id for twin in twins if twin} if loose else set()
+        copies = defaultdict(list)
+        for place, message in enumerate(messages if loose else ()):
+            if message.id not in taken and key(message) in loose:
+                copies[key(message)].append(place)
+        counts = {content: len(loose[content]) for content in copies}
+        for content, places in _choose_copies(copies, counts, _places_of(messages, taken)).items():
+            for index, place in zip(reversed(loose[content]), reversed(places), strict=False):
+                twins[index] = messages[place]
+    return twins
 
 
-def _origin(state: Checkpoint, message: Message) -> Status:
-    if state.summary and _within(state.summary.text.strip(), message.text):
+def _tool_call_ids(message: Message) -> tuple[str, ...]:
+    ids = [message.tool_call_id] if message.tool_call_id else [call.id for call in message.tool_calls]
+    return (message.role, *ids) if any(ids) else ()
+
+
+def _places_of(messages: Sequence[Message], ids: Collection[str]) -> set[int]:
+    return {place for place, message in enumerate(messages) if message.id in ids} if ids else set()
+
+
+def _choose_copies(
+    copies: Mapping[Any, list[int]], counts: Mapping[Any, int], settled: set[int]
+) -> dict[Any, list[int]]:
+    """When the input has fewer copies of a message than the state, picks those among the other sent messages.
+
+    `copies` holds places in the state. On a tie the newest wins, because trimming keeps the end.
+    """
+    settled = settled.union(*(places for key, places in copies.items() if counts[key] >= len(places)))
+    first, last = min(settled, default=0), max(settled, default=0)
+
+    def rank(place: int) -> tuple[int, int, int]:
+        distance = max(first - place, place - last, 0) if settled else 0
+        return distance, -len(settled.intersection((place - 1, place + 1))), -place
+
+    return {key: sorted(sorted(places, key=rank)[: counts[key]]) for key, places in copies.items()}
+
+
+def _is_unchanged(stored: Message, sent: Message) -> bool:
+    if stored.content == sent.content:
+        return True
+    # LangChain rewrites content blocks before a callback sees them, so only their text and number are compared.
+    same_text = replace(stored, blocks="").content == replace(sent, blocks="").content
+    return same_text and len(attachments(stored)) == len(attachments(sent))
+
+
+def _origin(state: Checkpoint, message: Message, twin: Message | None) -> Status:
+    if twin and state.summary and state.summary.message_id == twin.id:
         return Status.FROM_SUMMARY
-    if any(_within(passage["page_content"], message.text) for passage in documents(state)):
+    if twin:
+        return Status.FROM_STATE if _is_unchanged(twin, message) else Status.CHANGED
+    if message.id in _OURS:
+        return _OURS[message.id]
+    if state.summary and holds_text(message.text, state.summary.text):
+        return Status.FROM_SUMMARY
+    if any(holds_text(message.text, passage["page_content"]) for passage in documents(state)):
         return Status.EVIDENCE
     return Status.ADDED
 
 
-def _within(part: str, whole: str) -> bool:
-    return bool(part) and (part in whole or _escaped(part) in whole)
+def _summary_fate(state: Checkpoint, origins: Sequence[Status], prompts: Prompts) -> Status | None:
+    """Also claims the summary's place in the prompts: a message that the summary quotes was not itself sent."""
+    if not state.summary:
+        return None
+    text = comparable_text(state.summary.text)
+    if prompts.claim(text) or Status.FROM_SUMMARY in origins:
+        return Status.SENT
+    return Status.UNKNOWN if prompts.may_hold(text) else Status.WITHHELD
 
 
-def _escaped(text: str) -> str:
-    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-
-
-def _pasted(message: Message, prompt: str) -> bool:
-    if any(call.id and call.id in prompt for call in message.tool_calls):
-        return True
-    if len(message.text) >= _QUOTABLE:
-        return _within(message.text, prompt)
-    # A short text counts only where a transcript frames it.
-    return bool(message.text) and (f": {message.text}\n" in f"{prompt}\n" or f">{_escaped(message.text)}<" in prompt)
+def _pasted_fates(messages: Sequence[Message], known: Collection[str], prompts: Prompts) -> dict[str, Status]:
+    """The fates of the stored messages that have no twin in the input. Those that are left out were withheld."""
+    copies = defaultdict(list)
+    for place, message in enumerate(messages):
+        if message.id not in known and message.role != "remove":
+            copies[comparable_text(message.text)].append(place)
+    without_text = [messages[place] for place in copies.pop("", ())]
+    # Longest first, so that a message is not found inside another one that repeats it.
+    counts = {text: prompts.claim(text) for text in sorted(copies, key=len, reverse=True)}
+    fates = {}
+    for text, places in _choose_copies(copies, counts, _places_of(messages, known)).items():
+        for message in (messages[place] for place in places):
+            is_whole = prompts.holds_tool_calls(message) and not attachments(message)
+            fates[message.id] = Status.SENT if is_whole else Status.CHANGED
+        if not places and prompts.may_hold(text):
+            fates |= {messages[place].id: Status.UNKNOWN for place in copies[text]}
+    is_transcript = bool(fates)
+    for message in without_text:
+        if message.tool_calls and prompts.holds_tool_calls(message):
+            fates[message.id] = Status.SENT
+        elif is_transcript:  # it has no text to look for
+            fates[message.id] = Status.UNKNOWN
+    return fates | {message.id: Status.UNKNOWN for message in messages if message.role == "unreadable"}
 
 
 def documents(state: Checkpoint) -> list[dict[str, Any]]:
@@ -151,18 +243,19 @@ def stored_statuses(history: History, checkpoint: Checkpoint, ledger: Ledger | N
     if ledger is None:
         edited = {after.id for _, after in change.edited}
         statuses = [Status.EDITED if message.id in edited else Status.STORED for message in checkpoint.messages]
+        read = set()
     else:
         statuses = [ledger.fate(message) for message in checkpoint.messages]
-        if ledger.call.checkpoint_id == checkpoint.id:  # a failed call: all that is here was there before it
+        if history.read_by(ledger.call) is checkpoint:  # a failed call: all that is here was there before it
             return statuses
+        # Under durability="exit", a message that the run added before the call is not new to the call.
+        read = set() if history.read_by(ledger.call) else {message.id for message in ledger.state.messages}
     # From the end and by count, since under operator.add an id can stand in the list twice.
-    unclaimed = Counter(message.id for message in change.added)
+    unclaimed = Counter(message.id for message in change.added if message.id not in read)
     for index in reversed(range(len(statuses))):
         if unclaimed.get(key := checkpoint.messages[index].id):
             unclaimed[key] -= 1
-            # Under durability="exit" the state that the call read was never stored, and what it was sent is not new.
-            if not (ledger and key in ledger.fates and not history.get(ledger.call.checkpoint_id)):
-                statuses[index] = Status.NEW
+            statuses[index] = Status.NEW
     return statuses
 
 
@@ -182,15 +275,15 @@ def tokens_by_part(ledger: Ledger, count: Callable[[Message], int]) -> dict[str,
 
 def unread_by_summarizer(history: History, checkpoint: Checkpoint) -> list[Message]:
     """Messages removed at a summarizing step that no summarizer call on the branch ever got."""
-    if not any(history.is_summarizer(call) for call in history.calls_at(checkpoint)):
+    if not any(is_summarizer(history, call) for call in history.calls_at(checkpoint)):
         return []
     unread = list(history.changes[checkpoint.id].removed)
     for row in reversed(history.ancestry(checkpoint)):
         if not any(history.holds(history.parent(row) or row, message.id) for message in unread):
             break
-        for call in filter(history.is_summarizer, history.calls_at(row)):
-            ledger = ledger_of(history, call)
-            summary = state_read(history, call).summary
-            carried = summary.message_id if summary and ledger.got_summary else None
-            unread = [message for message in unread if message.id not in ledger.fates and message.id != carried]
+        # A summary can be written in pieces, so every call that was not an answer may have been a part of it.
+        for call in (call for call in history.calls_at(row) if call.output and not history.is_answer(call)):
+            read = ledger_of(history, call).with_fate(Status.SENT, Status.CHANGED, Status.UNKNOWN)
+            contents = {message.content for message in read}
+            unread = [message for message in unread if message.content not in contents]
     return unread

@@ -7,6 +7,8 @@ from inspector.core.history import History
 from inspector.core.ledger import Status, ledger_of
 from inspector.core.records import Checkpoint, Message
 
+_BEST_FIRST = (Status.SENT, Status.CHANGED, Status.UNKNOWN, Status.WITHHELD)
+
 
 @dataclass(frozen=True, slots=True)
 class Lifeline:
@@ -18,7 +20,7 @@ def living_messages(history: History, steps: Sequence[Checkpoint]) -> list[Messa
     """The messages that these consecutive steps hold or remove."""
     first = steps[0]
     found = [*history.changes[first.id].removed, *first.messages]
-    found += [message for step in steps[1:] for message in history.changes[step.id].added]
+    found += [message for step in steps[1:] for message in history.changes[step.id].arrived]
     return sorted({message.id: message for message in found}.values(), key=lambda m: history.numbers[m.id])
 
 
@@ -37,7 +39,7 @@ def _column(history: History, step: Checkpoint, messages: Sequence[Message]) -> 
         if not history.holds(step, message.id):
             cells.append(Status.REMOVED if message.id in removed else None)
         elif ledgers and (message.id not in marks or message.id in ledgers[-1].fates):
-            cells.append(next((x.fates[message.id] for x in ledgers if message.id in x.fates), Status.WITHHELD))
+            cells.append(min((ledger.fate(message) for ledger in ledgers), key=_BEST_FIRST.index))
         else:
             cells.append(marks.get(message.id, Status.STORED))
     return cells

@@ -83,6 +83,7 @@ class Checkpoint:
     # How the row was stored, which `get_state_history` does not tell.
     messages_key: str = field(default="", compare=False)
     seen: Mapping[str, Any] = field(default_factory=dict, compare=False)  # LangGraph's versions_seen
+    sends: frozenset[str] = field(default=frozenset(), compare=False)  # the nodes in `next` that a Send starts
     rebuilt: frozenset[str] = field(default=frozenset(), compare=False)  # channels replayed from writes
     by_reference: frozenset[str] = field(default=frozenset(), compare=False)  # channels not copied into this row
 
@@ -123,4 +124,9 @@ class Call:
 
     @property
     def was_cut_off(self) -> bool:
-        return self.finish_reason in ("length", "max_tokens")
+        return is_cut_off(self.finish_reason)
+
+
+def is_cut_off(finish_reason: str) -> bool:
+    """By its start, because LangChain joins a reason that a stream sends twice: `lengthlength`."""
+    return finish_reason.lower().startswith(("length", "max_tokens", "max_output_tokens", "incomplete"))

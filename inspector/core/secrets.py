@@ -8,7 +8,12 @@ _NAME = re.compile(
     r"(?:api|access|secret|private|auth|license|openai|anthropic|azure|gemini|google|groq|mistral|openrouter|tavily)_?key"
     r"|(?:^|_)(?:token|secret|password|passwd|pwd|authorization|credentials?)$"
 )
-_HARMLESS_NAME = re.compile(r"(?:page|next|continuation|stop|eos|bos|pad|resume)_token$|_(?:id|name|env|path|file)$")
+_HARMLESS_NAME = re.compile(
+    r"(?:page|next|continuation|stop|eos|bos|pad|resume)_token$|_(?:id|name|env|path|file)$"
+    r"|^(?:max|min|num|total|has|use|is|require)_"
+)
+_PLACEHOLDERS = ("true", "false", "yes", "no", "none", "null", "empty", "unused", "not-needed", "n/a")
+_SHORTEST_TOKEN = 8
 _VALUE = re.compile(
     r"\b(?:sk-(?![a-z-]{0,19}(?![\w*-]))[\w*-]{12,}"  # but not a few plain words, such as sk-learn-pipelines
     r"|(?:gsk|hf|ghp|lsv2)_\w{16,}|AIza[\w-]{30,}|AKIA[0-9A-Z]{16}|xox[abp]-[\w-]{10,})"
@@ -24,7 +29,7 @@ def secrets_in(metadata: Mapping[str, object]) -> dict[str, str]:
         if not isinstance(value, str) or not value:
             continue
         name = re.sub(r"(?<=[a-z])(?=[A-Z])|[-. ]", "_", str(key)).lower()
-        if _NAME.search(name) and not _HARMLESS_NAME.search(name):
+        if _NAME.search(name) and not _HARMLESS_NAME.search(name) and _could_be_secret(name, value):
             found[key] = value
         elif match := _VALUE.search(value):
             found[key] = match[0]
@@ -34,8 +39,17 @@ def secrets_in(metadata: Mapping[str, object]) -> dict[str, str]:
     return found
 
 
+def _could_be_secret(name: str, value: str) -> bool:
+    """A setting named `token` is often a count or a word, while a password can be anything."""
+    if value.lower() in _PLACEHOLDERS:
+        return False
+    return not name.endswith("token") or (len(value) >= _SHORTEST_TOKEN and not value.isdecimal())
+
+
 def redact(text: str, known: Iterable[str] = ()) -> str:
     """The text without the known secrets and without anything shaped like a key."""
     for secret in filter(None, known):
-        text = text.replace(secret, MASK)
+        # A short secret, such as "e", would otherwise be found inside ordinary words.
+        is_short = len(secret) < _SHORTEST_TOKEN
+        text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)" if is_short else re.escape(secret), MASK, text)
     return _URL_PASSWORD.sub(lambda match: match[0].replace(f":{match[1]}@", f":{MASK}@"), _VALUE.sub(MASK, text))

@@ -1,9 +1,16 @@
 """What happened at a step, in one plain sentence."""
 
 from inspector.core.history import History
-from inspector.core.ledger import Ledger, Status, state_read
+from inspector.core.ledger import Ledger, Status
 from inspector.core.records import Checkpoint
+from inspector.core.summaries import is_summarizer
 from inspector.core.words import counted
+
+_ABOUT_SUMMARY = {
+    Status.SENT: ", plus the summary",
+    Status.UNKNOWN: ", and perhaps a part of the summary",
+    Status.WITHHELD: ", but not the stored summary",
+}
 
 
 def headline(history: History, checkpoint: Checkpoint, ledger: Ledger | None) -> str:
@@ -32,21 +39,21 @@ def headline(history: History, checkpoint: Checkpoint, ledger: Ledger | None) ->
 
 
 def _about_call(history: History, checkpoint: Checkpoint, ledger: Ledger, effects: list[str]) -> str:
-    call = ledger.call
-    state = state_read(history, call)
-    got = f"{len(ledger.fates):,} of {counted(len(state.messages), 'stored message')}"
+    call, state = ledger.call, ledger.state
+    if state.problem:
+        return f"The {call.node} node called the model. What was stored is unknown, because {state.problem}."
+    reached = len(ledger.with_fate(Status.SENT, Status.CHANGED))
+    got = f"{reached:,} of {counted(len(state.messages), 'stored message')}{_remarks(ledger)}"
     if call.output is None:
         outcome = "failed" if call.error else "has not returned"
-        return f"The {call.node} node sent {got}, but the call {outcome}; the state is unchanged."
-    if history.is_summarizer(call):
+        unchanged = "; the state is unchanged" if history.read_by(call) is checkpoint else ""
+        return f"The {call.node} node sent {got}, but the call {outcome}{unchanged}."
+    if is_summarizer(history, call):
         return f"The summarizer read {got}, then the node {_listed(effects) or 'changed nothing'}."
-    sentence = (
-        f"The model got {len(ledger.fates):,} of the {counted(len(state.messages), 'message')} stored before its reply"
-    )
-    if changed := list(ledger.fates.values()).count(Status.CHANGED):
-        sentence += f" ({changed:,} changed on the way)"
-    if state.summary and not state.summary.message_id:
-        sentence += ", plus the summary" if ledger.got_summary else ", but not the stored summary"
+    stored = counted(len(state.messages), "message")
+    sentence = f"The model got {reached:,} of the {stored} stored before its reply{_remarks(ledger)}"
+    if ledger.summary and state.summary and not state.summary.message_id:
+        sentence += _ABOUT_SUMMARY[ledger.summary]
     gone = {m.id for row in history.ancestry(checkpoint) for m in history.changes[row.id].removed}
     if gone := gone - {message.id for message in state.messages} - set(ledger.fates):
         verb = "survives" if len(gone) == 1 else "survive"
@@ -54,12 +61,27 @@ def _about_call(history: History, checkpoint: Checkpoint, ledger: Ledger, effect
     return f"{sentence}."
 
 
+def _remarks(ledger: Ledger) -> str:
+    counts = {
+        "pasted into a prompt": len(ledger.pasted),
+        "changed on the way": len(ledger.with_fate(Status.CHANGED)),
+        "more unknown": len(ledger.with_fate(Status.UNKNOWN)),
+    }
+    remarks = ", ".join(f"{number:,} {words}" for words, number in counts.items() if number)
+    return f" ({remarks})" if remarks else ""
+
+
 def _effects(history: History, checkpoint: Checkpoint) -> list[str]:
     change, before = history.changes[checkpoint.id], history.before(checkpoint)
     effects = []
     if checkpoint.summary != (before.summary if before else None):
         effects.append("wrote the summary" if checkpoint.summary else "cleared the summary")
-    for verb, messages in (("added", change.added), ("edited", change.edited), ("removed", change.removed)):
+    for verb, messages in (
+        ("inherited", change.inherited),
+        ("added", change.added),
+        ("edited", change.edited),
+        ("removed", change.removed),
+    ):
         if messages:
             effects.append(f"{verb} {counted(len(messages), 'message')}")
     return effects

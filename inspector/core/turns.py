@@ -7,6 +7,7 @@ from inspector.core.facts import conversation
 from inspector.core.history import History
 from inspector.core.records import Checkpoint, Message
 from inspector.core.scenario import Question, Scenario, with_open_question
+from inspector.core.summaries import is_summarizer
 
 Turn = tuple[Message, ...]  # one invocation's input
 
@@ -67,7 +68,7 @@ def landing(history: History) -> Checkpoint:
     for row in reversed(history.ancestry(history.latest)):
         if history.errors(row) and row is history.latest:
             break
-        if any(not history.is_summarizer(call) for call in history.calls_at(row)):
+        if any(not is_summarizer(history, call) for call in history.calls_at(row)):
             return row
         if row.source in ("input", "update", "fork"):
             break

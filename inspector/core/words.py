@@ -1,6 +1,7 @@
 """Just enough language handling to match sentences by their words. The stop words and endings are English."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 _STOP_WORDS = frozenset(
@@ -17,10 +18,20 @@ _STOP_WORDS = frozenset(
     )
 )
 _NEGATION = re.compile(r"\b(?:not|no|never|none|nor|neither|cannot|without|denied|refused)\b|n['’]t\b", re.IGNORECASE)
-_WORD = re.compile(
-    r"[\u3040-\u30ff\u4e00-\u9fff]|(?:(?<![\w-])-(?=\d))?(?:\d+(?:[.,:]\d+)+|[^\W_\u3040-\u30ff\u4e00-\u9fff]+)"
-    r"(?:(?<=[a-z])(?:\+\+|#)(?!\w))?"  # -18 is not 18, and C++ is not C#
+_CHINESE_JAPANESE = r"\u3040-\u30ff\u3400-\u9fff"
+# Scripts that join words together, or attach particles to them: Hebrew, Arabic, the Dravidian scripts, Thai, Lao,
+# Burmese, Khmer and Korean. Their digits and punctuation are left out.
+_JOINING = (
+    r"\u0591-\u05bd\u05d0-\u05ea\u0620-\u065f\u066e-\u06d3\u0b82-\u0be5\u0c00-\u0c63\u0c80-\u0ce3\u0d00-\u0d63"
+    r"\u0e01-\u0e3a\u0e40-\u0e4e\u0e81-\u0ecd\u1000-\u103f\u1780-\u17d3\uac00-\ud7a3"
 )
+_MARKS = r"\u0300-\u036f\u0900-\u0963\u0981-\u09e3\u0a01-\u0a5e\u0a81-\u0ae3"  # vowel signs, which \w leaves out
+_LETTER = rf"[^\W_{_CHINESE_JAPANESE}{_JOINING}]"
+_WORD = re.compile(
+    rf"[{_CHINESE_JAPANESE}]|[{_JOINING}]+|(?:(?<!{_LETTER})(?<!-)-(?=\d))?"  # -18 is not 18
+    rf"(?:\d+(?:[.,:]\d+)+|(?:{_LETTER}+|[{_MARKS}])+)(?:(?<=[a-z])(?:\+\+|#)(?!\w))?"  # and C++ is not C#
+)
+_JOINING_LETTER = re.compile(f"[{_JOINING}]")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[DM]r\.)(?<!\bMs\.)(?<!\bMrs\.)\s+|(?<=[。！？؟])|\n+")
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
@@ -36,8 +47,13 @@ _NUMBER_WORDS = {
 }
 
 
+def folded(text: str) -> str:
+    """Text in one letter case and one Unicode form, with plain minus signs and no thousands separators."""
+    return _THOUSANDS.sub("", unicodedata.normalize("NFC", text.casefold()).replace("−", "-"))
+
+
 def words(text: str) -> list[str]:
-    return _WORD.findall(_THOUSANDS.sub("", text.casefold()))
+    return _WORD.findall(folded(text))
 
 
 @lru_cache(maxsize=50_000)
@@ -58,11 +74,15 @@ def sentences(text: str) -> list[str]:
 
 
 def contains(text: str, phrase: str) -> bool:
-    """Whether a phrase stands in a text as whole words, whatever the case, spacing and punctuation."""
-    wanted = words(phrase)
-    return (
-        f" {' '.join(wanted)} " in f" {' '.join(words(text))} " if wanted else bool(phrase.strip()) and phrase in text
-    )
+    """Whether a phrase is in a text, whatever the case, spacing and punctuation.
+
+    It must start and end where words do, except in scripts that do not put spaces around each word.
+    """
+    wanted = " ".join(words(phrase))
+    if not wanted:
+        return bool(phrase.strip()) and phrase in text
+    start, end = ("" if _JOINING_LETTER.match(letter) else " " for letter in (wanted[0], wanted[-1]))
+    return f"{start}{wanted}{end}" in f" {' '.join(words(text))} "
 
 
 def numbers(text: str) -> list[str]:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from inspector.core.changes import align, diff_fields, diff_text
 from inspector.core.costs import Counter
-from inspector.core.facts import Trace, summary_versions
+from inspector.core.facts import Trace
 from inspector.core.history import History, branch_name, subgraph_name
 from inspector.core.ledger import Ledger, Status, ledger_of, state_read, stored_statuses, unread_by_summarizer
 from inspector.core.lifelines import lifelines, living_messages
@@ -17,6 +17,8 @@ from inspector.core.prompt import STAND_IN, SUMMARY_ID
 from inspector.core.records import Checkpoint, Message
 from inspector.core.removals import default_earlier, name_steps, removal_in_view, removed_by, surviving_copies
 from inspector.core.story import headline
+from inspector.core.summaries import is_summarizer, summary_versions
+from inspector.core.truncation import truncation_notice
 from inspector.reports.rendering import Card, Page, Paging, render
 
 ALL_PANELS = ("timeline", "stored", "sent", "summary", "removal")
@@ -143,8 +145,9 @@ def _sent(board: Board) -> str:
         cards=input_cards(board, ledger, page),
         tokens=board.counter(call.input),
         calls=() if board.preview else history.calls_at(board.selected),
-        is_summarizer=not board.preview and history.is_summarizer(call),
+        is_summarizer=not board.preview and is_summarizer(history, call),
         tools=[_tool_name(tool) for tool in json.loads(call.tools or "[]")],
+        truncation="" if board.preview else truncation_notice(history, call, board.counter),
         broken=broken_pairs(call.input)[:3],
     )
 
@@ -167,7 +170,7 @@ def _summary(board: Board) -> str:
         written=written,
         previous=versions[-2] if previous else None,
         pieces=diff_text(previous.text, selected.summary.text) if previous and selected.summary else [],
-        got=None if not ledger or (fresh and history.is_summarizer(ledger.call)) else ledger.got_summary,
+        got=None if not ledger or (fresh and is_summarizer(history, ledger.call)) else ledger.summary,
         by_stand_in=bool(written) and any(call.model == STAND_IN for call in history.calls_at(written or selected)),
         unread=unread,
         unread_cards=[board.card(message, Status.REMOVED) for message in unread.items],
@@ -218,6 +221,12 @@ def _lifelines(board: Board) -> str:
         rows=rows,
         any_by_stand_in=any(map(board.by_stand_in, page.items)),
     )
+
+
+def unplaced_html(history: History, counter: Counter, paging: Paging) -> str:
+    """The recorded calls that belong to no stored step."""
+    page = paging.page("unplaced", history.unplaced_calls, size=10)
+    return render("unplaced", page=page, counter=counter, paging=paging)
 
 
 def traces_html(history: History, traces: Sequence[Trace], paging: Paging) -> str:

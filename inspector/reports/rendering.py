@@ -21,6 +21,7 @@ MARKS: dict[str, tuple[str, str]] = {
     Status.SENT: ("✓", "sent"),
     Status.WITHHELD: ("○", "withheld"),
     Status.CHANGED: ("≠", "changed before sending"),
+    Status.UNKNOWN: ("?", "unknown"),
     Status.NEW: ("+", "new"),
     Status.EDITED: ("✎", "edited"),
     Status.REMOVED: ("✕", "removed"),

@@ -1,11 +1,17 @@
-"""A thread as the JSON that `run` and `timeline` print."""
+"""The JSON that `run`, `timeline` and `doctor` print."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from typing import Any
 
+from inspector.core.doctor import Diagnosis
 from inspector.core.history import History
+from inspector.core.ledger import Status, ledger_of
 from inspector.core.messages import plain
 from inspector.core.records import Call, Checkpoint, Message
+from inspector.core.truncation import truncation_notice
+
+_LISTED_FATES = (Status.WITHHELD, Status.CHANGED, Status.UNKNOWN)
 
 
 def thread_json(history: History, state: Checkpoint, count: Callable[[Sequence[Message]], int]) -> dict[str, Any]:
@@ -42,7 +48,7 @@ def _checkpoint(history: History, checkpoint: Checkpoint) -> dict[str, Any]:
 
 
 def _call(history: History, call: Call, count: Callable[[Sequence[Message]], int]) -> dict[str, Any]:
-    result = history.result_of(call)
+    result, row, ledger = history.result_of(call), history.row_of(call), ledger_of(history, call)
     return {
         "node": call.node,
         "checkpoint_id": call.checkpoint_id or None,
@@ -53,4 +59,12 @@ def _call(history: History, call: Call, count: Callable[[Sequence[Message]], int
         "model": call.model,
         "usage": call.usage and {"input_tokens": call.usage.input_tokens, "output_tokens": call.usage.output_tokens},
         "error": call.error or None,
+        "shown_at": row.id if row else None,
+        **{str(fate): [message.id for message in ledger.with_fate(fate)] for fate in _LISTED_FATES},
+        "input_truncated": bool(truncation_notice(history, call, count)),
     }
+
+
+def diagnosis_json(diagnosis: Diagnosis) -> dict[str, Any]:
+    coverage = {**asdict(diagnosis), "skipped_checks": diagnosis.skipped_checks}
+    return {"findings": coverage.pop("findings"), "coverage": coverage}

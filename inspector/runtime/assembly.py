@@ -14,11 +14,12 @@ from inspector.core.costs import Counter
 from inspector.core.errors import ModelError
 from inspector.core.history import History
 from inspector.core.ledger import build_ledger, tokens_by_part
-from inspector.core.records import REMOVE_ALL, Call, Checkpoint
+from inspector.core.records import REMOVE_ALL, Call, Checkpoint, is_cut_off
 from inspector.core.scenario import Scenario, Settings
 from inspector.runtime import graph
 from inspector.runtime.bridge import to_record
 from inspector.runtime.graph import Setup
+from inspector.runtime.recorder import finish_reason
 from inspector.runtime.strategies import Count, Strategy, strategy_named
 from inspector.runtime.toolbox import tool_node, tools_named
 
@@ -59,7 +60,7 @@ def make_setup(
     return Setup(
         settings=settings,
         model=answerer,
-        summarizer=model | RunnableLambda(_not_blank),
+        summarizer=model | RunnableLambda(_complete_summary),
         count=langchain_counter(counter),
         select=strategy.select,
         upkeep=strategy.upkeep,
@@ -114,7 +115,13 @@ def _checked(messages: list[AnyMessage], budget: int, counter: Counter) -> list[
     )
 
 
-def _not_blank(summary: AIMessage) -> AIMessage:
+def _complete_summary(summary: AIMessage) -> AIMessage:
+    """A summary replaces messages, so anything less than a whole one has to stop the node."""
+    reason = finish_reason(summary.response_metadata)
+    if is_cut_off(reason):
+        raise ModelError("The summary was cut off, so nothing was replaced. Raise the reply limit, then retry.")
+    if reason.startswith("content_filter") or summary.additional_kwargs.get("refusal"):
+        raise ModelError("The provider blocked the summary, so nothing was replaced. Retry, or use another model.")
     if not summary.text.strip():
         raise ModelError("The model wrote an empty summary, so nothing was replaced. Raise the reply limit, or retry.")
     return summary

@@ -1,7 +1,6 @@
 """Writes call records in the format that `stores.calls` describes and reads."""
 
 import json
-from functools import lru_cache
 from hashlib import blake2b
 
 from inspector.core.records import Call, Message
@@ -9,7 +8,15 @@ from inspector.runtime.database import Database, Execute
 from inspector.stores.calls import message_body, steps_from
 
 
-def save_start(database: Database, thread_id: str, call: Call) -> None:
+def save(database: Database, thread_id: str, call: Call) -> None:
+    """A call is saved twice: when it starts, and with its result when it ends."""
+    if call.seconds is None:
+        _save_start(database, thread_id, call)
+    else:
+        _save_end(database, thread_id, call)
+
+
+def _save_start(database: Database, thread_id: str, call: Call) -> None:
     """Before the call is made, so that one which never returns still shows what it was sent."""
     digests = [_message_digest(message) for message in call.input]
     with database.transaction() as execute:
@@ -21,7 +28,7 @@ def save_start(database: Database, thread_id: str, call: Call) -> None:
         steps = steps_from(base, digests)
         messages = dict(zip(digests, call.input, strict=True))
         for digest in (step for step in steps if isinstance(step, str)):
-            _save_text(execute, thread_id, message_body(messages[digest]))
+            _save_text(execute, thread_id, message_body(messages[digest]), digest)
         execute(
             """INSERT INTO inspector_calls (thread_id, id, position, base_id, input, node, checkpoint_id, namespace,
                started, model, tools, settings) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
@@ -36,10 +43,11 @@ def save_start(database: Database, thread_id: str, call: Call) -> None:
         )
 
 
-def save_end(database: Database, thread_id: str, call: Call) -> None:
+def _save_end(database: Database, thread_id: str, call: Call) -> None:
     usage = (call.usage.input_tokens, call.usage.output_tokens) if call.usage else (None, None)
     with database.transaction() as execute:
-        output = _save_text(execute, thread_id, message_body(call.output) if call.output else "")
+        reply = call.output
+        output = reply and _save_text(execute, thread_id, message_body(reply), _message_digest(reply))
         execute(
             """UPDATE inspector_calls SET output = ?, input_tokens = ?, output_tokens = ?, seconds = ?,
                finish_reason = ?, error = ? WHERE thread_id = ? AND id = ?""",
@@ -47,17 +55,17 @@ def save_end(database: Database, thread_id: str, call: Call) -> None:
         )
 
 
-def _save_text(execute: Execute, thread_id: str, body: str) -> str | None:
+def _save_text(execute: Execute, thread_id: str, body: str, digest: str = "") -> str | None:
     if not body:
         return None
-    digest = _digest(body)
+    digest = digest or _digest(body)
     execute("INSERT INTO inspector_texts VALUES (?, ?, ?) ON CONFLICT DO NOTHING", thread_id, digest, body)
     return digest
 
 
-@lru_cache(maxsize=20_000)
 def _message_digest(message: Message) -> str:
-    return _digest(message_body(message))
+    """Not of the saved JSON, which is slow to make for every message of every input."""
+    return _digest(repr((message.content, message.id, message.name, message.is_summary)))
 
 
 def _digest(body: str) -> str:

@@ -24,7 +24,7 @@ from inspector.runtime import tokens, usercode
 from inspector.runtime.assembly import Graph, compile_graph, make_setup, removal, update_as
 from inspector.runtime.bridge import to_langchain
 from inspector.runtime.models import ModelChoice
-from inspector.runtime.recorder import CallRecorder
+from inspector.runtime.recorder import recorder_for
 from inspector.runtime.snapshots import state_history
 from inspector.runtime.strategies import STRATEGIES, Strategy, strategy_named
 from inspector.runtime.workspace import Thread, Workspace
@@ -166,7 +166,7 @@ class Conversation:
         graph = self.graph(answering=answering)
         config = self._config(checkpoint_id)
         config["metadata"] = dict(self.metadata)
-        recorder = CallRecorder(self.workspace.backend.database, settings_json(thread.settings) if own else "")
+        recorder = recorder_for(self.workspace.backend.database, settings_json(thread.settings) if own else "")
         config["callbacks"] = [recorder, *([_Listener(self.on_text)] if self.on_text else [])]
         if own:
             model = self.model.build(streaming=bool(self.on_text))
@@ -176,10 +176,11 @@ class Conversation:
             config["recursion_limit"] = RECURSION_LIMIT
         with self._changing():
             # Sync durability saves each step before the next begins, so a killed process loses no message.
+            # A user's graph keeps the default: under sync, a sub-agent with checkpointer=False crashes LangGraph.
             if own or not self.on_text:
-                graph.invoke(given, config, durability="sync", **options)
+                graph.invoke(given, config, durability="sync" if own else None, **options)
             else:  # this mode makes the user's own models stream
-                for _ in graph.stream(given, config, durability="sync", stream_mode="messages"):
+                for _ in graph.stream(given, config, stream_mode="messages"):
                     pass
 
     def _update(self, at: Checkpoint, values: dict[str, Any]) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from inspector.core.errors import InspectorError
+from inspector.paths import user_path
 from inspector.stores.calls import FORMAT_VERSION, check_format
 from inspector.stores.sources import NO_POSTGRES, is_postgres, sqlite_failure
 
@@ -62,7 +63,7 @@ def open_database(location: str) -> Database:
     if not is_postgres(location):
         if "://" in location:
             raise InspectorError("The database is the path of a SQLite file, or a URL that starts with postgresql://.")
-        return SqliteDatabase(Path(location).expanduser())
+        return SqliteDatabase(user_path(location))
     try:
         from inspector.runtime.postgres import PostgresDatabase
     except ImportError:
@@ -75,7 +76,7 @@ class SqliteDatabase(Database):
         self.label = str(path)
         self.saver_tables = {"checkpoints": "length(checkpoint) + length(metadata)", "writes": "length(value)"}
         self._path = path
-        self._lock_wait = lock_wait or LOCK_WAIT_SECONDS
+        self._lock_wait = LOCK_WAIT_SECONDS if lock_wait is None else lock_wait
         self._lock = threading.RLock()
         try:
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from inspector.core.errors import InspectorError
+from inspector.core.history import History
 from inspector.core.messages import block_texts
 from inspector.core.records import Message
 from inspector.core.words import sentences
@@ -20,6 +21,13 @@ class Copies:
     checkpoint_ids: tuple[str, ...]
     summary_ids: tuple[str, ...]  # checkpoints whose summary has at least one sentence of it
     places: dict[str, int]  # writes, call records and so on
+
+
+def versions_of(history: History, message_id: str) -> list[Message]:
+    """Every form that a message has had, on any branch."""
+    changes = history.changes.values()
+    written = (m for change in changes for m in (*change.added, *(after for _, after in change.edited)))
+    return list(dict.fromkeys(message for message in written if message.id == message_id))
 
 
 def searchable_texts(message: Message) -> list[str]:

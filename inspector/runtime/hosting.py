@@ -1,12 +1,15 @@
 """How this process was started, and what shared mode changes."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from ipaddress import ip_address
+from urllib.parse import urlsplit
 
 from inspector.core.errors import InspectorError
 
 LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "[::1]")
+_PROXY_HEADERS = ("forwarded", "x-forwarded-", "x-original-", "x-real-ip", "via", "cf-connecting-ip", "true-client-ip")
 SHARED_UPLOAD_MB = 20
 SHARED_UPLOAD_MINUTES = 60
 SHARED_CONVERSATION_MB = 1
@@ -34,6 +37,20 @@ def is_loopback(host: str | None) -> bool:
         return host == "localhost" or ip_address((host or "").strip("[]")).is_loopback
     except ValueError:
         return False
+
+
+def check_local_request(headers: Mapping[str, str]) -> None:
+    """Local mode reads local files, so it answers only a browser on this machine.
+
+    A web page can point its own name at 127.0.0.1, and a tunnel can rewrite `Host` to localhost.
+    """
+    given = {name.lower(): value for name, value in headers.items()}
+    is_forwarded = any(name.startswith(_PROXY_HEADERS) for name in given)
+    if is_forwarded or ("host" in given and not is_loopback(urlsplit(f"//{given['host']}").hostname)):
+        raise InspectorError(
+            "This app is in local mode and answers only at localhost or 127.0.0.1, with no proxy or tunnel between. "
+            "To serve it to others, start it with INSPECTOR_SHARED=1."
+        )
 
 
 def is_shared(address: str | None) -> bool:

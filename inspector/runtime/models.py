@@ -13,15 +13,19 @@ from inspector.runtime.standin import StandIn
 
 @dataclass(frozen=True, slots=True)
 class Preset:
+    """A provider: its address, its key, its default model and what its API needs."""
+
     base_url: str  # empty: the user names one
     key_name: str  # empty: it takes no key
     model: str
+    is_openai: bool = False  # only it gets the account's headers, and it has the Responses API
+    reply_limit_name: str = "max_completion_tokens"
 
 
 PRESETS = {
-    "OpenAI": Preset("https://api.openai.com/v1", "OPENAI_API_KEY", "gpt-4o-mini"),
-    "OpenRouter": Preset("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "openai/gpt-4o-mini"),
-    "Ollama": Preset("http://localhost:11434/v1", "", "llama3.2"),
+    "OpenAI": Preset("https://api.openai.com/v1", "OPENAI_API_KEY", "gpt-6-luna", is_openai=True),
+    "OpenRouter": Preset("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "openai/gpt-6-luna"),
+    "Ollama": Preset("http://localhost:11434/v1", "", "llama3.2", reply_limit_name="max_tokens"),
     "Other server": Preset("", "INSPECTOR_API_KEY", ""),
 }
 
@@ -40,6 +44,11 @@ class ModelChoice:
     @property
     def is_real(self) -> bool:
         return bool(self.base_url)
+
+    @property
+    def preset(self) -> Preset:
+        spellings = (self.base_url, self.base_url.replace("//127.0.0.1:", "//localhost:"))
+        return next((preset for preset in PRESETS.values() if preset.base_url in spellings), PRESETS["Other server"])
 
     def build(self, *, streaming: bool = False) -> BaseChatModel:
         if not self.is_real:
@@ -62,7 +71,7 @@ def choose_model(provider: str, name: str, key: str, base_url: str = "") -> Mode
         raise InspectorError("The base URL must look like http://localhost:8080/v1.")
     if "@" in parts.netloc or parts.query:
         raise InspectorError(
-            "The base URL must not hold a key or password, since messages show it. Give the key apart."
+            "The base URL must not hold a key or password, since messages show it. Give the key separately."
         )
     if not name:
         raise InspectorError("Name the model that the server should use.")

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from inspector.core.messages import turn_start
 from inspector.core.scenario import Scenario, Settings, settings_json
 from inspector.core.turns import Turn, user_turns
 from inspector.runtime.conversation import Conversation
@@ -43,13 +42,13 @@ def existing_sibling(
 
 
 def go_on(conversation: Conversation, questions: Sequence[str]) -> None:
-    """Asks on a thread that exists. A turn that was cut short is finished first, and not asked twice."""
+    """Asks on a thread that exists. After a run that failed midway, the same questions continue it."""
     latest = conversation.history.latest
     if latest.next:
         conversation.resume(latest)
-        messages = conversation.history.latest.messages or latest.messages
-        pending = latest.messages if latest.source != "input" else messages
-        if pending and list(questions[:1]) == [pending[turn_start(pending)].text]:
-            questions = questions[1:]
+        history = conversation.history
+        asked = [turn[-1].text for turn in user_turns(history, history.latest)]
+        done = max(n for n in range(len(questions) + 1) if n == 0 or asked[-n:] == list(questions[:n]))
+        questions = questions[done:]
     for question in questions:
         conversation.ask(question)

@@ -1,5 +1,6 @@
 """Our own tables and the saver on Postgres. Imported only for a Postgres URL, since the packages are optional."""
 
+import random
 import time
 import weakref
 from collections.abc import Iterator
@@ -8,12 +9,15 @@ from typing import Any
 
 import psycopg
 from langgraph.checkpoint.postgres import PostgresSaver
+from psycopg import errors
 from psycopg_pool import ConnectionPool
 
+from inspector.core.errors import InspectorError
 from inspector.runtime.database import Database, Execute
 from inspector.stores.postgres import postgres_failure, postgres_label
 
-_SETUP_LOCK = 0x1A5BEC7  # any number that every process agrees on
+_SETUP_ATTEMPTS = 20
+_COLLISIONS = (errors.UniqueViolation, errors.DuplicateTable, errors.DuplicateObject, errors.DeadlockDetected)
 ERASURE_LIMIT = (
     "The rows are deleted, so no query finds them. Postgres can keep the bytes in its table files, its "
     "write-ahead log, replicas and backups; only its administrator can clear those."
@@ -30,15 +34,28 @@ class PostgresDatabase(Database):
         }
         self._url = url
         # A pool would hide a refused login behind its own time-out, so the first connection is made directly.
-        with self.failures(), psycopg.connect(url, autocommit=True, connect_timeout=10) as connection:
+        with self.failures():
+            psycopg.connect(url, connect_timeout=10).close()
             self._pool = self._open_pool()
-            # Polled: a process blocked on the lock would in turn block the saver's CREATE INDEX CONCURRENTLY.
-            while connection.execute("SELECT pg_try_advisory_lock(%s)", [_SETUP_LOCK]).fetchone() != (True,):
-                time.sleep(0.1)
-            if not (self.run("SELECT to_regclass('inspector_format')::text")[0][0] and self._is_current()):
-                self._create_tables()
             self._saver = PostgresSaver(self._open_pool())
-            self._saver.setup()
+        self._set_up()
+
+    def _set_up(self) -> None:
+        """Processes that start together can collide here. The one that loses waits, and finds the work done.
+
+        A lock would have to belong to the session, and behind a pooler that would outlive this process.
+        """
+        for attempt in range(1, _SETUP_ATTEMPTS + 1):
+            try:
+                if not (self.run("SELECT to_regclass('inspector_format')::text")[0][0] and self._is_current()):
+                    self._create_tables()
+                with self.failures():
+                    self._saver.setup()
+                return
+            except InspectorError as error:
+                if attempt == _SETUP_ATTEMPTS or not isinstance(error.__context__, _COLLISIONS):
+                    raise
+                time.sleep(random.uniform(0.1, 0.5))
 
     @contextmanager
     def transaction(self) -> Iterator[Execute]:

@@ -3,11 +3,11 @@
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
-from pathlib import Path
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -21,21 +21,21 @@ from inspector.core.messages import plain
 from inspector.core.records import Call, Message, Usage
 from inspector.core.secrets import redact
 from inspector.runtime.bridge import to_record
-from inspector.runtime.calllog import save_end, save_start
-from inspector.runtime.database import Database, SqliteDatabase
+from inspector.runtime.calllog import save
+from inspector.runtime.calls_file import calls_file
+from inspector.runtime.database import Database
 
-_LOCK_WAIT_SECONDS = 2.0
 _CREDENTIALS = ("headers", "authorization", "authorization_token")  # a remote MCP tool's entry can carry them
 
 
 class CallRecorder(BaseCallbackHandler):
     """What `Recorder` and the app share. The app adds the thread's settings to each record."""
 
-    run_inline = True  # under ainvoke too, so that the graph's runtime can be asked where the call is
+    run_inline = False  # under ainvoke, LangChain then runs these methods off the event loop and waits for them
     ignore_chain = ignore_agent = ignore_retriever = ignore_retry = ignore_custom_event = True
 
-    def __init__(self, database: Database | None, settings: str = "") -> None:
-        self._database = database
+    def __init__(self, save: Callable[[str, Call], None], settings: str = "") -> None:
+        self._save = save  # takes the thread's id and the call
         self._settings = settings
         self._running: dict[UUID, tuple[str, Call, float]] = {}
         self._last_warning = ""
@@ -58,8 +58,8 @@ class CallRecorder(BaseCallbackHandler):
                 settings=self._settings,
             )
             thread_id = str(metadata.get("thread_id", ""))
-            save_start(self._open(), thread_id, call)
-            self._running[run_id] = (thread_id, call, time.perf_counter())
+            self._save(thread_id, call)
+            self._running[run_id] = (thread_id, replace(call, input=(), tools=""), time.perf_counter())
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **details: Any) -> None:
         with self._harmless():
@@ -70,8 +70,8 @@ class CallRecorder(BaseCallbackHandler):
             self._finish(
                 run_id,
                 output=to_record(reply) if reply else Message("ai", generation.text),
-                usage=Usage(used["input_tokens"], used["output_tokens"]) if used else None,
-                finish_reason=str(about.get("finish_reason") or about.get("stop_reason") or ""),
+                usage=_usage(used) if used else None,
+                finish_reason=finish_reason(about),
             )
 
     def on_llm_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
@@ -82,11 +82,7 @@ class CallRecorder(BaseCallbackHandler):
     def _finish(self, run_id: UUID, **result: Any) -> None:
         if run_id in self._running:
             thread_id, call, started = self._running.pop(run_id)
-            save_end(self._open(), thread_id, replace(call, seconds=time.perf_counter() - started, **result))
-
-    def _open(self) -> Database:
-        assert self._database
-        return self._database
+            self._save(thread_id, replace(call, seconds=time.perf_counter() - started, **result))
 
     @contextmanager
     def _harmless(self) -> Iterator[None]:
@@ -105,14 +101,27 @@ class Recorder(CallRecorder):
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        super().__init__(None)
-        self._path = Path(path).expanduser().absolute()
-        with self._harmless():
-            self._open()
+        super().__init__(calls_file(os.fspath(path)).save)
 
-    def _open(self) -> Database:
-        self._database = self._database or SqliteDatabase(self._path, _LOCK_WAIT_SECONDS)
-        return self._database
+
+def recorder_for(database: Database, settings: str = "") -> CallRecorder:
+    """Records in the app's own database."""
+    return CallRecorder(partial(save, database), settings)
+
+
+def finish_reason(metadata: Mapping[str, Any]) -> str:
+    """Why a reply ended, under the key that its provider uses."""
+    if metadata.get("status") in ("incomplete", "failed"):  # OpenAI's Responses API
+        return str(metadata["status"])
+    keys = ("finish_reason", "stop_reason", "done_reason", "stopReason")
+    return next((str(metadata[key]) for key in keys if metadata.get(key)), "")
+
+
+def _usage(used: Mapping[str, Any]) -> Usage:
+    details = used.get("input_token_details") or {}
+    cached = (details.get("cache_read") or 0) + (details.get("cache_creation") or 0)
+    # The input should include the cached tokens. When it is smaller than they are, the server has left them out.
+    return Usage(used["input_tokens"] + (cached if cached > used["input_tokens"] else 0), used["output_tokens"])
 
 
 def _checkpoint_read() -> str:

@@ -18,7 +18,7 @@ from inspector.runtime.assembly import Graph, make_setup, node_functions
 from inspector.runtime.bridge import to_langchain, to_record
 from inspector.runtime.conversation import running
 from inspector.runtime.models import ModelChoice
-from inspector.runtime.recorder import CallRecorder
+from inspector.runtime.recorder import recorder_for
 from inspector.runtime.strategies import strategy_named
 from inspector.runtime.workspace import Backend
 from inspector.stores.reader import Progress
@@ -99,7 +99,7 @@ class _Replay:
         self._replies = deque(replies)
         setup = make_setup(self._scenario, self._settings, self._model, self._counter)
         setup.model = RunnableLambda(self._reply)
-        config: Any = {"configurable": {"thread_id": "replay"}, "callbacks": [CallRecorder(self._backend.database)]}
+        config: Any = {"configurable": {"thread_id": "replay"}, "callbacks": [recorder_for(self._backend.database)]}
         config["recursion_limit"] = 2 * len(replies) + 10
         with self._backend.database.failures(), running():
             self._graph.invoke({"messages": list(map(to_langchain, given))}, config, context=setup, durability="sync")

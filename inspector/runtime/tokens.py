@@ -4,7 +4,7 @@ import json
 import os
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from hashlib import sha1
 from pathlib import Path
@@ -33,6 +33,11 @@ def counter(wanted: str = EXACT) -> Counter:
         if _encoders:
             return Counter(EXACT, _exact, 3)
     return Counter(ESTIMATE, _approximate, 0)
+
+
+def count(messages: Sequence[Message]) -> int:
+    """For callers that may have nothing to count: the vocabulary is loaded only on the first use."""
+    return counter()(messages)
 
 
 @cache

@@ -16,7 +16,7 @@ from inspector.runtime.assembly import Graph, compile_graph, make_setup, removal
 from inspector.runtime.bridge import from_snapshot, plain_state, to_langchain
 from inspector.runtime.conversation import RECURSION_LIMIT, running
 from inspector.runtime.models import ModelChoice
-from inspector.runtime.recorder import CallRecorder
+from inspector.runtime.recorder import recorder_for
 from inspector.runtime.strategies import strategy_named
 from inspector.runtime.workspace import Backend
 
@@ -40,7 +40,7 @@ class Unsaved:
     def send(self, turn: Turn) -> None:
         answering = turn[-1].role == "human"
         setup = make_setup(self._scenario, self._settings, self._model.build(), tokens.counter(), answering=answering)
-        config = {**self._config, "callbacks": [CallRecorder(self._scratch.database, settings_json(self._settings))]}
+        config = {**self._config, "callbacks": [recorder_for(self._scratch.database, settings_json(self._settings))]}
         with running():
             given = {"messages": [to_langchain(message) for message in turn]}
             self._keep(self._graph(answering).invoke(given, config, context=setup))  # type: ignore[call-overload]

@@ -18,6 +18,7 @@ from langgraph.graph.state import CompiledStateGraph
 from inspector.core.errors import InspectorError, ModelError
 from inspector.core.scenario import Settings
 from inspector.core.secrets import redact
+from inspector.paths import user_path
 from inspector.runtime.assembly import Graph
 from inspector.runtime.strategies import STRATEGIES, Count, Strategy, strategy_named
 
@@ -32,7 +33,7 @@ def resolve_strategy(name: str) -> str:
     function, label = _load(name), name.rpartition(":")[2]
     if not callable(function):
         raise InspectorError(f"{name} is not a function. It should take a list of messages and return one.")
-    file = Path(name.rpartition(":")[0]).expanduser().resolve()
+    file = user_path(name.rpartition(":")[0]).resolve()
     if label in STRATEGIES and (other := STRATEGIES[label].file) != str(file):
         taken = f"a strategy in {other}" if other else "a built-in strategy"
         raise InspectorError(f"{label!r} is the name of {taken}. Rename your function.")
@@ -85,7 +86,7 @@ def _load(spec: str) -> Any:
     file, _, name = spec.rpartition(":")
     if not file.endswith(".py"):
         raise InspectorError(f"Write {spec} as FILE.py:NAME, where NAME is defined in that file.")
-    module = _module(Path(file).expanduser().resolve())
+    module = _module(user_path(file).resolve())
     if not hasattr(module, name):
         raise InspectorError(f"{file} defines no {name!r}.")
     return getattr(module, name)

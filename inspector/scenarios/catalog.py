@@ -5,6 +5,7 @@ from pathlib import Path
 
 from inspector.core.errors import InspectorError
 from inspector.core.scenario import Scenario
+from inspector.paths import user_path
 from inspector.scenarios.reading import read_scenario, refuse_oversize
 
 OPENING = "dinner"
@@ -22,7 +23,7 @@ def builtin() -> dict[str, Scenario]:
 def load_scenario(name: str) -> Scenario:
     if name in builtin():
         return builtin()[name]
-    path = Path(name).expanduser()
+    path = user_path(name)
     try:
         refuse_oversize(path.stat().st_size, name)
         return read_scenario(path.read_bytes(), path.name)

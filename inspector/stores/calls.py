@@ -48,16 +48,24 @@ class CallLog:
     def __init__(self, source: Source) -> None:
         if not source.columns("inspector_format"):
             raise InspectorError(f"{source.label} holds no call records. Name the file that was given to Recorder.")
-        for (version,) in list(source.query("SELECT version FROM inspector_format")):
+        for (version,) in source.query("SELECT version FROM inspector_format"):
             check_format(source.label, version)
         self.source = source
 
     def thread_ids(self) -> list[str]:
         return [thread_id for (thread_id,) in self.source.query("SELECT DISTINCT thread_id FROM inspector_last_inputs")]
 
+    def last_checkpoints(self) -> dict[str, str]:
+        """By thread, the newest checkpoint that a call read."""
+        return dict(self.source.query("SELECT thread_id, max(checkpoint_id) FROM inspector_calls GROUP BY thread_id"))
+
+    def all_stamps(self) -> dict[str, object]:
+        sql = "SELECT thread_id, count(*), count(seconds) FROM inspector_calls GROUP BY thread_id"
+        return {thread_id: tuple(counts) for thread_id, *counts in self.source.query(sql)}
+
     def stamp(self, thread_id: str) -> object:
         sql = "SELECT count(*), count(seconds) FROM inspector_calls WHERE thread_id = ?"
-        return list(self.source.query(sql, thread_id))
+        return self.source.query(sql, thread_id)
 
     def read(self, thread_id: str, known: Sequence[Call] = (), secrets: Collection[str] = ()) -> tuple[Call, ...]:
         """Oldest first. Finished calls in `known` are reused."""
@@ -70,7 +78,7 @@ class CallLog:
         sql = """SELECT id, base_id, input, node, checkpoint_id, namespace, started, model, tools, settings, output,
                         input_tokens, output_tokens, seconds, finish_reason, error
                  FROM inspector_calls WHERE thread_id = ? ORDER BY position, started"""
-        rows = list(self.source.query(sql, thread_id))
+        rows = self.source.query(sql, thread_id)
         # After the calls, so that none of their texts is missing.
         bodies = dict(self.source.query("SELECT digest, body FROM inspector_texts WHERE thread_id = ?", thread_id))
         hidden = [form.decode() for secret in secrets for form in stored_forms(secret)]

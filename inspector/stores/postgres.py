@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import psycopg
@@ -43,11 +44,15 @@ class PostgresSource:
         self._idle: list[psycopg.Connection[Any]] = []
         weakref.finalize(self, _close_all, self._idle)
 
-    def query(self, sql: str, *parameters: object) -> Iterator[tuple[Any, ...]]:
+    def query(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+        return list(self.stream(sql, *parameters))
+
+    def stream(self, sql: str, *parameters: object) -> Iterator[tuple[Any, ...]]:
         connection, finished = None, False
         try:
             connection = self._connection()
             yield from connection.cursor().stream(sql.replace("?", "%s"), parameters, binary=True)
+            connection.rollback()
             finished = True
         except psycopg.Error as error:
             raise postgres_failure(self._url, self.label, error) from None
@@ -62,12 +67,20 @@ class PostgresSource:
         return {name for (name,) in self.query(sql, table)}
 
     def _connection(self) -> psycopg.Connection[Any]:
-        try:
-            return self._idle.pop()
-        except IndexError:
-            connection = psycopg.connect(self._url, autocommit=True, connect_timeout=10)
-            connection.execute("SET default_transaction_read_only = on")
-            return connection
+        """One that is inside a read-only transaction.
+
+        Nothing is set or prepared for the session: behind a pooler, the owner's app gets that session next.
+        """
+        with suppress(IndexError):
+            while connection := self._idle.pop():
+                try:
+                    connection.execute("")  # begins the transaction, and fails if the server has restarted
+                    return connection
+                except psycopg.Error:
+                    connection.close()
+        connection = psycopg.connect(self._url, connect_timeout=10, prepare_threshold=None)
+        connection.read_only = True
+        return connection
 
 
 def _close_all(connections: list[psycopg.Connection[Any]]) -> None:

@@ -12,7 +12,8 @@ from inspector.core.records import Checkpoint, Write
 from inspector.core.secrets import MASK, secrets_in
 from inspector.stores.calls import CallLog
 from inspector.stores.decode import CheckpointDecoder, Decoder, Encoded, channel_sizes, stored_forms
-from inspector.stores.rows import from_row
+from inspector.stores.rows import from_row, with_entrypoint
+from inspector.stores.sources import read_again_if_changed
 from inspector.stores.store import Counts, Row, Store
 
 Progress = Callable[[int, int], None]  # done, total
@@ -35,6 +36,7 @@ class ThreadReader:
         self._history = History(thread_id, ())
         self._forget()
 
+    @read_again_if_changed
     def read(self, progress: Progress | None = None, *, may_be_empty: bool = False) -> History:
         with self._lock:
             counts = self.store.counts(self.thread_id)
@@ -46,10 +48,11 @@ class ThreadReader:
                     self._forget()
                     raise
                 self._stamp = stamp
-            if not (self._history.checkpoints or may_be_empty):
+            if not (self._history.checkpoints or self._history.calls or may_be_empty):
                 raise InspectorError(f"{self.store.label} has no thread {self.thread_id!r}.")
             return self._history
 
+    @read_again_if_changed
     def raw(self, checkpoint_id: str) -> dict[str, Any]:
         """All that is stored for one checkpoint, as JSON data."""
         decoder = Decoder(raw=True)
@@ -62,6 +65,7 @@ class ThreadReader:
         found["writes"] = [{"task": w.task_path or w.task_id, "channel": w.channel, "value": w.value} for w in writes]
         return dict(plain(found))
 
+    @read_again_if_changed
     def bytes_by_channel(self) -> list[ChannelBytes]:
         """Largest first. Reads the whole thread again."""
         held: Counter[str] = Counter()
@@ -83,30 +87,34 @@ class ThreadReader:
     def _forget(self) -> None:
         self._decoder = CheckpointDecoder()
         self._checkpoints: dict[str, Checkpoint] = {}
-        self._writes: dict[str, list[Write]] = {}
+        self._writes: dict[str, list[Write]] = {}  # by checkpoint
+        self._signals: list[Write] = []
 
     def _refresh(self, counts: Counts, progress: Progress | None) -> None:
         resumed, secrets = bool(self._checkpoints), len(self._secrets)
         self._load(counts, progress)
         # Rows were deleted or added to older checkpoints, or a key has turned up that earlier rows may hold too.
-        stale = len(self._checkpoints) != counts.checkpoints or sum(map(len, self._writes.values())) < counts.writes
+        written = len(self._signals) + sum(map(len, self._writes.values()))
+        stale = len(self._checkpoints) != counts.checkpoints or written < counts.writes
         if (resumed and stale) or len(self._secrets) > secrets:
             self._forget()
             self._load(counts, progress)
         known = self._history.calls if len(self._secrets) == secrets else ()
+        writes = (*(write for writes in self._writes.values() for write in writes), *self._signals)
         self._history = History(
             self.thread_id,
-            tuple(self._checkpoints[key] for key in sorted(self._checkpoints)),
-            tuple(write for writes in self._writes.values() for write in writes),
+            with_entrypoint([self._checkpoints[key] for key in sorted(self._checkpoints)], writes),
+            writes,
             self.calls.read(self.thread_id, known, self._secrets) if self.calls else (),
         )
 
     def _load(self, counts: Counts, progress: Progress | None) -> None:
         last = max(self._checkpoints, default="")
         fresh: defaultdict[str, list[Write]] = defaultdict(list)
+        self._signals = []
         for w in self.store.writes(self.thread_id, since=last):
-            value = self._decode(w.value, self._decoder)
-            fresh[w.checkpoint_id].append(Write(w.checkpoint_id, w.task_id, w.task_path, w.channel, value))
+            write = Write(w.checkpoint_id, w.task_id, w.task_path, w.channel, self._decode(w.value, self._decoder))
+            (self._signals if w.is_signal else fresh[w.checkpoint_id]).append(write)
         self._writes.update(fresh)
         for row in self.store.rows(self.thread_id, after=last):
             if row.id > counts.newest_id:  # it arrived after the writes were read, and a delta row needs its parent's
@@ -138,3 +146,23 @@ class ThreadReader:
             for form in stored_forms(secret):  # stars of the same length keep msgpack's length prefixes true
                 data = data.replace(form, b"*" * len(form))
         return decoder.decode(tag, data)
+
+
+def thread_ids(store: Store, calls: CallLog | None) -> list[str]:
+    """The store's threads, after those that only the call records have."""
+    stored = [thread.thread_id for thread in store.threads()]
+    return [*sorted(set(calls.thread_ids()) - set(stored)), *stored] if calls else stored
+
+
+def calls_mismatch(store: Store, calls: CallLog | None) -> str:
+    """Says so when no recorded call belongs to a step in the store. Otherwise empty."""
+    last_read = calls.last_checkpoints() if calls else {}
+    if not calls or not last_read or any(store.has_checkpoint(*place) for place in last_read.items()):
+        return ""
+    # Some calls read checkpoints that are never stored, so only the whole thread can tell.
+    for thread in store.threads():
+        if thread.thread_id in last_read:
+            history = ThreadReader(store, thread.thread_id, calls).read(may_be_empty=True)
+            if len(history.unplaced_calls) < len(history.calls):
+                return ""
+    return f"Nothing in {calls.source.label} matches {store.label}. Those calls were recorded with another store."

@@ -10,6 +10,8 @@ from inspector.core.messages import as_messages
 from inspector.core.records import Checkpoint, Named, Unreadable, Write
 from inspector.stores.decode import DELTA_SNAPSHOT
 
+_START = "__start__"
+_PULL = "~__pregel_pull, "
 _PLUMBING = ("branch:", "start:", "join:", "__start__", "__pregel_", "__interrupt__", "__input__")
 
 
@@ -18,6 +20,8 @@ def from_row(
 ) -> Checkpoint:
     """`blank` has the row's ids and metadata, `stored` its decoded checkpoint and `blobs` the values kept apart."""
     key = parent.messages_key if parent else ""
+    if isinstance(stored, dict) and isinstance(stored.get("channel_versions"), dict):
+        stored = {"channel_values": {}, **stored}  # some Postgres savers keep every value in the blobs
     if not isinstance(stored, dict) or not isinstance(stored.get("channel_values"), dict):
         problem = f"it is {stored.reason if isinstance(stored, Unreadable) else 'damaged'}"
         return replace(to_checkpoint(blank, {}, parent), problem=problem)
@@ -36,11 +40,16 @@ def from_row(
     if parent:  # one copy of an unchanged value serves every checkpoint
         state |= {name: old for name, old in parent.fields.items() if name in state and state[name] == old}
     lost = state.get(key or "messages")
+    if not key and lost is None and not any(map(as_messages, state.values())):  # they may be under any key
+        lost = next((value for value in blobs.values() if isinstance(value, Unreadable)), None)
+    pending = values.get("__pregel_tasks") or stored.get("pending_sends")
+    sends = [_send_target(send) for send in pending] if isinstance(pending, list) else []
     blank = replace(
         blank,
         time=str(stored.get("ts", "")),
-        next=_next(stored, values, versions, seen),
-        problem=f"its messages are {lost.reason}" if isinstance(lost, Unreadable) else "",
+        next=(*sends, *_triggered(values, versions, seen)),
+        sends=frozenset(sends),
+        problem=f"its state is {lost.reason}" if isinstance(lost, Unreadable) else "",
         seen=seen,
         rebuilt=rebuilt,
         by_reference=rebuilt | frozenset(blobs),
@@ -60,11 +69,24 @@ def _rebuild(name: str, blank: Checkpoint, parent: Checkpoint | None, parent_wri
     return list(as_messages(value) or ()) if holds_messages else value
 
 
-def _next(
-    stored: Mapping[str, Any], values: Mapping[str, Any], versions: Mapping[str, Any], seen: Mapping[str, Any]
-) -> tuple[str, ...]:
-    sends = values.get("__pregel_tasks") or stored.get("pending_sends")
-    nodes = [_send_target(send) for send in sends] if isinstance(sends, list) else []
+def with_entrypoint(rows: Sequence[Checkpoint], writes: Sequence[Write]) -> tuple[Checkpoint, ...]:
+    """Under the Functional API an input starts the entrypoint, not a node named `__start__`."""
+    pulled = {w.checkpoint_id: w.task_path.removeprefix(_PULL) for w in writes if w.task_path.startswith(_PULL)}
+    names = {row.namespace: pulled[row.id] for row in rows if row.next == (_START,) and row.id in pulled}
+    for row in rows:  # older files have no task paths, but show which node has read the input
+        for name, seen in row.seen.items():
+            if _START in _table(seen) and name != "__interrupt__":
+                names[row.namespace] = name
+    return tuple(
+        replace(row, next=(names[row.namespace],))
+        if row.next == (_START,) and names.get(row.namespace, _START) != _START
+        else row
+        for row in rows
+    )
+
+
+def _triggered(values: Mapping[str, Any], versions: Mapping[str, Any], seen: Mapping[str, Any]) -> list[str]:
+    nodes = []
     for channel, value in values.items():
         node = channel.rpartition(":")[2]
         finished = True
@@ -77,7 +99,7 @@ def _next(
             triggered = channel.startswith(("branch:", "start:", "__start__"))
         if triggered and finished and _table(seen.get(node)).get(channel) != versions.get(channel):
             nodes.append(node)
-    return tuple(nodes)
+    return nodes
 
 
 def _send_target(send: Any) -> str:

@@ -13,7 +13,7 @@ from inspector.core.errors import InspectorError
 from inspector.core.records import Named, Unreadable
 from inspector.stores.calls import CallLog
 from inspector.stores.decode import Decoder, Encoded, stored_forms
-from inspector.stores.sources import SqliteSource
+from inspector.stores.sources import SqliteSource, read_again_if_changed
 from inspector.stores.store import Store
 
 BYTES_VERDICT = {
@@ -81,18 +81,25 @@ def _own_parts(value: dict[Any, Any]) -> list[Any]:
 
 def find(store: Store, needle: Needle, thread_ids: Iterable[str]) -> Iterator[Match]:
     for thread_id in thread_ids:
-        for row in store.rows(thread_id):
-            stored = needle.decoded(row.checkpoint)
-            inline = stored.get("channel_values") if isinstance(stored, dict) else {"(unreadable)": stored}
-            values = {name: needle.decoded(blob) for name, blob in row.blobs.items()}
-            values = {**inline, **values} if isinstance(inline, dict) else values
-            if channels := tuple(str(name) for name, value in values.items() if needle.within(value)):
-                yield Match(thread_id, row.id, "checkpoint", channels)
-            if needle.within(needle.decoded((None, row.metadata))):
-                yield Match(thread_id, row.id, "metadata")
-        for write in store.writes(thread_id):
-            if needle.within(needle.decoded(write.value)):
-                yield Match(thread_id, write.checkpoint_id, "write", (write.channel,))
+        yield from _find_in_thread(store, needle, thread_id)
+
+
+@read_again_if_changed
+def _find_in_thread(store: Store, needle: Needle, thread_id: str) -> list[Match]:
+    matches = []
+    for row in store.rows(thread_id):
+        stored = needle.decoded(row.checkpoint)
+        inline = stored.get("channel_values") if isinstance(stored, dict) else {"(unreadable)": stored}
+        values = {name: needle.decoded(blob) for name, blob in row.blobs.items()}
+        values = {**inline, **values} if isinstance(inline, dict) else values
+        if channels := tuple(str(name) for name, value in values.items() if needle.within(value)):
+            matches.append(Match(thread_id, row.id, "checkpoint", channels))
+        if needle.within(needle.decoded((None, row.metadata))):
+            matches.append(Match(thread_id, row.id, "metadata"))
+    for write in store.writes(thread_id):
+        if needle.within(needle.decoded(write.value)):
+            matches.append(Match(thread_id, write.checkpoint_id, "write", (write.channel,)))
+    return matches
 
 
 def find_in_calls(calls: CallLog, needle: Needle, thread_ids: Iterable[str]) -> Iterator[Match]:

@@ -4,12 +4,14 @@ import shutil
 import sqlite3
 import tempfile
 import threading
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from functools import wraps
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, ParamSpec, Protocol, TypeVar
 
-from inspector.core.errors import InspectorError
+from inspector.core.errors import InspectorError, LockedError
+from inspector.paths import user_path
 
 NO_POSTGRES = 'Postgres needs an extra. In the checkout, run: pip install ".[postgres]"'
 _SQLITE_CAUSES = {
@@ -23,11 +25,34 @@ _SQLITE_CAUSES = {
 }
 
 
+_READ_ATTEMPTS = 20
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class ChangedError(InspectorError):
+    """The file changed during a read that held no lock, so nothing from that read can be trusted."""
+
+
+def read_again_if_changed(read: Callable[P, T]) -> Callable[P, T]:
+    @wraps(read)
+    def again(*arguments: P.args, **options: P.kwargs) -> T:
+        for _ in range(_READ_ATTEMPTS - 1):
+            with suppress(ChangedError):
+                return read(*arguments, **options)
+        return read(*arguments, **options)
+
+    return again
+
+
 class Source(Protocol):
     label: str  # safe to show
 
-    def query(self, sql: str, *parameters: object) -> Iterator[tuple[Any, ...]]:
-        """Streams the rows. Parameters are marked `?`."""
+    def query(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+        """Parameters are marked `?`."""
+
+    def stream(self, sql: str, *parameters: object) -> Iterator[tuple[Any, ...]]:
+        """For large results. It can raise `ChangedError` at any row, so use it inside `read_again_if_changed`."""
 
     def columns(self, table: str) -> set[str]:
         """Empty when there is no such table."""
@@ -51,12 +76,13 @@ def open_source(location: str, label: str = "") -> Source:
         return PostgresSource(location)
     if "://" in location or "password=" in location:
         raise InspectorError("A store is the path of a SQLite file, or a URL that starts with postgresql://.")
-    return SqliteSource(Path(location).expanduser(), label)
+    return SqliteSource(user_path(location), label)
 
 
 def sqlite_failure(label: str, error: sqlite3.Error) -> InspectorError:
     code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
-    return InspectorError(f"{label} {_SQLITE_CAUSES.get(code, f'cannot be used: {error}.')}")
+    kind = LockedError if code == "SQLITE_BUSY" else InspectorError
+    return kind(f"{label} {_SQLITE_CAUSES.get(code, f'cannot be used: {error}.')}")
 
 
 class SqliteSource:
@@ -72,33 +98,63 @@ class SqliteSource:
         self._lock = threading.Lock()
         self._copy: tuple[object, tempfile.TemporaryDirectory[str]] | None = None
 
-    def query(self, sql: str, *parameters: object) -> Iterator[tuple[Any, ...]]:
+    @read_again_if_changed
+    def query(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+        return list(self.stream(sql, *parameters))
+
+    def stream(self, sql: str, *parameters: object) -> Iterator[tuple[Any, ...]]:
+        files = self._files()
+        holds_lock = _has_writer(files)
         try:
-            with closing(sqlite3.connect(self._uri(), uri=True)) as connection:
+            with closing(sqlite3.connect(self._uri(files), uri=True)) as connection:
                 connection.execute("PRAGMA trusted_schema = OFF")
                 yield from connection.execute(sql, parameters)
         except sqlite3.Error as error:
+            self._check_unchanged(files)
             raise sqlite_failure(self.label, error) from None
         except (OSError, UnicodeError) as error:
+            self._check_unchanged(files)
             raise InspectorError(f"{self.label} cannot be read: {error}.") from None
+        if not holds_lock:
+            self._check_unchanged(files)
 
     def columns(self, table: str) -> set[str]:
         # Tables only: a view could run an endless query.
         sql = "SELECT c.name FROM sqlite_master m, pragma_table_info(m.name) c WHERE m.type = 'table' AND m.name = ?"
         return {name for (name,) in self.query(sql, table)}
 
-    def _uri(self) -> str:
-        if not self.wal.exists():
+    def _files(self) -> dict[str, object]:
+        """By suffix, the size and time of the database and of each file beside it. None for one that is absent."""
+        files: dict[str, object] = {}
+        for suffix in ("", "-wal", "-shm", "-journal"):
+            try:
+                status = Path(f"{self.path}{suffix}").stat()
+                # Readers write to the index too, so only its presence counts.
+                files[suffix] = suffix == "-shm" or (status.st_size, status.st_mtime_ns)
+            except OSError:
+                files[suffix] = None
+        return files
+
+    def _check_unchanged(self, before: dict[str, object]) -> None:
+        if self._files() != before:
+            raise ChangedError(f"{self.label} kept changing while it was read. Try again, or open a copy of it.")
+
+    def _uri(self, files: dict[str, object]) -> str:
+        if _has_writer(files):
+            return f"{self.path.as_uri()}?mode=ro"
+        if not files["-wal"]:
             # `mode=ro` alone would create -wal and -shm files, and fails in a folder that cannot take them.
             return f"{self.path.as_uri()}?mode=ro&immutable=1"
-        if self.path.with_name(f"{self.path.name}-shm").exists():
-            return f"{self.path.as_uri()}?mode=ro"
         # A WAL without its index: SQLite has to build one, so let it do that beside a copy.
         with self._lock:
-            stamp = [(file.stat().st_size, file.stat().st_mtime_ns) for file in (self.path, self.wal)]
-            if not self._copy or self._copy[0] != stamp:
+            if not self._copy or self._copy[0] != files:
                 folder = tempfile.TemporaryDirectory(prefix="state-inspector-")
                 for file in (self.path, self.wal):
                     shutil.copyfile(file, Path(folder.name, file.name))
-                self._copy = (stamp, folder)
+                self._copy = (files, folder)
             return f"{Path(self._copy[1].name, self.path.name).as_uri()}?mode=ro"
+
+
+def _has_writer(files: dict[str, object]) -> bool:
+    """Whether a program has the database open. Then it is read with SQLite's own locks."""
+    return bool(files["-journal"] or (files["-wal"] and files["-shm"]))

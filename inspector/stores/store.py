@@ -1,5 +1,6 @@
 """The savers' tables, in each schema that LangGraph has used, as streams of undecoded rows."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -29,6 +30,7 @@ class Counts:
     checkpoints: int
     writes: int
     newest_id: str
+    signals: int = 0  # a hash of the errors and interrupts, since LangGraph writes a later one over the last
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +50,7 @@ class WriteRow:
     task_path: str
     channel: str
     value: Encoded
+    is_signal: bool  # an error, an interrupt or the like, which can be written again
 
 
 class Store:
@@ -83,27 +86,49 @@ class Store:
         return [ThreadCount(str(thread), count) for thread, count in self.source.query(sql)]
 
     def counts(self, thread_id: str) -> Counts:
-        writes = f"SELECT count(*) FROM {self._writes_table} WHERE thread_id = ?" if self._has_writes else "SELECT 0"
-        sql = f"SELECT count(*), ({writes}), max({self._id}) FROM checkpoints WHERE thread_id = ?"
-        [(checkpoints, written, last)] = self.source.query(sql, *[thread_id] * sql.count("?"))
-        return Counts(checkpoints, written, str(last))
+        return self._counts("thread_id = ?", thread_id).get(thread_id, Counts(0, 0, ""))
+
+    def all_counts(self) -> dict[str, Counts]:
+        return self._counts("1 = 1")
+
+    def _counts(self, where: str, *parameters: str) -> dict[str, Counts]:
+        sql = f"SELECT thread_id, count(*), max({self._id}) FROM checkpoints WHERE {where} GROUP BY thread_id"
+        checkpoints = self.source.query(sql, *parameters)
+        written: dict[str, int] = {}
+        signals = defaultdict(set)
+        if self._has_writes:
+            table = f"FROM {self._writes_table} WHERE {where}"
+            written = dict(self.source.query(f"SELECT thread_id, count(*) {table} GROUP BY thread_id", *parameters))
+            sql = f"SELECT thread_id, {self._id}, task_id, {self._value} {table} AND idx < 0"
+            for thread, *signal in self.source.query(sql, *parameters):
+                signals[thread].add(tuple(signal))
+        return {
+            str(thread): Counts(count, written.get(thread, 0), str(newest), hash(frozenset(signals[thread])))
+            for thread, count, newest in checkpoints
+        }
+
+    def has_checkpoint(self, thread_id: str, checkpoint_id: str) -> bool:
+        sql = f"SELECT 1 FROM checkpoints WHERE thread_id = ? AND {self._id} = ?"
+        return bool(self.source.query(sql, thread_id, checkpoint_id))
 
     def rows(self, thread_id: str, *, after: str = "", only: str = "") -> Iterator[Row]:
         """Each namespace's rows, oldest first."""
         sql = f"""SELECT {self._id}, {self._columns} FROM checkpoints c
                   WHERE thread_id = ? AND {self._id} {"=" if only else ">"} ? ORDER BY {self._order}"""
-        for key, parent, namespace, tag, blob, metadata, blobs in self.source.query(sql, thread_id, only or after):
+        for key, parent, namespace, tag, blob, metadata, blobs in self.source.stream(sql, thread_id, only or after):
             apart: dict[str, Encoded] = {name.decode(): (kind.decode(), _bytes(b)) for name, kind, b in blobs or ()}
             parent_id = str(parent) if parent else None
             yield Row(str(key), parent_id, str(namespace or ""), (tag, _bytes(blob)), _bytes(metadata), apart)
 
     def writes(self, thread_id: str, *, since: str = "") -> Iterator[WriteRow]:
+        """Those from the checkpoint `since` on, and the signals of every checkpoint."""
         if not self._has_writes:
             return
-        sql = f"""SELECT {self._id}, task_id, {self._task_path}, channel, type, {self._value} FROM {self._writes_table}
-                  WHERE thread_id = ? AND {self._id} >= ? ORDER BY {self._order}, task_id, idx"""
-        for key, task, path, channel, tag, value in self.source.query(sql, thread_id, since):
-            yield WriteRow(str(key), str(task), str(path or ""), str(channel), (tag, _bytes(value)))
+        sql = f"""SELECT {self._id}, task_id, {self._task_path}, channel, type, {self._value}, idx < 0
+                  FROM {self._writes_table} WHERE thread_id = ? AND ({self._id} >= ? OR idx < 0)
+                  ORDER BY {self._order}, task_id, idx"""
+        for key, task, path, channel, tag, value, signal in self.source.stream(sql, thread_id, since):
+            yield WriteRow(str(key), str(task), str(path or ""), str(channel), (tag, _bytes(value)), bool(signal))
 
 
 def open_store(location: str, label: str = "") -> Store:

@@ -8,6 +8,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from inspector.core.errors import InspectorError
+from inspector.paths import user_path
 
 Measure = Literal["got_fact", "costliest", "stored", "sent", "earlier", "calls"]
 PanelName = Literal["timeline", "stored", "sent", "summary", "removal", "columns", "work"]
@@ -58,7 +59,7 @@ class Record(BaseModel, extra="forbid", frozen=True):
 
 
 def lesson_folder() -> Path:
-    return Path(os.environ.get("INSPECTOR_LESSON") or Path(__file__).with_name("lesson")).expanduser()
+    return user_path(os.environ.get("INSPECTOR_LESSON") or Path(__file__).with_name("lesson"))
 
 
 def load_lesson() -> tuple[list[Step], Record]:

@@ -11,6 +11,7 @@ from inspector.core.history import History
 from inspector.core.records import Call, Checkpoint
 from inspector.core.removals import default_earlier
 from inspector.core.scenario import Scenario, Settings, settings_for
+from inspector.core.summaries import is_summarizer
 from inspector.core.turns import turns_of
 from inspector.core.words import counted
 from inspector.runtime import tokens
@@ -134,7 +135,7 @@ def _seen(workspace: Workspace, step: Step, run: RunSpec, place: Place) -> Seen 
         end = cells[step.question - 1].end if column.is_complete else None
     if end is None or not (calls := _turn_calls(history, end)):
         return None
-    call = next((call for call in calls if not history.is_summarizer(call)), calls[0])
+    call = next((call for call in calls if not is_summarizer(history, call)), calls[0])
     phrase = step.fact or next(iter(question.needs), "")
     traced = trace(history, call, pin(phrase, earlier_than(history, call))) if phrase else None
     return Seen(run.label, thread, history, end, call, traced, column)

@@ -14,9 +14,9 @@ from inspector.reports.panels import Board
 from inspector.reports.rendering import render, table_html
 from inspector.runtime import tokens
 from inspector.runtime.conversation import Conversation
-from inspector.runtime.erasure import Copies, copies_of, erase, searchable_texts
-from inspector.runtime.workspace import Thread
-from inspector.stores.search import BYTES_VERDICT, in_file_bytes
+from inspector.runtime.erasure import Copies, copies_of, erase, searchable_texts, versions_of
+from inspector.runtime.workspace import Thread, Workspace
+from inspector.stores.search import in_file_bytes
 from inspector.ui import actions
 from inspector.ui.surface import explained, flash, notice, show, view_of
 
@@ -73,8 +73,10 @@ def edit_dialog(conversation: Conversation, at: Checkpoint, message: Message | N
 
 
 @st.dialog("Is it really gone?", width="large")
-def gone_dialog(conversation: Conversation, message: Message) -> None:
-    workspace, texts = conversation.workspace, searchable_texts(message)
+def gone_dialog(conversation: Conversation, message_id: str) -> None:
+    workspace, versions = conversation.workspace, versions_of(conversation.history, message_id)
+    texts = list(dict.fromkeys(text for message in versions for text in searchable_texts(message)))
+    searched = ", ".join(f"“{shortened(text, 200)}”" for text in texts)
     if not texts:
         notice(
             "This message is empty, so there is no text to look for. Threads has a way to delete the thread.", "info"
@@ -83,10 +85,10 @@ def gone_dialog(conversation: Conversation, message: Message) -> None:
     with explained():
         with st.spinner("Searching your threads…"):
             found = copies_of(workspace, *texts)
-        notice(f"“{shortened(message.shown, 200)}” is still in {counted(len(found), 'thread')}.", "warning")
+        notice(f"Searched for {searched}. The text is still in {counted(len(found), 'thread')}.", "warning")
         found.sort(key=lambda copies: copies.thread.id != conversation.thread.id)
         rows = [_places(conversation, copies) for copies in found]
-        view = view_of("gone", message.id)
+        view = view_of("gone", message_id)
         view.take()
         show(table_html(["Thread", "Checkpoints", "Summary", "Other places"], rows, view.paging), "gone_places", view)
         st.caption(
@@ -106,8 +108,17 @@ def gone_dialog(conversation: Conversation, message: Message) -> None:
             return
         left = erase(workspace, [labels[label] for label in chosen])
         if not left and not workspace.owner:  # on a shared server, a scan would tell of other visitors' text
-            left = BYTES_VERDICT[in_file_bytes(workspace.backend.store, *texts)]
+            left = _bytes_verdict(workspace, texts)
         _leave(conversation, f"Erased {counted(len(chosen), 'thread')}. {left}")
+
+
+def _bytes_verdict(workspace: Workspace, texts: list[str]) -> str:
+    """Names each text, so that it claims nothing about one that was not searched."""
+    verdicts = [(text, in_file_bytes(workspace.backend.store, text)) for text in texts]
+    return " ".join(
+        f"“{shortened(text, 60)}” is {'still' if found else 'not'} in the bytes of the database file or its WAL."
+        for text, found in verdicts
+    )
 
 
 @st.dialog("Delete this thread?")

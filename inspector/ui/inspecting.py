@@ -192,8 +192,7 @@ def _respond(conversation: Conversation, board: Board, event: Event) -> None:
         case "edit_summary":
             editing.edit_dialog(conversation, selected, None)
         case "gone" if event.value in history.spans:
-            holder = history.checkpoints[history.spans[event.value][-1][-1]]
-            editing.gone_dialog(conversation, next(m for m in holder.messages if m.id == event.value))
+            editing.gone_dialog(conversation, event.value)
         case "switch":
             actions.flip_summary(conversation, history, selected)
         case "again":

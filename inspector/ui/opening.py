@@ -11,10 +11,11 @@ from uuid import uuid4
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from inspector.core.doctor import Diagnosis
 from inspector.core.errors import InspectorError
 from inspector.runtime import hosting
 from inspector.stores.calls import CallLog, open_calls
-from inspector.stores.reader import ThreadReader
+from inspector.stores.reader import ThreadReader, calls_mismatch
 from inspector.stores.sources import is_wal_database
 from inspector.stores.store import Store, open_store
 from inspector.ui.surface import explained
@@ -36,10 +37,14 @@ class Opened:
     key: str = field(default_factory=lambda: uuid4().hex)
     expiry: threading.Timer | None = None
     reader: Callable[[str], ThreadReader] = field(init=False)
+    diagnoses: dict[str, tuple[object, Diagnosis]] = field(default_factory=dict)  # by thread, with its stamp
 
     def __post_init__(self) -> None:
         store, calls = self.store, self.calls
         self.reader = lru_cache(maxsize=4)(lambda thread_id: ThreadReader(store, thread_id, calls))
+
+    def mismatch(self) -> str:
+        return calls_mismatch(self.store, self.calls)
 
 
 # By owner, not by browser tab, so that a reload finds the store still open. None: closed on purpose.
@@ -50,7 +55,8 @@ def current_store(visitor: Visitor) -> Opened | None:
     owner, launch = visitor.workspace.owner, hosting.launch
     st.session_state["arrived"] = True
     if owner not in _opened and launch.store:
-        _keep(visitor, Opened(store := open_store(launch.store), open_calls(store, launch.calls)))
+        with explained():  # the form below still offers another store
+            _keep(visitor, Opened(store := open_store(launch.store), open_calls(store, launch.calls)))
     return _opened.get(owner)
 
 

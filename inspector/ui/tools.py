@@ -6,15 +6,17 @@ from typing import TypeVar
 
 import streamlit as st
 
-from inspector.core.doctor import Finding, diagnose
+from inspector.core.doctor import Diagnosis, diagnose
 from inspector.core.facts import Fact, earlier_than, pin, trace
 from inspector.core.history import History
 from inspector.core.ledger import state_read
 from inspector.core.messages import plain, turn_start
 from inspector.core.records import Checkpoint
 from inspector.core.scenario import Question
+from inspector.core.summaries import last_answer
 from inspector.reports.panels import traces_html
 from inspector.reports.rendering import table_html
+from inspector.runtime import tokens
 from inspector.runtime.script import script_for
 from inspector.runtime.workspace import Thread
 from inspector.stores.reader import ThreadReader
@@ -43,7 +45,7 @@ def fact_tracer(history: History, selected: Checkpoint, view: View, questions: S
             "Pin a phrase", key="tracer.phrase", max_chars=500, placeholder="Words from an earlier message"
         )
         number = st.number_input("or a message, by its #", 1, value=None, key="tracer.number", width=190)
-    call = history.last_answer(selected)
+    call = last_answer(history, selected)
     if call is None:
         st.caption("Facts are followed to a recorded answer. There is none at or before this step.")
         return
@@ -69,13 +71,14 @@ def link_to(thread_id: str, checkpoint_id: str | None) -> object:
     return {"action": "finding", "value": f"{thread_id}:{checkpoint_id}", "words": "Show"} if checkpoint_id else ""
 
 
-def diagnosed(history: History) -> list[Finding]:
-    return list(remembered("diagnosed", history, "Checking the thread…", lambda: diagnose(history)))
+def diagnosed(history: History) -> Diagnosis:
+    return remembered("diagnosed", history, "Checking the thread…", lambda: diagnose(history, tokens.count))
 
 
-def findings_table(findings: Sequence[Finding], view: View) -> None:
+def findings_table(diagnosis: Diagnosis, view: View) -> None:
+    findings = diagnosis.findings
+    notice(diagnosis.coverage if findings else f"The doctor found nothing. {diagnosis.coverage}", "info")
     if not findings:
-        notice("The doctor found nothing.", "info")
         return
     ordered = sorted(findings, key=lambda finding: ("error", "warning", "info").index(finding.severity))
     rows = [

@@ -4,7 +4,6 @@ import re
 import secrets
 from dataclasses import dataclass
 from hashlib import sha256
-from urllib.parse import urlsplit
 
 import streamlit as st
 
@@ -26,7 +25,7 @@ class Visitor:
 
 def current_visitor() -> Visitor:
     if not hosting.is_shared(st.get_option("server.address")):
-        _refuse_foreign_host()
+        hosting.check_local_request(st.context.headers)
         return Visitor(Workspace(_backend(default_location())), is_shared=False)
     try:
         backend = _backend(default_location())
@@ -52,13 +51,3 @@ def _token() -> str:
     keep = st.components.v2.component("cookie", js=asset("cookie.js"))
     keep(key="cookie", data={"name": COOKIE, "token": token, "seconds": _COOKIE_SECONDS})
     return token
-
-
-def _refuse_foreign_host() -> None:
-    """A web page can point its own name at 127.0.0.1 and then drive this app, which reads local files."""
-    host = st.context.headers.get("Host")
-    if host is not None and not hosting.is_loopback(urlsplit(f"//{host}").hostname):
-        raise InspectorError(
-            "This app is in local mode and answers only at localhost or 127.0.0.1. "
-            "To serve it under another name, start it with INSPECTOR_SHARED=1."
-        )

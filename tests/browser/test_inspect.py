@@ -99,7 +99,7 @@ def test_text_stays_text_and_can_be_erased(start, visit, server, tmp_path):
     tab.see("(sibling)")
     tab.click("Erase these whole threads for good. This cannot be undone.")
     tab.press("Erase")
-    tab.see("Erased 2 threads. The text is not in the bytes")
+    tab.see(re.compile("Erased 2 threads. “.*” is not in the bytes"))
     assert "שלום".encode() not in b"".join(file.read_bytes() for file in tmp_path.iterdir())
 
 
@@ -297,3 +297,28 @@ def test_the_keyboard_reaches_a_popover_a_further_page_and_the_chat(start, visit
     keys.press("Tab")
     keys.press("Enter")
     expect(tab.page.locator(".st-key-ask :focus")).to_have_count(1)
+
+
+def test_erasing_searches_every_version_of_an_edited_message(start, visit, tmp_path):
+    tab = visit(start().url)
+    tab.click("Full")
+    tab.press("Threads")
+    tab.press("New empty thread")
+    tab.ask("My card PIN is WKV7731.")
+    for strategy in ("Window", "Full"):
+        expect(tab.headline).to_contain_text("Step 1:")
+        tab.click(strategy)
+        tab.see(f"Stores everything{' and' if strategy == 'Full' else ', sends the last'}")
+    tab.press("Remove…")
+    tab.press("Remove 1 message")
+    tab.step(1)
+    tab.press("Edit message 1")
+    tab.fill("Message", "My card PIN is hidden.")
+    tab.press("Save with update_state")
+    tab.step(2)
+    tab.press("Is message 1 really gone?")
+    tab.see("Searched for “My card PIN is WKV7731.”, “My card PIN is hidden.”. The text is still in 2 threads")
+    tab.click("Erase these whole threads for good. This cannot be undone.")
+    tab.press("Erase")
+    tab.see("“My card PIN is WKV7731.” is not in the bytes")
+    assert b"WKV7731" not in b"".join(file.read_bytes() for file in tmp_path.iterdir())

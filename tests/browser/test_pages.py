@@ -1,11 +1,15 @@
 import re
 import shutil
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
 
+from inspector.core.errors import ModelError
 from inspector.runtime.workspace import Backend, Workspace
+from inspector.teaching.sample import write_sample
 from tests.support.builders import played
+from tests.support.servers import forwarding_proxy
 
 
 def test_upload_compare_modify_and_export(start, visit, tmp_path):
@@ -177,3 +181,42 @@ def test_an_experiment_waits_for_a_click_before_it_calls_a_real_model(start, vis
     assert server.bodies == []
     tab.press("Run: about 2 calls")
     tab.see("Reply number 2.")
+
+
+def test_follow_counts_other_threads_and_stays_on_the_chosen_step(start, visit, tmp_path, server, remote):
+    workspace = Workspace(Backend(str(live := tmp_path / "live.sqlite")))
+    other, mine = played(workspace), played(workspace)
+    tab = visit(f"{start(live).url}/checkpoints?thread={mine.thread.id}")
+    tab.click("Follow")
+    tab.step(1)
+    tab.see("0 warnings in this store")
+    played(workspace)
+    tab.see("Checked 3 threads")
+    server.script = [500]
+    with pytest.raises(ModelError):
+        replace(other, model=remote).ask("Hello?")
+    tab.see("1 warning in this store")
+    expect(tab.headline).to_contain_text("Step 1:")
+
+
+def test_a_store_that_is_gone_or_a_bad_path_leaves_the_form(start, visit, tmp_path):
+    store, calls = write_sample(tmp_path)
+    played(Workspace(Backend(str(tmp_path / "other.sqlite"))))
+    app = start(gone := shutil.copy(store, tmp_path / "gone.sqlite"))
+    gone.unlink()
+    tab = visit(app.url)
+    tab.see("gone.sqlite does not exist")
+    for path, cause in (("~nosuchuser/x.db", "unknown user"), ("x" * 300, "name too long")):
+        tab.fill("Path of a SQLite file", path, "Enter")
+        tab.see(cause)
+    tab.fill("Path of a Recorder file, if you have one", calls)
+    tab.fill("Path of a SQLite file", tmp_path / "other.sqlite", "Enter")
+    tab.see("Those calls were recorded with another store")
+    tab.choose("Thread: type to search", "healthy · calls only")
+    expect(tab.panel("Calls at no step").locator("summary")).to_have_count(2)
+
+
+def test_a_request_through_a_tunnel_is_refused_in_local_mode(start, visit):
+    app = start()
+    with forwarding_proxy(app.port, add=b"X-Forwarded-Host: demo.tunnel.test") as url:
+        visit(url).see("INSPECTOR_SHARED=1")

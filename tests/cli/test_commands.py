@@ -118,3 +118,24 @@ def test_two_strategies_of_one_name_are_refused_and_a_failing_one_leaves_the_oth
     outcome = cli("compare", "dinner", *one, "--strategy", "full", "--json", code=2)
     assert "boom" in outcome.stderr
     assert {row["strategy"] for row in json.loads(outcome.stdout)["rows"] if row["answer"]} == {"full"}
+
+
+@pytest.mark.parametrize("path", ["~nosuchuser/x.py", "x" * 300 + ".py", "nul\0.py"], ids=["user", "long", "nul"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "threads {}",
+        "run {}",
+        "run dinner --db {}",
+        "compare dinner --html {}",
+        "run dinner --strategy {}:f",
+        "serve {}",
+    ],
+)
+def test_a_path_that_cannot_exist_gets_one_line(command, path):
+    assert cli(*(part.format(path) for part in command.split()), code=2).stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize("command", ["run dinner --thread", "run dinner --ask", "timeline x --thread", "find x"])
+def test_text_that_is_not_utf_8_gets_one_line(command):
+    assert cli(*command.split(), "caf\udce9", code=2).stderr.endswith("is not valid UTF-8 text. Type it again.\n")

@@ -1,12 +1,13 @@
 import pytest
 
-from inspector.core.doctor import CODES, diagnose
+from inspector.core.doctor import RULES
 from inspector.core.messages import with_ids
 from inspector.core.prompt import SUMMARY_ID
-from inspector.core.records import REMOVE_ALL, Message, Write
-from tests.support.builders import ai, asks, call, human, result, row, thread
+from inspector.core.records import REMOVE_ALL, Message, Usage, Write
+from tests.support.builders import ai, asks, call, findings, human, result, row, summarizing, thread
 
 Q, R, REPLY = human("question"), ai("response"), ai("reply")
+LONG = human("word " * 2000, "long")
 BIG = {"catalogue": "x" * 17_000}
 
 
@@ -41,9 +42,23 @@ FAULTY = [
     ("secret-in-metadata", 0, thread(*(row(n, metadata={"api_key": "********"}) for n in range(2)))),
     ("node-error", 0, thread(row(0, next=("fetch",)), writes=[Write("c000", "", "", "__error__", "OSError('down')")])),
     ("repeated-payload", 0, thread(*(row(n, fields=BIG) for n in range(5)))),
-    ("summary-not-sent", 1, thread(row(0, Q, summary="S"), row(1, Q, REPLY, summary="S"), calls=[call(0, Q)])),
+    ("unreadable-checkpoints", 1, thread(row(0, Q), row(1, problem="it is damaged"))),
+    (
+        "input-truncated",
+        1,
+        thread(row(0, LONG, Q), row(1, LONG, Q, REPLY), calls=[call(0, LONG, Q, usage=Usage(400, 1))]),
+    ),
+    (
+        "summary-not-sent",
+        2,
+        thread(row(0, R), row(1, Q, summary="S"), row(2, Q, REPLY, summary="S"), calls=[call(1, Q)]),
+    ),
     ("question-not-sent", 1, thread(row(0, R, Q), row(1, R, Q, REPLY), calls=[call(0, R)])),
-    ("summarizer-skipped-messages", 1, thread(row(0, Q, R), row(1, summary="S"), calls=[call(0, R, node="summarize")])),
+    (
+        "summarizer-skipped-messages",
+        1,
+        thread(row(0, Q, R), row(1, summary="S"), calls=[summarizing(0, R, summary="S")]),
+    ),
     (
         "remove-lost-in-subgraph",
         2,
@@ -68,6 +83,16 @@ HEALTHY = {
     "a router that needs no summary": thread(
         row(0, Q, summary="S"), row(1, Q, summary="S"), calls=[call(0, node="route")]
     ),
+    "a field that only has the name of a summary": thread(
+        row(0, R, Q, summary="S"), row(1, R, Q, REPLY, summary="S"), calls=[call(0, Q)]
+    ),
+    "another tokenizer": thread(
+        row(0, LONG, Q), row(1, LONG, Q, REPLY), calls=[call(0, LONG, Q, usage=Usage(1400, 1))]
+    ),
+    "a server that does not count its cache": thread(
+        *(row(0, LONG), row(1, LONG, REPLY), row(2, LONG, REPLY, Q), row(3, LONG, REPLY, Q, R)),
+        calls=[call(0, LONG, usage=Usage(2000, 1)), call(2, LONG, REPLY, Q, output=R, usage=Usage(20, 1))],
+    ),
     "a summary that is sent": thread(
         row(0, Q, summary="S"), row(1, Q, REPLY), calls=[call(0, human("S", SUMMARY_ID), Q)]
     ),
@@ -76,19 +101,19 @@ HEALTHY = {
 
 @pytest.mark.parametrize(("code", "step", "history"), FAULTY)
 def test_each_fault_is_reported_once_where_it_first_shows(code, step, history):
-    assert [(f.code, f.checkpoint_id) for f in diagnose(history) if f.severity != "info"] == [(code, f"c{step:03}")]
+    assert [(f.code, f.checkpoint_id) for f in findings(history) if f.severity != "info"] == [(code, f"c{step:03}")]
 
 
 @pytest.mark.parametrize("name", HEALTHY)
 def test_no_fault_is_seen_in(name):
-    assert [finding.code for finding in diagnose(HEALTHY[name]) if finding.severity != "info"] == []
+    assert [finding.code for finding in findings(HEALTHY[name]) if finding.severity != "info"] == []
 
 
 def test_every_code_can_be_found():
-    assert {finding.code for _, _, history in FAULTY for finding in diagnose(history)} == set(CODES)
+    assert {finding.code for _, _, history in FAULTY for finding in findings(history)} == {rule.code for rule in RULES}
 
 
 @pytest.mark.parametrize(("path", "blamed"), [("~__pregel_pull, bad", "bad raised"), ("", "good or bad raised")])
 def test_of_parallel_nodes_the_one_that_raised_is_named(path, blamed):
     history = thread(row(0, next=("good", "bad")), writes=[Write("c000", "", path, "__error__", "OSError()")])
-    assert diagnose(history)[0].message.startswith(blamed)
+    assert findings(history)[0].message.startswith(blamed)

@@ -7,7 +7,7 @@ from inspector.core.facts import earlier_than, match_summary, pin, trace, unsupp
 from inspector.core.prompt import EVIDENCE_ID, SUMMARY_ID
 from inspector.core.records import Message, Usage
 from inspector.core.scenario import Passage, Question, Scenario, best_passages
-from tests.support.builders import ai, call, human, row, thread
+from tests.support.builders import ai, call, human, row, summarizing, thread
 
 FACT, OTHER, ASKED = human("My permit was renewed on 3 May."), ai("Lovely weather."), human("Was my permit renewed?")
 PHRASE = "permit was renewed"
@@ -22,7 +22,7 @@ def traced(*rows, sent, earlier_calls=()):
 def summarized(text, *, read=(FACT, OTHER), send=True):
     rows = row(0, FACT, OTHER), row(1, summary=text), row(2, ASKED, summary=text)
     return traced(
-        *rows, sent=[human(text, SUMMARY_ID)] * send + [ASKED], earlier_calls=[call(0, *read, node="summarize")]
+        *rows, sent=[human(text, SUMMARY_ID)] * send + [ASKED], earlier_calls=[summarizing(0, *read, summary=text)]
     )
 
 
@@ -66,7 +66,9 @@ def test_a_later_version_of_the_summary_can_be_the_one_that_drops_it(source, cau
         row(2, summary="Nice.", source=source),
         row(3, ASKED, summary="Nice."),
     )
-    assert traced(*rows, sent=[human("Nice.", SUMMARY_ID), ASKED], earlier_calls=[call(0, FACT, node="summarize")]) == (
+    assert traced(
+        *rows, sent=[human("Nice.", SUMMARY_ID), ASKED], earlier_calls=[summarizing(0, FACT, summary=FACT.text)]
+    ) == (
         "lost",
         cause,
         2,
@@ -162,3 +164,34 @@ def test_signs_and_symbols_count_and_thousands_separators_do_not(phrase, summary
         holds,
         holds,
     )
+
+
+@pytest.mark.parametrize(
+    ("phrase", "text", "is_there"),
+    [
+        ("땅콩", "저는 땅콩에 알레르기가 있어요.", True),
+        ("Seoul", "Seoul에 살아요.", True),
+        ("ถั่ว", "ฉันแพ้ถั่วลิสง", True),
+        ("ข้าว", "ฉันอ่านข่าว", False),
+        ("سمسم", "لدي حساسية من السمسم", True),
+        ("花生", "我对花生过敏。", True),
+        ("राम", "मुझे आराम चाहिए", False),
+        ("18", "18살이에요.", True),
+        ("18", "180원이에요.", False),
+        ("18", "기온은-18도예요.", False),
+        ("18", "It is −18 outside.", False),
+        ("١٨", "العدد ١٨٠", False),
+        ("ok", "I read a book.", False),
+    ],
+)
+def test_a_phrase_is_found_in_scripts_that_join_words(phrase, text, is_there):
+    history = thread(row(0, said := human(text), ASKED), row(1), calls=[made := call(0, said, ASKED)])
+    assert trace(history, made, pin(phrase, earlier_than(history, made))).status == ("sent" if is_there else "lost")
+
+
+def test_a_fact_in_a_prompt_or_in_this_turns_tool_result_is_not_lost():
+    assert traced(row(0, FACT, ASKED), sent=[human(f"User: {FACT.text}\nUser: {ASKED.text}")])[0] == "sent"
+    assert traced(row(0, FACT, ASKED), sent=[human("Profile: their permit was renewed. Go on."), ASKED])[0] == "unclear"
+    found = Message("tool", FACT.text, "found")
+    assert traced(row(0, ASKED, found), sent=[ASKED, found])[0] == "sent"
+    assert traced(row(0, ASKED, found), sent=[ASKED])[:2] == ("lost", "trimmed")

@@ -10,8 +10,9 @@ from inspector.core.records import Message, Named, Summary, Write
 from inspector.core.removals import all_but_last, default_earlier, name_steps, removed_by, surviving_copies
 from inspector.core.scenario import Question, Scenario, with_open_question
 from inspector.core.story import headline
+from inspector.core.summaries import last_answer
 from inspector.core.turns import as_scenario, landing, opening_turns, turn_opening, user_turns
-from tests.support.builders import ai, asks, call, human, row, thread
+from tests.support.builders import ai, call, human, row, summarizing, thread
 
 A, B, C, REPLY = human("first thing"), ai("second thing"), human("third thing"), ai("reply")
 FORKED = thread(
@@ -44,9 +45,10 @@ def test_a_call_shows_on_the_row_it_produced_or_else_on_the_one_it_read():
     [made] = FORKED.calls
     assert FORKED.row_of(made) is FORKED.nearest_call(ROWS[0]) is ROWS[2]
     assert FORKED.row_of(replace(made, output=None, error="no")) is ROWS[1]
-    assert FORKED.row_of(replace(made, checkpoint_id="c001, never stored")) is ROWS[2]
+    assert FORKED.row_of(replace(made, checkpoint_id="c001, never stored", namespace="answer:1|2")) is ROWS[2]
+    assert FORKED.row_of(replace(made, checkpoint_id="c001, of another store")) is None
     assert FORKED.row_of(replace(made, checkpoint_id="")) is None
-    assert (FORKED.last_answer(ROWS[3]), FORKED.last_answer(ROWS[4])) == (made, None)
+    assert (last_answer(FORKED, ROWS[3]), last_answer(FORKED, ROWS[4])) == (made, None)
 
 
 def test_stored_messages_are_sent_withheld_edited_or_new():
@@ -78,12 +80,6 @@ def test_an_outside_graphs_input_is_explained_by_content():
     assert [ledger.fate(message) for message in state.messages] == ["withheld", "sent", "changed"]
 
 
-def test_messages_pasted_into_a_prompt_count_as_changed():
-    state = row(0, human("a longer message"), ai("no"), human("yes"), asks("call_9"))
-    ledger = build_ledger(state, call(0, human("Human: a longer message\nAI: no\ncall_9 eyes", "p")))
-    assert [ledger.fate(message) for message in state.messages] == ["changed", "changed", "withheld", "changed"]
-
-
 def test_tokens_are_split_by_part():
     sent = (Message("system", "1", SYSTEM_ID), human("22", SUMMARY_ID), A, human("4444", EVIDENCE_ID), C)
     parts = tokens_by_part(build_ledger(row(0, A, C), call(0, *sent)), lambda message: len(message.text))
@@ -102,7 +98,7 @@ def test_an_earlier_summary_message_counts_as_read_when_it_was_passed_on():
         row(0, A),
         replace(first, summary=Summary("Old summary", "", "s")),
         row(2, summary="New"),
-        calls=[call(1, human("Redo: Old summary", "p"), node="summarize")],
+        calls=[summarizing(1, human("Redo: Old summary", "p"), summary="New")],
     )
     assert unread_by_summarizer(history, history.latest) == [C]
 
@@ -138,7 +134,7 @@ def test_early_releases_name_the_node_by_the_versions_it_saw():
             "The answer node sent 1 of 1 stored message, but the call failed; the state is unchanged.",
         ),
         (
-            thread(row(0, A, B), row(1, B, summary="S"), calls=[call(0, A, B, node="summarize")]),
+            thread(row(0, A, B), row(1, B, summary="S"), calls=[summarizing(0, A, B, summary="S")]),
             "The summarizer read 2 of 2 stored messages, then the node wrote the summary and removed 1 message.",
         ),
         (

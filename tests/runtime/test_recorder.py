@@ -3,6 +3,10 @@ import json
 import sqlite3
 import subprocess
 import sys
+import threading
+import time
+import tracemalloc
+from contextlib import closing
 
 import pytest
 from langchain.agents import create_agent
@@ -14,7 +18,6 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 
 from inspector import Recorder
-from inspector.core.doctor import diagnose
 from inspector.core.ledger import ledger_of
 from inspector.core.scenario import settings_for
 from inspector.runtime import tokens
@@ -27,6 +30,7 @@ from inspector.stores.calls import CallLog
 from inspector.stores.reader import ThreadReader
 from inspector.stores.sources import open_source
 from inspector.stores.store import open_store
+from tests.support.builders import findings
 from tests.support.servers import ROOT
 
 MODEL = FakeListChatModel(responses=["Fine."])
@@ -157,5 +161,96 @@ def test_a_run_that_is_saved_only_at_its_exit_gets_the_same_marks_and_findings(b
                 {"messages": [("user", f"Fact {number} is new.")]}, config, context=setup, durability=durability
             )
         history = ThreadReader(open_store(bench.store), durability, bench.log).read()
-        seen.append(([ledger_of(history, call).origins for call in history.calls], [f.code for f in diagnose(history)]))
+        seen.append(([ledger_of(history, call).origins for call in history.calls], [f.code for f in findings(history)]))
     assert seen[0] == seen[1]
+
+
+async def talk_async(state):
+    return {"messages": [await MODEL.ainvoke(state["messages"])]}
+
+
+async def talk_blocking(state):
+    return talk(state)
+
+
+@pytest.mark.parametrize("node", [talk_async, talk_blocking])
+def test_no_sqlite_call_runs_on_the_event_loop_and_the_call_is_saved_on_return(bench, tmp_path, monkeypatch, node):
+    threads, connect = set(), sqlite3.connect
+
+    def watched(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.set_trace_callback(lambda sql: threads.add(threading.current_thread()))
+        threads.add(threading.current_thread())
+        return connection
+
+    async def run():
+        await builder(node).compile().ainvoke(HELLO, bench.config)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(sqlite3, "connect", watched)
+        asyncio.run(run())
+    assert threads
+    assert threading.current_thread() not in threads
+    assert [call.output.text for call in bench.log.read("1")] == ["Fine."]
+
+
+@pytest.fixture
+def lock(bench, tmp_path):
+    """Another program's hold on the calls file."""
+    Recorder(tmp_path / "calls.sqlite")
+    with closing(sqlite3.connect(tmp_path / "calls.sqlite", check_same_thread=False)) as connection:
+        connection.execute("BEGIN IMMEDIATE")
+        yield connection
+
+
+def test_calls_wait_for_a_locked_file_and_keep_their_order(bench, lock):
+    graph = builder(talk_async).compile()
+    for text in "abc":
+        asyncio.run(graph.ainvoke({"messages": [text]}, bench.config))
+    assert bench.log.read("1") == ()
+    lock.rollback()
+    for _ in range(600):  # with no further call to prompt it
+        if sum(call.output is not None for call in bench.log.read("1")) == 3:
+            break
+        time.sleep(0.05)
+    assert [(call.input[0].text, call.output.text) for call in bench.log.read("1")] == [(t, "Fine.") for t in "abc"]
+
+
+@pytest.mark.parametrize("is_locked", [False, True])
+def test_large_calls_are_not_kept_in_memory_and_drops_are_counted(bench, lock, caplog, is_locked):
+    if not is_locked:
+        lock.rollback()
+    config = bench.config
+    tracemalloc.start()
+    for number in range(100):
+        MODEL.invoke(f"{number} " + "x" * 300_000, config)
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 10_000_000
+    lock.rollback()
+    MODEL.invoke("after", config)
+    saved = len(bench.log.read(""))
+    for _ in range(600 * is_locked):
+        if "Recorder dropped" not in caplog.text:
+            time.sleep(0.05)
+    assert (f"Recorder dropped {101 - saved} model calls" in caplog.text, saved < 101) == (is_locked, is_locked)
+
+
+def test_waiting_calls_are_written_at_exit(bench, lock, tmp_path):
+    code = f"""from inspector import Recorder; from langchain_core.language_models import FakeListChatModel as Model
+Model(responses=["Fine."]).invoke("Hi", {{"callbacks": [Recorder({str(tmp_path / "calls.sqlite")!r})]}})
+print(flush=True)"""
+    with subprocess.Popen([sys.executable, "-c", code], cwd=ROOT, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        time.sleep(0.3)
+        lock.rollback()
+    assert [call.output.text for call in bench.log.read("")] == ["Fine."]
+
+
+def test_a_new_recorder_makes_a_deleted_file_again(bench, tmp_path):
+    MODEL.invoke("One", old := bench.config)
+    for file in tmp_path.glob("calls*"):
+        file.unlink()
+    MODEL.invoke("Two", bench.config)
+    MODEL.invoke("Three", old)
+    assert [call.input[0].text for call in bench.log.read("")] == ["Two", "Three"]

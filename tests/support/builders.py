@@ -8,10 +8,12 @@ import pytest
 from click.testing import CliRunner
 
 from inspector.cli.main import main
+from inspector.core.doctor import diagnose
 from inspector.core.history import History
 from inspector.core.records import Call, Checkpoint, Message, Summary, ToolCall
 from inspector.core.scenario import settings_for
 from inspector.core.turns import turns_of
+from inspector.runtime import tokens
 from inspector.runtime.conversation import Conversation
 from inspector.runtime.models import ModelChoice
 from inspector.runtime.playing import play
@@ -56,8 +58,22 @@ def call(read, *sent, node="answer", output=Message("ai", "reply", "reply"), **m
     return Call(f"call {read} {node}", node, f"c{read:03}", sent, output=output, seconds=1.0, **more)
 
 
+def summarizing(read, *sent, summary):
+    """A call whose reply becomes the summary."""
+    return call(read, *sent, node="compress", output=Message("ai", summary, "written"))
+
+
 def thread(*rows, calls=(), writes=()):
     return History("t", rows, tuple(writes), tuple(calls))
+
+
+def findings(history):
+    return list(diagnose(history, tokens.count).findings)
+
+
+def faults(history):
+    """The codes of a thread's warnings and errors."""
+    return [finding.code for finding in findings(history) if finding.severity != "info"]
 
 
 def played(workspace, name="dinner", strategy="summarize", questions=2, model=None, **settings):

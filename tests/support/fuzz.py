@@ -121,7 +121,7 @@ def read_rows(chance, threads):
     step = chance.choice(history.checkpoints)
     json.dumps([thread_json(history, history.latest, COUNTER), reader.raw(step.id), reader.bytes_by_channel()])
     board_html(Board(history, step, COUNTER, (*ALL_PANELS, "lifelines")))
-    diagnose(history)
+    diagnose(history, len)
 
 
 def read_file(chance, files):

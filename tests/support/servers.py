@@ -4,15 +4,18 @@ import json
 import os
 import shutil
 import socket
+import socketserver
 import subprocess
 import sys
 import tempfile
 import threading
 import time
 import urllib.request
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import takewhile
 from pathlib import Path
+from urllib.parse import urlsplit
 
 ROOT = Path(__file__).parents[2]
 
@@ -31,7 +34,8 @@ class ModelServer(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _ModelHandler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.bodies, self.keys, self.script = [], [], []
+        self.bodies, self.keys, self.headers, self.script = [], [], [], []
+        self.prompt_tokens = 100
         self.release = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
@@ -53,8 +57,18 @@ class _ModelHandler(BaseHTTPRequestHandler):
         server, key = self.server, self.headers.get("Authorization", "")
         server.bodies.append(body)
         server.keys.append(key)
+        server.headers.append(dict(self.headers))
         act = server.script.pop(0) if server.script else "answer"
-        if act == "hang":
+        if refusal := _refusal(body, self.path):
+            self._send(400, json.dumps({"error": {"message": refusal}}))
+        elif self.path.endswith("/responses"):
+            self._response(body, act)
+        elif isinstance(act, tuple) and act[0] == 200 and body.get("stream"):
+            self._send(200, "", "text/event-stream")
+            self._event(act[1])
+        elif isinstance(act, tuple):  # a status and a body
+            self._send(act[0], json.dumps(act[1]))
+        elif act == "hang":
             server.release.wait(60)
         elif act == "nonsense":
             self._send(200, "<html>Welcome</html>", "text/html")
@@ -73,8 +87,10 @@ class _ModelHandler(BaseHTTPRequestHandler):
         self.wfile.write(text.encode())
 
     def _reply(self, body, act, words):
-        finish = "length" if act == "cut" else "stop"
-        usage = {"prompt_tokens": 100, "completion_tokens": 5, "total_tokens": 105}
+        finish = {"cut": "length", "cut twice": "length", "error": "error", "filtered": "content_filter"}.get(
+            act, "stop"
+        )
+        usage = {"prompt_tokens": self.server.prompt_tokens, "completion_tokens": 5, "total_tokens": 105}
         if not body.get("stream"):
             choice = {"index": 0, "finish_reason": finish, "message": {"role": "assistant", "content": "".join(words)}}
             self._send(200, json.dumps({"id": "x", "choices": [choice], "usage": usage}))
@@ -86,13 +102,54 @@ class _ModelHandler(BaseHTTPRequestHandler):
                 return
             if act == "slow":
                 self.server.release.wait(60)
-        self._event({"choices": [{"index": 0, "delta": {}, "finish_reason": finish}]})
+        for _ in range(2 if act == "cut twice" else 1):  # OpenRouter repeats the last chunk
+            self._event({"choices": [{"index": 0, "delta": {}, "finish_reason": finish}]})
         self._event({"choices": [], "usage": usage})
         self.wfile.write(b"data: [DONE]\n\n")
+
+    def _response(self, body, act):
+        """OpenAI's Responses API."""
+        status = "incomplete" if act == "cut" else "completed"
+        text = {"type": "output_text", "text": "A response.", "annotations": []}
+        item = {"type": "message", "id": "m", "role": "assistant", "status": status, "content": [text]}
+        response = {
+            "id": f"resp_{len(self.server.bodies)}",
+            "object": "response",
+            "created_at": 1,
+            "model": body["model"],
+        }
+        response |= {
+            "status": status,
+            "output": [item],
+            "tools": [],
+            "tool_choice": "auto",
+            "parallel_tool_calls": True,
+        }
+        if not body.get("stream"):
+            self._send(200, json.dumps(response))
+            return
+        self._send(200, "", "text/event-stream")
+        place = {"item_id": "m", "output_index": 0, "content_index": 0}
+        self._event({"type": "response.output_text.delta", "delta": text["text"], **place})
+        self._event({"type": f"response.{status}", "response": response})
 
     def _event(self, data):
         self.wfile.write(f"data: {json.dumps({'id': 'x', **data})}\n\n".encode())
         self.wfile.flush()
+
+
+def _refusal(body, path):
+    """What OpenAI documents for its gpt-6 models."""
+    if "gpt-6" not in body["model"]:
+        return ""
+    effort = body.get("reasoning_effort", "medium")
+    if effort == "none" and "astra" in body["model"]:
+        return "Unsupported value: reasoning_effort does not support 'none' with this model."
+    if "temperature" in body and effort != "none":
+        return "Unsupported parameter: temperature."
+    if body.get("tools") and effort != "none" and not path.endswith("/responses"):
+        return "Function tools with reasoning_effort are not supported in /v1/chat/completions."
+    return ""
 
 
 def postgres_programs():
@@ -122,6 +179,68 @@ def postgres_server():
             yield f"postgresql://tester:pg-test-password@127.0.0.1:{port}"
         finally:
             run("pg_ctl", "-m", "immediate", "stop")
+
+
+def pgbouncer_program():
+    return shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+
+
+@contextmanager
+def pgbouncer(url):
+    """PgBouncer in transaction mode before a database, with one server connection that every client shares."""
+    given, port = urlsplit(url), free_port()
+    user = "postgres" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        Path(folder, "users").write_text(f'"{given.username}" "{given.password}"')
+        Path(folder, "ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={given.port}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
+            f"listen_port = {port}\nunix_socket_dir =\nauth_type = scram-sha-256\nauth_file = users\n"
+            "pool_mode = transaction\ndefault_pool_size = 1\n"
+        )
+        with subprocess.Popen([pgbouncer_program(), "ini"], cwd=folder, user=user, stderr=subprocess.PIPE) as process:
+            next(line for line in process.stderr if b"process up" in line)
+            threading.Thread(target=process.stderr.read, daemon=True).start()
+            try:
+                yield url.replace(f":{given.port}/", f":{port}/")
+            finally:
+                process.kill()
+
+
+@contextmanager
+def forwarding_proxy(port, add=b"", drop=()):
+    """A proxy before the app that adds a request header and drops others. It passes WebSockets on."""
+
+    class Handler(socketserver.StreamRequestHandler):
+        def handle(self):
+            first, *lines = takewhile(bytes.strip, self.rfile)
+            lines = [line for line in lines if line.split(b":")[0].lower() not in drop]
+            if not any(line.lower().startswith(b"upgrade") for line in lines):  # one request for each connection
+                lines = [line for line in lines if not line.lower().startswith(b"connection")]
+                lines.append(b"Connection: close\r\n")
+            with socket.create_connection(("127.0.0.1", port)) as app:
+                app.sendall(b"".join([first, *lines, add + b"\r\n" if add else b"", b"\r\n"]))
+                threading.Thread(target=_pump, args=(self.rfile.read1, app), daemon=True).start()
+                _pump(app.recv, self.connection)
+                self.connection.shutdown(socket.SHUT_RDWR)
+
+    class Server(socketserver.ThreadingTCPServer):
+        daemon_threads = True
+        request_queue_size = 64
+
+        def handle_error(self, request, client_address):
+            """Browsers hang up at any time."""
+
+    with Server(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_address[1]}"
+        server.shutdown()
+
+
+def _pump(read, target):
+    with suppress(OSError, ValueError):
+        while data := read(65536):
+            target.sendall(data)
 
 
 class App:

@@ -12,7 +12,7 @@ from inspector.core.history import History
 from inspector.core.records import Checkpoint
 from inspector.runtime.conversation import RECURSION_LIMIT, running
 from inspector.runtime.models import ModelChoice
-from inspector.runtime.recorder import CallRecorder
+from inspector.runtime.recorder import recorder_for
 from inspector.runtime.standin import StandIn
 from inspector.runtime.workspace import Backend
 
@@ -49,7 +49,7 @@ class Bench:
         config = {"configurable": {"thread_id": thread_id, **extra}, "recursion_limit": limit}
         durability = "sync" if graph.checkpointer else None
         with running(limit):
-            callbacks = [CallRecorder(self.backend.database)]
+            callbacks = [recorder_for(self.backend.database)]
             return graph.invoke(given, {**config, "callbacks": callbacks}, context=context, durability=durability)
 
     def history(self, thread_id: str) -> History:

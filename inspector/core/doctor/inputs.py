@@ -1,0 +1,65 @@
+"""Rules about what a model call got."""
+
+from collections.abc import Iterator
+
+from inspector.core.doctor.rule import Sighting, Subject, rule
+from inspector.core.ledger import Ledger, Status, ledger_of, state_read
+from inspector.core.messages import turn_start
+from inspector.core.pasting import holds_text
+from inspector.core.records import Checkpoint
+from inspector.core.truncation import truncation_notice
+
+_SHORTEST_QUERY = 8  # characters
+
+
+@rule(
+    "question-not-sent",
+    "warning",
+    "Trim only the earlier history, and always append the current turn.",
+    needs_calls=True,
+)
+def question_not_sent(subject: Subject) -> Iterator[Sighting]:
+    history = subject.history
+    for row, call in subject.answers:
+        messages = state_read(history, call).messages
+        question, *after = messages[turn_start(messages) :] or [None]
+        if not question or question.role != "human" or question.is_summary or question in call.input[-1:]:
+            continue
+        if any(message and message.role == "ai" and not message.tool_calls for message in after):
+            continue  # the question has its answer, and this call works on that
+        ledger = ledger_of(history, call)
+        if ledger.fate(question) is Status.WITHHELD and not _may_stand_for_question(subject, row, ledger):
+            yield Sighting(row, f"{call.node} answered without getting the latest question.")
+            return
+
+
+def _may_stand_for_question(subject: Subject, row: Checkpoint, ledger: Ledger) -> bool:
+    """Whether the node wrote something that can carry the question in other words, such as a rewritten query."""
+    call = ledger.call
+    pairs = zip(call.input, ledger.stored, ledger.origins, strict=True)
+    own = [(message, origin) for message, stored, origin in pairs if not stored]
+    if any(message.role != "system" and origin is not Status.FROM_SUMMARY for message, origin in own):
+        return True
+    if own and len(own) == len(call.input):  # prompts alone: only one that never changes cannot depend on the question
+        contents = [message.content for message in call.input]
+        others = (other for _, other in subject.calls if other is not call)
+        may_be_worker = subject.history.read_by(call) is None  # without its checkpoint, a Send cannot be seen
+        return may_be_worker or not any([message.content for message in other.input] == contents for other in others)
+    summary = ledger.state.summary
+    derived = [other.output.text for other in subject.calls_before(row, call) if other.output]
+    derived += [value for value in ledger.state.fields.values() if isinstance(value, str)]
+    derived = [text for text in derived if len(text) >= _SHORTEST_QUERY and not (summary and text == summary.text)]
+    return any(holds_text(message.text, text) for message, _ in own for text in derived)
+
+
+@rule(
+    "input-truncated",
+    "warning",
+    "Raise the server's context size (in Ollama: OLLAMA_CONTEXT_LENGTH), or trim the history yourself.",
+    needs_calls=True,
+)
+def input_truncated(subject: Subject) -> Iterator[Sighting]:
+    for row, call in subject.calls:
+        if notice := truncation_notice(subject.history, call, subject.count):
+            yield Sighting(row, notice)
+            return

@@ -1,0 +1,74 @@
+"""Rules about RemoveMessage."""
+
+from collections.abc import Iterator
+
+from inspector.core.doctor.rule import Sighting, Subject, rule
+from inspector.core.history import History, subgraph_name
+from inspector.core.messages import as_messages, written_messages
+from inspector.core.records import REMOVE_ALL, Checkpoint, Message
+from inspector.core.words import counted
+
+
+@rule("remove-not-applied", "error", "Declare the list with the add_messages reducer; operator.add only appends.")
+def remove_not_applied(subject: Subject) -> Iterator[Sighting]:
+    for row, _ in _stored_removals(subject.history):
+        yield Sighting(row, "A RemoveMessage was stored as an item of the list, so nothing was removed.")
+
+
+@rule("remove-unknown-id", "error", "Take ids from the current state's messages, and remove each only once.")
+def remove_unknown_id(subject: Subject) -> Iterator[Sighting]:
+    history = subject.history
+    for row in history.checkpoints:
+        written = _written(history, row)
+        # Those added in the same step, and removals that a reducer stored instead of applying.
+        known = {"", REMOVE_ALL, *(message.id for _, message in written if message.role != "remove")}
+        known |= {message.id for child in history.children(row) for message in history.changes[child.id].added}
+        for channel, message in written:
+            if message.id not in known and not _channel_holds(history, row, channel, message.id):
+                text = f"A RemoveMessage names {message.id!r}, which is not in the list. add_messages raises on that."
+                yield Sighting(row, text)
+
+
+@rule("remove-lost-in-subgraph", "warning", "Remove in the parent graph, or with Command(graph=Command.PARENT).")
+def remove_lost_in_subgraph(subject: Subject) -> Iterator[Sighting]:
+    history = subject.history
+    for row in history.checkpoints:
+        removed, caller = history.changes[row.id].removed, history.caller(row)
+        for after in history.children(caller) if removed and caller else ():
+            if after.source == "loop" and (kept := [m for m in removed if history.holds(after, m.id)]):
+                name = subgraph_name(row.namespace)
+                text = f"Subgraph {name} removed {counted(len(kept), 'message')}, but its parent graph kept them."
+                yield Sighting(row, text, name)
+
+
+@rule("remove-without-id", "warning", "Let add_messages give messages their ids, then remove by those ids.")
+def remove_without_id(subject: Subject) -> Iterator[Sighting]:
+    history = subject.history
+    written = [(row, m) for row in history.checkpoints for _, m in _written(history, row) if m.role == "remove"]
+    for row, removal in (*written, *_stored_removals(history)):
+        if not removal.has_id:
+            yield Sighting(row, "A RemoveMessage has no id, so it names no message.")
+
+
+@rule("removed-still-stored", "info", "To erase the text, delete the thread, then VACUUM and truncate the WAL.")
+def removed_still_stored(subject: Subject) -> Iterator[Sighting]:
+    for row in subject.history.root:
+        if removed := subject.history.changes[row.id].removed:
+            text = f"{counted(len(removed), 'message')} left the state here; earlier checkpoints keep the text."
+            yield Sighting(row, text)
+
+
+def _stored_removals(history: History) -> list[tuple[Checkpoint, Message]]:
+    return [(row, m) for row in history.checkpoints for m in history.changes[row.id].added if m.role == "remove"]
+
+
+def _written(history: History, row: Checkpoint) -> list[tuple[str, Message]]:
+    """The messages that nodes wrote after a readable checkpoint, each with its channel."""
+    writes = () if row.problem else history.writes_at(row)
+    return [(write.channel, message) for write in writes for message in written_messages(write.value)]
+
+
+def _channel_holds(history: History, row: Checkpoint, channel: str, message_id: str) -> bool:
+    if channel in row.fields:
+        return any(message.id == message_id for message in as_messages(row.fields[channel]) or ())
+    return history.holds(row, message_id)

@@ -1,0 +1,80 @@
+"""What a doctor rule is. Write a check, put `@rule(...)` above it, and the doctor runs it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from inspector.core.history import History
+from inspector.core.records import Call, Checkpoint
+from inspector.core.summaries import is_summarizer
+from inspector.core.truncation import Count
+
+Severity = Literal["error", "warning", "info"]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The thread that a rule checks."""
+
+    history: History
+    count: Count  # tokens
+
+    @cached_property
+    def calls(self) -> list[tuple[Checkpoint, Call]]:
+        """Each recorded call with the step that shows it."""
+        return [(row, call) for row in self.history.checkpoints for call in self.history.calls_at(row)]
+
+    @cached_property
+    def answers(self) -> list[tuple[Checkpoint, Call]]:
+        """The calls that reply to the conversation. A `Send` worker gets its own input, so it is not one."""
+        history = self.history
+        return [
+            (row, call)
+            for row, call in self.calls
+            if history.is_answer(call) and not is_summarizer(history, call) and not self._is_worker(call)
+        ]
+
+    def calls_before(self, row: Checkpoint, call: Call) -> list[Call]:
+        """The calls that were made earlier in the same turn."""
+        calls: list[Call] = []
+        step: Checkpoint | None = row
+        while step and not (step.source == "input" and not step.namespace):
+            calls += self.history.calls_at(step)
+            added = self.history.changes[step.id].added
+            is_whole_run = step is row and self.history.read_by(call) is None  # stored with durability="exit"
+            if is_whole_run or (step is not row and any(message.role == "human" for message in added)):
+                break
+            step = self.history.parent(step) or self.history.caller(step)
+        return [other for other in calls if self.history.call_position[other.id] < self.history.call_position[call.id]]
+
+    def _is_worker(self, call: Call) -> bool:
+        read = self.history.read_by(call)
+        return read is not None and call.node in read.sends
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """One place where a check saw its fault."""
+
+    checkpoint: Checkpoint
+    message: str
+    cause: str = ""  # sightings of one rule with different causes are reported separately
+
+
+Check = Callable[[Subject], Iterator[Sighting]]
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """One kind of fault: its code, how bad it is, what to do about it, and how to find it."""
+
+    code: str
+    severity: Severity
+    fix: str
+    check: Check
+    needs_calls: bool
+
+
+def rule(code: str, severity: Severity, fix: str, *, needs_calls: bool = False) -> Callable[[Check], Rule]:
+    return lambda check: Rule(code, severity, fix, check, needs_calls)
