@@ -77,5 +77,5 @@ def test_the_hosts_key_is_offered_only_with_a_cap_and_never_shown(start, visit):
     tab.see("5 calls a day")
     tab.fill("Model name", "a-dearer-model")
     tab.press("Use this model")
-    tab.see("Model: gpt-4o-mini")
+    tab.see("Model: gpt-6-luna")
     assert "sk-host" not in tab.page.content()
