@@ -1,3 +1,3 @@
-from inspector.ui.navigation import declare_pages
+from inspector.ui.shared.navigation import declare_pages
 
 declare_pages().run()

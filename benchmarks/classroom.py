@@ -18,8 +18,8 @@ from websockets.asyncio.client import connect
 
 from benchmarks.common import report
 from inspector.core.turns import user_turns
-from inspector.runtime.workspace import Backend, Workspace
-from inspector.ui.visitor import COOKIE
+from inspector.threads.workspace import Backend, Workspace
+from inspector.ui.shared.visitor import COOKIE
 from tests.support.servers import App, postgres_programs, postgres_server
 
 VISITORS, TURNS = 40, 10

@@ -13,11 +13,11 @@ from langchain_core.language_models import FakeListChatModel
 from langchain_core.messages import HumanMessage
 
 from inspector.core.scenario import Scenario, Settings
-from inspector.runtime import tokens
-from inspector.runtime.assembly import compile_graph, make_setup
-from inspector.runtime.recorder import recorder_for
-from inspector.runtime.workspace import Backend, Workspace
+from inspector.graphs.built_in import compile_graph, make_setup
+from inspector.models import tokens
+from inspector.recording.recorder import recorder_for
 from inspector.scenarios.catalog import builtin
+from inspector.threads.workspace import Backend, Workspace
 from tests.support.servers import ROOT
 
 THREAD = "bench"

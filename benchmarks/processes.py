@@ -19,8 +19,8 @@ from benchmarks.common import (
     workspace_of,
 )
 from inspector import Recorder
-from inspector.runtime.workspace import Backend
-from inspector.stores.store import open_store
+from inspector.stores.tables import open_store
+from inspector.threads.workspace import Backend
 
 
 def timeline(folder):
@@ -40,7 +40,7 @@ def timeline(folder):
     report("timeline --json, 300 turns, times faster", seconds, theirs.seconds / ours.seconds, at_least=12)
     report("timeline --json, 300 turns, share of the memory", memory, ours.megabytes / theirs.megabytes, at_most=0.2)
     path = workspace_of(folder, 1000)
-    code = f"""import sys; from inspector.stores.reader import *; from inspector.stores.store import *
+    code = f"""import sys; from inspector.stores.thread_reader import *; from inspector.stores.tables import *
 print(len(ThreadReader(open_store(sys.argv[1]), {THREAD!r}).read().changes))"""
     ours, theirs = median_run(5, "-c", code, path), list_history(path, 3)
     figures = f"{ours.seconds:.2f} s against {float(theirs.stdout):.0f} s, {path.stat().st_size / 1e9:.2f} GB"

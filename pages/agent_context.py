@@ -1,5 +1,5 @@
-from inspector.ui import experimenting
-from inspector.ui.frame import page
+from inspector.ui.agent_context import page as experimenting
+from inspector.ui.shared.frame import page
 
 with page() as visitor:
     name = experimenting.choose_experiment()

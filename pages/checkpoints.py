@@ -1,5 +1,6 @@
-from inspector.ui import browsing, opening
-from inspector.ui.frame import page
+from inspector.ui.checkpoints import open_store as opening
+from inspector.ui.checkpoints import page as browsing
+from inspector.ui.shared.frame import page
 
 with page() as visitor:
     opened = opening.current_store(visitor)

@@ -1,5 +1,5 @@
-from inspector.ui import comparing
-from inspector.ui.frame import page
+from inspector.ui.compare import page as comparing
+from inspector.ui.shared.frame import page
 
 with page() as visitor:
     comparison = comparing.controls(visitor)

@@ -1,5 +1,6 @@
-from inspector.ui import inspecting, toolbar
-from inspector.ui.frame import page
+from inspector.ui.inspect import page as inspecting
+from inspector.ui.inspect import toolbar
+from inspector.ui.shared.frame import page
 
 with page() as visitor:
     conversation = inspecting.current_conversation(visitor)

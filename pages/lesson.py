@@ -1,7 +1,7 @@
 from inspector.teaching.lessons import load_lesson
-from inspector.teaching.record import Notebook
-from inspector.ui import learning
-from inspector.ui.frame import page
+from inspector.teaching.progress import Notebook
+from inspector.ui.lesson import page as learning
+from inspector.ui.shared.frame import page
 
 with page() as visitor:
     steps, record = load_lesson()

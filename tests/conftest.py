@@ -4,10 +4,11 @@ import secrets
 import pytest
 from hypothesis import HealthCheck, settings
 
-from inspector.runtime import hosting, usercode
-from inspector.runtime.models import ModelChoice
-from inspector.runtime.strategies import STRATEGIES
-from inspector.runtime.workspace import Backend, Workspace
+from inspector.graphs import user_code as usercode
+from inspector.models.choice import ModelChoice
+from inspector.strategies.strategy import STRATEGIES
+from inspector.threads import hosting
+from inspector.threads.workspace import Backend, Workspace
 from tests.support.servers import ModelServer, postgres_programs, postgres_server
 from tests.support.vocabulary import use_vocabulary
 

@@ -11,7 +11,7 @@ import pytest
 
 from inspector.cli.main import main
 from inspector.core.doctor import RULES
-from inspector.runtime.strategies import STRATEGIES
+from inspector.strategies.strategy import STRATEGIES
 from tests.support.builders import cli, cli_json
 from tests.support.servers import ROOT
 
@@ -27,7 +27,7 @@ def test_the_commands_run(page, tmp_path, monkeypatch):
     """`serve` goes as far as starting Streamlit, which the browser tests do. CI runs the install line itself."""
     shutil.copytree(ROOT / "docs" / "examples", tmp_path / "docs" / "examples")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("inspector.cli.serving.runpy.run_module", lambda *given, **options: print(*sys.argv))
+    monkeypatch.setattr("inspector.cli.serve.runpy.run_module", lambda *given, **options: print(*sys.argv))
     monkeypatch.setattr(sys, "argv", sys.argv)
     commands = [shlex.split(line) for block in blocks(page, "sh") for line in block.splitlines() if "venv" not in line]
     for program, *arguments in sorted(commands, key=lambda command: command[0] != "python"):

@@ -16,8 +16,8 @@ from langgraph.graph import START, MessagesState, StateGraph, add_messages
 from langgraph.types import Send
 
 from inspector.core.facts import earlier_than, pin, trace
-from inspector.core.ledger import Status, ledger_of
-from inspector.core.story import headline
+from inspector.core.headline import headline
+from inspector.core.stored_vs_sent import Status, ledger_of
 from tests.support.builders import cli, cli_json, faults, shared
 from tests.support.graphs import Outside, Scripted, calls_tool, chain, says
 from tests.support.servers import ROOT

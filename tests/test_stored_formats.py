@@ -4,9 +4,9 @@ import json
 import shutil
 from pathlib import Path
 
-from inspector.runtime.conversation import Conversation
-from inspector.runtime.workspace import Backend, Workspace
-from inspector.teaching.record import Notebook
+from inspector.teaching.progress import Notebook
+from inspector.threads.conversation import Conversation
+from inspector.threads.workspace import Backend, Workspace
 from tests.support.builders import cli_json
 
 FIXTURES = Path(__file__).with_name("fixtures")

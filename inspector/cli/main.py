@@ -77,7 +77,7 @@ def main(context: click.Context) -> None:
 @click.option("--port", type=click.IntRange(1, 65535), metavar="N", help="Default: 8501, or the next free one.")
 def serve(**options: Any) -> None:
     """Start the app, with STORE open if one is given."""
-    from inspector.cli import serving
+    from inspector.cli import serve as serving
 
     serving.serve(**options)
 
@@ -96,7 +96,7 @@ def serve(**options: Any) -> None:
 @_json
 def run(**options: Any) -> None:
     """Run SCENARIO, a built-in name or a file, under one strategy."""
-    from inspector.cli import running
+    from inspector.cli import run as running
 
     running.run(**options)
 
@@ -111,7 +111,7 @@ def run(**options: Any) -> None:
 @click.option("--csv", metavar="FILE", help="Write a table.")
 def compare(**options: Any) -> None:
     """Ask SCENARIO's questions under several strategies."""
-    from inspector.cli import running
+    from inspector.cli import run as running
 
     running.compare(**options)
 
@@ -121,7 +121,7 @@ def compare(**options: Any) -> None:
 @_json
 def threads(**options: Any) -> None:
     """List the threads of STORE, a SQLite path or a postgresql:// URL."""
-    from inspector.cli import reading
+    from inspector.cli import timeline as reading
 
     reading.threads(**options)
 
@@ -133,7 +133,7 @@ def threads(**options: Any) -> None:
 @_json
 def timeline(**options: Any) -> None:
     """Show one thread's checkpoints, latest messages and calls."""
-    from inspector.cli import reading
+    from inspector.cli import timeline as reading
 
     reading.timeline(**options)
 
@@ -144,7 +144,7 @@ def timeline(**options: Any) -> None:
 @_json
 def doctor(**options: Any) -> None:
     """Look for lost, doubled or leaked memory. Exits with 1 on finding an error."""
-    from inspector.cli import reading
+    from inspector.cli import timeline as reading
 
     sys.exit(reading.doctor(**options))
 
@@ -155,6 +155,6 @@ def doctor(**options: Any) -> None:
 @_json
 def find(**options: Any) -> None:
     """List every row that holds TEXT, and say whether the file's bytes do."""
-    from inspector.cli import reading
+    from inspector.cli import timeline as reading
 
     reading.find(**options)

@@ -9,12 +9,12 @@ from contextlib import contextmanager
 import click
 
 from inspector.core.history import History
-from inspector.core.ledger import ledger_of
 from inspector.core.prompt import model_label
 from inspector.core.records import Checkpoint, Message
+from inspector.core.stored_vs_sent import ledger_of
 from inspector.core.truncation import truncation_notice
 from inspector.core.words import counted
-from inspector.stores.reader import Progress
+from inspector.stores.thread_reader import Progress
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 

@@ -8,10 +8,10 @@ from inspector.core.costs import Counter, Work, break_even, work_of
 from inspector.core.errors import InspectorError
 from inspector.core.facts import Trace, earlier_than, pin, trace, unsupported_numbers
 from inspector.core.history import History
-from inspector.core.ledger import Ledger, documents, ledger_of, state_read
 from inspector.core.messages import turn_start
 from inspector.core.records import Call, Checkpoint
 from inspector.core.scenario import Question, Scenario, Settings
+from inspector.core.stored_vs_sent import Ledger, documents, ledger_of, state_read
 
 COMPARED = {"compared": True}  # marks a comparison's own checkpoints, as against what a user adds there in Inspect
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from inspector.core.history import History
-from inspector.core.ledger import Ledger, Status, documents, ledger_of, state_read
 from inspector.core.pasting import comparable_text, unescaped
 from inspector.core.prompt import EVIDENCE_ID, SUMMARY_ID
 from inspector.core.records import Call, Checkpoint, Message
 from inspector.core.removals import removed_by
+from inspector.core.stored_vs_sent import Ledger, Status, documents, ledger_of, state_read
 from inspector.core.summaries import is_summarizer, summary_versions
 from inspector.core.words import contains, content_words, folded, is_negated, numbers, quantities, sentences, words
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from inspector.core.history import History
-from inspector.core.ledger import Status, ledger_of
 from inspector.core.records import Checkpoint, Message
+from inspector.core.stored_vs_sent import Status, ledger_of
 
 _BEST_FIRST = (Status.SENT, Status.CHANGED, Status.UNKNOWN, Status.WITHHELD)
 

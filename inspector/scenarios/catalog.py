@@ -6,7 +6,7 @@ from pathlib import Path
 from inspector.core.errors import InspectorError
 from inspector.core.scenario import Scenario
 from inspector.paths import user_path
-from inspector.scenarios.reading import read_scenario, refuse_oversize
+from inspector.scenarios.scenario_file import read_scenario, refuse_oversize
 
 OPENING = "dinner"
 FIRST_COMPARED = "refund"

@@ -11,10 +11,10 @@ from typing import Any
 
 from inspector.core.errors import InspectorError
 from inspector.core.records import Named, Unreadable
-from inspector.stores.calls import CallLog
+from inspector.recording.log_reader import CallLog
 from inspector.stores.decode import Decoder, Encoded, stored_forms
-from inspector.stores.sources import SqliteSource, read_again_if_changed
-from inspector.stores.store import Store
+from inspector.stores.sqlite import SqliteSource, read_again_if_changed
+from inspector.stores.tables import Store
 
 BYTES_VERDICT = {
     True: "The text is in the bytes of the database file or its WAL.",

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from inspector.compare.strategy_run import Contender, run_comparison
 from inspector.core.comparison import Column, read_cell, read_column
 from inspector.core.errors import InspectorError, ModelError
 from inspector.core.facts import Trace, earlier_than, pin, trace
@@ -14,16 +15,15 @@ from inspector.core.scenario import Scenario, Settings, settings_for
 from inspector.core.summaries import is_summarizer
 from inspector.core.turns import turns_of
 from inspector.core.words import counted
-from inspector.runtime import tokens
-from inspector.runtime.compare import Contender, run_comparison
-from inspector.runtime.conversation import Conversation
-from inspector.runtime.erasure import delete
-from inspector.runtime.models import ModelChoice
-from inspector.runtime.playing import play
-from inspector.runtime.workspace import Thread, Workspace, recipe_of
+from inspector.models import tokens
+from inspector.models.choice import ModelChoice
 from inspector.scenarios.catalog import builtin, load_scenario
-from inspector.stores.reader import Progress
+from inspector.stores.thread_reader import Progress
 from inspector.teaching.lessons import RunSpec, Step, lesson_folder
+from inspector.threads.conversation import Conversation
+from inspector.threads.erasure import delete
+from inspector.threads.siblings import play
+from inspector.threads.workspace import Thread, Workspace, recipe_of
 
 Place = Sequence[str]  # where a run ended: its thread and checkpoint
 

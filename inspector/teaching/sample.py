@@ -11,11 +11,11 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 
 from inspector.core.prompt import SUMMARY_REQUEST
-from inspector.runtime.bridge import to_langchain
-from inspector.runtime.conversation import running
-from inspector.runtime.recorder import Recorder
-from inspector.runtime.standin import StandIn
+from inspector.models.conversion import to_langchain
+from inspector.models.standin_model import StandIn
+from inspector.recording.recorder import Recorder
 from inspector.scenarios.catalog import builtin
+from inspector.threads.conversation import running
 
 
 class Appending(TypedDict):

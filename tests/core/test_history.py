@@ -2,14 +2,21 @@ from dataclasses import replace
 
 import pytest
 
+from inspector.core.headline import headline
 from inspector.core.history import branch_name
-from inspector.core.ledger import Status, build_ledger, ledger_of, stored_statuses, tokens_by_part, unread_by_summarizer
 from inspector.core.lifelines import lifelines, living_messages
 from inspector.core.prompt import EVIDENCE_ID, SUMMARY_ID, SYSTEM_ID
 from inspector.core.records import Message, Named, Summary, Write
 from inspector.core.removals import all_but_last, default_earlier, name_steps, removed_by, surviving_copies
 from inspector.core.scenario import Question, Scenario, with_open_question
-from inspector.core.story import headline
+from inspector.core.stored_vs_sent import (
+    Status,
+    build_ledger,
+    ledger_of,
+    stored_statuses,
+    tokens_by_part,
+    unread_by_summarizer,
+)
 from inspector.core.summaries import last_answer
 from inspector.core.turns import as_scenario, landing, opening_turns, turn_opening, user_turns
 from tests.support.builders import ai, call, human, row, summarizing, thread

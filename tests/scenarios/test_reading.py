@@ -7,7 +7,7 @@ from langchain_core.messages import AIMessage, HumanMessage, messages_to_dict
 from inspector.core.errors import InspectorError
 from inspector.core.records import Message, ToolCall
 from inspector.scenarios.catalog import builtin
-from inspector.scenarios.reading import MAX_BYTES, read_scenario, scenario_file
+from inspector.scenarios.scenario_file import MAX_BYTES, read_scenario, scenario_file
 
 EXPECTED = (Message("human", 'Café, "two"\nlines'), Message("ai", "Answer: yes"))
 OPENAI = [{"role": "user", "content": EXPECTED[0].text}, {"role": "assistant", "content": EXPECTED[1].text}]

@@ -12,8 +12,8 @@ from langgraph.channels import DeltaChannel
 from langgraph.graph import START, StateGraph, add_messages
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
-from inspector.runtime.bridge import from_snapshot
-from inspector.stores.reader import ThreadReader
+from inspector.models.conversion import from_snapshot
+from inspector.stores.thread_reader import ThreadReader
 
 
 class Plain(TypedDict):

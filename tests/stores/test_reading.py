@@ -15,8 +15,8 @@ from langgraph.graph import START, MessagesState, StateGraph
 from inspector.core.errors import InspectorError
 from inspector.core.records import Named, Unreadable
 from inspector.stores.decode import Decoder
-from inspector.stores.reader import ThreadReader
-from inspector.stores.store import open_store
+from inspector.stores.tables import open_store
+from inspector.stores.thread_reader import ThreadReader
 from inspector.teaching.sample import write_sample
 from tests.support.builders import cli, cli_json, played, shared
 from tests.support.servers import ROOT

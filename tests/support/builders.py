@@ -13,11 +13,11 @@ from inspector.core.history import History
 from inspector.core.records import Call, Checkpoint, Message, Summary, ToolCall
 from inspector.core.scenario import settings_for
 from inspector.core.turns import turns_of
-from inspector.runtime import tokens
-from inspector.runtime.conversation import Conversation
-from inspector.runtime.models import ModelChoice
-from inspector.runtime.playing import play
+from inspector.models import tokens
+from inspector.models.choice import ModelChoice
 from inspector.scenarios.catalog import load_scenario
+from inspector.threads.conversation import Conversation
+from inspector.threads.siblings import play
 
 SHARED = Path(__file__).parents[3] / "shared"
 

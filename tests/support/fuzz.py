@@ -15,13 +15,13 @@ import ormsgpack
 from inspector.core.costs import Counter as TokenCounter
 from inspector.core.doctor import diagnose
 from inspector.core.errors import InspectorError
-from inspector.reports.panels import ALL_PANELS, Board, board_html
-from inspector.reports.threads import thread_json
-from inspector.runtime.bridge import to_langchain
+from inspector.models.conversion import to_langchain
+from inspector.render.panels import ALL_PANELS, Board, board_html
+from inspector.render.thread_json import thread_json
 from inspector.scenarios.catalog import builtin
-from inspector.scenarios.reading import read_scenario, scenario_file
-from inspector.stores.reader import ThreadReader
-from inspector.stores.store import Counts, open_store
+from inspector.scenarios.scenario_file import read_scenario, scenario_file
+from inspector.stores.tables import Counts, open_store
+from inspector.stores.thread_reader import ThreadReader
 from inspector.teaching.sample import write_sample
 
 SECONDS_A_CASE = 20

@@ -6,7 +6,7 @@ import os
 from importlib.resources import files
 from pathlib import Path
 
-from inspector.runtime.tokens import VOCABULARY_URL
+from inspector.models.tokens import VOCABULARY_URL
 
 
 def use_vocabulary(folder):

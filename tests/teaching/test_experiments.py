@@ -8,9 +8,9 @@ from langchain.tools import ToolRuntime
 from langgraph.store.memory import InMemoryStore
 
 from inspector.core.errors import ModelError
-from inspector.runtime.models import ModelChoice
+from inspector.models.choice import ModelChoice
 from inspector.teaching.experiments import agent, middleware, reducers, remembering, slicing, values
-from inspector.teaching.experiments.bench import calls_made
+from inspector.teaching.experiments.scratch import calls_made
 
 MODEL = ModelChoice()
 

@@ -3,11 +3,11 @@ import shutil
 import pytest
 
 from inspector.core.errors import InspectorError
-from inspector.runtime.erasure import erase
-from inspector.runtime.models import ModelChoice
+from inspector.models.choice import ModelChoice
 from inspector.teaching.lessons import lesson_folder, load_lesson
 from inspector.teaching.marking import digest_of, outcome_of, run_step
-from inspector.teaching.record import Notebook
+from inspector.teaching.progress import Notebook
+from inspector.threads.erasure import erase
 
 
 def answer(workspace, step, **changes):

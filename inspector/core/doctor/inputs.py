@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from inspector.core.doctor.rule import Sighting, Subject, rule
-from inspector.core.ledger import Ledger, Status, ledger_of, state_read
 from inspector.core.messages import turn_start
 from inspector.core.pasting import holds_text
 from inspector.core.records import Checkpoint
+from inspector.core.stored_vs_sent import Ledger, Status, ledger_of, state_read
 from inspector.core.truncation import truncation_notice
 
 _SHORTEST_QUERY = 8  # characters

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from inspector.core.convert import names_the_conversation
 from inspector.core.doctor.rule import Sighting, Subject, rule
 from inspector.core.history import History
-from inspector.core.ledger import Ledger, Status, ledger_of, state_read, unread_by_summarizer
+from inspector.core.stored_vs_sent import Ledger, Status, ledger_of, state_read, unread_by_summarizer
 from inspector.core.summaries import is_summarizer, summary_versions
 from inspector.core.words import counted, shortened
 

@@ -9,15 +9,15 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import HumanMessage
 
 from inspector.core.history import History
-from inspector.core.ledger import Status, ledger_of, unread_by_summarizer
 from inspector.core.prompt import SUMMARY_REQUEST
+from inspector.core.stored_vs_sent import Status, ledger_of, unread_by_summarizer
 from inspector.core.words import counted
-from inspector.runtime.bridge import to_langchain
-from inspector.runtime.models import ModelChoice
-from inspector.runtime.toolbox import tools_named
+from inspector.graphs.tools import tools_named
+from inspector.models.choice import ModelChoice
+from inspector.models.conversion import to_langchain
 from inspector.scenarios.catalog import builtin
-from inspector.scenarios.reading import DEFAULT_SUMMARY_RULES
-from inspector.teaching.experiments.bench import Bench, Run, source_of
+from inspector.scenarios.scenario_file import DEFAULT_SUMMARY_RULES
+from inspector.teaching.experiments.scratch import Bench, Run, source_of
 
 
 @dataclass(frozen=True, slots=True)

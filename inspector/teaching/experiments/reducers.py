@@ -10,7 +10,7 @@ from langgraph.graph import START, StateGraph, add_messages
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 from inspector.core.words import counted, shortened
-from inspector.teaching.experiments.bench import Bench, Run, Table, source_of
+from inspector.teaching.experiments.scratch import Bench, Run, Table, source_of
 
 
 class WithAddMessages(TypedDict):

@@ -12,12 +12,12 @@ from inspector.core.history import History
 from inspector.core.prompt import model_label
 from inspector.core.records import Checkpoint
 from inspector.core.scenario import settings_for
-from inspector.runtime import tokens
-from inspector.runtime.assembly import compile_graph, make_setup
-from inspector.runtime.bridge import to_record
-from inspector.runtime.models import ModelChoice
+from inspector.graphs.built_in import compile_graph, make_setup
+from inspector.models import tokens
+from inspector.models.choice import ModelChoice
+from inspector.models.conversion import to_record
 from inspector.scenarios.catalog import builtin
-from inspector.teaching.experiments.bench import Bench, Run, source_of
+from inspector.teaching.experiments.scratch import Bench, Run, source_of
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,13 +8,13 @@ from langchain_core.messages import AnyMessage, HumanMessage
 from inspector.core.errors import ModelError
 from inspector.core.pairs import broken_pairs
 from inspector.core.scenario import Settings, settings_for
-from inspector.runtime import tokens
-from inspector.runtime.assembly import compile_graph, make_setup
-from inspector.runtime.bridge import to_langchain
-from inspector.runtime.models import ModelChoice
-from inspector.runtime.strategies import Count, cut_for_last, last_few
+from inspector.graphs.built_in import compile_graph, make_setup
+from inspector.models import tokens
+from inspector.models.choice import ModelChoice
+from inspector.models.conversion import to_langchain
 from inspector.scenarios.catalog import builtin
-from inspector.teaching.experiments.bench import Bench, Run, source_of
+from inspector.strategies.strategy import Count, cut_for_last, last_few
+from inspector.teaching.experiments.scratch import Bench, Run, source_of
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,12 +14,12 @@ from langgraph.store.memory import InMemoryStore
 
 from inspector.core.history import History
 from inspector.core.words import contains
-from inspector.runtime.conversation import running
-from inspector.runtime.models import ModelChoice
-from inspector.runtime.standin import StandIn
+from inspector.models.choice import ModelChoice
+from inspector.models.standin_model import StandIn
 from inspector.stores.search import Needle, find
 from inspector.teaching.experiments import agent
-from inspector.teaching.experiments.bench import Bench, Table, source_of, yes_or_no
+from inspector.teaching.experiments.scratch import Bench, Table, source_of, yes_or_no
+from inspector.threads.conversation import running
 
 OPENING = (
     "What is my membership?",

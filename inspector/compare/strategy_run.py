@@ -1,0 +1,129 @@
+"""Runs a comparison. Each column is a saved thread, so what has run once is never run again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from inspector.core.comparison import COMPARED, Column, Sweep, fork_end, loaded, read_cell, read_column
+from inspector.core.errors import ModelError, ProviderError
+from inspector.core.facts import pin
+from inspector.core.history import History
+from inspector.core.records import Checkpoint, Message
+from inspector.core.scenario import Question, Scenario, Settings
+from inspector.graphs.built_in import langchain_counter
+from inspector.graphs.preview import preview
+from inspector.models import tokens
+from inspector.models.choice import ModelChoice
+from inspector.models.conversion import to_langchain
+from inspector.stores.thread_reader import Progress
+from inspector.strategies.strategy import strategy_named
+from inspector.threads.conversation import Conversation
+from inspector.threads.workspace import Kind, Workspace, recipe_of
+
+DEFAULT_STRATEGIES = ("full", "trim", "summary-recent")
+_SWEEP_POINTS = 200
+
+
+@dataclass(frozen=True)
+class Contender:
+    """One column to be: a scenario under one set of settings."""
+
+    workspace: Workspace
+    scenario: Scenario
+    settings: Settings
+    model: ModelChoice
+    name: str = ""  # when it is not just the strategy's
+    kind: Kind = "compare"
+
+    @cached_property
+    def recipe(self) -> str:
+        # Settings that a strategy never reads, and the questions, make no other thread.
+        strategy, settings = strategy_named(self.settings.strategy), self.settings
+        read = [getattr(settings, name) for name in ("strategy", "system", "input_budget", *strategy.uses)]
+        read += [settings.summary_rules, settings.send_summary] if strategy.summarizes else []
+        given = (self.scenario.messages, self.scenario.documents, self.scenario.tools)
+        return recipe_of(self.kind, given, read, strategy.version, self.model, tokens.counter().name)
+
+    @property
+    def history(self) -> History:
+        thread = self.workspace.made_from(self.recipe)
+        return self.workspace.backend.history(thread.id) if thread else History("", ())
+
+    def calls_needed(self) -> int:
+        """Without tool rounds, which only the model decides."""
+        history, strategy = self.history, strategy_named(self.settings.strategy)
+        answers = sum(not fork_end(history, question)[1] for question in self.scenario.questions)
+        if loaded(history) or not strategy.upkeep:
+            return answers
+        messages = [to_langchain(message) for message in self.scenario.messages]
+        return answers + bool(strategy.upkeep(messages, "", self.settings, langchain_counter(tokens.counter()))[0])
+
+    def column(self, pinned: Sequence[str] = ()) -> Column:
+        history, name = self.history, self.settings.strategy
+        cells = [read_cell(history, question, pinned) for question in self.scenario.questions]
+        label = self.name or strategy_named(name).label
+        return read_column(self.name or name, label, self.settings, history, cells, tokens.counter())
+
+    def run(self, question: Question) -> None:
+        """Takes one question to its answer. A failure stays in the thread, where `column` finds it."""
+        thread = self.workspace.made_from(self.recipe) or self.workspace.create(
+            self.scenario, self.settings, self.kind, recipe=self.recipe
+        )
+        conversation = Conversation(
+            self.workspace, replace(thread, settings=self.settings), self.model, metadata=COMPARED
+        )
+        history = conversation.history
+        if not history.checkpoints:
+            conversation.send(self.scenario.messages, answering=False)
+        elif not loaded(history):
+            conversation.resume(history.latest, answering=False)
+        history = conversation.history
+        end, answered = fork_end(history, question)
+        stop = [node for node in [strategy_named(self.settings.strategy).after] if node]  # it ends at the answer
+        if end is None:
+            conversation.send((Message("human", question.text),), loaded(history), interrupt_before=stop)
+        elif not answered:
+            conversation.resume(end, interrupt_before=stop)
+
+
+def run_comparison(contenders: Sequence[Contender], progress: Progress | None = None) -> None:
+    """Goes on past a failed cell, but stops when the server fails twice in a row; the rest waits for the next run."""
+    cells = [(contender, question) for contender in contenders for question in contender.scenario.questions]
+    failures, unloadable = 0, None
+    for done, (contender, question) in enumerate(cells):
+        if progress:
+            progress(done, len(cells))
+        if contender is unloadable or fork_end(contender.history, question)[1]:
+            continue
+        try:
+            contender.run(question)
+            failures = 0
+        except ModelError as error:
+            failures += isinstance(error, ProviderError)
+            unloadable = None if loaded(contender.history) else contender
+            if failures == 2:
+                return
+
+
+def sweep(scenario: Scenario, settings: Settings, question: Question, phrases: Sequence[str]) -> Sweep:
+    """What `trim` sends at every budget where that changes. No model call."""
+    counter = tokens.counter()
+    messages = tuple(replace(message, id=f"m{index}") for index, message in enumerate(scenario.messages))
+    alone = preview(scenario, replace(settings, strategy="trim"), counter, Checkpoint(""), question.text)
+    fixed = counter(alone.ledger.call.input)
+    # Trimming keeps the end and starts on a human message, so it changes only where one more turn fits.
+    needed: dict[int, int] = {}
+    total = counter.overhead
+    for index in reversed(range(len(messages))):
+        total += counter.one(messages[index])
+        if messages[index].role == "human":
+            needed[index] = total
+    smallest: dict[str, int | None] = {}
+    for phrase in phrases:
+        source = pin(phrase, messages).source
+        place = messages.index(source) if source else -1
+        smallest[phrase] = min((budget for start, budget in needed.items() if start <= place), default=None)
+    steps = sorted(needed.values())
+    shown = {0, *steps[:: len(steps) // _SWEEP_POINTS + 1], *steps[-1:], *filter(None, smallest.values())}
+    budgets = tuple(sorted(shown))
+    return Sweep(budgets, tuple(fixed + max(budget - counter.overhead, 0) for budget in budgets), smallest)

@@ -1,0 +1,1 @@
+"""The built-in graph, users' graphs, and the one function that runs a graph."""

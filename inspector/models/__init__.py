@@ -1,0 +1,1 @@
+"""Chat models: real providers, the stand-in, and token counts."""

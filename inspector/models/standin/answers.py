@@ -1,0 +1,59 @@
+"""Answers by quoting the statement that best matches the question."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from inspector.core.messages import turn_start
+from inspector.core.records import Message
+from inspector.core.scenario import Passage
+from inspector.core.words import content_words, is_question, sentences, shortened
+from inspector.models.standin.statements import NO_MATCH, NO_STATEMENT, Statement, passages, statements
+
+_LEADS = {
+    "human": "You said",
+    "summary": "The summary says",
+    "tool": "A tool returned",
+    "system": "My instructions say",
+}
+_PREFERENCE = {"human": 3, "summary": 2, "tool": 1}
+_QUOTE_LIMIT = 400
+
+
+def answer(messages: Sequence[Message]) -> str:
+    start = turn_start(messages)
+    question = messages[start].text if messages else ""
+    known = [s for s in statements(messages[:start]) if s.speaker != "system" or _states_a_value(s)]
+    if evidence := passages(messages):
+        return "\n".join(_cite(passage, known) for passage in evidence)
+    asked = content_words(" ".join(filter(is_question, sentences(question))) or question)
+    # One shared word out of many is chance: it would quote any sentence that happens to hold it.
+    if best := _best(asked, known, least=1 if len(asked) <= 3 else 2):
+        return _quote(best)
+    return NO_MATCH
+
+
+def _cite(passage: Passage, known: Sequence[Statement]) -> str:
+    wanted = content_words(passage.text)
+    bearing = _best(wanted, [s for s in known if s.speaker in ("human", "summary")], least=min(2, len(wanted)))
+    return f"[{passage.source}] {shortened(passage.text, _QUOTE_LIMIT)} {_quote(bearing) if bearing else NO_STATEMENT}"
+
+
+def _best(wanted: frozenset[str], known: Sequence[Statement], least: int) -> Statement | None:
+    """Rare words count for more. On a tie the user's own words win, then the newest."""
+    matches = [(statement, shared) for statement in known if len(shared := wanted & statement.words) >= max(least, 1)]
+    frequency = Counter(word for _, shared in matches for word in shared)
+
+    def rank(match: tuple[Statement, frozenset[str]]) -> tuple[float, int]:
+        score = sum(1 + 1 / frequency[word] for word in sorted(match[1]))
+        return score * (0.7 if match[0].speaker == "ai" else 1), _PREFERENCE.get(match[0].speaker, 0)
+
+    return max(reversed(matches), key=rank)[0] if matches else None
+
+
+def _states_a_value(statement: Statement) -> bool:
+    """A system prompt is mostly orders. Only a line such as `Name: value` can answer a question."""
+    return ": " in statement.text
+
+
+def _quote(statement: Statement) -> str:
+    return f"{_LEADS.get(statement.speaker, 'I said')}: “{shortened(statement.text, _QUOTE_LIMIT)}”"

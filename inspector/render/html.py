@@ -1,0 +1,153 @@
+"""Jinja with autoescape, and the one symbol and wording of each status. Its colour is in `static/panels.css`."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from jinja2 import Environment, FunctionLoader, StrictUndefined
+from markupsafe import Markup
+
+from inspector.core.messages import attachments, to_json
+from inspector.core.prompt import STAND_IN_LABEL, model_label
+from inspector.core.records import Message
+from inspector.core.stored_vs_sent import Status
+from inspector.core.words import counted, shortened
+
+MARKS: dict[str, tuple[str, str]] = {
+    Status.STORED: ("•", "stored"),
+    Status.SENT: ("✓", "sent"),
+    Status.WITHHELD: ("○", "withheld"),
+    Status.CHANGED: ("≠", "changed before sending"),
+    Status.UNKNOWN: ("?", "unknown"),
+    Status.NEW: ("+", "new"),
+    Status.EDITED: ("✎", "edited"),
+    Status.REMOVED: ("✕", "removed"),
+    Status.FROM_STATE: ("✓", "from state"),
+    Status.FROM_SUMMARY: ("Σ", "from summary"),
+    Status.EVIDENCE: ("§", "evidence"),
+    Status.ADDED: ("◆", "added by the node"),
+    "in_summary": ("Σ", "in the summary"),
+    "unclear": ("?", "unclear"),
+    "lost": ("✕", "lost"),
+    "yes": ("✓", "yes"),
+    "no": ("✕", "no"),
+    "error": ("✕", "error"),
+    "warning": ("!", "warning"),
+    "info": ("i", "info"),
+}
+PAGE_SIZE = 30
+TEXT_LIMIT = 600
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Card:
+    message: Message
+    status: str
+    number: int | None
+    tokens: int
+    by_stand_in: bool = False
+    marked: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Page(Generic[T]):
+    key: str
+    number: int
+    start: int
+    items: Sequence[T]
+    earlier: int  # how many items lie before this page,
+    later: int  # and after it
+
+
+@dataclass(frozen=True, slots=True)
+class Paging:
+    """Which page of each list is open, and which long texts are shown whole. A report shows everything."""
+
+    pages: Mapping[str, int] = field(default_factory=dict)
+    whole: frozenset[str] = frozenset()
+    everything: bool = False
+
+    def page(self, key: str, items: Sequence[T], focus: int = -1, size: int = PAGE_SIZE) -> Page[T]:
+        """Pages count back from the end, so the newest is always full. `focus` is the item to open on."""
+        total = len(items)
+        size = max(total, 1) if self.everything else size
+        last = max(total - 1, 0) // size
+        number = min(max(self.pages.get(key, (total - 1 - focus % max(total, 1)) // size), 0), last)
+        stop = total - number * size
+        start = max(stop - size, 0)
+        if focus == 0 and number == last:  # a list that is read from the top starts on a full page too
+            stop = min(size, total)
+        return Page(key, number, start, items[start:stop], start, total - stop)
+
+    def shows_whole(self, key: str) -> bool:
+        return self.everything or key in self.whole
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FunctionLoader(_template),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals |= {
+        "MARKS": MARKS,
+        "STAND_IN_LABEL": STAND_IN_LABEL,
+        "TEXT_LIMIT": TEXT_LIMIT,
+        "stylesheet": stylesheet,
+        "card": _card,
+    }
+    environment.filters |= {
+        "counted": counted,
+        "shortened": shortened,
+        "attachments": attachments,
+        "json": to_json,
+        "model": model_label,
+        "breakable": _breakable,
+        "n": "{:,}".format,
+    }
+    return environment
+
+
+def _card(card: Card, key: str, paging: Paging, editable: bool = False, plain: bool = False) -> Markup:
+    whole = paging.shows_whole(key)
+    # The key is only in the HTML of a text that has been cut, and without it a card is the same in any position.
+    return _drawn_card(card, key if not whole and len(card.message.shown) > TEXT_LIMIT else "", whole, editable, plain)
+
+
+@lru_cache(maxsize=2000)
+def _drawn_card(card: Card, key: str, whole: bool, editable: bool, plain: bool) -> Markup:
+    """Most of a click's cards were drawn by the click before it."""
+    return Markup(render("card", c=card, key=key, paging=Paging(everything=whole), editable=editable, plain=plain))
+
+
+def _template(name: str) -> str:
+    """Without its indentation, which would be sent again with every click."""
+    return re.sub(r"(?m)^ +", "", (Path(__file__).with_name("templates") / name).read_text("utf-8"))
+
+
+def _breakable(name: str) -> Markup:
+    """Lets `SummarizationMiddleware.before_model` wrap at its joints."""
+    return Markup("<wbr>").join(re.split(r"(?<=[a-z])(?=[A-Z.])", name))
+
+
+def render(template: str, **values: Any) -> str:
+    # A damaged store can hold half a character, which no encoding carries.
+    return _environment().get_template(f"{template}.html").render(values).encode(errors="replace").decode()
+
+
+@cache
+def stylesheet() -> str:
+    return "\n".join(file.read_text("utf-8") for file in sorted(Path(__file__).with_name("static").glob("*.css")))
+
+
+def table_html(heads: Sequence[str], rows: Sequence[Sequence[Any]], paging: Paging, *, even: bool = False) -> str:
+    """A cell is text, a mark `{status, words, note}`, a button `{action, value, words}`, or a list of those."""
+    return render("table", heads=heads, rows=rows, paging=paging, even=even)

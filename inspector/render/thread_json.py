@@ -1,0 +1,70 @@
+"""The JSON that `run`, `timeline` and `doctor` print."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from inspector.core.doctor import Diagnosis
+from inspector.core.history import History
+from inspector.core.messages import plain
+from inspector.core.records import Call, Checkpoint, Message
+from inspector.core.stored_vs_sent import Status, ledger_of
+from inspector.core.truncation import truncation_notice
+
+_LISTED_FATES = (Status.WITHHELD, Status.CHANGED, Status.UNKNOWN)
+
+
+def thread_json(history: History, state: Checkpoint, count: Callable[[Sequence[Message]], int]) -> dict[str, Any]:
+    return {
+        "thread_id": history.thread_id,
+        "summary": state.summary.text if state.summary else None,
+        "messages": [{"id": message.id, **_message(message)} for message in state.messages],
+        "checkpoints": [_checkpoint(history, checkpoint) for checkpoint in history.root],
+        "calls": [_call(history, call, count) for call in history.calls],
+    }
+
+
+def _message(message: Message) -> dict[str, Any]:
+    described: dict[str, Any] = {"role": message.role, "text": message.text}
+    if message.tool_calls:
+        described["tool_calls"] = plain(message)["tool_calls"]
+    return described
+
+
+def _checkpoint(history: History, checkpoint: Checkpoint) -> dict[str, Any]:
+    change = history.changes[checkpoint.id]
+    described = {
+        "id": checkpoint.id,
+        "parent_id": checkpoint.parent_id,
+        "step": checkpoint.step,
+        "source": checkpoint.source,
+        "node": history.node(checkpoint),
+        "message_count": len(checkpoint.messages),
+        "added": [message.id for message in change.added],
+        "removed": [message.id for message in change.removed],
+    }
+    notes = {"rebuilt": sorted(checkpoint.rebuilt), "unreadable": checkpoint.problem}
+    return described | {key: value for key, value in notes.items() if value}
+
+
+def _call(history: History, call: Call, count: Callable[[Sequence[Message]], int]) -> dict[str, Any]:
+    result, row, ledger = history.result_of(call), history.row_of(call), ledger_of(history, call)
+    return {
+        "node": call.node,
+        "checkpoint_id": call.checkpoint_id or None,
+        "result_checkpoint_id": result.id if result else None,
+        "input": [_message(message) for message in call.input],
+        "input_tokens": count(call.input),
+        "output": call.output.text if call.output else None,
+        "model": call.model,
+        "usage": call.usage and {"input_tokens": call.usage.input_tokens, "output_tokens": call.usage.output_tokens},
+        "error": call.error or None,
+        "shown_at": row.id if row else None,
+        **{str(fate): [message.id for message in ledger.with_fate(fate)] for fate in _LISTED_FATES},
+        "input_truncated": bool(truncation_notice(history, call, count)),
+    }
+
+
+def diagnosis_json(diagnosis: Diagnosis) -> dict[str, Any]:
+    coverage = {**asdict(diagnosis), "skipped_checks": diagnosis.skipped_checks}
+    return {"findings": coverage.pop("findings"), "coverage": coverage}

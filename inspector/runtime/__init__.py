@@ -1,1 +1,0 @@
-"""All that runs a graph: strategies, models, recording and saved threads."""

@@ -1,0 +1,139 @@
+"""The savers' tables, in each schema that LangGraph has used, as streams of undecoded rows."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from inspector.core.errors import InspectorError
+from inspector.stores.decode import Encoded
+from inspector.stores.sqlite import Source, SqliteSource, open_source
+
+# Postgres keeps a checkpoint's larger values in their own table, once for each version.
+_POSTGRES_BLOBS = """(
+    SELECT array_agg(ARRAY[convert_to(b.channel, 'UTF8'), convert_to(b.type, 'UTF8'), b.blob])
+    FROM jsonb_each_text(c.checkpoint -> 'channel_versions') v
+    JOIN checkpoint_blobs b ON b.thread_id = c.thread_id AND b.checkpoint_ns = c.checkpoint_ns
+     AND b.channel = v.key AND b.version = v.value AND b.type <> 'empty')"""
+
+
+@dataclass(frozen=True, slots=True)
+class ThreadCount:
+    thread_id: str
+    checkpoint_count: int
+
+
+@dataclass(frozen=True, slots=True)
+class Counts:
+    """Enough to tell that a thread has changed."""
+
+    checkpoints: int
+    writes: int
+    newest_id: str
+    signals: int = 0  # a hash of the errors and interrupts, since LangGraph writes a later one over the last
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    id: str
+    parent_id: str | None
+    namespace: str
+    checkpoint: Encoded
+    metadata: bytes
+    blobs: dict[str, Encoded]
+
+
+@dataclass(frozen=True, slots=True)
+class WriteRow:
+    checkpoint_id: str
+    task_id: str
+    task_path: str
+    channel: str
+    value: Encoded
+    is_signal: bool  # an error, an interrupt or the like, which can be written again
+
+
+class Store:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.label = source.label
+        columns = source.columns("checkpoints")
+        is_sqlite = isinstance(source, SqliteSource)
+        # Rows are read in the order of the primary key, since sorting would copy every blob.
+        if {"thread_id", "thread_ts", "parent_ts", "checkpoint"} <= columns:
+            self._id = self._order = "thread_ts"
+            self._columns = f"parent_ts, '', NULL, checkpoint, {'metadata' if 'metadata' in columns else 'NULL'}, NULL"
+        elif {"thread_id", "checkpoint_id", "parent_checkpoint_id", "checkpoint", "metadata"} <= columns:
+            self._id, self._order = "checkpoint_id", "checkpoint_ns, checkpoint_id"
+            self._columns = "parent_checkpoint_id, checkpoint_ns, " + (
+                "type, checkpoint, metadata, NULL"
+                if is_sqlite
+                else f"'json'::text, checkpoint::text AS body, metadata::text AS about, {_POSTGRES_BLOBS}"
+            )
+        elif {"thread_id", "checkpoint_ns", "checkpoint"} <= columns:
+            raise InspectorError(f"{self.label} was written by a shallow saver, which keeps no history to show.")
+        else:
+            hint = " If it was copied from a running app, its -wal file must come with it." if is_sqlite else ""
+            raise InspectorError(f"{self.label} has no LangGraph checkpoint tables.{hint}")
+        self._writes_table, self._value = ("writes", "value") if is_sqlite else ("checkpoint_writes", "blob")
+        written = source.columns(self._writes_table)
+        self._has_writes = {self._id, "task_id", "idx", "channel", "type", self._value} <= written
+        self._task_path = "task_path" if "task_path" in written else "NULL"
+
+    def threads(self) -> list[ThreadCount]:
+        """Oldest first. Answered from the primary key, so no checkpoint is read."""
+        sql = f"SELECT thread_id, count(*) FROM checkpoints GROUP BY thread_id ORDER BY min({self._id})"
+        return [ThreadCount(str(thread), count) for thread, count in self.source.query(sql)]
+
+    def counts(self, thread_id: str) -> Counts:
+        return self._counts("thread_id = ?", thread_id).get(thread_id, Counts(0, 0, ""))
+
+    def all_counts(self) -> dict[str, Counts]:
+        return self._counts("1 = 1")
+
+    def _counts(self, where: str, *parameters: str) -> dict[str, Counts]:
+        sql = f"SELECT thread_id, count(*), max({self._id}) FROM checkpoints WHERE {where} GROUP BY thread_id"
+        checkpoints = self.source.query(sql, *parameters)
+        written: dict[str, int] = {}
+        signals = defaultdict(set)
+        if self._has_writes:
+            table = f"FROM {self._writes_table} WHERE {where}"
+            written = dict(self.source.query(f"SELECT thread_id, count(*) {table} GROUP BY thread_id", *parameters))
+            sql = f"SELECT thread_id, {self._id}, task_id, {self._value} {table} AND idx < 0"
+            for thread, *signal in self.source.query(sql, *parameters):
+                signals[thread].add(tuple(signal))
+        return {
+            str(thread): Counts(count, written.get(thread, 0), str(newest), hash(frozenset(signals[thread])))
+            for thread, count, newest in checkpoints
+        }
+
+    def has_checkpoint(self, thread_id: str, checkpoint_id: str) -> bool:
+        sql = f"SELECT 1 FROM checkpoints WHERE thread_id = ? AND {self._id} = ?"
+        return bool(self.source.query(sql, thread_id, checkpoint_id))
+
+    def rows(self, thread_id: str, *, after: str = "", only: str = "") -> Iterator[Row]:
+        """Each namespace's rows, oldest first."""
+        sql = f"""SELECT {self._id}, {self._columns} FROM checkpoints c
+                  WHERE thread_id = ? AND {self._id} {"=" if only else ">"} ? ORDER BY {self._order}"""
+        for key, parent, namespace, tag, blob, metadata, blobs in self.source.stream(sql, thread_id, only or after):
+            apart: dict[str, Encoded] = {name.decode(): (kind.decode(), _bytes(b)) for name, kind, b in blobs or ()}
+            parent_id = str(parent) if parent else None
+            yield Row(str(key), parent_id, str(namespace or ""), (tag, _bytes(blob)), _bytes(metadata), apart)
+
+    def writes(self, thread_id: str, *, since: str = "") -> Iterator[WriteRow]:
+        """Those from the checkpoint `since` on, and the signals of every checkpoint."""
+        if not self._has_writes:
+            return
+        sql = f"""SELECT {self._id}, task_id, {self._task_path}, channel, type, {self._value}, idx < 0
+                  FROM {self._writes_table} WHERE thread_id = ? AND ({self._id} >= ? OR idx < 0)
+                  ORDER BY {self._order}, task_id, idx"""
+        for key, task, path, channel, tag, value, signal in self.source.stream(sql, thread_id, since):
+            yield WriteRow(str(key), str(task), str(path or ""), str(channel), (tag, _bytes(value)), bool(signal))
+
+
+def open_store(location: str, label: str = "") -> Store:
+    return Store(open_source(location, label))
+
+
+def _bytes(value: Any) -> bytes:
+    return value if isinstance(value, bytes) else b"" if value is None else str(value).encode()

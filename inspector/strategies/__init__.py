@@ -1,0 +1,1 @@
+"""The history strategies, one file each."""

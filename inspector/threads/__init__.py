@@ -1,0 +1,1 @@
+"""The app's saved threads: ask, edit, remove, fork, share and erase."""

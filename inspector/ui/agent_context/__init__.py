@@ -1,0 +1,1 @@
+"""The Agent context page."""

@@ -1,0 +1,169 @@
+"""Opening someone's store on the Your checkpoints page: a path, a URL, an upload or a sample."""
+
+import tempfile
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from uuid import uuid4
+
+import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from inspector.core.doctor import Diagnosis
+from inspector.core.errors import InspectorError
+from inspector.recording.log_reader import CallLog, open_calls
+from inspector.stores.sqlite import is_wal_database
+from inspector.stores.tables import Store, open_store
+from inspector.stores.thread_reader import ThreadReader, calls_mismatch
+from inspector.threads import hosting
+from inspector.ui.shared.component import explained
+from inspector.ui.shared.visitor import Visitor
+
+_MOST_OPEN = 100
+_MISSING_WAL = (
+    "This file uses a write-ahead log, and none came with it. If its app was running or had crashed when it was "
+    "copied, the newest checkpoints are in the file ending in -wal: upload the two together."
+)
+
+
+@dataclass(eq=False)
+class Opened:
+    store: Store
+    calls: CallLog | None
+    warning: str = ""
+    folder: tempfile.TemporaryDirectory[str] | None = None  # of an upload or a sample
+    key: str = field(default_factory=lambda: uuid4().hex)
+    expiry: threading.Timer | None = None
+    reader: Callable[[str], ThreadReader] = field(init=False)
+    diagnoses: dict[str, tuple[object, Diagnosis]] = field(default_factory=dict)  # by thread, with its stamp
+
+    def __post_init__(self) -> None:
+        store, calls = self.store, self.calls
+        self.reader = lru_cache(maxsize=4)(lambda thread_id: ThreadReader(store, thread_id, calls))
+
+    def mismatch(self) -> str:
+        return calls_mismatch(self.store, self.calls)
+
+
+# By owner, not by browser tab, so that a reload finds the store still open. None: closed on purpose.
+_opened: dict[str, Opened | None] = {}
+
+
+def current_store(visitor: Visitor) -> Opened | None:
+    owner, launch = visitor.workspace.owner, hosting.launch
+    st.session_state["arrived"] = True
+    if owner not in _opened and launch.store:
+        with explained():  # the form below still offers another store
+            _keep(visitor, Opened(store := open_store(launch.store), open_calls(store, launch.calls)))
+    return _opened.get(owner)
+
+
+def close(owner: str) -> None:
+    if opened := _opened.get(owner):
+        _opened[owner] = None
+        if opened.expiry:
+            opened.expiry.cancel()
+        if opened.folder:
+            opened.folder.cleanup()
+
+
+def ways_to_open(visitor: Visitor) -> None:
+    st.subheader("Open a LangGraph checkpoint store", anchor=False)
+    st.caption("It needs none of your graph's code. The store is only read, and nothing in it is run.")
+    columns = iter(st.columns(2 if visitor.is_shared else 3, border=True))
+    opened = None
+    if not visitor.is_shared:
+        with next(columns), explained():
+            opened = _by_name()
+    with next(columns), explained():
+        opened = _by_upload(visitor) or opened
+    with next(columns):
+        st.markdown("**Nothing at hand?**")
+        st.caption("Four small graphs run now and leave a store. Three of them have a fault for the doctor to find.")
+        if st.button("Open a sample", type="primary"):
+            from inspector.teaching.sample import write_sample
+
+            folder = tempfile.TemporaryDirectory(prefix="state-inspector-", ignore_cleanup_errors=True)
+            store_path, calls_path = write_sample(Path(folder.name))
+            store = open_store(str(store_path), "The sample")
+            opened = Opened(store, open_calls(store, str(calls_path)), folder=folder)
+    if opened:
+        _keep(visitor, opened)
+        st.query_params.clear()
+        st.rerun()
+
+
+def _by_name() -> Opened | None:
+    with st.form("by_name", border=False):
+        st.markdown("**On this machine or a server**")
+        path = st.text_input("Path of a SQLite file", placeholder="checkpoints.sqlite")
+        url = st.text_input(
+            "or a Postgres URL",
+            type="password",
+            placeholder="postgresql://user:password@host/database",
+            autocomplete="off",
+        )
+        calls = st.text_input("Path of a Recorder file, if you have one", placeholder="calls.sqlite")
+        if not st.form_submit_button("Open"):
+            return None
+    if bool(path.strip()) == bool(url.strip()):
+        raise InspectorError("Give a path or a URL, not both and not neither.")
+    return Opened(store := open_store(path.strip() or url), open_calls(store, calls.strip()))
+
+
+def _by_upload(visitor: Visitor) -> Opened | None:
+    megabytes = hosting.SHARED_UPLOAD_MB if visitor.is_shared else st.get_option("server.maxUploadSize")
+    with st.form("by_upload", border=False):
+        st.markdown("**Upload**")
+        files = st.file_uploader(
+            "A SQLite file, with its -wal file", accept_multiple_files=True, max_upload_size=megabytes
+        )
+        calls = st.file_uploader(
+            "A Recorder file, if you have one", accept_multiple_files=True, max_upload_size=megabytes
+        )
+        if visitor.is_shared:
+            st.caption(
+                f"Up to {megabytes} MB in all, deleted on Close or after {hosting.SHARED_UPLOAD_MINUTES} minutes."
+            )
+        if not st.form_submit_button("Open the upload"):
+            return None
+    if visitor.is_shared and sum(file.size for file in (*files, *calls)) > megabytes << 20:
+        raise InspectorError(f"Uploads can be {megabytes} MB in all here. For a larger store, run the app yourself.")
+    folder = tempfile.TemporaryDirectory(prefix="state-inspector-", ignore_cleanup_errors=True)
+    try:
+        name, warning = _save(files, Path(folder.name, "store"))
+        store = open_store(str(Path(folder.name, "store")), name)
+        calls_name, calls_warning = _save(calls, Path(folder.name, "calls")) if calls else ("", "")
+        log = open_calls(store, str(Path(folder.name, "calls")) if calls else None, calls_name)
+    except InspectorError:
+        folder.cleanup()
+        raise
+    return Opened(store, log, warning or (calls_warning if log and not log.thread_ids() else ""), folder)
+
+
+def _save(files: list[UploadedFile], path: Path) -> tuple[str, str]:
+    """Under a name of ours. Gives the user's name for it, and a warning if its WAL may be missing."""
+    logs = [file for file in files if "-wal" in file.name[-12:]]
+    databases = [file for file in files if file not in logs and "-shm" not in file.name[-12:]]
+    if len(databases) != 1 or len(logs) > 1:
+        raise InspectorError("Upload one database file, and with it its -wal file if it has one.")
+    path.write_bytes(data := databases[0].getvalue())
+    for log in logs:
+        path.with_name(f"{path.name}-wal").write_bytes(log.getvalue())
+    return databases[0].name, _MISSING_WAL if is_wal_database(data) and not logs else ""
+
+
+def _keep(visitor: Visitor, opened: Opened) -> None:
+    owner = visitor.workspace.owner
+    close(owner)
+    _opened.pop(owner, None)
+    _opened[owner] = opened
+    for oldest in list(_opened)[:-_MOST_OPEN]:
+        close(oldest)
+        _opened.pop(oldest, None)
+    if visitor.is_shared and opened.folder:
+        opened.expiry = threading.Timer(hosting.SHARED_UPLOAD_MINUTES * 60, close, [owner])
+        opened.expiry.daemon = True
+        opened.expiry.start()

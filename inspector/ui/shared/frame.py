@@ -1,0 +1,43 @@
+"""What every page has around it: styles, the visitor, the model menu, the presenter switch and plain errors."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+
+from inspector.core.errors import InspectorError
+from inspector.models import tokens
+from inspector.render.html import stylesheet
+from inspector.ui.shared.component import asset, explained, flashed, notice
+from inspector.ui.shared.model_menu import model_menu
+from inspector.ui.shared.navigation import STATIC, ensure_declared
+from inspector.ui.shared.visitor import Visitor, current_visitor
+
+
+@contextmanager
+def page() -> Iterator[Visitor]:
+    ensure_declared()
+    tokens.start_loading()
+    st.logo(str(STATIC / "logo.svg"))
+    st.html(f"<style>{stylesheet()}{asset('app.css')}</style>")
+    st.components.v2.component("page", js=asset("page.js"))(key="overlays")
+    try:
+        visitor = current_visitor()
+        _corner(visitor)
+    except InspectorError as error:
+        notice(str(error))
+        st.stop()
+    with explained():
+        yield visitor
+
+
+def _corner(visitor: Visitor) -> None:
+    def switch() -> None:
+        with flashed():
+            visitor.workspace.save_note("presenter", st.session_state["presenter"])
+
+    st.session_state["presenter"] = bool(visitor.workspace.note("presenter"))
+    with st.container(key="corner", horizontal=True, vertical_alignment="center", width="content"):
+        presenting = st.toggle("Presenter", key="presenter", on_change=switch)
+        model_menu(visitor)
+    st.html(f"<style>{asset('presenter.css') if presenting else '/* not presenting */'}</style>")

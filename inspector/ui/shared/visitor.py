@@ -1,0 +1,53 @@
+"""Who is here: their workspace, and whether this server is shared."""
+
+import re
+import secrets
+from dataclasses import dataclass
+from hashlib import sha256
+
+import streamlit as st
+
+from inspector.core.errors import InspectorError, logger
+from inspector.threads import hosting
+from inspector.threads.workspace import Backend, Limits, Workspace, default_location
+from inspector.ui.shared.component import asset
+
+COOKIE = "inspector_workspace"
+_COOKIE_SECONDS = 180 * 24 * 3600
+_TOKEN = re.compile(r"[\w-]{43}", re.ASCII)
+
+
+@dataclass(frozen=True, slots=True)
+class Visitor:
+    workspace: Workspace
+    is_shared: bool
+
+
+def current_visitor() -> Visitor:
+    if not hosting.is_shared(st.get_option("server.address")):
+        hosting.check_local_request(st.context.headers)
+        return Visitor(Workspace(_backend(default_location())), is_shared=False)
+    try:
+        backend = _backend(default_location())
+    except InspectorError as error:
+        logger.error("%s", error)  # it names the server's path or database
+        raise InspectorError("The app cannot open its database. Its host will find the cause in the log.") from None
+    backend.database.label = backend.store.label = backend.store.source.label = "The app's database"
+    limits = Limits(hosting.SHARED_MESSAGE_CHARACTERS, hosting.visitor_bytes(), hosting.SHARED_THREADS)
+    # The database holds only a digest, so a copy of it opens nobody's workspace.
+    return Visitor(Workspace(backend, sha256(_token().encode()).hexdigest(), limits), is_shared=True)
+
+
+@st.cache_resource(max_entries=2, show_spinner=False)
+def _backend(location: str) -> Backend:
+    return Backend(location)
+
+
+def _token() -> str:
+    if "token" not in st.session_state:
+        sent = str(st.context.cookies.get(COOKIE, ""))
+        st.session_state["token"] = sent if _TOKEN.fullmatch(sent) else secrets.token_urlsafe(32)
+    token: str = st.session_state["token"]
+    keep = st.components.v2.component("cookie", js=asset("cookie.js"))
+    keep(key="cookie", data={"name": COOKIE, "token": token, "seconds": _COOKIE_SECONDS})
+    return token

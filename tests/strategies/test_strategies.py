@@ -1,0 +1,137 @@
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages.utils import count_tokens_approximately
+from langchain_openai import ChatOpenAI
+
+from inspector.core.errors import InspectorError
+from inspector.core.messages import openai_form
+from inspector.core.pairs import broken_pairs
+from inspector.core.records import Message, ToolCall
+from inspector.core.scenario import Scenario, Settings
+from inspector.graphs import nodes as graph
+from inspector.graphs.built_in import make_setup
+from inspector.models import tokens
+from inspector.models.conversion import to_langchain, to_record
+from inspector.models.standin_model import StandIn
+from inspector.strategies.strategy import STRATEGIES
+from tests.support.builders import played
+
+words = st.text("abc xyzé", min_size=1, max_size=40)
+
+
+@st.composite
+def conversations(draw):
+    """Whole turns with tool rounds; the last may stop at a tool result, as inside a tool loop."""
+    messages = []
+    for turn in range(draw(st.integers(1, 5))):
+        messages.append(Message("human", draw(words)))
+        for round_ in range(draw(st.integers(0, 2))):
+            ids = [f"call-{turn}-{round_}-{n}" for n in range(draw(st.integers(1, 2)))]
+            messages.append(
+                Message(
+                    "ai", draw(st.sampled_from(["", "On it."])), tool_calls=tuple(ToolCall(i, "add", "{}") for i in ids)
+                )
+            )
+            messages += [Message("tool", draw(words), tool_call_id=i) for i in ids]
+        messages.append(Message("ai", draw(words)))
+    return [replace(message, id=str(n)) for n, message in enumerate(messages[:-1])]
+
+
+@settings(max_examples=300)
+@given(conversations(), st.sampled_from(list(STRATEGIES)), st.integers(0, 150), st.integers(0, 8))
+def test_the_budget_is_kept_the_current_turn_is_sent_and_tool_pairs_stay_whole(messages, name, budget, keep):
+    counter = tokens.counter()
+    setup = make_setup(Scenario(), Settings(name, budget, keep, trigger=keep), StandIn(), counter)
+    state = {"messages": [to_langchain(message) for message in messages]}
+    sent = [to_record(message) for message in graph.model_input(state, setup)]
+    current = messages[max(i for i, message in enumerate(messages) if message.role == "human") :]
+    earlier = sent[: -len(current)]
+    assert sent[-len(current) :] == current
+    assert broken_pairs(sent) == []
+    if "budget" in STRATEGIES[name].uses and earlier:
+        assert counter(earlier) <= budget
+        assert earlier[0].role == "human"
+    if name == "window":
+        assert len(earlier) <= keep
+    to_summarize, to_remove = graph.due(state, setup)
+    assert broken_pairs([to_record(message) for message in to_summarize]) == []
+    assert broken_pairs(messages[len(to_remove) :]) == []
+
+
+@pytest.mark.parametrize("streaming", [False, True])
+@pytest.mark.parametrize("name", STRATEGIES)
+def test_the_recorded_input_is_the_body_that_the_server_received(workspace, server, remote, name, streaming):
+    conversation = played(workspace, "picnic", name, questions=1, model=remote, budget=60, keep=3)
+    replace(conversation, on_text=(lambda text: None) if streaming else None).ask("And <b>now</b>, ünï?")
+    calls = conversation.history.calls
+    received = [[{**m, "content": m["content"] or ""} for m in body["messages"]] for body in server.bodies]
+    assert [[openai_form(message) for message in call.input] for call in calls] == received
+    assert all((call.usage.input_tokens, call.model) == (100, "test-model") for call in calls)
+    assert bool(server.bodies[-1].get("stream")) == streaming
+
+
+def test_summary_recent_summarizes_each_message_once_and_removes_nothing(either):
+    history = played(either, strategy="summary-recent", questions=4).history
+    read = [
+        m.id
+        for call in history.calls
+        if call.node == "summarize"
+        for m in call.input
+        if not m.id.startswith("inspector:")
+    ]
+    assert [call.node for call in history.calls][:2] == ["summarize", "answer"]
+    assert read == [message.id for message in history.latest.messages][: len(read)]
+    assert len(read) > 8
+    assert len(history.latest.messages) == 16
+
+
+def test_a_budget_of_zero_sends_the_question_alone(workspace):
+    [call] = played(workspace, strategy="trim", questions=1, budget=0).history.calls
+    assert [message.role for message in call.input] == ["system", "human"]
+
+
+def test_the_input_budget_stops_the_call_and_names_the_largest_part(workspace, server, remote):
+    with pytest.raises(InspectorError, match=r"input is 217 tokens.*largest part is the history \(128"):
+        played(workspace, "refund", "full", model=remote, input_budget=200)
+    assert server.bodies == []
+
+
+MESSAGES = [
+    SystemMessage("Rules, ünï 日本語 😀"),
+    HumanMessage([{"type": "text", "text": "one"}, {"type": "text", "text": "two"}], name="ann"),
+    AIMessage("", tool_calls=[{"id": "1", "name": "add", "args": {"a": "é", "b": [1, 2]}}]),
+    ToolMessage("3", tool_call_id="1", name="add"),
+    HumanMessage([{"type": "image_url", "image_url": {"url": "http://127.0.0.1:9/x.png", "detail": "low"}}]),
+]
+
+
+@pytest.mark.parametrize("messages", [[], MESSAGES, *([message] for message in MESSAGES)])
+def test_counts_equal_langchains_own(messages):
+    records = list(map(to_record, messages))
+    assert tokens.counter()(records) == ChatOpenAI(model="gpt-4o-mini", api_key="x").get_num_tokens_from_messages(
+        messages
+    )
+    assert tokens.counter("estimate")(records) == count_tokens_approximately(messages)
+
+
+def test_counting_neither_raises_nor_fetches(server):
+    odd = HumanMessage([{"type": "image_url", "image_url": {"url": server.url}}, {"type": "mystery"}, "<|endoftext|>"])
+    assert tokens.counter().one(to_record(odd)) == 11
+    assert tokens.counter().one(Message("human", "a" * 1_000_000)) == 125_004
+
+
+def test_a_thread_keeps_the_counter_it_began_with(workspace, monkeypatch):
+    exact = played(workspace, strategy="trim")
+    with monkeypatch.context() as patch:
+        patch.setattr(tokens, "_encoders", [])
+        rough = played(workspace, strategy="trim")
+        with pytest.raises(InspectorError, match="TIKTOKEN_CACHE_DIR"):
+            exact.ask("Still there?")
+    assert [tokens.counter(workspace.find(c.thread.id).counter).name for c in (exact, rough)] == [
+        "o200k_base",
+        "estimate",
+    ]

@@ -1,0 +1,296 @@
+import json
+import runpy
+import sqlite3
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from inspector.compare.strategy_run import Contender, run_comparison
+from inspector.core.errors import InspectorError, ModelError
+from inspector.core.messages import as_message
+from inspector.core.scenario import Scenario, Settings, settings_for
+from inspector.core.turns import as_scenario, turn_opening, user_turns
+from inspector.graphs import user_code as usercode
+from inspector.graphs.preview import preview
+from inspector.graphs.script import script_for
+from inspector.models import tokens
+from inspector.models.choice import ModelChoice
+from inspector.models.conversion import to_record
+from inspector.scenarios.catalog import builtin
+from inspector.scenarios.scenario_file import read_scenario, scenario_file
+from inspector.stores.search import in_file_bytes
+from inspector.strategies.strategy import STRATEGIES
+from inspector.threads.conversation import Conversation
+from inspector.threads.erasure import copies_of, erase, searchable_texts
+from inspector.threads.siblings import existing_sibling
+from inspector.threads.workspace import Backend, Limits, Workspace
+from tests.support.builders import played
+from tests.support.servers import ROOT
+
+
+def with_settings(conversation, **changes):
+    settings = replace(conversation.thread.settings, **changes)
+    return replace(conversation, thread=conversation.workspace.update(conversation.thread, settings=settings))
+
+
+def test_the_opening_answer_depends_on_the_summary_being_sent(either):
+    conversation = played(either)
+    history = conversation.history
+    with_settings(conversation, send_summary=False).resume(turn_opening(history, history.latest))
+    sent, unsent = (call.output.text for call in conversation.history.calls[-2:])
+    assert ("sesame" in sent, "sesame" in unsent) == (True, False)
+    assert conversation.history.checkpoints[: len(history.checkpoints)] == history.checkpoints
+
+
+def test_the_timeline_from_get_state_history_equals_the_stores(either):
+    conversation = played(either, "refund", "summary-recent")
+    rows = conversation.history.checkpoints
+    middle = conversation.timeline(rows[2:5])
+    assert list(either.backend.opened(conversation.thread.id).timeline) == [row.id for row in reversed(rows[2:5])]
+    assert (middle, conversation.timeline(rows)) == (list(rows[2:5]), list(rows))
+
+
+@pytest.mark.parametrize("name", STRATEGIES)
+def test_removing_everything_and_asking_again(workspace, name):
+    conversation = played(workspace, "picnic", name)
+    before = conversation.history.latest
+    conversation.remove(before, [message.id for message in before.messages])
+    assert (conversation.history.latest.messages, conversation.history.latest.next) == ((), ())
+    conversation.ask("😀")
+    assert [message.role for message in conversation.history.latest.messages] == ["human", "ai"]
+    assert conversation.history.get(before.id) == before
+
+
+@pytest.mark.parametrize("name", ["full", "summarize", "summary-recent"])
+def test_an_edit_at_any_step_forks_and_leaves_next_as_it_was(workspace, name):
+    conversation = played(workspace, "refund", name)
+    for at in [row for row in conversation.history.checkpoints if row.source == "loop"]:
+        conversation.edit_message(at, at.messages[-1], "Edited.")
+        edited = conversation.history.latest
+        assert (edited.parent_id, edited.messages[-1].text, edited.next) == (at.id, "Edited.", at.next)
+
+
+def test_removing_the_last_summarized_message_does_not_summarize_the_rest_again(workspace):
+    conversation = played(workspace, strategy="summary-recent", questions=1)
+    latest = conversation.history.latest
+    conversation.remove(latest, [latest.fields["summarized_through"]])
+    assert conversation.history.latest.fields["summarized_through"] == latest.messages[6].id
+
+
+@pytest.mark.parametrize("budget", [0, 45, 500])
+def test_a_preview_is_what_the_next_call_gets(workspace, budget):
+    conversation = with_settings(played(workspace, "refund", "trim", questions=1), budget=budget)
+    thread = conversation.thread
+    ahead = preview(thread.scenario, thread.settings, tokens.counter(), conversation.history.latest, "Is there a fee?")
+    assert len(conversation.history.calls) == 1
+    conversation.ask("Is there a fee?")
+    assert [m.content for m in ahead.ledger.call.input] == [m.content for m in conversation.history.calls[-1].input]
+
+
+def test_a_sibling_is_reused_only_while_it_is_what_playing_would_make(workspace):
+    conversation = played(workspace, strategy="full")
+    thread, history = conversation.thread, conversation.history
+    turns = user_turns(history, history.latest)
+    assert existing_sibling(workspace, thread, thread.settings, turns, ModelChoice()).id == thread.id
+    assert existing_sibling(workspace, thread, thread.settings, turns, ModelChoice("other", "http://127.0.0.1")) is None
+    conversation.remove(history.latest, [history.latest.messages[0].id])
+    assert existing_sibling(workspace, thread, thread.settings, turns, ModelChoice()) is None
+
+
+def test_threads_calls_and_settings_are_there_after_a_restart(either, location):
+    conversation = with_settings(played(either, "refund"), budget=7)
+    either.update(conversation.thread, title="Renamed")
+    again = Workspace(Backend(location))
+    [thread] = again.threads()
+    assert (thread.title, thread.settings.budget, thread.scenario) == ("Renamed", 7, conversation.thread.scenario)
+    assert again.backend.history(thread.id).calls == conversation.history.calls
+
+
+def test_a_downloaded_thread_loads_back_the_same(workspace):
+    conversation = played(workspace, "picnic", questions=1)
+    saved = as_scenario(conversation.history, conversation.history.latest, conversation.thread.scenario)
+    assert read_scenario(scenario_file(saved).encode(), "x.json") == saved
+    assert (len(saved.messages), len(saved.questions)) == (14, 1)
+
+
+@pytest.mark.parametrize(
+    "secret", ["The vault code is 9917.", 'Ünï "quoted" \\ 日本\nsecond line', "long secret " * 2000]
+)
+def test_erasing_takes_the_text_out_of_the_file_and_its_wal(workspace, tmp_path, secret):
+    backend = workspace.backend
+    for connection in (backend.saver.conn, backend.database.connection):
+        connection.execute("PRAGMA secure_delete = 0")
+    first, sibling, bystander = played(workspace, keep=0, strategy="delete"), played(workspace), played(workspace)
+    first.ask(secret)
+    sibling.ask(secret)
+    found = copies_of(workspace, secret.strip())
+    assert first.history.latest.messages == ()
+    assert {copies.thread.id for copies in found} == {first.thread.id, sibling.thread.id}
+    assert all(copies.checkpoint_ids and {"write", "call record"} <= copies.places.keys() for copies in found)
+    assert in_file_bytes(backend.store, secret)
+    assert erase(workspace, [copies.thread.id for copies in found]) == ""
+    assert not in_file_bytes(backend.store, secret)
+    data = b"".join(file.read_bytes() for file in tmp_path.iterdir())
+    for form in (secret[:40], json.dumps(secret[:40])[1:-1], json.dumps(secret[:40], ensure_ascii=False)[1:-1]):
+        assert form.encode() not in data
+    assert len(bystander.history.checkpoints) == 7
+
+
+def test_a_summary_that_repeats_a_removed_message_is_listed(either):
+    conversation = played(either)
+    [copies] = copies_of(either, "One guest is allergic to sesame.")
+    assert copies.summary_ids == tuple(row.id for row in conversation.history.checkpoints[3:])
+    caveat = erase(either, [conversation.thread.id])
+    assert ("write-ahead log" in caveat) == ("Postgres" in either.backend.store.label)
+    assert either.backend.store.threads() == either.backend.calls.thread_ids() == []
+
+
+def test_erasing_says_so_when_a_reader_keeps_the_bytes_alive(tmp_path, monkeypatch):
+    monkeypatch.setattr("inspector.database.connection.LOCK_WAIT_SECONDS", 0.05)
+    workspace = Workspace(Backend(str(tmp_path / "t.sqlite")))
+    conversation = played(workspace)
+    reader = sqlite3.connect(tmp_path / "t.sqlite").execute("SELECT * FROM checkpoints")
+    assert "still in it" in erase(workspace, [conversation.thread.id])
+    reader.connection.close()
+
+
+def test_one_owner_cannot_reach_anothers_thread(either):
+    mine, theirs = replace(either, owner="a"), replace(either, owner="b")
+    conversation = played(mine)
+    thread, before = conversation.thread, conversation.history
+    assert (theirs.threads(), theirs.find(thread.id), theirs.family(thread), theirs.shared("")) == ([], None, [], None)
+    assert copies_of(theirs, "sesame") == []
+    erase(theirs, [thread.id])
+    for attempt in (lambda: theirs.update(thread, title="x"), lambda: Conversation(theirs, thread).ask("Hi")):
+        with pytest.raises(InspectorError, match="no longer in your workspace"):
+            attempt()
+    mine.update(thread, share="token")
+    copy = Conversation(theirs, theirs.copy(theirs.shared("token")))
+    assert (copy.history.checkpoints, copy.history.calls, copy.thread.share) == (before.checkpoints, before.calls, "")
+    copy.ask("When is the dinner?")
+    assert "Saturday" in copy.history.latest.messages[-1].text
+    assert conversation.history.checkpoints == before.checkpoints
+
+
+def test_a_visitors_limits_are_refused_clearly(either):
+    conversation = played(either)
+    small = replace(either, limits=Limits(message_characters=5, stored_bytes=1000, threads=1))
+    with pytest.raises(InspectorError, match="limit is 5"):
+        replace(conversation, workspace=small).ask("Too long")
+    with pytest.raises(InspectorError, match="Delete a thread"):
+        replace(conversation, workspace=small).ask("Hi")
+    with pytest.raises(InspectorError, match="keep 1 threads"):
+        replace(either, limits=Limits(threads=1)).create(Scenario(), Settings())
+
+
+def test_the_hosts_key_stops_at_its_cap(either, server, remote):
+    with pytest.raises(ModelError, match="made its 2 calls"):
+        played(
+            either,
+            strategy="full",
+            questions=3,
+            model=replace(remote, before_call=lambda: either.backend.spend_host_call(2)),
+        )
+    assert len(server.bodies) == 2
+
+
+def assert_script_repeats(conversation, tmp_path):
+    history = conversation.history
+    script = script_for(conversation.thread, history, history.latest)
+    assert "import inspector" not in script
+    assert "from inspector" not in script
+    Path(tmp_path, "script.py").write_text(script, "utf-8")
+    sent = runpy.run_path(str(tmp_path / "script.py"))["SENT"]
+    calls = [call for row in history.line(history.latest) for call in history.calls_at(row)]
+    assert [[to_record(m).content for m in each] for each in sent] == [
+        [m.content for m in call.input] for call in calls
+    ]
+
+
+@pytest.mark.parametrize("scenario", ["refund", "picnic"])
+@pytest.mark.parametrize("name", STRATEGIES)
+def test_the_stand_alone_script_gets_the_same_model_inputs(workspace, tmp_path, scenario, name):
+    conversation = with_settings(
+        played(workspace, scenario, name, questions=1), budget=30, keep=3, system='Say """x"""'
+    )
+    latest = conversation.history.latest
+    conversation.remove(latest, [latest.messages[0].id])
+    conversation.ask("Add 2 and 3.")
+    at = turn_opening(conversation.history, conversation.history.latest)
+    conversation.edit_message(at, at.messages[-1], "Add 4 and 5.")
+    conversation.resume(conversation.history.latest)
+    conversation.edit_summary(conversation.history.latest, "Edited.")
+    conversation.ask("What was edited?")
+    assert_script_repeats(conversation, tmp_path)
+
+
+@pytest.mark.parametrize("name", [*STRATEGIES, f"{ROOT}/docs/examples/my_strategy.py:user_only"])
+def test_the_script_repeats_a_compared_question(workspace, tmp_path, name):
+    scenario = builtin()["refund"]
+    run_comparison(
+        [Contender(workspace, scenario, settings_for(scenario, usercode.resolve_strategy(name)), ModelChoice())]
+    )
+    assert_script_repeats(Conversation(workspace, workspace.threads()[0]), tmp_path)
+
+
+def test_copies_are_found_block_by_block_and_inside_unspaced_text(workspace):
+    blocks = as_message(
+        {"role": "user", "content": [{"type": "text", "text": t} for t in ("合言葉は桜", "second block")]}
+    )
+    first, second = played(workspace), played(workspace)
+    first.send((blocks,))
+    second.ask("昨日の合言葉は桜でした")
+    assert [bool(copies.checkpoint_ids) for copies in copies_of(workspace, *searchable_texts(blocks))] == [True, True]
+
+
+@pytest.mark.parametrize("length", [150, 3000])
+def test_the_byte_scan_is_not_fooled_by_a_shared_beginning(workspace, length):
+    played(workspace).ask("ab " * length)
+    assert not in_file_bytes(workspace.backend.store, "ab " * length + "cd " * (length // 2))
+
+
+INTERRUPTING = """
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.types import interrupt
+
+def ask(state):
+    return {"messages": [("ai", "Approved: " + interrupt("May I?"))]}
+
+graph = StateGraph(MessagesState).add_node(ask).add_edge(START, "ask").compile()
+"""
+
+
+def test_a_users_graph_is_resumed_from_an_interrupt_with_a_value(workspace, tmp_path):
+    (tmp_path / "interrupting.py").write_text(INTERRUPTING)
+    name = usercode.load_graph(f"{tmp_path}/interrupting.py:graph")
+    thread = workspace.create(Scenario(), Settings(name), "graph")
+    conversation = Conversation(workspace, thread, on_text=lambda text: None)
+    conversation.ask("Go")
+    assert conversation.history.interrupts(conversation.history.latest) == ["May I?"]
+    conversation.resume(conversation.history.latest, "yes")
+    assert conversation.history.latest.messages[-1].text == "Approved: yes"
+
+
+def test_the_script_removes_and_edits_results_that_its_own_tools_made(workspace, tmp_path):
+    conversation = played(workspace, "arithmetic", "full")
+    latest = conversation.history.latest
+    conversation.edit_message(latest, next(m for m in reversed(latest.messages) if m.role == "tool"), "99")
+    conversation.remove_all_but(4)
+    conversation.ask("Add 1 and 2.")
+    assert_script_repeats(conversation, tmp_path)
+
+
+def test_the_script_follows_a_change_of_strategy(workspace, tmp_path):
+    conversation = played(workspace, "dinner", "full")
+    for name in ("window", "summarize", "summary-recent"):
+        conversation = with_settings(conversation, strategy=name, keep=2)
+        conversation.ask(f"And under {name}?")
+    assert_script_repeats(conversation, tmp_path)
+
+
+def test_the_script_runs_a_strategy_that_is_not_a_plain_function(workspace, tmp_path):
+    (tmp_path / "own.py").write_text("from operator import itemgetter\nlast_two = itemgetter(slice(-2, None))")
+    assert_script_repeats(
+        played(workspace, "dinner", usercode.resolve_strategy(f"{tmp_path}/own.py:last_two")), tmp_path
+    )

@@ -1,0 +1,324 @@
+import re
+
+from playwright.sync_api import expect
+
+from inspector.threads.workspace import Backend, Workspace
+from tests.support.builders import played
+from tests.support.servers import ROOT
+
+PANELS = ("Checkpoints", "Stored in state", "Sent to the model", "Summary field", "RemoveMessage")
+
+
+def test_ask_switch_step_remove_fork_and_restart(start, visit, tmp_path):
+    app = start()
+    tab = visit(app.url)
+    expect(tab.headline).to_contain_text("plus the summary")
+    for title in PANELS:
+        expect(tab.panel(title)).to_be_in_viewport(ratio=1)
+    tab.go(app.url)
+    reply = tab.page.locator(".reply")
+    expect(reply).to_contain_text("sesame")
+    assert len(Workspace(Backend(str(tmp_path / "threads.sqlite"))).threads()) == 1
+
+    for expected in ("Nothing in the messages", "sesame"):
+        tab.press("Send the summary to the model", "switch")
+        expect(reply).to_contain_text(expected)
+    tab.ask("When is the dinner?")
+    expect(reply).to_contain_text("Saturday")
+    tab.press("Ask: Which napkins")
+    expect(tab.panel("Stored in state")).to_contain_text("Which napkins")
+    expect(tab.page.get_by_test_id("stChatInput")).to_be_visible()
+
+    summarized = tab.link["thread"]
+    tab.click("Trim")
+    expect(tab.panel("Stored in state")).to_contain_text("withheld")
+    assert tab.link["thread"] != summarized
+    tab.settle()
+    tab.page.get_by_role("slider").press("ArrowRight")
+    expect(tab.headline).to_contain_text("Preview:")
+    tab.see("fit 61 tokens")
+
+    tab.step(3)
+    expect(tab.page.get_by_test_id("stChatInput")).to_be_hidden()
+    tab.see("No model call at this step")
+    for key, step in (("ArrowLeft", 2), ("ArrowLeft", 1)):
+        tab.page.keyboard.press(key)
+        expect(tab.headline).to_contain_text(f"Step {step}:")
+    tab.page.locator(".lane").nth(5).click()
+    expect(tab.headline).to_contain_text("Step 4:")
+    expect(tab.page.locator(".diagram .ran")).to_have_text("answer")
+
+    tab.press("Remove…")
+    tab.press("Remove 14 messages with update_state")
+    expect(tab.panel("RemoveMessage")).to_contain_text("Latest step 11 · 2 messages")
+    expect(tab.panel("RemoveMessage")).to_contain_text("survives in steps 0–10")
+
+    tab.step(0)
+    tab.press("Edit message 9")
+    tab.fill("Message", "Which candles do I like?")
+    tab.press("Save with update_state")
+    expect(tab.headline).to_contain_text("Step 1b: update_state edited 1 message")
+    tab.press("Resume")
+    expect(reply).to_contain_text("tall candles")
+    tab.press("Threads")
+    tab.fill("Name", "My fork", "Enter")
+    tab.settle()
+
+    here = tab.page.url
+    app.stop()
+    app.start()
+    tab.go(here)
+    expect(reply).to_contain_text("tall candles")
+    expect(tab.page.locator(".row")).to_have_count(15)
+    tab.press("Threads")
+    expect(tab.page.get_by_role("textbox", name="Name")).to_have_value("My fork")
+    assert "tall candles" in tab.download("Download as a scenario")
+    tab.choose("Open a thread", summarized[:6])
+    expect(tab.panel("Summary field")).to_contain_text("sesame")
+
+
+def test_text_stays_text_and_can_be_erased(start, visit, server, tmp_path):
+    text = f"<b>bold</b><img src='{server.url}/a'> ![x]({server.url}/b) costs $5 and $6 שלום `code`"
+    tab = visit(start().url)
+    tab.choose("Scenario", "Your own conversation")
+    tab.fill("or paste it", f"User: {text}\nAssistant: Fine.\nUser: {text}")
+    tab.click("Load")
+    expect(tab.panel("Stored in state").locator(".text").first).to_have_text(text)
+    tab.step(-1)
+    tab.click("Delete")
+    tab.press("Remove…")
+    tab.click("All")
+    tab.press("Remove 4 messages")
+    tab.step(1)
+    tab.press("Other fields and raw JSON")
+    tab.press("As stored", "tab")
+    tab.see("channel_values")
+    tab.page.keyboard.press("Escape")
+    tab.press("Is message 1 really gone?")
+    tab.see("is still in 2 threads")
+    tab.see("(sibling)")
+    tab.click("Erase these whole threads for good. This cannot be undone.")
+    tab.press("Erase")
+    tab.see(re.compile("Erased 2 threads. “.*” is not in the bytes"))
+    assert "שלום".encode() not in b"".join(file.read_bytes() for file in tmp_path.iterdir())
+
+
+def test_a_real_model_streams_survives_a_reload_fails_clearly_and_is_asked_before_a_replay(
+    start, visit, server, tmp_path
+):
+    app = start()
+    tab = visit(app.url)
+    tab.click("Full")
+    expect(tab.headline).to_contain_text("11 of the 11")
+    tab.use_server(server.url, "typed-key-42")
+    server.script = [401, "slow"]
+    tab.ask("Mine.")
+    tab.see("refused the key")
+    tab.press("Retry")
+    tab.see(re.compile("… Reply"))
+    tab.page.locator(".row").first.click()
+    expect(tab.headline).to_contain_text("Step -1:")
+    tab.page.reload()
+    tab.see(re.compile("… Reply"))
+    server.release.set()
+    expect(tab.page.locator(".reply")).to_contain_text("Reply number 2.")
+    expect(tab.page.locator(".reply")).to_contain_text("100 in, 5 out")
+    expect(tab.panel("Stored in state").get_by_text("Mine.")).to_have_count(1)
+
+    tab.use_server(server.url)
+    tab.click("Window")
+    tab.see("This makes 3 model calls")
+    assert len(server.bodies) == 2
+    tab.press("Make the calls")
+    expect(tab.page.locator(".reply")).to_contain_text("Reply number 5.")
+    assert b"typed-key-42" not in b"".join(file.read_bytes() for file in tmp_path.iterdir()) + app.log.encode()
+
+
+def test_stale_links_huge_messages_split_pairs_and_foreign_hosts(start, visit):
+    app = start()
+    tab = visit(f"{app.url}/?thread=nope")
+    tab.see("leads to no thread")
+    tab.press("Go to my threads")
+    expect(tab.headline).to_be_visible()
+    tab.go(f"{app.url}/?thread={tab.link['thread']}&checkpoint=nope")
+    tab.see("not in this thread")
+    tab.ask("word " * 20_001)
+    tab.see("the limit is 100,000")
+    expect(tab.page.get_by_test_id("stChatInputTextArea")).to_have_value(re.compile("^word word"))
+    tab.click("Full")
+    tab.choose("Scenario", "Picnic")
+    expect(tab.panel("Stored in state")).to_contain_text("sandwiches")
+    tab.press("Remove…")
+    tab.fill("N", 4, "Enter")
+    tab.see("splits a tool call from its result")
+    foreign = visit(f"http://foreign.test:{app.port}/checkpoints")
+    foreign.see("answers only at localhost")
+    expect(foreign.page.get_by_role("textbox")).to_have_count(0)
+
+
+def test_your_own_graph_and_strategy(start, visit):
+    examples = ROOT / "docs" / "examples"
+    tab = visit(
+        start("--graph", f"{examples}/my_graph.py:builder", "--strategy", f"{examples}/my_strategy.py:user_only").url
+    )
+    for text, got in (("One", "1 of the 1"), ("Two", "3 of the 3"), ("Three", "3 of the 5")):
+        tab.ask(text)
+        expect(tab.headline).to_contain_text(got)
+    tab.press("Remove…")
+    tab.press("Remove 4 messages")
+    expect(tab.headline).to_contain_text("update_state removed 4")
+    tab.choose("Scenario", "Dinner party")
+    tab.click("user_only")
+    expect(tab.headline).to_contain_text("6 of the 11")
+    tab.press("Show the code", "tab")
+    assert "user_only" in tab.download("Download the script")
+
+
+CLICK_ROW = """(label) => {
+    [...document.querySelectorAll(".row")].find((row) => row.querySelector(".number").textContent === label).click()
+    return document.querySelector(".st-key-board .si").innerHTML
+}"""
+
+
+def test_a_step_shows_without_waiting_for_the_server_and_as_the_server_draws_it(start, visit, tmp_path):
+    conversation = played(Workspace(Backend(str(tmp_path / "threads.sqlite"))), "renovation", "full", questions=3)
+    last = conversation.history.latest.step
+    tab = visit(start().url)
+    other = visit(tab.page.url)
+    expect(tab.panel("Stored in state")).to_contain_text("earlier messages")  # so the lists slide from step to step
+
+    def drawn_ahead(label):
+        tab.settle()
+        place = tab.page.locator(f'.row:has(.number:text-is("{label}"))').get_attribute("data-value")
+        for _ in range(10):  # a slow machine draws the steps ahead over several runs
+            if not tab.page.evaluate("(id) => globalThis.drawnAhead?.boards[id]", place):
+                tab.page.locator(".row[aria-current]").click()
+                tab.settle()
+        at_once = tab.page.evaluate(CLICK_ROW, label)
+        expect(tab.page.locator(".lane[aria-current] > span")).to_have_text(label)
+        assert tab.link["checkpoint"] == place
+        other.go(tab.page.url)
+        expect(other.headline).to_contain_text(f"Step {label}:")
+        same = """(html) => {
+            const root = document.querySelector(".st-key-board .si"), copy = root.cloneNode()
+            copy.innerHTML = html
+            return copy.isEqualNode(root)
+        }"""
+        return other.page.evaluate(same, at_once)
+
+    assert [drawn_ahead(str(last - back)) for back in (1, 3, 2, 0)] == [True] * 4
+    tab.ask("And the floor?")
+    expect(tab.headline).to_contain_text(f"Step {last + 3}:")
+    assert drawn_ahead(str(last))  # with the new turn in its timeline, and as Latest
+
+
+def test_an_action_right_after_a_click_is_taken_on_the_step_that_is_shown(start, visit):
+    tab = visit(start().url)
+    expect(tab.headline).to_contain_text("plus the summary")
+    tab.step(1)
+    tab.settle()
+    tab.page.evaluate(f"""() => {{ ({CLICK_ROW})("0"); document.querySelector(".edit").click() }}""")
+    tab.fill("Message", "Changed.")
+    tab.press("Save with update_state")
+    expect(tab.headline).to_contain_text("Step 1b: update_state edited 1 message")
+
+
+def test_a_dialog_follows_the_theme(start, visit):
+    tab = visit(start().url)
+    tab.press("Remove…")
+    text = tab.page.get_by_role("dialog").locator(".card .text").first
+    for theme, ink in (("dark", "rgb(232, 236, 241)"), ("light", "rgb(28, 36, 48)")):
+        tab.page.emulate_media(color_scheme=theme)
+        expect(text).to_have_css("color", ink)
+
+
+def test_a_draft_outlasts_a_mid_turn_step_and_is_sent_from_the_step_just_clicked(start, visit):
+    tab = visit(start().url)
+    box = tab.page.get_by_test_id("stChatInputTextArea")
+    tab.settle()
+    box.fill("When is the dinner?")
+    tab.step(1)
+    expect(box).to_be_hidden()
+    tab.step(5)
+    expect(box).to_be_visible()
+    expect(box).to_have_value("When is the dinner?")
+    tab.settle()
+    send = "document.querySelector('[data-testid=stChatInputSubmitButton]').click()"
+    tab.page.evaluate(f"""() => {{ ({CLICK_ROW})("2"); setTimeout(() => {send}, 40) }}""")
+    expect(tab.headline).to_contain_text("Step 5b:")
+
+    tab.settle()
+    box.fill("And the oven?")
+    tab.page.evaluate(f"""() => {{ ({CLICK_ROW})("1"); {send} }}""")
+    tab.settle()
+    tab.step(5)
+    expect(box).to_have_value("And the oven?")
+
+
+def test_a_tab_that_is_behind_says_so(start, visit):
+    first = visit(start().url)
+    expect(first.headline).to_contain_text("Step 5:")
+    first.settle()
+    second = visit(first.page.url)
+    expect(second.headline).to_contain_text("Step 5:")
+    first.ask("When is the dinner?")
+    expect(first.headline).to_contain_text("Step 8:")
+    expect(first.page.get_by_text("Another tab")).to_have_count(0)
+    second.ask("And the oven?")
+    expect(second.headline).to_contain_text("Step 8b:")
+    second.see("Another tab had added to this thread")
+
+
+def test_the_keyboard_reaches_a_popover_a_further_page_and_the_chat(start, visit, tmp_path):
+    conversation = played(Workspace(Backend(str(tmp_path / "threads.sqlite"))), "dinner", "full")
+    for number in range(14):
+        conversation.ask(f"Question {number}?")
+    tab = visit(start().url)
+    focused, keys = tab.page.locator(":focus"), tab.page.keyboard
+    tab.press("Threads")
+    tab.see("Open a thread")
+    tab.settle()
+    for _ in range(2):
+        keys.press("Tab")
+        expect(focused).to_have_attribute("aria-label", re.compile("Open a thread"))
+        keys.press("Shift+Tab")
+        expect(focused).to_contain_text("Threads")
+    keys.press("Escape")
+
+    tab.settle()
+    tab.page.locator(".timeline .pager").press("Enter")
+    expect(focused.locator(".number")).to_have_text("6")
+    keys.press("ArrowUp")
+    expect(tab.headline).to_contain_text("Step 5:")
+    tab.page.get_by_label("Go to step").fill("34")
+    keys.press("Enter")
+    expect(tab.headline).to_contain_text("Step 34:")
+    tab.settle()
+    keys.press("Tab")
+    keys.press("Enter")
+    expect(tab.page.locator(".st-key-ask :focus")).to_have_count(1)
+
+
+def test_erasing_searches_every_version_of_an_edited_message(start, visit, tmp_path):
+    tab = visit(start().url)
+    tab.click("Full")
+    tab.press("Threads")
+    tab.press("New empty thread")
+    tab.ask("My card PIN is WKV7731.")
+    for strategy in ("Window", "Full"):
+        expect(tab.headline).to_contain_text("Step 1:")
+        tab.click(strategy)
+        tab.see(f"Stores everything{' and' if strategy == 'Full' else ', sends the last'}")
+    tab.press("Remove…")
+    tab.press("Remove 1 message")
+    tab.step(1)
+    tab.press("Edit message 1")
+    tab.fill("Message", "My card PIN is hidden.")
+    tab.press("Save with update_state")
+    tab.step(2)
+    tab.press("Is message 1 really gone?")
+    tab.see("Searched for “My card PIN is WKV7731.”, “My card PIN is hidden.”. The text is still in 2 threads")
+    tab.click("Erase these whole threads for good. This cannot be undone.")
+    tab.press("Erase")
+    tab.see("“My card PIN is WKV7731.” is not in the bytes")
+    assert b"WKV7731" not in b"".join(file.read_bytes() for file in tmp_path.iterdir())

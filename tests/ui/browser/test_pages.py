@@ -1,0 +1,222 @@
+import re
+import shutil
+from dataclasses import replace
+
+import pytest
+from playwright.sync_api import expect
+
+from inspector.core.errors import ModelError
+from inspector.teaching.sample import write_sample
+from inspector.threads.workspace import Backend, Workspace
+from tests.support.builders import played
+from tests.support.servers import forwarding_proxy
+
+
+def test_upload_compare_modify_and_export(start, visit, tmp_path):
+    tab = visit(f"{start().url}/compare")
+    expect(tab.panel("Trim")).to_contain_text("Trimmed, at step")
+    rows = [
+        "role;content",
+        "User;My locker code is 4711.",
+        "Bot;Noted.",
+        "User;=SUM(A1) <i>is</i> a formula.",
+        "Bot;Yes.",
+    ]
+    (tmp_path / "gym.csv").write_text("\r\n".join([*rows, "User;What is my locker code?"]), "utf-8-sig")
+    tab.choose("Scenario", "Your own conversation")
+    tab.upload(tmp_path / "gym.csv")
+    tab.click("Load")
+    expect(tab.panel("Full").locator(".answer")).to_contain_text("4711")
+    tab.press("Ask or pin")
+    tab.fill("Pin a phrase to trace", "code is 4711", "Enter")
+    tab.page.keyboard.press("Escape")
+    tab.choose("Strategy to modify", "trim")
+    tab.fill("Your budget", 30)
+    tab.press("Add it as a column above")
+    expect(tab.panel("Your modification").locator(".trace")).to_contain_text("lost")
+    expect(tab.panel("Trim").locator(".trace")).to_contain_text("sent")
+    tab.press("Replay")
+    tab.see("never pays against full in these 2 turns")
+    assert "Your modification,What is my locker code?,Nothing in" in tab.download("Download the CSV")
+    report = tab.download("Download the HTML report")
+    assert ("&lt;i&gt;is" in report, "Break-even" in report) == (True, True)
+    tab.panel("Your modification").get_by_role("button", name="Open in Inspect").click()
+    expect(tab.headline).to_contain_text("3 of the 5")
+    tab.press("Compare", "link")
+    expect(tab.panel("Your modification").locator(".trace")).to_contain_text("lost")
+
+
+def test_compare_says_how_many_calls_before_making_them(start, visit, server):
+    tab = visit(f"{start().url}/compare")
+    expect(tab.panel("Trim")).to_contain_text("lost")
+    tab.use_server(server.url)
+    tab.see("Run: 7 calls")
+    assert server.bodies == []
+    server.script = [500]
+    tab.press("Run: 7 calls")
+    expect(tab.panel("Full")).to_contain_text("an error (500)")
+    tab.press("Run: 1 call")
+    expect(tab.panel("Full")).to_contain_text("Reply number 8.")
+
+
+def test_every_experiment_from_a_cold_deep_link(start, visit):
+    tab = visit(f"{start().url}/agent_context?experiment=slicing")
+    tab.see("OpenAI refuses this input")
+    expect(tab.page.get_by_role("link", name="Agent context")).to_be_visible()
+    tab.click("1. Does it remember?")
+    expect(tab.page.get_by_text("The first result is in the input.")).to_have_count(3)
+    tab.click("Restart between the two")
+    expect(tab.page.get_by_text("The first result is in the input.")).to_have_count(2)
+    tab.see("ZeroDivisionError")
+    tab.click("2. Where does a value live?")
+    tab.see("model_calls = 8")
+    tab.fill("city (context)", "Quito")
+    tab.ask("What is my city?")
+    tab.see("city = 'Quito'")
+    tab.click("3. Reducers")
+    tab.see("1 RemoveMessage stored as an item")
+    tab.click("4. LangChain's middleware")
+    tab.see("never read by the summarizer")
+    tab.see("[cleared]")
+
+
+def test_the_sample_an_upload_and_following_a_running_app(start, visit, tmp_path):
+    conversation = played(Workspace(Backend(str(live := tmp_path / "live.sqlite"))))
+    tab = visit(start(live).url)
+    expect(tab.headline).to_contain_text("Step 5:")
+    tab.click("Follow")
+    tab.settle()
+    conversation.ask("When is the dinner?")
+    expect(tab.headline).to_contain_text("Step 8:")
+    tab.press("Close")
+    tab.press("Open a sample")
+    tab.see("2 errors, 2 warnings in this store")
+    tab.page.locator("tr", has_text="secret-in-metadata").get_by_role("button").click()
+    expect(tab.headline).to_contain_text("Step -1:")
+    tab.press("Other fields and raw JSON")
+    tab.see("********")
+    assert "sk-sample" not in tab.page.content()
+    tab.page.reload()
+    tab.press("Find text", "tab")
+    tab.fill("Exact text to look for, in every thread", "sesame", "Enter")
+    tab.see("The text is in the bytes")
+    tab.press("Bytes", "tab")
+    tab.see("(bookkeeping)")
+    tab.press("Close")
+    for suffix in ("", "-wal"):
+        shutil.copy(f"{live}{suffix}", tmp_path / f"copy.db{suffix}")
+    tab.upload(tmp_path / "copy.db")
+    tab.press("Open the upload")
+    tab.see("-wal file must come with it")
+    tab.upload(tmp_path / "copy.db-wal")
+    tab.press("Open the upload")
+    expect(tab.headline).to_contain_text("Step 8:")
+
+
+GUESSES = [
+    "Same thread",
+    6,
+    "120 tokens",
+    10,
+    2,
+    5,
+    "Node adds the summary",
+    "Full",
+    "Your modification",
+    "Full",
+]
+
+
+def test_the_lesson_from_start_to_hand_in(start, visit):
+    app = start()
+    tab = visit(f"{app.url}/lesson")
+    tab.press("Commit and run")
+    tab.see("Commit to a guess first")
+    for number, guess in enumerate(GUESSES, 1):
+        tab.see(re.compile(rf"^{number}\. "))
+        expect(tab.page.locator(".panel")).to_have_count(0)
+        if number == 9:
+            tab.fill("Your summary instructions", "At most 25 words. Keep the bicycle and the fare.")
+        if isinstance(guess, int):
+            tab.fill("Your guess", guess)
+        else:
+            tab.settle()
+            tab.page.get_by_test_id("stForm").get_by_text(guess, exact=True).click()
+        tab.press("Commit and run")
+        tab.see("You guessed" if number in (2, 8, 10) else "is right.")
+        if number == 4:
+            tab.go(f"{app.url}/lesson")
+        else:
+            tab.press(re.compile("^Next$"))
+    tab.see("I am bringing a folding bicycle along.")
+    tab.click("unclear")
+    tab.fill("What has to happen before a stored summary affects an answer?", "A node <b>sends</b> it.")
+    tab.settle()
+    tab.page.reload()
+    hand_in = tab.download("Download the hand-in")
+    for expected in ("Model: stand-in, not a language model", "A node &lt;b&gt;sends", ">unclear<", "Keep the bicycle"):
+        assert expected in hand_in
+    assert "not done" not in hand_in
+    tab.click("4 ✓")
+    tab.click("Show the code")
+    tab.see("RemoveMessage(id=ids[0])")
+    tab.click("Presenter")
+    tab.press("Open in Inspect", "link")
+    expect(tab.headline).to_contain_text("update_state removed 8 messages")
+    message = tab.panel("Stored in state").locator(".text").first
+    assert float(message.evaluate("e => getComputedStyle(e).fontSize")[:-2]) > 18  # 14 when not presenting
+
+
+@pytest.mark.parametrize("page", ["", "compare", "checkpoints"])
+def test_a_damaged_workspace_is_a_message_on_every_page(start, visit, tmp_path, page):
+    (tmp_path / "threads.sqlite").write_text("not a database " * 100)
+    visit(f"{start().url}/{page}").see("is not a SQLite database")
+
+
+def test_an_experiment_waits_for_a_click_before_it_calls_a_real_model(start, visit, server):
+    tab = visit(f"{start().url}/agent_context?experiment=slicing")
+    tab.see("OpenAI refuses this input")
+    tab.use_server(server.url)
+    tab.see("Run: about 2 calls")
+    assert server.bodies == []
+    tab.press("Run: about 2 calls")
+    tab.see("Reply number 2.")
+
+
+def test_follow_counts_other_threads_and_stays_on_the_chosen_step(start, visit, tmp_path, server, remote):
+    workspace = Workspace(Backend(str(live := tmp_path / "live.sqlite")))
+    other, mine = played(workspace), played(workspace)
+    tab = visit(f"{start(live).url}/checkpoints?thread={mine.thread.id}")
+    tab.click("Follow")
+    tab.step(1)
+    tab.see("0 warnings in this store")
+    played(workspace)
+    tab.see("Checked 3 threads")
+    server.script = [500]
+    with pytest.raises(ModelError):
+        replace(other, model=remote).ask("Hello?")
+    tab.see("1 warning in this store")
+    expect(tab.headline).to_contain_text("Step 1:")
+
+
+def test_a_store_that_is_gone_or_a_bad_path_leaves_the_form(start, visit, tmp_path):
+    store, calls = write_sample(tmp_path)
+    played(Workspace(Backend(str(tmp_path / "other.sqlite"))))
+    app = start(gone := shutil.copy(store, tmp_path / "gone.sqlite"))
+    gone.unlink()
+    tab = visit(app.url)
+    tab.see("gone.sqlite does not exist")
+    for path, cause in (("~nosuchuser/x.db", "unknown user"), ("x" * 300, "name too long")):
+        tab.fill("Path of a SQLite file", path, "Enter")
+        tab.see(cause)
+    tab.fill("Path of a Recorder file, if you have one", calls)
+    tab.fill("Path of a SQLite file", tmp_path / "other.sqlite", "Enter")
+    tab.see("Those calls were recorded with another store")
+    tab.choose("Thread: type to search", "healthy · calls only")
+    expect(tab.panel("Calls at no step").locator("summary")).to_have_count(2)
+
+
+def test_a_request_through_a_tunnel_is_refused_in_local_mode(start, visit):
+    app = start()
+    with forwarding_proxy(app.port, add=b"X-Forwarded-Host: demo.tunnel.test") as url:
+        visit(url).see("INSPECTOR_SHARED=1")
