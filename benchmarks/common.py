@@ -20,7 +20,7 @@ from inspector.scenarios.catalog import builtin
 from inspector.threads.workspace import Backend, Workspace
 from tests.support.servers import ROOT
 
-THREAD = "bench"
+THREAD = "benchmark"
 SETTINGS = Settings("full", system="Answer briefly.")
 _WORDS = " ".join(message.text for message in builtin()["renovation"].messages).split()
 _LIST_HISTORY = """
@@ -30,7 +30,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 saver = SqliteSaver(sqlite3.connect(sys.argv[1], check_same_thread=False))
 graph = StateGraph(MessagesState).add_node("answer", lambda state: {}).add_edge(START, "answer").compile(saver)
 started = time.perf_counter()
-list(graph.get_state_history({"configurable": {"thread_id": "bench"}}))
+list(graph.get_state_history({"configurable": {"thread_id": "benchmark"}}))
 print(time.perf_counter() - started)
 """
 # A child's peak memory starts from its parent's, so a small process in between starts it and does the measuring.

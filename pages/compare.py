@@ -4,7 +4,7 @@ from inspector.ui.shared.frame import page
 with page() as visitor:
     comparison = comparing.controls(visitor)
     comparing.run_what_is_missing(comparison)
-    columns = [contender.column(comparison.pinned) for contender in comparison.contenders]
+    columns = [run.column(comparison.pinned) for run in comparison.runs]
     question = comparing.answers(comparison, columns)
     comparing.modification(comparison)
     prices = comparing.work(columns)

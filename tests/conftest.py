@@ -4,7 +4,7 @@ import secrets
 import pytest
 from hypothesis import HealthCheck, settings
 
-from inspector.graphs import user_code as usercode
+from inspector.graphs import user_code
 from inspector.models.choice import ModelChoice
 from inspector.strategies.strategy import STRATEGIES
 from inspector.threads import hosting
@@ -43,7 +43,7 @@ def _isolated(tmp_path, monkeypatch):
     monkeypatch.setattr(hosting, "launch", hosting.Launch())
     built_in = set(STRATEGIES)
     yield
-    usercode.GRAPHS.clear()
+    user_code.GRAPHS.clear()
     for name in STRATEGIES.keys() - built_in:
         del STRATEGIES[name]
 

@@ -17,7 +17,7 @@ from langgraph.types import Send
 
 from inspector.core.facts import earlier_than, pin, trace
 from inspector.core.headline import headline
-from inspector.core.stored_vs_sent import Status, ledger_of
+from inspector.core.stored_vs_sent import Status, compare_call
 from tests.support.builders import cli, cli_json, faults, shared
 from tests.support.graphs import Outside, Scripted, calls_tool, chain, says
 from tests.support.servers import ROOT
@@ -154,14 +154,14 @@ def test_no_warning_and_every_call_at_a_step(outside, name, durability):
 def test_a_pasted_question_was_sent(outside, name):
     history = outside.chat(HEALTHY[name])
     for call in filter(history.is_answer, history.calls):
-        ledger = ledger_of(history, call)
-        assert ledger.fate(ledger.state.messages[-1]) is Status.SENT
-        assert ledger.with_fate(Status.WITHHELD) == (list(ledger.state.messages[:-1]) if name == "rag" else [])
+        compared = compare_call(history, call)
+        assert compared.fate(compared.state.messages[-1]) is Status.SENT
+        assert compared.with_fate(Status.WITHHELD) == (list(compared.state.messages[:-1]) if name == "rag" else [])
     second = history.calls[1]
     said = trace(history, second, pin("keep bees", earlier_than(history, second)))
     assert said.status == ("lost" if name == "rag" else "sent")
     first = history.calls[0]
-    assert "got 1 of the 1 message" in headline(history, history.row_of(first), ledger_of(history, first))
+    assert "got 1 of the 1 message" in headline(history, history.row_of(first), compare_call(history, first))
 
 
 def test_only_a_field_that_replaces_messages_is_the_summary_under_another_name(outside, tmp_path_factory):
@@ -184,7 +184,7 @@ def test_the_faults_that_look_like_these_are_still_found(outside, code, graph):
 
 def test_messages_under_another_key(outside):
     history = outside.chat(chain(lambda state: {"chat": [MODEL.invoke(state["chat"])]}, state=Chat), key="chat")
-    assert (faults(history), len(ledger_of(history, history.calls[-1]).with_fate(Status.SENT))) == ([], 9)
+    assert (faults(history), len(compare_call(history, history.calls[-1]).with_fate(Status.SENT))) == ([], 9)
 
 
 def test_a_subgraph_inherits_messages_and_does_not_add_them(outside):

@@ -11,7 +11,7 @@ import click
 from inspector.core.history import History
 from inspector.core.prompt import model_label
 from inspector.core.records import Checkpoint, Message
-from inspector.core.stored_vs_sent import ledger_of
+from inspector.core.stored_vs_sent import compare_call
 from inspector.core.truncation import truncation_notice
 from inspector.core.words import counted
 from inspector.stores.thread_reader import Progress
@@ -75,11 +75,11 @@ def print_thread(history: History, state: Checkpoint, count: Callable[[Sequence[
         rows.append([*about, "; ".join(filter(None, notes))])
     print_table("Checkpoints", ["step", "source", "node", "added", "removed", "messages", "next", "note"], rows)
     for call in history.calls:
-        ledger, row_shown = ledger_of(history, call), history.row_of(call)
+        compared, row_shown = compare_call(history, call), history.row_of(call)
         where = f" at step {history.label(row_shown)}" if row_shown else ", at no stored step"
         size = f"{counted(len(call.input), 'message')}, {count(call.input):,} tokens"
         title = f"Sent to the model by {call.node}{where}: {size}"
-        sent = zip(call.input, ledger.origins, ledger.stored, strict=True)
+        sent = zip(call.input, compared.origins, compared.stored, strict=True)
         lines = [[_number(history, s), m.role, origin if row_shown else "", m.shown] for m, origin, s in sent]
         print_table(title, ["#", "role", "from", "text"], lines)
         if notice := truncation_notice(history, call, count):

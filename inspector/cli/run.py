@@ -9,7 +9,7 @@ import click
 
 from inspector.cli.printing import print_json, print_table, print_thread, progress_bar, say
 from inspector.compare import replay as replaying
-from inspector.compare.strategy_run import DEFAULT_STRATEGIES, Contender, run_comparison
+from inspector.compare.strategy_run import DEFAULT_STRATEGIES, StrategyRun, run_comparison
 from inspector.core.comparison import Column, Curve, comparable, verdict
 from inspector.core.costs import EXACT, Counter
 from inspector.core.errors import InspectorError, ModelError
@@ -167,12 +167,12 @@ def compare(
 
 def _compared(scenario: Scenario, settings: list[Settings], model: ModelChoice) -> list[Column]:
     workspace = Workspace(Backend())
-    contenders = [Contender(workspace, scenario, each, model) for each in settings]
+    runs = [StrategyRun(workspace, scenario, each, model) for each in settings]
     if model.is_real:
-        click.echo(f"Making {sum(c.calls_needed() for c in contenders):,} calls to {model.name}.", err=True)
+        click.echo(f"Making {sum(c.calls_needed() for c in runs):,} calls to {model.name}.", err=True)
     with progress_bar("Asking questions") as progress:
-        run_comparison(contenders, progress)
-    return [contender.column() for contender in contenders]
+        run_comparison(runs, progress)
+    return [run.column() for run in runs]
 
 
 def _print_comparison(columns: list[Column], curves: list[Curve], counter: Counter) -> None:
@@ -180,7 +180,7 @@ def _print_comparison(columns: list[Column], curves: list[Curve], counter: Count
         rows = [
             [
                 column.name,
-                counter(cell.ledger.call.input) if cell.ledger else "",
+                counter(cell.compared.call.input) if cell.compared else "",
                 "\n".join(f"{t.fact.phrase}: {t.verdict}" for t in cell.traces),
                 cell.error or cell.answer or "(no answer)",
             ]

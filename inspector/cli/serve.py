@@ -26,10 +26,10 @@ def serve(
         open_calls(open_store(store), calls)  # so that a wrong path is told here, not in the browser
     hosting.launch.store, hosting.launch.calls = store or "", calls or ""
     if graph or strategy:
-        from inspector.graphs import user_code as usercode
+        from inspector.graphs import user_code
 
-        hosting.launch.graph = usercode.load_graph(graph) if graph else ""
-        hosting.launch.strategy = usercode.resolve_strategy(strategy) if strategy else ""
+        hosting.launch.graph = user_code.load_graph(graph) if graph else ""
+        hosting.launch.strategy = user_code.resolve_strategy(strategy) if strategy else ""
     flags = [f"--server.address={host}", "--browser.gatherUsageStats=false"]
     flags += [f"--server.port={port}"] if port else []
     if host in ("0.0.0.0", "::"):  # or Streamlit asks an outside service for this machine's address, to print it

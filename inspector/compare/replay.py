@@ -42,39 +42,39 @@ def exchanges(messages: Sequence[Message]) -> list[Exchange]:
     return found
 
 
-def most_calls(scenario: Scenario, contenders: Iterable[Settings]) -> int:
-    return len(exchanges(scenario.messages)) * sum(strategy_named(c.strategy).summarizes for c in contenders)
+def most_calls(scenario: Scenario, runs: Iterable[Settings]) -> int:
+    return len(exchanges(scenario.messages)) * sum(strategy_named(c.strategy).summarizes for c in runs)
 
 
-def with_baseline(contenders: Mapping[str, Settings]) -> dict[str, Settings]:
+def with_baseline(runs: Mapping[str, Settings]) -> dict[str, Settings]:
     """`full` comes first, whether or not it was asked for."""
-    return {"full": replace(next(iter(contenders.values())), strategy="full"), **contenders}
+    return {"full": replace(next(iter(runs.values())), strategy="full"), **runs}
 
 
 def replay(
     scenario: Scenario,
-    contenders: Mapping[str, Settings],
+    runs: Mapping[str, Settings],
     model: ModelChoice,
     progress: Progress | None = None,
     max_turns: int = MAX_TURNS,
     finished: dict[Settings, Curve] | None = None,
 ) -> list[Curve]:
     """`finished` gains each curve as it is done, and those in it are not played again."""
-    contenders, finished = with_baseline(contenders), {} if finished is None else finished
+    runs, finished = with_baseline(runs), {} if finished is None else finished
     turns = exchanges(scenario.messages)
     if not turns:
         raise InspectorError("Replay needs recorded replies, and this conversation has none.")
     if len(turns) > max_turns:
         raise InspectorError(f"Replay takes up to {max_turns:,} turns, and this conversation has {len(turns):,}.")
-    missing = [settings for settings in dict.fromkeys(contenders.values()) if settings not in finished]
+    missing = [settings for settings in dict.fromkeys(runs.values()) if settings not in finished]
     for index, settings in enumerate(missing):
-        run = _Replay(scenario, replace(settings, input_budget=0), model)
+        player = _Replay(scenario, replace(settings, input_budget=0), model)
         for done, turn in enumerate(turns):
             if progress:
                 progress(index * len(turns) + done, len(missing) * len(turns))
-            run.play(turn)
-        finished[settings] = run.curve()
-    return [replace(finished[settings], name=name) for name, settings in contenders.items()]
+            player.play(turn)
+        finished[settings] = player.curve()
+    return [replace(finished[settings], name=name) for name, settings in runs.items()]
 
 
 @dataclass(frozen=True, slots=True)

@@ -25,7 +25,7 @@ _SWEEP_POINTS = 200
 
 
 @dataclass(frozen=True)
-class Contender:
+class StrategyRun:
     """One column to be: a scenario under one set of settings."""
 
     workspace: Workspace
@@ -46,17 +46,17 @@ class Contender:
 
     @property
     def history(self) -> History:
-        thread = self.workspace.made_from(self.recipe)
+        thread = self.workspace.find_by_key(self.recipe)
         return self.workspace.backend.history(thread.id) if thread else History("", ())
 
     def calls_needed(self) -> int:
         """Without tool rounds, which only the model decides."""
         history, strategy = self.history, strategy_named(self.settings.strategy)
         answers = sum(not fork_end(history, question)[1] for question in self.scenario.questions)
-        if loaded(history) or not strategy.upkeep:
+        if loaded(history) or not strategy.compaction:
             return answers
         messages = [to_langchain(message) for message in self.scenario.messages]
-        return answers + bool(strategy.upkeep(messages, "", self.settings, langchain_counter(tokens.counter()))[0])
+        return answers + bool(strategy.compaction(messages, "", self.settings, langchain_counter(tokens.counter()))[0])
 
     def column(self, pinned: Sequence[str] = ()) -> Column:
         history, name = self.history, self.settings.strategy
@@ -66,7 +66,7 @@ class Contender:
 
     def run(self, question: Question) -> None:
         """Takes one question to its answer. A failure stays in the thread, where `column` finds it."""
-        thread = self.workspace.made_from(self.recipe) or self.workspace.create(
+        thread = self.workspace.find_by_key(self.recipe) or self.workspace.create(
             self.scenario, self.settings, self.kind, recipe=self.recipe
         )
         conversation = Conversation(
@@ -86,21 +86,21 @@ class Contender:
             conversation.resume(end, interrupt_before=stop)
 
 
-def run_comparison(contenders: Sequence[Contender], progress: Progress | None = None) -> None:
+def run_comparison(runs: Sequence[StrategyRun], progress: Progress | None = None) -> None:
     """Goes on past a failed cell, but stops when the server fails twice in a row; the rest waits for the next run."""
-    cells = [(contender, question) for contender in contenders for question in contender.scenario.questions]
+    cells = [(run, question) for run in runs for question in run.scenario.questions]
     failures, unloadable = 0, None
-    for done, (contender, question) in enumerate(cells):
+    for done, (run, question) in enumerate(cells):
         if progress:
             progress(done, len(cells))
-        if contender is unloadable or fork_end(contender.history, question)[1]:
+        if run is unloadable or fork_end(run.history, question)[1]:
             continue
         try:
-            contender.run(question)
+            run.run(question)
             failures = 0
         except ModelError as error:
             failures += isinstance(error, ProviderError)
-            unloadable = None if loaded(contender.history) else contender
+            unloadable = None if loaded(run.history) else run
             if failures == 2:
                 return
 
@@ -110,7 +110,7 @@ def sweep(scenario: Scenario, settings: Settings, question: Question, phrases: S
     counter = tokens.counter()
     messages = tuple(replace(message, id=f"m{index}") for index, message in enumerate(scenario.messages))
     alone = preview(scenario, replace(settings, strategy="trim"), counter, Checkpoint(""), question.text)
-    fixed = counter(alone.ledger.call.input)
+    fixed = counter(alone.compared.call.input)
     # Trimming keeps the end and starts on a human message, so it changes only where one more turn fits.
     needed: dict[int, int] = {}
     total = counter.overhead

@@ -11,7 +11,7 @@ from inspector.core.history import History
 from inspector.core.messages import turn_start
 from inspector.core.records import Call, Checkpoint
 from inspector.core.scenario import Question, Scenario, Settings
-from inspector.core.stored_vs_sent import Ledger, documents, ledger_of, state_read
+from inspector.core.stored_vs_sent import StoredVsSent, compare_call, documents, state_read
 
 COMPARED = {"compared": True}  # marks a comparison's own checkpoints, as against what a user adds there in Inspect
 
@@ -21,7 +21,7 @@ class Cell:
     question: Question
     end: Checkpoint | None = None  # the answer's checkpoint, or where the fork stopped
     calls: tuple[Call, ...] = ()  # more than one in a tool loop
-    ledger: Ledger | None = None  # of the call that gave the answer
+    compared: StoredVsSent | None = None  # of the call that gave the answer
     sources: tuple[str, ...] = ()
     traces: tuple[Trace, ...] = ()
     unsupported: tuple[str, ...] = ()
@@ -29,7 +29,7 @@ class Cell:
 
     @property
     def answer(self) -> str | None:
-        return self.ledger.call.output.text if self.ledger and self.ledger.call.output else None
+        return self.compared.call.output.text if self.compared and self.compared.call.output else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,12 +39,12 @@ class Column:
     settings: Settings
     history: History
     cells: tuple[Cell, ...]
-    upkeep: Work  # the part of the work done once, before any question
+    compaction: Work  # the part of the work done once, before any question
     work: Work
 
     @property
     def is_complete(self) -> bool:
-        return all(cell.ledger for cell in self.cells)
+        return all(cell.compared for cell in self.cells)
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +83,7 @@ def comparable(scenario: Scenario) -> Scenario:
 
 
 def loaded(history: History) -> Checkpoint | None:
-    """The checkpoint that holds the history after upkeep, which each question forks from."""
+    """The checkpoint that holds the history after compaction, which each question forks from."""
     return next((row for row in history.root if not row.next), None)
 
 
@@ -120,7 +120,7 @@ def read_cell(history: History, question: Question, pinned: Sequence[str] = ()) 
         question,
         end,
         calls,
-        ledger_of(history, call),
+        compare_call(history, call),
         tuple(str(passage["metadata"]["source"]) for passage in documents(state_read(history, call))),
         tuple(trace(history, call, pin(phrase, earlier)) for phrase in dict.fromkeys((*question.needs, *pinned))),
         tuple(unsupported_numbers(call)),
@@ -136,9 +136,9 @@ def read_column(
     count: Counter,
 ) -> Column:
     base = loaded(history)
-    upkeep = tuple(call for row in history.ancestry(base) for call in history.calls_at(row)) if base else ()
-    work = work_of([*upkeep, *(call for cell in cells for call in cell.calls)], count)
-    return Column(name, label, settings, history, tuple(cells), work_of(upkeep, count), work)
+    compaction = tuple(call for row in history.ancestry(base) for call in history.calls_at(row)) if base else ()
+    work = work_of([*compaction, *(call for cell in cells for call in cell.calls)], count)
+    return Column(name, label, settings, history, tuple(cells), work_of(compaction, count), work)
 
 
 def failure(history: History, checkpoint: Checkpoint) -> str:

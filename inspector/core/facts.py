@@ -9,7 +9,7 @@ from inspector.core.pasting import comparable_text, unescaped
 from inspector.core.prompt import EVIDENCE_ID, SUMMARY_ID
 from inspector.core.records import Call, Checkpoint, Message
 from inspector.core.removals import removed_by
-from inspector.core.stored_vs_sent import Ledger, Status, documents, ledger_of, state_read
+from inspector.core.stored_vs_sent import Status, StoredVsSent, compare_call, documents, state_read
 from inspector.core.summaries import is_summarizer, summary_versions
 from inspector.core.words import contains, content_words, folded, is_negated, numbers, quantities, sentences, words
 
@@ -94,10 +94,10 @@ def match_summary(fact: Fact, summary: str) -> tuple[Grade, str]:
 
 
 def trace(history: History, call: Call, fact: Fact) -> Trace:
-    source, ledger = fact.source, ledger_of(history, call)
+    source, compared = fact.source, compare_call(history, call)
     if source is None:
-        return _trace_without_source(ledger, fact)
-    state, row = ledger.state, history.row_of(call)
+        return _trace_without_source(compared, fact)
+    state, row = compared.state, history.row_of(call)
     stored = history.holds(state, source.id)
     readers = _summarizer_rows(history, state, source)
     versions = summary_versions(history, state)
@@ -108,21 +108,21 @@ def trace(history: History, call: Call, fact: Fact) -> Trace:
         read: Grade | None = "yes" if readers else "no" if state.summary and recorded else None
         return Trace(fact, status, cause, step, quote, "yes" if stored else "no", read, grade)
 
-    if _own_message_sent(ledger, fact, source):
+    if _own_message_sent(compared, fact, source):
         return result("sent", quote=fact.sentence)
-    if ledger.got_summary and grade == "yes":
+    if compared.got_summary and grade == "yes":
         return result("in_summary", quote=quote)
-    if ledger.got_summary and grade == "unclear":
+    if compared.got_summary and grade == "unclear":
         return result("unclear", "the summary has it in part, or in other words", versions[-1], quote)
-    if ledger.fate(source) is Status.UNKNOWN:
+    if compared.fate(source) is Status.UNKNOWN:
         return result("unclear", "it is unknown whether its message was sent", row)
-    if echo := _repeated(ledger, fact):
+    if echo := _repeated(compared, fact):
         return result("unclear", "its own message was not sent, but another one repeats it", row, echo)
-    if grade in ("yes", "unclear") and ledger.summary is Status.UNKNOWN:
+    if grade in ("yes", "unclear") and compared.summary is Status.UNKNOWN:
         return result("unclear", "only a part of the summary was sent", row, quote)
     if grade in ("yes", "unclear"):
         return result("lost", "summary not sent", row, quote)
-    if ledger.fate(source) is Status.CHANGED:
+    if compared.fate(source) is Status.CHANGED:
         return result("lost", "changed before sending", row)
     if readers:
         later = [readers[-1], *(version for version in versions if version.id > readers[-1].id)]
@@ -136,11 +136,11 @@ def trace(history: History, call: Call, fact: Fact) -> Trace:
     return result("lost", "trimmed", row) if stored else result("lost", "removed", removal)
 
 
-def _trace_without_source(ledger: Ledger, fact: Fact) -> Trace:
+def _trace_without_source(compared: StoredVsSent, fact: Fact) -> Trace:
     """No earlier message states the phrase, but a prompt, the summary or the question may."""
-    for message, origin in zip(ledger.call.input, ledger.origins, strict=True):
+    for message, origin in zip(compared.call.input, compared.origins, strict=True):
         if contains(text := unescaped(message.shown), unescaped(fact.phrase)):
-            summary = ledger.state.summary
+            summary = compared.state.summary
             in_summary = origin is Status.FROM_SUMMARY and summary and contains(summary.text, fact.phrase)
             parts = (*sentences(message.shown), *sentences(text))
             quote = next((sentence for sentence in parts if contains(sentence, fact.phrase)), fact.phrase)
@@ -166,27 +166,27 @@ def _question(state: Checkpoint) -> str:
     return next((message.id for message in reversed(state.messages) if message.role == "human"), "")
 
 
-def _own_message_sent(ledger: Ledger, fact: Fact, source: Message) -> bool:
-    if ledger.fate(source) in (Status.SENT, Status.WITHHELD):
-        return ledger.fate(source) is Status.SENT
+def _own_message_sent(compared: StoredVsSent, fact: Fact, source: Message) -> bool:
+    if compared.fate(source) in (Status.SENT, Status.WITHHELD):
+        return compared.fate(source) is Status.SENT
     # A part of the message was sent, so it depends on whether the phrase is in that part.
-    pairs = list(zip(ledger.call.input, ledger.stored, strict=True))
+    pairs = list(zip(compared.call.input, compared.stored, strict=True))
     versions = [sent for sent, stored in pairs if stored and stored.id == source.id]
     if versions:
         return contains(versions[0].shown, fact.phrase)
-    wanted = unescaped(fact.sentence if ledger.fate(source) is Status.UNKNOWN else fact.phrase)
-    is_part = ledger.fate(source) is Status.CHANGED or wanted != unescaped(source.text)
+    wanted = unescaped(fact.sentence if compared.fate(source) is Status.UNKNOWN else fact.phrase)
+    is_part = compared.fate(source) is Status.CHANGED or wanted != unescaped(source.text)
     return is_part and any(contains(unescaped(sent.shown), wanted) for sent, stored in pairs if not stored)
 
 
-def _repeated(ledger: Ledger, fact: Fact) -> str:
+def _repeated(compared: StoredVsSent, fact: Fact) -> str:
     """A sentence of the input that says the same. The question, the summary and retrieved evidence do not count."""
-    state, wanted = ledger.state, content_words(fact.phrase)
+    state, wanted = compared.state, content_words(fact.phrase)
     question = _question(state)
     not_counted = [message.text for message in state.messages if message.id == question]
     not_counted += [passage["page_content"] for passage in documents(state)]
     not_counted += [state.summary.text] if state.summary else []
-    for sent, stored in zip(ledger.call.input, ledger.stored, strict=True):
+    for sent, stored in zip(compared.call.input, compared.stored, strict=True):
         if stored and stored.id != question and not (state.summary and state.summary.message_id == stored.id):
             for sentence in sentences(sent.shown):
                 if contains(sentence, fact.phrase) or (wanted and wanted <= content_words(sentence)):
@@ -206,5 +206,5 @@ def _summarizer_rows(history: History, state: Checkpoint, source: Message) -> li
         for row in history.ancestry(state)
         for call in history.calls_at(row)
         if call.output and is_summarizer(history, call) and history.holds(history.before(row) or row, source.id)
-        if ledger_of(history, call).fate(source) is not Status.WITHHELD
+        if compare_call(history, call).fate(source) is not Status.WITHHELD
     ]

@@ -2,7 +2,7 @@
 
 from inspector.core.history import History
 from inspector.core.records import Checkpoint
-from inspector.core.stored_vs_sent import Ledger, Status
+from inspector.core.stored_vs_sent import Status, StoredVsSent
 from inspector.core.summaries import is_summarizer
 from inspector.core.words import counted
 
@@ -13,14 +13,14 @@ _ABOUT_SUMMARY = {
 }
 
 
-def headline(history: History, checkpoint: Checkpoint, ledger: Ledger | None) -> str:
-    """`ledger` is that of the call shown on the checkpoint's row."""
+def headline(history: History, checkpoint: Checkpoint, compared: StoredVsSent | None) -> str:
+    """`compared` is that of the call shown on the checkpoint's row."""
     if checkpoint.problem:
         return f"This checkpoint cannot be shown: {checkpoint.problem}."
     stored = counted(len(checkpoint.messages), "message")
     effects = _effects(history, checkpoint)
-    if ledger:
-        return _about_call(history, checkpoint, ledger, effects)
+    if compared:
+        return _about_call(history, checkpoint, compared, effects)
     node = history.node(checkpoint)
     if checkpoint.source == "input":
         sentence = f"A new input arrived but is not applied yet, so the state holds {stored}"
@@ -38,12 +38,12 @@ def headline(history: History, checkpoint: Checkpoint, ledger: Ledger | None) ->
     return f"{sentence}."
 
 
-def _about_call(history: History, checkpoint: Checkpoint, ledger: Ledger, effects: list[str]) -> str:
-    call, state = ledger.call, ledger.state
+def _about_call(history: History, checkpoint: Checkpoint, compared: StoredVsSent, effects: list[str]) -> str:
+    call, state = compared.call, compared.state
     if state.problem:
         return f"The {call.node} node called the model. What was stored is unknown, because {state.problem}."
-    reached = len(ledger.with_fate(Status.SENT, Status.CHANGED))
-    got = f"{reached:,} of {counted(len(state.messages), 'stored message')}{_remarks(ledger)}"
+    reached = len(compared.with_fate(Status.SENT, Status.CHANGED))
+    got = f"{reached:,} of {counted(len(state.messages), 'stored message')}{_remarks(compared)}"
     if call.output is None:
         outcome = "failed" if call.error else "has not returned"
         unchanged = "; the state is unchanged" if history.read_by(call) is checkpoint else ""
@@ -51,21 +51,21 @@ def _about_call(history: History, checkpoint: Checkpoint, ledger: Ledger, effect
     if is_summarizer(history, call):
         return f"The summarizer read {got}, then the node {_listed(effects) or 'changed nothing'}."
     stored = counted(len(state.messages), "message")
-    sentence = f"The model got {reached:,} of the {stored} stored before its reply{_remarks(ledger)}"
-    if ledger.summary and state.summary and not state.summary.message_id:
-        sentence += _ABOUT_SUMMARY[ledger.summary]
+    sentence = f"The model got {reached:,} of the {stored} stored before its reply{_remarks(compared)}"
+    if compared.summary and state.summary and not state.summary.message_id:
+        sentence += _ABOUT_SUMMARY[compared.summary]
     gone = {m.id for row in history.ancestry(checkpoint) for m in history.changes[row.id].removed}
-    if gone := gone - {message.id for message in state.messages} - set(ledger.fates):
+    if gone := gone - {message.id for message in state.messages} - set(compared.fates):
         verb = "survives" if len(gone) == 1 else "survive"
         sentence += f"; {counted(len(gone), 'removed message')} {verb} in earlier checkpoints"
     return f"{sentence}."
 
 
-def _remarks(ledger: Ledger) -> str:
+def _remarks(compared: StoredVsSent) -> str:
     counts = {
-        "pasted into a prompt": len(ledger.pasted),
-        "changed on the way": len(ledger.with_fate(Status.CHANGED)),
-        "more unknown": len(ledger.with_fate(Status.UNKNOWN)),
+        "pasted into a prompt": len(compared.pasted),
+        "changed on the way": len(compared.with_fate(Status.CHANGED)),
+        "more unknown": len(compared.with_fate(Status.UNKNOWN)),
     }
     remarks = ", ".join(f"{number:,} {words}" for words, number in counts.items() if number)
     return f" ({remarks})" if remarks else ""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from inspector.core.history import History
 from inspector.core.records import Checkpoint, Message
-from inspector.core.stored_vs_sent import Status, ledger_of
+from inspector.core.stored_vs_sent import Status, compare_call
 
 _BEST_FIRST = (Status.SENT, Status.CHANGED, Status.UNKNOWN, Status.WITHHELD)
 
@@ -32,14 +32,14 @@ def lifelines(history: History, steps: Sequence[Checkpoint], messages: Sequence[
 def _column(history: History, step: Checkpoint, messages: Sequence[Message]) -> list[Status | None]:
     change = history.changes[step.id]
     marks = dict.fromkeys((message.id for message in change.added), Status.NEW)
-    ledgers = [ledger_of(history, call) for call in history.calls_at(step)]
+    comparisons = [compare_call(history, call) for call in history.calls_at(step)]
     removed = {message.id for message in change.removed}
     cells: list[Status | None] = []
     for message in messages:
         if not history.holds(step, message.id):
             cells.append(Status.REMOVED if message.id in removed else None)
-        elif ledgers and (message.id not in marks or message.id in ledgers[-1].fates):
-            cells.append(min((ledger.fate(message) for ledger in ledgers), key=_BEST_FIRST.index))
+        elif comparisons and (message.id not in marks or message.id in comparisons[-1].fates):
+            cells.append(min((compared.fate(message) for compared in comparisons), key=_BEST_FIRST.index))
         else:
             cells.append(marks.get(message.id, Status.STORED))
     return cells

@@ -45,7 +45,7 @@ PARTS = ("system", "summary", "history", "evidence", "question")
 
 
 @dataclass(frozen=True, slots=True)
-class Ledger:
+class StoredVsSent:
     """One call's input, compared with the state that the call read."""
 
     call: Call
@@ -92,21 +92,21 @@ def _place_of_reply(state: Checkpoint, call: Call) -> int | None:
     return next((i for i, message in enumerate(state.messages) if call.output and message.id == call.output.id), None)
 
 
-def ledger_of(history: History, call: Call) -> Ledger:
-    ledger = build_ledger(state_read(history, call), call)
+def compare_call(history: History, call: Call) -> StoredVsSent:
+    compared = compare_with_state(state_read(history, call), call)
     result = None if history.read_by(call) else history.result_of(call)
     if not result or _place_of_reply(result, call) is not None:
-        return ledger
+        return compared
     # The state at the time of the call was not stored. The last messages of the run may have come after the call.
-    fates, added = dict(ledger.fates), {message.id for message in history.changes[result.id].added}
-    for message in reversed(ledger.state.messages):
-        if ledger.reached(message) or message.id not in added:
+    fates, added = dict(compared.fates), {message.id for message in history.changes[result.id].added}
+    for message in reversed(compared.state.messages):
+        if compared.reached(message) or message.id not in added:
             break
         fates[message.id] = Status.UNKNOWN
-    return replace(ledger, fates=fates)
+    return replace(compared, fates=fates)
 
 
-def build_ledger(state: Checkpoint, call: Call) -> Ledger:
+def compare_with_state(state: Checkpoint, call: Call) -> StoredVsSent:
     stored = _stored_twins(state.messages, call.input)
     origins, prompts, fates = [], [], {}
     for message, twin in zip(call.input, stored, strict=True):
@@ -122,7 +122,7 @@ def build_ledger(state: Checkpoint, call: Call) -> Ledger:
         fates.setdefault(state.summary.message_id, summary or Status.UNKNOWN)
     pasted = _pasted_fates(state.messages, fates, search) if prompts else {}
     found = frozenset(key for key, fate in pasted.items() if fate is not Status.UNKNOWN)
-    return Ledger(call, state, tuple(origins), tuple(stored), fates | pasted, found, summary)
+    return StoredVsSent(call, state, tuple(origins), tuple(stored), fates | pasted, found, summary)
 
 
 def _stored_twins(messages: Sequence[Message], sent: Sequence[Message]) -> list[Message | None]:
@@ -237,19 +237,19 @@ def documents(state: Checkpoint) -> list[dict[str, Any]]:
     return [data for data in found if isinstance(data.get("page_content"), str)]
 
 
-def stored_statuses(history: History, checkpoint: Checkpoint, ledger: Ledger | None) -> list[Status]:
+def stored_statuses(history: History, checkpoint: Checkpoint, compared: StoredVsSent | None) -> list[Status]:
     """One status for each message of a checkpoint, given the call shown on its row."""
     change = history.changes[checkpoint.id]
-    if ledger is None:
+    if compared is None:
         edited = {after.id for _, after in change.edited}
         statuses = [Status.EDITED if message.id in edited else Status.STORED for message in checkpoint.messages]
         read = set()
     else:
-        statuses = [ledger.fate(message) for message in checkpoint.messages]
-        if history.read_by(ledger.call) is checkpoint:  # a failed call: all that is here was there before it
+        statuses = [compared.fate(message) for message in checkpoint.messages]
+        if history.read_by(compared.call) is checkpoint:  # a failed call: all that is here was there before it
             return statuses
         # Under durability="exit", a message that the run added before the call is not new to the call.
-        read = set() if history.read_by(ledger.call) else {message.id for message in ledger.state.messages}
+        read = set() if history.read_by(compared.call) else {message.id for message in compared.state.messages}
     # From the end and by count, since under operator.add an id can stand in the list twice.
     unclaimed = Counter(message.id for message in change.added if message.id not in read)
     for index in reversed(range(len(statuses))):
@@ -266,9 +266,9 @@ def part_of_each(messages: Sequence[Message], origins: Sequence[Status]) -> list
     return [names.get(origin, "question" if i >= start else "history") for i, origin in enumerate(origins)]
 
 
-def tokens_by_part(ledger: Ledger, count: Callable[[Message], int]) -> dict[str, int]:
+def tokens_by_part(compared: StoredVsSent, count: Callable[[Message], int]) -> dict[str, int]:
     totals = dict.fromkeys(PARTS, 0)
-    for message, part in zip(ledger.call.input, part_of_each(ledger.call.input, ledger.origins), strict=True):
+    for message, part in zip(compared.call.input, part_of_each(compared.call.input, compared.origins), strict=True):
         totals[part] += count(message)
     return totals
 
@@ -283,7 +283,7 @@ def unread_by_summarizer(history: History, checkpoint: Checkpoint) -> list[Messa
             break
         # A summary can be written in pieces, so every call that was not an answer may have been a part of it.
         for call in (call for call in history.calls_at(row) if call.output and not history.is_answer(call)):
-            read = ledger_of(history, call).with_fate(Status.SENT, Status.CHANGED, Status.UNKNOWN)
+            read = compare_call(history, call).with_fate(Status.SENT, Status.CHANGED, Status.UNKNOWN)
             contents = {message.content for message in read}
             unread = [message for message in unread if message.content not in contents]
     return unread

@@ -15,7 +15,7 @@ from inspector.core.errors import ModelError
 from inspector.core.history import History
 from inspector.core.records import REMOVE_ALL, Call, Checkpoint, is_cut_off
 from inspector.core.scenario import Scenario, Settings
-from inspector.core.stored_vs_sent import build_ledger, tokens_by_part
+from inspector.core.stored_vs_sent import compare_with_state, tokens_by_part
 from inspector.graphs import nodes as graph
 from inspector.graphs.nodes import Setup
 from inspector.graphs.tools import tool_node, tools_named
@@ -36,7 +36,7 @@ def node_functions(strategy_name: str, *, documents: bool, answering: bool = Tru
 def compile_graph(
     scenario: Scenario, strategy_name: str, saver: BaseCheckpointSaver[str] | None, *, answering: bool = True
 ) -> Graph:
-    """Without `answering`, a graph that takes a history and runs only the strategy's upkeep on it."""
+    """Without `answering`, a graph that takes a history and runs only the strategy's compaction on it."""
     shape = _shape(strategy_name, scenario.tools * answering, bool(scenario.documents), answering)
     return shape.copy({"checkpointer": saver})
 
@@ -63,7 +63,7 @@ def make_setup(
         summarizer=model | RunnableLambda(_complete_summary),
         count=langchain_counter(counter),
         select=strategy.select,
-        upkeep=strategy.upkeep,
+        compaction=strategy.compaction,
         skip_current_turn=answering and bool(strategy.before),
         passages=scenario.documents,
     )
@@ -107,7 +107,7 @@ def _checked(messages: list[AnyMessage], budget: int, counter: Counter) -> list[
     if (total := counter(sent)) <= budget:
         return messages
     state = Checkpoint("", messages=tuple(message for message in sent if not message.id.startswith("inspector:")))
-    parts = tokens_by_part(build_ledger(state, Call("", "", "", sent)), counter.one)
+    parts = tokens_by_part(compare_with_state(state, Call("", "", "", sent)), counter.one)
     largest = max(parts, key=parts.__getitem__)
     raise ModelError(
         f"The call was not made: its input is {total:,} tokens and the input budget is {budget:,}. "

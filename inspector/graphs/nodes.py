@@ -39,8 +39,8 @@ class Setup:
     summarizer: Runnable[Any, Any]
     count: Count
     select: Select
-    upkeep: Upkeep | None = None
-    skip_current_turn: bool = False  # upkeep that runs before the answer leaves the question alone
+    compaction: Upkeep | None = None
+    skip_current_turn: bool = False  # compaction that runs before the answer leaves the question alone
     passages: Sequence[Passage] = ()
 
 
@@ -76,7 +76,7 @@ def due(state: State, setup: Setup) -> tuple[list[AnyMessage], list[AnyMessage]]
     """What the strategy wants summarized, and what it wants removed."""
     messages = split_turn(state["messages"])[0] if setup.skip_current_turn else state["messages"]
     covered = state.get("summarized_through", "")
-    return setup.upkeep(messages, covered, setup.settings, setup.count) if setup.upkeep else ([], [])
+    return setup.compaction(messages, covered, setup.settings, setup.count) if setup.compaction else ([], [])
 
 
 def summarize(state: State, runtime: Runtime[Setup]) -> dict[str, Any]:
@@ -108,7 +108,7 @@ def when_due(node: str, otherwise: str) -> Callable[[State], str]:
 
 
 def wire(nodes: dict[str, Any], before: str = "", after: str = "") -> StateGraph[State, Setup]:
-    """retrieve, upkeep before, answer with its tool loop, upkeep after: whichever of these are given."""
+    """retrieve, compaction before, answer with its tool loop, compaction after: whichever of these are given."""
     builder = StateGraph(State, context_schema=Setup)
     for name, node in nodes.items():
         builder.add_node(name, node)

@@ -8,7 +8,7 @@ from langgraph.runtime import Runtime
 from inspector.core.costs import Counter
 from inspector.core.records import Call, Checkpoint, Message
 from inspector.core.scenario import Scenario, Settings
-from inspector.core.stored_vs_sent import Ledger, build_ledger
+from inspector.core.stored_vs_sent import StoredVsSent, compare_with_state
 from inspector.graphs import nodes as graph
 from inspector.graphs.built_in import make_setup
 from inspector.models.conversion import to_langchain, to_record
@@ -17,7 +17,7 @@ from inspector.models.standin_model import StandIn
 
 @dataclass(frozen=True, slots=True)
 class Preview:
-    ledger: Ledger
+    compared: StoredVsSent
     to_summarize: int  # how many messages the summarizer would read first
 
 
@@ -31,4 +31,4 @@ def preview(scenario: Scenario, settings: Settings, counter: Counter, state: Che
         values |= graph.retrieve(values, Runtime(context=setup))
     call = Call("", "answer", state.id, tuple(map(to_record, graph.model_input(values, setup))))
     due = graph.due(values, setup)[0] if setup.skip_current_turn else []
-    return Preview(build_ledger(state, call), len(due))
+    return Preview(compare_with_state(state, call), len(due))

@@ -28,7 +28,7 @@ def script_for(thread: Thread, history: History, checkpoint: Checkpoint) -> str:
         count=exact if thread.counter == EXACT else "lambda messages: count_tokens_approximately(messages)",
         tools=f"  # a real one also needs .bind_tools([{', '.join(scenario.tools)}])" if scenario.tools else "",
         select=_select(strategy),
-        upkeep=_upkeep(strategy),
+        compaction=_upkeep(strategy),
         skip=bool(strategy.before),
         passages=list(scenario.documents),
         wiring=_wiring(scenario, thread.settings.strategy),
@@ -44,7 +44,7 @@ def _select(strategy: strategies.Strategy) -> str:
 
 
 def _upkeep(strategy: strategies.Strategy) -> str:
-    return strategy.upkeep.__name__ if strategy.upkeep else "None"
+    return strategy.compaction.__name__ if strategy.compaction else "None"
 
 
 def _wiring(scenario: Scenario, strategy_name: str) -> str:
@@ -81,8 +81,8 @@ def _steps(thread: Thread, history: History, line: Sequence[Checkpoint]) -> Iter
             yield f"setup.settings = replace(setup.settings, {changed})"
             if used.strategy != settings.strategy:
                 strategy = strategies.strategy_named(used.strategy)
-                upkeep = f"upkeep={_upkeep(strategy)}, skip_current_turn={bool(strategy.before)}"
-                yield f"setup = replace(setup, select={_select(strategy)}, {upkeep})"
+                compaction = f"compaction={_upkeep(strategy)}, skip_current_turn={bool(strategy.before)}"
+                yield f"setup = replace(setup, select={_select(strategy)}, {compaction})"
                 yield f"graph = {_wiring(thread.scenario, used.strategy)}.compile(graph.checkpointer)"
             settings = used
         if first.source == "update" and (before := history.before(first)):
@@ -90,8 +90,8 @@ def _steps(thread: Thread, history: History, line: Sequence[Checkpoint]) -> Iter
         given = f"{{'messages': {_listed(change.added)}}}" if history.node(first) == "__start__" else "None"
         last = ran[-1] if ran else first
         if given != "None" and not last.next and "answer" not in map(history.node, ran):  # a history, loaded alone
-            upkeep = ", ".join(f"{name!r}: {name}" for name in [strategy.before or strategy.after] if name)
-            yield f"loader = wire({{{upkeep}}}, {strategy.before or strategy.after!r}).compile(graph.checkpointer)"
+            compaction = ", ".join(f"{name!r}: {name}" for name in [strategy.before or strategy.after] if name)
+            yield f"loader = wire({{{compaction}}}, {strategy.before or strategy.after!r}).compile(graph.checkpointer)"
             yield f"loader.invoke({given}, config, context=replace(setup, skip_current_turn=False))"
         elif last.next:  # it stopped part-way, so go a node at a time
             inputs = [given] * (given != "None") + ["None"] * len(ran)

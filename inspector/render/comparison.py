@@ -21,13 +21,13 @@ def columns_html(columns: Sequence[Column], question: int, counter: Counter, pag
     for index, column in enumerate(columns):
         cell = column.cells[question]
         view: dict[str, Any] = {"column": column, "cell": cell, "key": f"column{index}.", "tokens": 0}
-        if cell.ledger and cell.end:
-            page = paging.page(view["key"], cell.ledger.call.input)
+        if cell.compared and cell.end:
+            page = paging.page(view["key"], cell.compared.call.input)
             view |= {
                 "page": page,
-                "cards": input_cards(Board(column.history, cell.end, counter), cell.ledger, page),
-                "tokens": counter(cell.ledger.call.input),
-                "parts": tokens_by_part(cell.ledger, counter.one),
+                "cards": input_cards(Board(column.history, cell.end, counter), cell.compared, page),
+                "tokens": counter(cell.compared.call.input),
+                "parts": tokens_by_part(cell.compared, counter.one),
             }
         views.append(view)
     widest = max(view["tokens"] for view in views)
@@ -47,7 +47,7 @@ def work_table(columns: Sequence[Column], prices: tuple[float, float] = (0, 0)) 
     rows = []
     for column in columns:
         work = column.work
-        row = [column.label, f"{work.calls:,}", f"{work.estimated_input:,}", f"{column.upkeep.estimated_input:,}"]
+        row = [column.label, f"{work.calls:,}", f"{work.estimated_input:,}", f"{column.compaction.estimated_input:,}"]
         row += [NOT_REPORTED if n is None else f"{n:,}" for n in (work.provider_input, work.provider_output)]
         row.append(f"{work.seconds:.2f}")
         if any(prices):
@@ -79,7 +79,7 @@ def comparison_json(columns: Sequence[Column], counter: Counter) -> dict[str, An
             "strategy": column.name,
             "question": cell.question.text,
             "answer": cell.answer,
-            "input_tokens": counter(cell.ledger.call.input) if cell.ledger else None,
+            "input_tokens": counter(cell.compared.call.input) if cell.compared else None,
             "sources": list(cell.sources),
             "facts": {trace.fact.phrase: trace.status for trace in cell.traces},
             "causes": {trace.fact.phrase: trace.cause for trace in cell.traces if trace.cause},
@@ -150,9 +150,9 @@ def report_html(
 
 def _csv_row(column: Column, cell: Cell, counter: Counter) -> list[object]:
     row: list[object] = [column.name, cell.question.text, cell.answer or ""]
-    if cell.ledger:
-        call = cell.ledger.call
-        row += [model_label(call.model), counter(call.input), *tokens_by_part(cell.ledger, counter.one).values()]
+    if cell.compared:
+        call = cell.compared.call
+        row += [model_label(call.model), counter(call.input), *tokens_by_part(cell.compared, counter.one).values()]
     else:
         row += [""] * (2 + len(PARTS))
     facts = "; ".join(f"{t.fact.phrase}: {t.verdict}" for t in cell.traces)

@@ -16,7 +16,14 @@ from inspector.core.pairs import broken_pairs
 from inspector.core.prompt import STAND_IN, SUMMARY_ID
 from inspector.core.records import Checkpoint, Message
 from inspector.core.removals import default_earlier, name_steps, removal_in_view, removed_by, surviving_copies
-from inspector.core.stored_vs_sent import Ledger, Status, ledger_of, state_read, stored_statuses, unread_by_summarizer
+from inspector.core.stored_vs_sent import (
+    Status,
+    StoredVsSent,
+    compare_call,
+    state_read,
+    stored_statuses,
+    unread_by_summarizer,
+)
 from inspector.core.summaries import is_summarizer, summary_versions
 from inspector.core.truncation import truncation_notice
 from inspector.render.html import Card, Page, Paging, render
@@ -38,16 +45,16 @@ class Board:
     editable: bool = False
     inspectable: bool = False  # has raw JSON behind it
     summary_switch: bool | None = None  # None: no switch
-    preview: Ledger | None = None  # shown instead of the row's call
+    preview: StoredVsSent | None = None  # shown instead of the row's call
     preview_note: str = ""
     marked: frozenset[str] = frozenset()  # message ids to point at
     drawn_rows: dict[tuple[str, bool], str] = field(default_factory=dict)  # shared by the copies made for other steps
 
     @cached_property
-    def ledger(self) -> Ledger | None:
+    def compared(self) -> StoredVsSent | None:
         calls = self.history.calls_at(self.selected)
         return self.preview or (
-            ledger_of(self.history, calls[min(self.call_number, len(calls) - 1)]) if calls else None
+            compare_call(self.history, calls[min(self.call_number, len(calls) - 1)]) if calls else None
         )
 
     @cached_property
@@ -80,7 +87,7 @@ def board_html(board: Board) -> str:
         lead, sentence = "Preview", f"The next call would get {got}. {board.preview_note} No model was called."
     else:
         noun = "Step" if board.inspectable else "Graph step"  # lessons and experiments number their own parts too
-        lead, sentence = f"{noun} {history.label(selected)}", headline(history, selected, board.ledger)
+        lead, sentence = f"{noun} {history.label(selected)}", headline(history, selected, board.compared)
     return render("board", board=board, drawn=drawn, lead=lead, sentence=sentence)
 
 
@@ -113,11 +120,11 @@ def _row(board: Board, row: Checkpoint) -> str:
 
 
 def _stored(board: Board) -> str:
-    history, selected, ledger = board.history, board.selected, board.ledger
+    history, selected, compared = board.history, board.selected, board.compared
     if board.preview:
         statuses = [board.preview.fate(message) for message in selected.messages]
     else:
-        statuses = stored_statuses(history, selected, ledger)
+        statuses = stored_statuses(history, selected, compared)
     page = board.paging.page("stored", selected.messages)
     before = history.before(selected)
     return render(
@@ -132,17 +139,17 @@ def _stored(board: Board) -> str:
 
 
 def _sent(board: Board) -> str:
-    history, ledger = board.history, board.ledger
-    if not ledger:
+    history, compared = board.history, board.compared
+    if not compared:
         return render("no_call", board=board, nearest=history.nearest_call(board.selected))
-    call = ledger.call
+    call = compared.call
     page = board.paging.page("sent", call.input)
     return render(
         "sent",
         board=board,
         call=call,
         page=page,
-        cards=input_cards(board, ledger, page),
+        cards=input_cards(board, compared, page),
         tokens=board.counter(call.input),
         calls=() if board.preview else history.calls_at(board.selected),
         is_summarizer=not board.preview and is_summarizer(history, call),
@@ -152,17 +159,19 @@ def _sent(board: Board) -> str:
     )
 
 
-def input_cards(board: Board, ledger: Ledger, page: Page[Message]) -> list[Card]:
-    return [board.card(m, ledger.origins[i], ledger.stored[i]) for i, m in enumerate(page.items, page.start)]
+def input_cards(board: Board, compared: StoredVsSent, page: Page[Message]) -> list[Card]:
+    return [board.card(m, compared.origins[i], compared.stored[i]) for i, m in enumerate(page.items, page.start)]
 
 
 def _summary(board: Board) -> str:
-    history, selected, ledger = board.history, board.selected, board.ledger
+    history, selected, compared = board.history, board.selected, board.compared
     versions = summary_versions(history, selected) if selected.summary else []
     previous = versions[-2].summary if len(versions) > 1 else None
     written = versions[-1] if versions else None
     unread = board.paging.page("unread", unread_by_summarizer(history, written) if written else [], 0)
-    fresh = written is selected and not board.preview and ledger and state_read(history, ledger.call) is not selected
+    fresh = (
+        written is selected and not board.preview and compared and state_read(history, compared.call) is not selected
+    )
     return render(
         "summary",
         board=board,
@@ -170,7 +179,7 @@ def _summary(board: Board) -> str:
         written=written,
         previous=versions[-2] if previous else None,
         pieces=diff_text(previous.text, selected.summary.text) if previous and selected.summary else [],
-        got=None if not ledger or (fresh and is_summarizer(history, ledger.call)) else ledger.summary,
+        got=None if not compared or (fresh and is_summarizer(history, compared.call)) else compared.summary,
         by_stand_in=bool(written) and any(call.model == STAND_IN for call in history.calls_at(written or selected)),
         unread=unread,
         unread_cards=[board.card(message, Status.REMOVED) for message in unread.items],

@@ -8,7 +8,7 @@ from inspector.core.doctor import Diagnosis
 from inspector.core.history import History
 from inspector.core.messages import plain
 from inspector.core.records import Call, Checkpoint, Message
-from inspector.core.stored_vs_sent import Status, ledger_of
+from inspector.core.stored_vs_sent import Status, compare_call
 from inspector.core.truncation import truncation_notice
 
 _LISTED_FATES = (Status.WITHHELD, Status.CHANGED, Status.UNKNOWN)
@@ -48,7 +48,7 @@ def _checkpoint(history: History, checkpoint: Checkpoint) -> dict[str, Any]:
 
 
 def _call(history: History, call: Call, count: Callable[[Sequence[Message]], int]) -> dict[str, Any]:
-    result, row, ledger = history.result_of(call), history.row_of(call), ledger_of(history, call)
+    result, row, compared = history.result_of(call), history.row_of(call), compare_call(history, call)
     return {
         "node": call.node,
         "checkpoint_id": call.checkpoint_id or None,
@@ -60,7 +60,7 @@ def _call(history: History, call: Call, count: Callable[[Sequence[Message]], int
         "usage": call.usage and {"input_tokens": call.usage.input_tokens, "output_tokens": call.usage.output_tokens},
         "error": call.error or None,
         "shown_at": row.id if row else None,
-        **{str(fate): [message.id for message in ledger.with_fate(fate)] for fate in _LISTED_FATES},
+        **{str(fate): [message.id for message in compared.with_fate(fate)] for fate in _LISTED_FATES},
         "input_truncated": bool(truncation_notice(history, call, count)),
     }
 

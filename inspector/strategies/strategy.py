@@ -80,8 +80,8 @@ class Strategy:
     explanation: str  # may name settings in braces
     select: Select
     uses: tuple[str, ...] = ()  # the settings that it reads
-    upkeep: Upkeep | None = None
-    before: str = ""  # the node that does the upkeep before the answer,
+    compaction: Upkeep | None = None
+    before: str = ""  # the node that does the compaction before the answer,
     after: str = ""  # or after it
     file: str = ""  # where a user's own strategy is defined,
     version: str = ""  # and a digest of that file, so that results from before an edit are not reused

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from inspector.compare.strategy_run import Contender, run_comparison
+from inspector.compare.strategy_run import StrategyRun, run_comparison
 from inspector.core.comparison import Column, read_cell, read_column
 from inspector.core.errors import InspectorError, ModelError
 from inspector.core.facts import Trace, earlier_than, pin, trace
@@ -90,9 +90,9 @@ def run_step(
 
 
 def _compared(workspace: Workspace, scenario: Scenario, settings: Settings, model: ModelChoice) -> Place:
-    contender = Contender(workspace, scenario, settings, model, kind="lesson")
-    run_comparison([contender])
-    column = contender.column()
+    run = StrategyRun(workspace, scenario, settings, model, kind="lesson")
+    run_comparison([run])
+    column = run.column()
     if not column.is_complete:
         raise ModelError(next((cell.error for cell in column.cells if cell.error), "A question got no answer."))
     return column.history.thread_id, ""

@@ -20,7 +20,7 @@ from inspector.core.removals import all_but_last
 from inspector.core.scenario import settings_json
 from inspector.core.secrets import redact
 from inspector.core.turns import Turn
-from inspector.graphs import user_code as usercode
+from inspector.graphs import user_code
 from inspector.graphs.built_in import Graph, compile_graph, make_setup, removal, update_as
 from inspector.graphs.state_history import state_history
 from inspector.models import tokens
@@ -87,7 +87,7 @@ class Conversation:
         """The command-line flag that this thread's graph or strategy came from, if it is not loaded now."""
         name = self.thread.settings.strategy
         if self.thread.kind == "graph":
-            return "" if name in usercode.GRAPHS else f"--graph {name}"
+            return "" if name in user_code.GRAPHS else f"--graph {name}"
         return "" if name in STRATEGIES else f"--strategy {name}"
 
     def graph(self, *, answering: bool = True) -> Graph:
@@ -95,7 +95,7 @@ class Conversation:
             raise InspectorError(f"To go on with this thread, start the app with {self.missing_code}.")
         saver, name = self.workspace.backend.saver, self.thread.settings.strategy
         if self.thread.kind == "graph":
-            return usercode.on_saver(usercode.GRAPHS[name], saver)
+            return user_code.on_saver(user_code.GRAPHS[name], saver)
         return compile_graph(self.thread.scenario, name, saver, answering=answering)
 
     @cached_property
@@ -156,7 +156,7 @@ class Conversation:
 
     @property
     def _messages_key(self) -> str:
-        return usercode.messages_key(self.graph()) if self.thread.kind == "graph" else "messages"
+        return user_code.messages_key(self.graph()) if self.thread.kind == "graph" else "messages"
 
     def _config(self, checkpoint_id: str | None) -> RunnableConfig:
         place = {"checkpoint_id": checkpoint_id} if checkpoint_id else {}

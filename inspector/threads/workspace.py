@@ -138,7 +138,7 @@ class Workspace:
     def find(self, thread_id: str) -> Thread | None:
         return next(iter(self._select("owner = ? AND thread_id = ?", self.owner, thread_id)), None)
 
-    def made_from(self, recipe: str) -> Thread | None:
+    def find_by_key(self, recipe: str) -> Thread | None:
         return next(iter(self._select("owner = ? AND recipe = ? ORDER BY updated DESC", self.owner, recipe)), None)
 
     def family(self, thread: Thread) -> list[Thread]:

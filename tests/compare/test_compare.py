@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from inspector.compare.replay import replay
-from inspector.compare.strategy_run import Contender, run_comparison, sweep
+from inspector.compare.strategy_run import StrategyRun, run_comparison, sweep
 from inspector.core.costs import break_even
 from inspector.core.scenario import settings_for
 from inspector.models import tokens
@@ -16,19 +16,19 @@ REFUND = builtin()["refund"]
 
 
 def column(workspace, name, model=None, scenario=REFUND, **changes):
-    contender = Contender(workspace, scenario, replace(settings_for(scenario, name), **changes), model or ModelChoice())
-    run_comparison([contender])
-    return contender.column()
+    run = StrategyRun(workspace, scenario, replace(settings_for(scenario, name), **changes), model or ModelChoice())
+    run_comparison([run])
+    return run.column()
 
 
 @pytest.mark.parametrize("name", STRATEGIES)
 def test_upkeep_runs_once_and_no_question_sees_anothers_answer(workspace, server, remote, name):
-    contender = Contender(workspace, REFUND, settings_for(REFUND, name), remote)
-    promised = contender.calls_needed()
-    run_comparison([contender, contender])
-    assert promised == len(server.bodies) == contender.column().work.calls == 2 + STRATEGIES[name].summarizes
+    run = StrategyRun(workspace, REFUND, settings_for(REFUND, name), remote)
+    promised = run.calls_needed()
+    run_comparison([run, run])
+    assert promised == len(server.bodies) == run.column().work.calls == 2 + STRATEGIES[name].summarizes
     assert REFUND.questions[0].text not in str(server.bodies[-1])
-    assert [cell.sources for cell in contender.column().cells] == [("Rule A", "Rule B"), ("Rule C",)]
+    assert [cell.sources for cell in run.column().cells] == [("Rule A", "Rule B"), ("Rule C",)]
 
 
 def test_edited_summary_instructions_bring_back_a_dropped_fact(either):
@@ -55,7 +55,7 @@ def test_going_on_in_inspect_does_not_change_a_comparison(workspace):
     conversation = Conversation(workspace, workspace.threads()[0])
     conversation.resume(before.cells[0].end)
     conversation.ask("Something else")
-    assert [cell.ledger for cell in column(workspace, "delete").cells] == [cell.ledger for cell in before.cells]
+    assert [cell.compared for cell in column(workspace, "delete").cells] == [cell.compared for cell in before.cells]
 
 
 def test_the_sweep_agrees_with_real_trimming(workspace):
@@ -64,7 +64,7 @@ def test_the_sweep_agrees_with_real_trimming(workspace):
     assert swept.smallest["never said"] is None
     for budget in (0, 29, 30, least - 1, least):
         cell = column(workspace, "trim", budget=budget).cells[0]
-        assert tokens.counter()(cell.ledger.call.input) == swept.tokens_at(budget)
+        assert tokens.counter()(cell.compared.call.input) == swept.tokens_at(budget)
         assert (cell.traces[0].status == "sent") == (budget == least)
 
 
@@ -89,19 +89,19 @@ def test_a_question_asked_by_hand_under_other_settings_is_not_taken_for_a_cell(w
     thread = workspace.threads()[0]
     by_hand = Conversation(workspace, replace(thread, settings=replace(thread.settings, budget=0)))
     by_hand.ask(REFUND.questions[1].text, first.history.checkpoints[1])
-    assert len(column(workspace, "trim").cells[1].ledger.call.input) == 7
+    assert len(column(workspace, "trim").cells[1].compared.call.input) == 7
 
 
 def test_a_dead_server_is_tried_twice_and_a_longer_time_out_repeats_nothing(workspace, server, remote):
     server.script = ["answer", 500, 500]
     for model, calls in ((remote, 3), (replace(remote, timeout=99), 8)):
         run_comparison(
-            [Contender(workspace, REFUND, settings_for(REFUND, n), model) for n in ("full", "trim", "window")]
+            [StrategyRun(workspace, REFUND, settings_for(REFUND, n), model) for n in ("full", "trim", "window")]
         )
         assert len(server.bodies) == calls
 
 
 def test_finished_curves_are_not_replayed(server, remote):
-    finished, contenders = {}, {"summarize": settings_for(REFUND)}
-    first, again = (replay(REFUND, contenders, remote, finished=finished) for _ in range(2))
+    finished, runs = {}, {"summarize": settings_for(REFUND)}
+    first, again = (replay(REFUND, runs, remote, finished=finished) for _ in range(2))
     assert (again, len(server.bodies)) == (first, 1)

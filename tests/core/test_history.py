@@ -11,8 +11,8 @@ from inspector.core.removals import all_but_last, default_earlier, name_steps, r
 from inspector.core.scenario import Question, Scenario, with_open_question
 from inspector.core.stored_vs_sent import (
     Status,
-    build_ledger,
-    ledger_of,
+    compare_call,
+    compare_with_state,
     stored_statuses,
     tokens_by_part,
     unread_by_summarizer,
@@ -59,9 +59,9 @@ def test_a_call_shows_on_the_row_it_produced_or_else_on_the_one_it_read():
 
 
 def test_stored_messages_are_sent_withheld_edited_or_new():
-    ledger = ledger_of(FORKED, FORKED.calls[0])
-    assert stored_statuses(FORKED, ROWS[2], ledger) == ["withheld", "sent", "sent", "new"]
-    assert stored_statuses(FORKED, ROWS[1], ledger) == ["withheld", "sent", "sent"]
+    compared = compare_call(FORKED, FORKED.calls[0])
+    assert stored_statuses(FORKED, ROWS[2], compared) == ["withheld", "sent", "sent", "new"]
+    assert stored_statuses(FORKED, ROWS[1], compared) == ["withheld", "sent", "sent"]
     assert stored_statuses(FORKED, ROWS[4], None) == ["stored", "edited", "stored"]
     doubled = thread(row(0, A), row(1, A, A))
     assert stored_statuses(doubled, doubled.latest, None) == ["stored", "new"]
@@ -69,7 +69,7 @@ def test_stored_messages_are_sent_withheld_edited_or_new():
 
 def test_without_a_stored_parent_what_was_sent_is_not_new():
     history = thread(row(5, A, REPLY, parent=None), calls=[call(4, A)])
-    assert stored_statuses(history, history.latest, ledger_of(history, history.calls[0])) == ["sent", "new"]
+    assert stored_statuses(history, history.latest, compare_call(history, history.calls[0])) == ["sent", "new"]
 
 
 def test_an_outside_graphs_input_is_explained_by_content():
@@ -82,14 +82,14 @@ def test_an_outside_graphs_input_is_explained_by_content():
         ai("[cleared]", B.id),
         human("Fees &amp; charges apply.", "e"),
     )
-    ledger = build_ledger(state, call(0, *sent))
-    assert ledger.origins == ("added", "summary", "state", "changed", "evidence")
-    assert [ledger.fate(message) for message in state.messages] == ["withheld", "sent", "changed"]
+    compared = compare_with_state(state, call(0, *sent))
+    assert compared.origins == ("added", "summary", "state", "changed", "evidence")
+    assert [compared.fate(message) for message in state.messages] == ["withheld", "sent", "changed"]
 
 
 def test_tokens_are_split_by_part():
     sent = (Message("system", "1", SYSTEM_ID), human("22", SUMMARY_ID), A, human("4444", EVIDENCE_ID), C)
-    parts = tokens_by_part(build_ledger(row(0, A, C), call(0, *sent)), lambda message: len(message.text))
+    parts = tokens_by_part(compare_with_state(row(0, A, C), call(0, *sent)), lambda message: len(message.text))
     assert parts == {"system": 1, "summary": 2, "history": 11, "evidence": 4, "question": 11}
 
 
@@ -160,8 +160,8 @@ def test_early_releases_name_the_node_by_the_versions_it_saw():
     ],
 )
 def test_the_sentence_for_a_step(history, sentence):
-    ledger = next((ledger_of(history, made) for made in history.calls_at(history.latest)), None)
-    assert headline(history, history.latest, ledger) == sentence
+    compared = next((compare_call(history, made) for made in history.calls_at(history.latest)), None)
+    assert headline(history, history.latest, compared) == sentence
 
 
 def test_a_branchs_turns_leave_out_manual_edits_and_its_scenario_keeps_them():

@@ -8,7 +8,7 @@ from langchain_core.messages import get_buffer_string
 
 from inspector.core.messages import as_message, openai_form
 from inspector.core.records import Message, Summary, ToolCall
-from inspector.core.stored_vs_sent import build_ledger
+from inspector.core.stored_vs_sent import compare_with_state
 from inspector.models.conversion import to_langchain
 from tests.support.builders import ai, call, human, row
 
@@ -29,8 +29,8 @@ PASTES = {
 
 
 def fates(stored, *sent, **state):
-    ledger = build_ledger(row(0, *stored, **state), call(0, *sent))
-    return " ".join(ledger.fate(message) for message in stored)
+    compared = compare_with_state(row(0, *stored, **state), call(0, *sent))
+    return " ".join(compared.fate(message) for message in stored)
 
 
 def prompt(text, role="human"):
@@ -97,7 +97,11 @@ def test_of_equal_messages_the_one_among_the_sent_ones_is_picked(part, pasted):
 def test_a_summary_is_sent_partly_sent_or_withheld():
     state = replace(row(0), summary=Summary("The user lives in Oslo.\nThey bought boots on Monday.", "summary"))
     texts = [repr(state.summary.text), "So far: The user lives in Oslo…", "Be brief."]
-    assert [build_ledger(state, call(0, prompt(text))).summary for text in texts] == ["sent", "unknown", "withheld"]
+    assert [compare_with_state(state, call(0, prompt(text))).summary for text in texts] == [
+        "sent",
+        "unknown",
+        "withheld",
+    ]
 
 
 def test_what_cannot_be_read_or_has_no_text_is_unknown():

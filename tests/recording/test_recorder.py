@@ -19,7 +19,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 
 from inspector import Recorder
 from inspector.core.scenario import settings_for
-from inspector.core.stored_vs_sent import ledger_of
+from inspector.core.stored_vs_sent import compare_call
 from inspector.graphs.built_in import compile_graph, make_setup
 from inspector.graphs.tools import add
 from inspector.models import tokens
@@ -46,8 +46,8 @@ def builder(node=talk):
 
 
 @pytest.fixture
-def bench(tmp_path):
-    class Bench:
+def scratch(tmp_path):
+    class Scratch:
         store = str(tmp_path / "store.sqlite")
         saver = SqliteSaver(sqlite3.connect(tmp_path / "store.sqlite", check_same_thread=False))
 
@@ -63,17 +63,17 @@ def bench(tmp_path):
         def history(self):
             return ThreadReader(open_store(self.store), "1", self.log).read()
 
-    yield Bench()
-    Bench.saver.conn.close()
+    yield Scratch()
+    Scratch.saver.conn.close()
 
 
-def test_parallel_nodes_subgraphs_and_replays_are_tied_to_their_checkpoints(bench):
+def test_parallel_nodes_subgraphs_and_replays_are_tied_to_their_checkpoints(scratch):
     outer = builder().add_node("other", talk).add_node("inner", builder().compile())
-    graph = outer.add_edge(START, "other").add_edge(["talk", "other"], "inner").compile(bench.saver)
-    list(graph.stream(HELLO, bench.config, stream_mode="messages"))
-    start = bench.history.root[1]
-    graph.invoke(None, {**bench.config, "configurable": {"thread_id": 1, "checkpoint_id": start.id}})
-    history = bench.history
+    graph = outer.add_edge(START, "other").add_edge(["talk", "other"], "inner").compile(scratch.saver)
+    list(graph.stream(HELLO, scratch.config, stream_mode="messages"))
+    start = scratch.history.root[1]
+    graph.invoke(None, {**scratch.config, "configurable": {"thread_id": 1, "checkpoint_id": start.id}})
+    history = scratch.history
     assert [(bool(call.namespace), len(call.input)) for call in history.calls] == [
         (False, 2),
         (False, 2),
@@ -84,26 +84,26 @@ def test_parallel_nodes_subgraphs_and_replays_are_tied_to_their_checkpoints(benc
         assert call.output in history.changes[history.result_of(call).id].added
 
 
-def test_async_calls_are_tied_too(bench):
+def test_async_calls_are_tied_too(scratch):
     async def node(state):
         return {"messages": [await MODEL.ainvoke(state["messages"])]}
 
     graph = builder(node).compile(InMemorySaver())
-    asyncio.run(graph.ainvoke(HELLO, bench.config))
-    [call] = bench.log.read("1")
-    assert call.checkpoint_id == graph.get_state(bench.config).parent_config["configurable"]["checkpoint_id"]
+    asyncio.run(graph.ainvoke(HELLO, scratch.config))
+    [call] = scratch.log.read("1")
+    assert call.checkpoint_id == graph.get_state(scratch.config).parent_config["configurable"]["checkpoint_id"]
 
 
-def test_tool_schemas_equal_the_request_and_no_key_or_header_is_stored(bench, tmp_path, server):
+def test_tool_schemas_equal_the_request_and_no_key_or_header_is_stored(scratch, tmp_path, server):
     model = ChatOpenAI(
         model="m", base_url=server.url, api_key="odd-key-1", default_headers={"X-Team": "header-2"}, max_retries=0
     )
     agent = create_agent(model, [add], checkpointer=InMemorySaver())
-    agent.invoke(HELLO, bench.config)
+    agent.invoke(HELLO, scratch.config)
     server.script = [401]
     with pytest.raises(Exception, match="odd-key-1"):
-        agent.invoke(HELLO, bench.config)
-    good, bad = bench.log.read("1")
+        agent.invoke(HELLO, scratch.config)
+    good, bad = scratch.log.read("1")
     assert (json.loads(good.tools), good.usage.output_tokens) == (server.bodies[0]["tools"], 5)
     assert "401" in bad.error
     data = b"".join(file.read_bytes() for file in tmp_path.glob("calls*"))
@@ -111,12 +111,12 @@ def test_tool_schemas_equal_the_request_and_no_key_or_header_is_stored(bench, tm
     assert b"header-2" not in data
 
 
-def test_a_record_can_be_read_as_soon_as_the_call_returns(bench):
+def test_a_record_can_be_read_as_soon_as_the_call_returns(scratch):
     def node(state):
         talk(state)
-        return {"messages": [("ai", f"read {bench.log.read('1')[0].output.text}")]}
+        return {"messages": [("ai", f"read {scratch.log.read('1')[0].output.text}")]}
 
-    assert builder(node).compile().invoke(HELLO, bench.config)["messages"][-1].text == "read Fine."
+    assert builder(node).compile().invoke(HELLO, scratch.config)["messages"][-1].text == "read Fine."
 
 
 def test_a_recorder_that_cannot_write_never_breaks_the_run(tmp_path, caplog):
@@ -127,19 +127,19 @@ def test_a_recorder_that_cannot_write_never_breaks_the_run(tmp_path, caplog):
     assert (tmp_path / "notes.txt").read_text() == text
 
 
-def test_records_grow_linearly_even_with_a_changing_prompt_and_a_new_recorder_each_turn(bench, tmp_path):
-    graph = builder().compile(bench.saver)
+def test_records_grow_linearly_even_with_a_changing_prompt_and_a_new_recorder_each_turn(scratch, tmp_path):
+    graph = builder().compile(scratch.saver)
     for _ in range(30):
-        graph.invoke(HELLO, bench.config)
-    source = bench.log.source
+        graph.invoke(HELLO, scratch.config)
+    source = scratch.log.source
     assert max(len(json.loads(steps)) for (steps,) in source.query("SELECT input FROM inspector_calls")) == 4
     assert list(source.query("SELECT count(*) FROM inspector_texts")) == [(90,)]
-    assert bench.history.calls[-1].input[1:] == bench.history.latest.messages[:-1]
+    assert scratch.history.calls[-1].input[1:] == scratch.history.latest.messages[:-1]
 
 
-def test_a_call_outside_a_graph_is_recorded_without_a_checkpoint(bench):
-    StandIn().invoke("Hello", {"callbacks": bench.config["callbacks"]})
-    assert [(call.checkpoint_id, call.model) for call in bench.log.read("")] == [("", "stand-in")]
+def test_a_call_outside_a_graph_is_recorded_without_a_checkpoint(scratch):
+    StandIn().invoke("Hello", {"callbacks": scratch.config["callbacks"]})
+    assert [(call.checkpoint_id, call.model) for call in scratch.log.read("")] == [("", "stand-in")]
 
 
 def test_the_recorder_imports_no_streamlit():
@@ -148,20 +148,22 @@ def test_the_recorder_imports_no_streamlit():
 
 
 @pytest.mark.parametrize("strategy", ["summarize", "summary-recent", "delete"])
-def test_a_run_that_is_saved_only_at_its_exit_gets_the_same_marks_and_findings(bench, strategy):
+def test_a_run_that_is_saved_only_at_its_exit_gets_the_same_marks_and_findings(scratch, strategy):
     scenario = builtin()["dinner"]
-    graph = compile_graph(scenario, strategy, bench.saver)
+    graph = compile_graph(scenario, strategy, scratch.saver)
     setup = make_setup(scenario, settings_for(scenario, strategy), StandIn(), tokens.counter())
     seen = []
     for durability in ("sync", "exit"):
-        config = {**bench.config, "configurable": {"thread_id": durability}}
+        config = {**scratch.config, "configurable": {"thread_id": durability}}
         graph.update_state(config, {"messages": list(map(to_langchain, scenario.messages))}, as_node="__start__")
         for number in range(5):
             graph.invoke(
                 {"messages": [("user", f"Fact {number} is new.")]}, config, context=setup, durability=durability
             )
-        history = ThreadReader(open_store(bench.store), durability, bench.log).read()
-        seen.append(([ledger_of(history, call).origins for call in history.calls], [f.code for f in findings(history)]))
+        history = ThreadReader(open_store(scratch.store), durability, scratch.log).read()
+        seen.append(
+            ([compare_call(history, call).origins for call in history.calls], [f.code for f in findings(history)])
+        )
     assert seen[0] == seen[1]
 
 
@@ -174,7 +176,7 @@ async def talk_blocking(state):
 
 
 @pytest.mark.parametrize("node", [talk_async, talk_blocking])
-def test_no_sqlite_call_runs_on_the_event_loop_and_the_call_is_saved_on_return(bench, tmp_path, monkeypatch, node):
+def test_no_sqlite_call_runs_on_the_event_loop_and_the_call_is_saved_on_return(scratch, tmp_path, monkeypatch, node):
     threads, connect = set(), sqlite3.connect
 
     def watched(*arguments, **options):
@@ -184,18 +186,18 @@ def test_no_sqlite_call_runs_on_the_event_loop_and_the_call_is_saved_on_return(b
         return connection
 
     async def run():
-        await builder(node).compile().ainvoke(HELLO, bench.config)
+        await builder(node).compile().ainvoke(HELLO, scratch.config)
 
     with monkeypatch.context() as patch:
         patch.setattr(sqlite3, "connect", watched)
         asyncio.run(run())
     assert threads
     assert threading.current_thread() not in threads
-    assert [call.output.text for call in bench.log.read("1")] == ["Fine."]
+    assert [call.output.text for call in scratch.log.read("1")] == ["Fine."]
 
 
 @pytest.fixture
-def lock(bench, tmp_path):
+def lock(scratch, tmp_path):
     """Another program's hold on the calls file."""
     Recorder(tmp_path / "calls.sqlite")
     with closing(sqlite3.connect(tmp_path / "calls.sqlite", check_same_thread=False)) as connection:
@@ -203,24 +205,24 @@ def lock(bench, tmp_path):
         yield connection
 
 
-def test_calls_wait_for_a_locked_file_and_keep_their_order(bench, lock):
+def test_calls_wait_for_a_locked_file_and_keep_their_order(scratch, lock):
     graph = builder(talk_async).compile()
     for text in "abc":
-        asyncio.run(graph.ainvoke({"messages": [text]}, bench.config))
-    assert bench.log.read("1") == ()
+        asyncio.run(graph.ainvoke({"messages": [text]}, scratch.config))
+    assert scratch.log.read("1") == ()
     lock.rollback()
     for _ in range(600):  # with no further call to prompt it
-        if sum(call.output is not None for call in bench.log.read("1")) == 3:
+        if sum(call.output is not None for call in scratch.log.read("1")) == 3:
             break
         time.sleep(0.05)
-    assert [(call.input[0].text, call.output.text) for call in bench.log.read("1")] == [(t, "Fine.") for t in "abc"]
+    assert [(call.input[0].text, call.output.text) for call in scratch.log.read("1")] == [(t, "Fine.") for t in "abc"]
 
 
 @pytest.mark.parametrize("is_locked", [False, True])
-def test_large_calls_are_not_kept_in_memory_and_drops_are_counted(bench, lock, caplog, is_locked):
+def test_large_calls_are_not_kept_in_memory_and_drops_are_counted(scratch, lock, caplog, is_locked):
     if not is_locked:
         lock.rollback()
-    config = bench.config
+    config = scratch.config
     tracemalloc.start()
     for number in range(100):
         MODEL.invoke(f"{number} " + "x" * 300_000, config)
@@ -229,14 +231,14 @@ def test_large_calls_are_not_kept_in_memory_and_drops_are_counted(bench, lock, c
     assert held < 10_000_000
     lock.rollback()
     MODEL.invoke("after", config)
-    saved = len(bench.log.read(""))
+    saved = len(scratch.log.read(""))
     for _ in range(600 * is_locked):
         if "Recorder dropped" not in caplog.text:
             time.sleep(0.05)
     assert (f"Recorder dropped {101 - saved} model calls" in caplog.text, saved < 101) == (is_locked, is_locked)
 
 
-def test_waiting_calls_are_written_at_exit(bench, lock, tmp_path):
+def test_waiting_calls_are_written_at_exit(scratch, lock, tmp_path):
     code = f"""from inspector import Recorder; from langchain_core.language_models import FakeListChatModel as Model
 Model(responses=["Fine."]).invoke("Hi", {{"callbacks": [Recorder({str(tmp_path / "calls.sqlite")!r})]}})
 print(flush=True)"""
@@ -244,13 +246,13 @@ print(flush=True)"""
         process.stdout.readline()
         time.sleep(0.3)
         lock.rollback()
-    assert [call.output.text for call in bench.log.read("")] == ["Fine."]
+    assert [call.output.text for call in scratch.log.read("")] == ["Fine."]
 
 
-def test_a_new_recorder_makes_a_deleted_file_again(bench, tmp_path):
-    MODEL.invoke("One", old := bench.config)
+def test_a_new_recorder_makes_a_deleted_file_again(scratch, tmp_path):
+    MODEL.invoke("One", old := scratch.config)
     for file in tmp_path.glob("calls*"):
         file.unlink()
-    MODEL.invoke("Two", bench.config)
+    MODEL.invoke("Two", scratch.config)
     MODEL.invoke("Three", old)
-    assert [call.input[0].text for call in bench.log.read("")] == ["Two", "Three"]
+    assert [call.input[0].text for call in scratch.log.read("")] == ["Two", "Three"]

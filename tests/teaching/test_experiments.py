@@ -52,8 +52,8 @@ def test_where_each_value_lives():
     assert "model_calls = 10" in facts(session)
     for user, thread, note in (("user-1", "2", "the spare key is in the shed"), ("user-2", "3", "There is no note.")):
         session.say("Read my note.", replace(inputs, user=user, thread=thread), MODEL)
-        assert session.bench.history(thread).latest.messages[2].text == note
-    hidden = [row[1]["words"] for row in values.schema_table(session.bench.history("2")).rows]
+        assert session.scratch.history(thread).latest.messages[2].text == note
+    hidden = [row[1]["words"] for row in values.schema_table(session.scratch.history("2")).rows]
     assert hidden == ["runtime", "runtime", "config", "state", "runtime", "runtime", "runtime"]
 
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from inspector.compare.strategy_run import Contender, run_comparison
+from inspector.compare.strategy_run import StrategyRun, run_comparison
 from inspector.core.errors import InspectorError, ModelError
 from inspector.core.messages import as_message
 from inspector.core.scenario import Scenario, Settings, settings_for
 from inspector.core.turns import as_scenario, turn_opening, user_turns
-from inspector.graphs import user_code as usercode
+from inspector.graphs import user_code
 from inspector.graphs.preview import preview
 from inspector.graphs.script import script_for
 from inspector.models import tokens
@@ -85,7 +85,7 @@ def test_a_preview_is_what_the_next_call_gets(workspace, budget):
     ahead = preview(thread.scenario, thread.settings, tokens.counter(), conversation.history.latest, "Is there a fee?")
     assert len(conversation.history.calls) == 1
     conversation.ask("Is there a fee?")
-    assert [m.content for m in ahead.ledger.call.input] == [m.content for m in conversation.history.calls[-1].input]
+    assert [m.content for m in ahead.compared.call.input] == [m.content for m in conversation.history.calls[-1].input]
 
 
 def test_a_sibling_is_reused_only_while_it_is_what_playing_would_make(workspace):
@@ -229,7 +229,7 @@ def test_the_stand_alone_script_gets_the_same_model_inputs(workspace, tmp_path, 
 def test_the_script_repeats_a_compared_question(workspace, tmp_path, name):
     scenario = builtin()["refund"]
     run_comparison(
-        [Contender(workspace, scenario, settings_for(scenario, usercode.resolve_strategy(name)), ModelChoice())]
+        [StrategyRun(workspace, scenario, settings_for(scenario, user_code.resolve_strategy(name)), ModelChoice())]
     )
     assert_script_repeats(Conversation(workspace, workspace.threads()[0]), tmp_path)
 
@@ -263,7 +263,7 @@ graph = StateGraph(MessagesState).add_node(ask).add_edge(START, "ask").compile()
 
 def test_a_users_graph_is_resumed_from_an_interrupt_with_a_value(workspace, tmp_path):
     (tmp_path / "interrupting.py").write_text(INTERRUPTING)
-    name = usercode.load_graph(f"{tmp_path}/interrupting.py:graph")
+    name = user_code.load_graph(f"{tmp_path}/interrupting.py:graph")
     thread = workspace.create(Scenario(), Settings(name), "graph")
     conversation = Conversation(workspace, thread, on_text=lambda text: None)
     conversation.ask("Go")
@@ -292,5 +292,5 @@ def test_the_script_follows_a_change_of_strategy(workspace, tmp_path):
 def test_the_script_runs_a_strategy_that_is_not_a_plain_function(workspace, tmp_path):
     (tmp_path / "own.py").write_text("from operator import itemgetter\nlast_two = itemgetter(slice(-2, None))")
     assert_script_repeats(
-        played(workspace, "dinner", usercode.resolve_strategy(f"{tmp_path}/own.py:last_two")), tmp_path
+        played(workspace, "dinner", user_code.resolve_strategy(f"{tmp_path}/own.py:last_two")), tmp_path
     )

@@ -6,7 +6,7 @@ from inspector.core.doctor.rule import Sighting, Subject, rule
 from inspector.core.messages import turn_start
 from inspector.core.pasting import holds_text
 from inspector.core.records import Checkpoint
-from inspector.core.stored_vs_sent import Ledger, Status, ledger_of, state_read
+from inspector.core.stored_vs_sent import Status, StoredVsSent, compare_call, state_read
 from inspector.core.truncation import truncation_notice
 
 _SHORTEST_QUERY = 8  # characters
@@ -27,16 +27,16 @@ def question_not_sent(subject: Subject) -> Iterator[Sighting]:
             continue
         if any(message and message.role == "ai" and not message.tool_calls for message in after):
             continue  # the question has its answer, and this call works on that
-        ledger = ledger_of(history, call)
-        if ledger.fate(question) is Status.WITHHELD and not _may_stand_for_question(subject, row, ledger):
+        compared = compare_call(history, call)
+        if compared.fate(question) is Status.WITHHELD and not _may_stand_for_question(subject, row, compared):
             yield Sighting(row, f"{call.node} answered without getting the latest question.")
             return
 
 
-def _may_stand_for_question(subject: Subject, row: Checkpoint, ledger: Ledger) -> bool:
+def _may_stand_for_question(subject: Subject, row: Checkpoint, compared: StoredVsSent) -> bool:
     """Whether the node wrote something that can carry the question in other words, such as a rewritten query."""
-    call = ledger.call
-    pairs = zip(call.input, ledger.stored, ledger.origins, strict=True)
+    call = compared.call
+    pairs = zip(call.input, compared.stored, compared.origins, strict=True)
     own = [(message, origin) for message, stored, origin in pairs if not stored]
     if any(message.role != "system" and origin is not Status.FROM_SUMMARY for message, origin in own):
         return True
@@ -45,9 +45,9 @@ def _may_stand_for_question(subject: Subject, row: Checkpoint, ledger: Ledger) -
         others = (other for _, other in subject.calls if other is not call)
         may_be_worker = subject.history.read_by(call) is None  # without its checkpoint, a Send cannot be seen
         return may_be_worker or not any([message.content for message in other.input] == contents for other in others)
-    summary = ledger.state.summary
+    summary = compared.state.summary
     derived = [other.output.text for other in subject.calls_before(row, call) if other.output]
-    derived += [value for value in ledger.state.fields.values() if isinstance(value, str)]
+    derived += [value for value in compared.state.fields.values() if isinstance(value, str)]
     derived = [text for text in derived if len(text) >= _SHORTEST_QUERY and not (summary and text == summary.text)]
     return any(holds_text(message.text, text) for message, _ in own for text in derived)
 

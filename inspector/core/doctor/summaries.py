@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from inspector.core.convert import names_the_conversation
 from inspector.core.doctor.rule import Sighting, Subject, rule
 from inspector.core.history import History
-from inspector.core.stored_vs_sent import Ledger, Status, ledger_of, state_read, unread_by_summarizer
+from inspector.core.stored_vs_sent import Status, StoredVsSent, compare_call, state_read, unread_by_summarizer
 from inspector.core.summaries import is_summarizer, summary_versions
 from inspector.core.words import counted, shortened
 
@@ -33,27 +33,32 @@ def summary_is_error(subject: Subject) -> Iterator[Sighting]:
 def summary_not_sent(subject: Subject) -> Iterator[Sighting]:
     history = subject.history
     for row, call in subject.answers:
-        if not state_read(history, call).summary or (ledger := ledger_of(history, call)).summary is not Status.WITHHELD:
+        if (
+            not state_read(history, call).summary
+            or (compared := compare_call(history, call)).summary is not Status.WITHHELD
+        ):
             continue
         # Another node of the turn, such as one that rewrites the question, may be the one that needs the summary.
         others = (other for other in subject.calls_before(row, call) if not is_summarizer(history, other))
-        if not any(ledger_of(history, other).got_summary for other in others) and _missed_its_history(history, ledger):
+        if not any(compare_call(history, other).got_summary for other in others) and _missed_its_history(
+            history, compared
+        ):
             yield Sighting(row, f"The state holds a summary of the conversation, but {call.node} did not send it.")
             return
 
 
-def _missed_its_history(history: History, ledger: Ledger) -> bool:
+def _missed_its_history(history: History, compared: StoredVsSent) -> bool:
     """Whether the summary stands for messages that the call did not get."""
-    versions = summary_versions(history, history.get(ledger.state.id) or ledger.state)
-    if not (versions and ledger.state.summary):
+    versions = summary_versions(history, history.get(compared.state.id) or compared.state)
+    if not (versions and compared.state.summary):
         return False
-    since = [row for row in history.ancestry(ledger.state) if row.id >= versions[0].id]
+    since = [row for row in history.ancestry(compared.state) if row.id >= versions[0].id]
     removed = any(history.changes[row.id].removed for row in since)
     readers = [call for row in versions for call in history.calls_at(row) if is_summarizer(history, call)]
-    read = {m.id for call in readers for m in ledger_of(history, call).with_fate(Status.SENT, Status.CHANGED)}
+    read = {m.id for call in readers for m in compare_call(history, call).with_fate(Status.SENT, Status.CHANGED)}
     # The name, the summarizer call and the removal are three signs. One alone does not settle what the field is.
-    signs = [names_the_conversation(ledger.state.summary), bool(read), removed]
-    return sum(signs) >= 2 and (removed or any(message.id in read for message in ledger.with_fate(Status.WITHHELD)))
+    signs = [names_the_conversation(compared.state.summary), bool(read), removed]
+    return sum(signs) >= 2 and (removed or any(message.id in read for message in compared.with_fate(Status.WITHHELD)))
 
 
 @rule(

@@ -10,14 +10,14 @@ from langchain_core.messages import HumanMessage
 
 from inspector.core.history import History
 from inspector.core.prompt import SUMMARY_REQUEST
-from inspector.core.stored_vs_sent import Status, ledger_of, unread_by_summarizer
+from inspector.core.stored_vs_sent import Status, compare_call, unread_by_summarizer
 from inspector.core.words import counted
 from inspector.graphs.tools import tools_named
 from inspector.models.choice import ModelChoice
 from inspector.models.conversion import to_langchain
 from inspector.scenarios.catalog import builtin
 from inspector.scenarios.scenario_file import DEFAULT_SUMMARY_RULES
-from inspector.teaching.experiments.scratch import Bench, Run, source_of
+from inspector.teaching.experiments.scratch import Run, Scratch, source_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,23 +44,25 @@ SOURCE = source_of(summarizing, editing)
 
 
 def run(inputs: Inputs, model: ModelChoice) -> list[Run]:
-    bench, chat = Bench(), model.build()
-    summarized = _ask(bench, "dinner", chat, summarizing(chat, inputs))
+    scratch, chat = Scratch(), model.build()
+    summarized = _ask(scratch, "dinner", chat, summarizing(chat, inputs))
     row = next(row for row in summarized.root if summarized.changes[row.id].removed)
     removed, unread = summarized.changes[row.id].removed, unread_by_summarizer(summarized, row)
     never = len(unread) if summarized.calls_at(row) else len(removed)
     note = f"{counted(len(removed), 'message')} removed; the summarizer never read {never} of them."
     runs = [Run("SummarizationMiddleware", summarized, row, "warning" if never else "yes", note)]
-    edited = _ask(bench, "picnic", chat, editing(inputs))
-    changed = frozenset(key for key, fate in ledger_of(edited, edited.calls[0]).fates.items() if fate is Status.CHANGED)
+    edited = _ask(scratch, "picnic", chat, editing(inputs))
+    changed = frozenset(
+        key for key, fate in compare_call(edited, edited.calls[0]).fates.items() if fate is Status.CHANGED
+    )
     note = f"{counted(len(changed), 'tool result')} sent with other content than is stored under the same id."
     row = edited.row_of(edited.calls[0]) or edited.latest
     return [*runs, Run("ContextEditingMiddleware", edited, row, "changed" if changed else "yes", note, changed)]
 
 
-def _ask(bench: Bench, name: str, model: BaseChatModel, middleware: Any) -> History:
+def _ask(scratch: Scratch, name: str, model: BaseChatModel, middleware: Any) -> History:
     scenario = builtin()[name]
-    agent = create_agent(model, tools_named(scenario.tools), middleware=[middleware], checkpointer=bench.saver)
+    agent = create_agent(model, tools_named(scenario.tools), middleware=[middleware], checkpointer=scratch.saver)
     messages = [*map(to_langchain, scenario.messages), HumanMessage(scenario.questions[1].text)]
-    bench.invoke(agent, {"messages": messages}, name)
-    return bench.history(name)
+    scratch.invoke(agent, {"messages": messages}, name)
+    return scratch.history(name)

@@ -10,7 +10,7 @@ from langgraph.graph import START, StateGraph, add_messages
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 from inspector.core.words import counted, shortened
-from inspector.teaching.experiments.scratch import Bench, Run, Table, source_of
+from inspector.teaching.experiments.scratch import Run, Scratch, Table, source_of
 
 
 class WithAddMessages(TypedDict):
@@ -48,11 +48,11 @@ class Inputs:
 
 
 def run(inputs: Inputs) -> tuple[list[Run], list[Table]]:
-    bench = Bench()
-    runs = [_apply(bench, reducer, inputs.writes, inputs.text, "chosen") for reducer in SCHEMAS]
+    scratch = Scratch()
+    runs = [_apply(scratch, reducer, inputs.writes, inputs.text, "chosen") for reducer in SCHEMAS]
     rows = []
     for name in writes(inputs.text):
-        states = (_apply(bench, reducer, [name], inputs.text, name).selected for reducer in SCHEMAS)
+        states = (_apply(scratch, reducer, [name], inputs.text, name).selected for reducer in SCHEMAS)
         rows.append(
             [
                 name,
@@ -63,10 +63,10 @@ def run(inputs: Inputs) -> tuple[list[Run], list[Table]]:
             ]
         )
     alone = Table("Each write alone, on a list that holds messages a and b", ["Write", *SCHEMAS], rows)
-    return runs, [alone, _fields(bench, inputs.key)]
+    return runs, [alone, _fields(scratch, inputs.key)]
 
 
-def _apply(bench: Bench, reducer: str, names: Sequence[str], text: str, thread: str) -> Run:
+def _apply(scratch: Scratch, reducer: str, names: Sequence[str], text: str, thread: str) -> Run:
     builder: Any = StateGraph(SCHEMAS[reducer])
     last = START
     for name in names or ["No write"]:
@@ -76,21 +76,21 @@ def _apply(bench: Bench, reducer: str, names: Sequence[str], text: str, thread: 
     start = [HumanMessage("Which platform?", id="a"), AIMessage("Platform 4.", id="b")]
     failure = ""
     try:
-        bench.invoke(builder.compile(bench.saver), {"messages": start}, f"{reducer} {thread}")
+        scratch.invoke(builder.compile(scratch.saver), {"messages": start}, f"{reducer} {thread}")
     except ValueError as error:
         failure = f"Raised ValueError: {error}"
-    history = bench.history(f"{reducer} {thread}")
+    history = scratch.history(f"{reducer} {thread}")
     stored = sum(message.role == "remove" for message in history.latest.messages)
     note = f"{counted(stored, 'RemoveMessage')} stored as an item" if stored else ""
     return Run(reducer, history, history.latest, "error" if failure else "warning", failure or note)
 
 
-def _fields(bench: Bench, key: str) -> Table:
+def _fields(scratch: Scratch, key: str) -> Table:
     def outcome(name: str, node: Callable[[Any], dict[str, Any]], read: str) -> list[str]:
         builder: Any = StateGraph(WithAddMessages)
-        graph = builder.add_node("node", node).add_edge(START, "node").compile(bench.saver)
+        graph = builder.add_node("node", node).add_edge(START, "node").compile(scratch.saver)
         try:
-            state = bench.invoke(graph, {"messages": []}, name)
+            state = scratch.invoke(graph, {"messages": []}, name)
         except KeyError as error:
             return [name, f"KeyError: {error}. The key is absent, not None."]
         return [

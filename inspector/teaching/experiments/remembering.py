@@ -17,7 +17,7 @@ from inspector.models import tokens
 from inspector.models.choice import ModelChoice
 from inspector.models.conversion import to_record
 from inspector.scenarios.catalog import builtin
-from inspector.teaching.experiments.scratch import Bench, Run, source_of
+from inspector.teaching.experiments.scratch import Run, Scratch, source_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,35 +58,35 @@ SOURCE = source_of(ask_twice)
 
 
 def run(inputs: Inputs, model: ModelChoice) -> list[Run]:
-    bench = Bench()
-    return [_follow_up(bench, way, inputs, model) for way in WAYS]
+    scratch = Scratch()
+    return [_follow_up(scratch, way, inputs, model) for way in WAYS]
 
 
-def _asker(bench: Bench, model: ModelChoice, prefix: str, limit: int = 25) -> Ask:
+def _asker(scratch: Scratch, model: ModelChoice, prefix: str, limit: int = 25) -> Ask:
     scenario = builtin()["arithmetic"]
     setup = make_setup(scenario, settings_for(scenario, "full"), model.build(), tokens.counter())
 
     def ask(saver: Any, messages: list[AnyMessage], thread: str) -> list[AnyMessage]:
         graph = compile_graph(scenario, "full", saver)
-        return list(bench.invoke(graph, {"messages": messages}, prefix + thread, setup, limit)["messages"])
+        return list(scratch.invoke(graph, {"messages": messages}, prefix + thread, setup, limit)["messages"])
 
     return ask
 
 
-def _follow_up(bench: Bench, way: Way, inputs: Inputs, model: ModelChoice) -> Run:
+def _follow_up(scratch: Scratch, way: Way, inputs: Inputs, model: ModelChoice) -> Run:
     savers: dict[str, Callable[[], Any]] = {
         "none": lambda: None,
         "memory": InMemorySaver,
-        "sqlite": bench.backend.database.saver,
+        "sqlite": scratch.backend.database.saver,
     }
-    first, second = ask_twice(way, inputs, savers[way.saver], _asker(bench, model, way.title))
+    first, second = ask_twice(way, inputs, savers[way.saver], _asker(scratch, model, way.title))
     asked = max(index for index, message in enumerate(second) if message.type == "human")
-    calls = bench.backend.calls.read(way.title + ("thread 1" if way.same_thread else "thread 2"))
+    calls = scratch.backend.calls.read(way.title + ("thread 1" if way.same_thread else "thread 2"))
     call = next(call for call in calls if call.input[-1].id == second[asked].id)
     # Not every way has checkpoints, so the call is set against the state that the invocation itself returned.
     state = Checkpoint(call.checkpoint_id, messages=tuple(map(to_record, second[: asked + 1])))
     # The first turn's calls say who wrote its replies. They belong to no row here.
-    earlier = [replace(each, checkpoint_id="") for each in bench.backend.calls.read(f"{way.title}thread 1")]
+    earlier = [replace(each, checkpoint_id="") for each in scratch.backend.calls.read(f"{way.title}thread 1")]
     result = next((message for message in reversed(first) if message.type == "tool"), first[-1])
     carried = any(message.id == result.id for message in call.input)
     note = f"The first result is {'in' if carried else 'not in'} the input."
@@ -98,17 +98,17 @@ def _follow_up(bench: Bench, way: Way, inputs: Inputs, model: ModelChoice) -> Ru
 
 def mishaps(first: str, division: str, limit: int, model: ModelChoice) -> list[Run]:
     """The two ways in which the loop goes wrong."""
-    bench = Bench()
-    messages = _asker(bench, model, "")(bench.saver, [HumanMessage(division)], "division")
+    scratch = Scratch()
+    messages = _asker(scratch, model, "")(scratch.saver, [HumanMessage(division)], "division")
     errors = frozenset(str(m.id) for m in messages if getattr(m, "status", "") == "error")
     note = "The tool raised. ToolNode made that a message, and the model read it." if errors else "No tool failed."
-    history = bench.history("division")
+    history = scratch.history("division")
     runs = [Run("A tool that fails", history, history.latest, "warning" if errors else "yes", note, errors)]
     try:
-        _asker(bench, model, "", limit)(bench.saver, [HumanMessage(first)], "limit")
+        _asker(scratch, model, "", limit)(scratch.saver, [HumanMessage(first)], "limit")
         status, note = "yes", f"The loop ended within {limit} steps."
     except RecursionLimitError:
-        waiting = ", ".join(bench.history("limit").latest.next) or "nothing"
+        waiting = ", ".join(scratch.history("limit").latest.next) or "nothing"
         status, note = "warning", f"GraphRecursionError after {limit} steps. All is saved; next: {waiting}."
-    history = bench.history("limit")
+    history = scratch.history("limit")
     return [*runs, Run("The recursion limit", history, history.latest, status, note)]

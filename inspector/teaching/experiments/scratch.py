@@ -37,7 +37,7 @@ class Table:
     rows: Sequence[Sequence[object]]
 
 
-class Bench:
+class Scratch:
     def __init__(self) -> None:
         self.backend = Backend()
         self.saver = self.backend.saver

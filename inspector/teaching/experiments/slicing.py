@@ -14,7 +14,7 @@ from inspector.models.choice import ModelChoice
 from inspector.models.conversion import to_langchain
 from inspector.scenarios.catalog import builtin
 from inspector.strategies.strategy import Count, cut_for_last, last_few
-from inspector.teaching.experiments.scratch import Bench, Run, source_of
+from inspector.teaching.experiments.scratch import Run, Scratch, source_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,15 +30,15 @@ SOURCE = source_of(naive, last_few, cut_for_last)
 
 
 def run(inputs: Inputs, model: ModelChoice) -> list[Run]:
-    bench, scenario = Bench(), builtin()["picnic"]
+    scratch, scenario = Scratch(), builtin()["picnic"]
     settings = replace(settings_for(scenario, "window"), keep=inputs.keep)
     runs = []
     for title, select in ((f"messages[-{inputs.keep}:]", naive), (f"window, keep {inputs.keep}", last_few)):
         setup = replace(make_setup(scenario, settings, model.build(), tokens.counter()), select=select)
         messages = [*map(to_langchain, scenario.messages), HumanMessage(scenario.questions[1].text)]
         with suppress(ModelError):  # a provider's refusal is the point, and is recorded with the call
-            bench.invoke(compile_graph(scenario, "window", bench.saver), {"messages": messages}, title, setup)
-        history = bench.history(title)
+            scratch.invoke(compile_graph(scenario, "window", scratch.saver), {"messages": messages}, title, setup)
+        history = scratch.history(title)
         broken = broken_pairs(history.calls[0].input)
         note = f"Broken: {broken[0].refusal}." if broken else "Every tool result has its call."
         marked = frozenset(pair.message.id for pair in broken)

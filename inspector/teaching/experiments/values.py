@@ -18,7 +18,7 @@ from inspector.models.choice import ModelChoice
 from inspector.models.standin_model import StandIn
 from inspector.stores.search import Needle, find
 from inspector.teaching.experiments import agent
-from inspector.teaching.experiments.scratch import Bench, Table, source_of, yes_or_no
+from inspector.teaching.experiments.scratch import Scratch, Table, source_of, yes_or_no
 from inspector.threads.conversation import running
 
 OPENING = (
@@ -47,7 +47,7 @@ class Session:
     """An agent's checkpointer and store, kept from one message to the next."""
 
     def __init__(self) -> None:
-        self.bench = Bench()
+        self.scratch = Scratch()
         self.store = InMemoryStore()
         self.used: dict[str, Inputs] = {}  # what each thread's latest turn was given
         self.turns = 0
@@ -59,8 +59,8 @@ class Session:
         state = {
             n: getattr(inputs, n) for n in ("language", "nickname") if getattr(before, n, None) != getattr(inputs, n)
         }
-        self.bench.invoke(
-            agent.make_agent(model.build(), self.bench.saver, self.store),
+        self.scratch.invoke(
+            agent.make_agent(model.build(), self.scratch.saver, self.store),
             {"messages": [HumanMessage(text)], **state},
             inputs.thread,
             agent.Context(inputs.user, inputs.city, inputs.membership, inputs.context_key),
@@ -69,7 +69,7 @@ class Session:
         )
 
     def table(self, thread: str) -> Table:
-        inputs, history = self.used[thread], self.bench.history(thread)
+        inputs, history = self.used[thread], self.scratch.history(thread)
         same, fresh = self._probe(inputs, thread), self._probe(inputs, None)
         values: list[tuple[str, str, object]] = [
             *(("context", name, getattr(inputs, name)) for name in ("city", "membership", "context_key")),
@@ -101,7 +101,7 @@ class Session:
         if name in history.latest.fields:
             return yes_or_no(True, "as a state field")
         found = (
-            find(self.bench.backend.store, Needle(value, whole_words=True), [history.thread_id])
+            find(self.scratch.backend.store, Needle(value, whole_words=True), [history.thread_id])
             if value.strip()
             else ()
         )
@@ -125,7 +125,7 @@ class Session:
 
         saver = InMemorySaver()
         config: Any = {"configurable": {"thread_id": thread or "new", "checkpoint_ns": ""}}
-        if thread and (saved := self.bench.saver.get_tuple(config)):
+        if thread and (saved := self.scratch.saver.get_tuple(config)):
             saver.put(config, saved.checkpoint, saved.metadata, saved.checkpoint["channel_versions"])
         with running():
             probe = agent.make_agent(StandIn(), saver, self.store, look)

@@ -19,7 +19,7 @@ from inspector.render.panels import ALL_PANELS
 from inspector.teaching.experiments import middleware, reducers, remembering, slicing, values
 from inspector.teaching.experiments.scratch import Run, Table, calls_made
 from inspector.ui.shared import jobs
-from inspector.ui.shared.component import literal, notice, picker, remembered, show, view_of
+from inspector.ui.shared.component import literal, notice, picker, session_cache, show, view_of
 from inspector.ui.shared.model_menu import current_model
 from inspector.ui.shared.run_panels import show_run, show_side_by_side
 from inspector.ui.shared.visitor import Visitor
@@ -63,7 +63,7 @@ def _result(visitor: Visitor, name: str, inputs: object, work: Callable[[ModelCh
 def _price(slot: str, inputs: object, work: Callable[[ModelChoice], object], model: ModelChoice) -> str:
     if not model.is_real:
         return "Run again"
-    calls = remembered(f"{slot}.calls", inputs, "Counting the calls with the stand-in…", lambda: calls_made(work))
+    calls = session_cache(f"{slot}.calls", inputs, "Counting the calls with the stand-in…", lambda: calls_made(work))
     return f"Run: about {counted(calls, 'call')} to {literal(model.name)}"
 
 
@@ -129,7 +129,7 @@ def _values(visitor: Visitor) -> None:
 
 
 def _agent(session: values.Session, inputs: values.Inputs) -> None:
-    history = session.bench.history(inputs.thread)
+    history = session.scratch.history(inputs.thread)
     if session.used.get(inputs.thread) != inputs:
         notice("Your changes take effect with the next message. Send one above.", "info")
     if history.calls:

@@ -20,7 +20,7 @@ from inspector.ui.checkpoints.open_store import Opened
 from inspector.ui.shared import boards
 from inspector.ui.shared import selection as steering
 from inspector.ui.shared import thread_tools as tools
-from inspector.ui.shared.component import View, bound, explained, notice, remembered, show, view_of
+from inspector.ui.shared.component import View, explained, notice, saved_widget, session_cache, show, view_of
 from inspector.ui.shared.visitor import Visitor
 
 _CHECKED_UNASKED = 500  # checkpoints; a larger store waits for a click
@@ -35,7 +35,7 @@ def browse(visitor: Visitor, opened: Opened) -> None:
         counts |= {key: 0 for key in (opened.calls.thread_ids() if opened.calls else ()) if key not in counts}
         wanted = st.query_params.get("thread")
         thread_id = wanted if wanted in counts else next(iter(counts), "")
-        picker = bound(
+        picker = saved_widget(
             "store_thread", thread_id if counts else None, lambda key: st.query_params.from_dict({"thread": str(key)})
         )
         st.selectbox(
@@ -168,7 +168,7 @@ def _find(opened: Opened, view: View) -> None:
     text = st.text_input("Exact text to look for, in every thread", max_chars=2000)
     if not text.strip():
         return
-    matches, in_bytes = remembered(
+    matches, in_bytes = session_cache(
         "found",
         (opened.key, _stamps(opened), text),
         "Searching every row…",

@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from inspector.compare import replay
-from inspector.compare.strategy_run import DEFAULT_STRATEGIES, Contender, run_comparison, sweep
+from inspector.compare.strategy_run import DEFAULT_STRATEGIES, StrategyRun, run_comparison, sweep
 from inspector.core.comparison import Column, Curve, comparable, verdict
 from inspector.core.errors import InspectorError
 from inspector.core.scenario import Question, Scenario, Settings, settings_for
@@ -22,7 +22,7 @@ from inspector.threads import hosting
 from inspector.threads.workspace import Workspace, recipe_of
 from inspector.ui.inspect.toolbar import SETTING_LABELS
 from inspector.ui.shared import jobs
-from inspector.ui.shared.component import kept, literal, notice, show, view_of
+from inspector.ui.shared.component import literal, notice, persistent_widget, show, view_of
 from inspector.ui.shared.model_menu import current_model
 from inspector.ui.shared.navigation import open_in_inspect
 from inspector.ui.shared.upload_dialog import OWN, upload_dialog
@@ -38,7 +38,7 @@ class Comparison:
     original: Scenario  # as it was given; `scenario` has its last user turn as the question, if it had none
     scenario: Scenario
     baseline: Settings
-    contenders: Sequence[Contender]
+    runs: Sequence[StrategyRun]
     pinned: Sequence[str]
 
 
@@ -53,19 +53,23 @@ def controls(visitor: Visitor) -> Comparison:
             selection_mode="multi",
             format_func=lambda name: literal(STRATEGIES[name].label),
             label_visibility="collapsed",
-            **kept("compare.strategies", [*DEFAULT_STRATEGIES, *filter(None, [hosting.launch.strategy])]),
+            **persistent_widget("compare.strategies", [*DEFAULT_STRATEGIES, *filter(None, [hosting.launch.strategy])]),
         )
         baseline, mark = settings_for(original), state.get("compare.loaded", 0)
         prefix = f"compare.{original.title}.{mark}"
         with st.popover("Settings"):
             for name in ("budget", "keep", "input_budget"):
                 value: Any = st.number_input(
-                    SETTING_LABELS[name], 0, 10**9, **kept(f"{prefix}.{name}", getattr(baseline, name))
+                    SETTING_LABELS[name], 0, 10**9, **persistent_widget(f"{prefix}.{name}", getattr(baseline, name))
                 )
                 baseline = replace(baseline, **{name: value})
         with st.popover("Ask or pin"):
-            asked = st.text_input("A question of your own", max_chars=2000, **kept(f"{prefix}.question", "")).strip()
-            phrase = st.text_input("Pin a phrase to trace", max_chars=500, **kept(f"{prefix}.phrase", "")).strip()
+            asked = st.text_input(
+                "A question of your own", max_chars=2000, **persistent_widget(f"{prefix}.question", "")
+            ).strip()
+            phrase = st.text_input(
+                "Pin a phrase to trace", max_chars=500, **persistent_widget(f"{prefix}.phrase", "")
+            ).strip()
             number = st.number_input(
                 "or a message, by its #", 1, max(len(original.messages), 1), None, key=f"{prefix}.number"
             )
@@ -78,13 +82,11 @@ def controls(visitor: Visitor) -> Comparison:
             "This scenario has no earlier messages, so every strategy would send the same. Pick another."
         )
     model, workspace = current_model(), visitor.workspace
-    contenders = [
-        Contender(workspace, scenario, replace(baseline, strategy=n), model) for n in STRATEGIES if n in names
-    ]
+    runs = [StrategyRun(workspace, scenario, replace(baseline, strategy=n), model) for n in STRATEGIES if n in names]
     if (modified := state.get("compare.modified")) and modified[0] == original:
-        contenders.append(Contender(workspace, scenario, replace(baseline, **modified[1]), model, MODIFIED))
+        runs.append(StrategyRun(workspace, scenario, replace(baseline, **modified[1]), model, MODIFIED))
     pinned = [phrase, *(message.shown for message in original.messages[(number or 0) - 1 : number or 0])]
-    return Comparison(workspace, original, scenario, baseline, contenders, list(filter(None, pinned)))
+    return Comparison(workspace, original, scenario, baseline, runs, list(filter(None, pinned)))
 
 
 def _pick_scenario(visitor: Visitor, titles: list[str]) -> str:
@@ -109,20 +111,20 @@ def _pick_scenario(visitor: Visitor, titles: list[str]) -> str:
 
 def run_what_is_missing(comparison: Comparison) -> None:
     """At once with the stand-in. A real model, or a second try, waits for a click."""
-    owner, model, contenders = comparison.workspace.owner, current_model(), comparison.contenders
+    owner, model, runs = comparison.workspace.owner, current_model(), comparison.runs
 
     def start() -> None:
-        jobs.start(owner, "compare", "Asking questions", lambda job: run_comparison(contenders, job.progress), 1.5)
+        jobs.start(owner, "compare", "Asking questions", lambda job: run_comparison(runs, job.progress), 1.5)
 
     with st.container():
-        attempt = recipe_of([contender.recipe for contender in contenders], comparison.scenario.questions)
+        attempt = recipe_of([run.recipe for run in runs], comparison.scenario.questions)
         untried = not model.is_real and st.session_state.get("compare.tried") != attempt
-        if untried and not jobs.running(owner, "compare") and any(c.calls_needed() for c in contenders):
+        if untried and not jobs.running(owner, "compare") and any(c.calls_needed() for c in runs):
             st.session_state["compare.tried"] = attempt
             start()
         if jobs.pending(owner, "compare"):
             return
-        if calls := sum(contender.calls_needed() for contender in contenders):
+        if calls := sum(run.calls_needed() for run in runs):
             rounds = ", plus one for each tool round" if comparison.scenario.tools else ""
             if st.button(f"Run: {counted(calls, 'call')} to {literal(model.name)}{rounds}", type="primary"):
                 start()
@@ -159,7 +161,7 @@ def modification(comparison: Comparison) -> None:
         if st.form_submit_button("Add it as a column above", type="primary"):
             st.session_state["compare.modified"] = (comparison.original, changes)
             st.rerun()
-    if comparison.contenders[-1].name and st.button("Take that column away"):
+    if comparison.runs[-1].name and st.button("Take that column away"):
         del st.session_state["compare.modified"]
         st.rerun()
 
@@ -169,7 +171,12 @@ def work(columns: Sequence[Column]) -> tuple[float, float]:
         st.subheader("Work, over all questions", anchor=False)
         price_in, price_out = (
             st.number_input(
-                f"Price of a million {kind} tokens", 0.0, 1e6, step=0.05, width=230, **kept(f"price.{kind}", 0.0)
+                f"Price of a million {kind} tokens",
+                0.0,
+                1e6,
+                step=0.05,
+                width=230,
+                **persistent_widget(f"price.{kind}", 0.0),
             )
             for kind in ("input", "output")
         )
@@ -204,9 +211,7 @@ def break_even(visitor: Visitor, comparison: Comparison) -> Sequence[Curve]:
 
     st.subheader("Break-even", anchor=False)
     scenario, model, owner = comparison.original, current_model(), comparison.workspace.owner
-    contenders = {
-        contender.name or contender.settings.strategy: contender.settings for contender in comparison.contenders
-    }
+    runs = {run.name or run.settings.strategy: run.settings for run in comparison.runs}
     turns, recipe = len(replay.exchanges(scenario.messages)), recipe_of(scenario, model)
     hint = f" For a longer one, pick “{builtin()[LONG].title}”." if turns <= _QUICK_REPLAY_TURNS else ""
     st.caption(f"Plays {counted(turns, 'turn')} with their recorded replies; only summaries are written anew.{hint}")
@@ -217,12 +222,12 @@ def break_even(visitor: Visitor, comparison: Comparison) -> Sequence[Curve]:
     finished, name = st.session_state["replayed"][1], jobs.for_this_tab("replay")
 
     def play(progress: Progress | None = None) -> list[Curve]:
-        return replay.replay(scenario, contenders, model, progress, most, finished)
+        return replay.replay(scenario, runs, model, progress, most, finished)
 
     with st.container():
         if not turns or jobs.pending(owner, name):
             return ()
-        if missing := [each for each in replay.with_baseline(contenders).values() if each not in finished]:
+        if missing := [each for each in replay.with_baseline(runs).values() if each not in finished]:
             calls = f": up to {counted(replay.most_calls(scenario, missing), 'call')} to {literal(model.name)}"
             if st.button(f"Replay{calls if model.is_real else ''}", type="primary"):
                 jobs.start(owner, name, "Replaying turns", lambda job: play(job.progress), 1.5)

@@ -104,7 +104,7 @@ def workbench(conversation: Conversation, *, read_only: bool = False) -> None:
             conversation, history, selected, view, editable=not (read_only or job or conversation.missing_code)
         )
         with boards.shown(board, view):
-            # After a turn the page shows its answer, though upkeep ran after it. The chat goes on from the true end.
+            # After a turn the page shows its answer, though compaction ran after it. The chat goes on from the true end.
             just_answered = selected is newest and view.chosen != selected.id
             chat.chat_row(conversation, history, history.latest if just_answered else selected, job, read_only)
             drawn = [panel_html(board, "lifelines")]
@@ -137,13 +137,13 @@ def _settle(conversation: Conversation) -> jobs.Job | None:
 def _board(conversation: Conversation, history: History, selected: Checkpoint, view: View, *, editable: bool) -> Board:
     thread = conversation.thread
     strategy = conversation.strategy
-    ledger, note = None, ""
+    compared, note = None, ""
     if editable and strategy and st.session_state.get("preview") == thread.id:
         selected = history.tip(selected) if selected.next else selected  # the next call follows a finished turn
         question = next_question(thread.scenario, history, selected)
         text = question.text if question else "(your next question)"
         coming = preview(thread.scenario, thread.settings, tokens.counter(thread.counter), selected, text)
-        ledger = coming.ledger
+        compared = coming.compared
         if coming.to_summarize:
             note = f"The summarizer would first read {counted(coming.to_summarize, 'message')}."
     return Board(
@@ -157,7 +157,7 @@ def _board(conversation: Conversation, history: History, selected: Checkpoint, v
         editable=editable,
         inspectable=True,
         summary_switch=thread.settings.send_summary if editable and strategy and strategy.summarizes else None,
-        preview=ledger,
+        preview=compared,
         preview_note=note,
     )
 

@@ -22,7 +22,7 @@ from inspector.threads.siblings import existing_sibling
 from inspector.threads.workspace import Workspace, recipe_of
 from inspector.ui.inspect import session as actions
 from inspector.ui.inspect.dialogs import delete_dialog, thread_label
-from inspector.ui.shared.component import asset, bound, explained, flashed, literal, notice, picker, view_of
+from inspector.ui.shared.component import asset, explained, flash_errors, literal, notice, picker, saved_widget, view_of
 from inspector.ui.shared.upload_dialog import OWN, upload_dialog
 from inspector.ui.shared.visitor import Visitor
 
@@ -84,7 +84,7 @@ def open_scenario(
     workspace: Workspace, scenario: Scenario, strategy: str, model: ModelChoice, *, afresh: bool = False
 ) -> None:
     recipe = recipe_of("chat", scenario, strategy, model)
-    if not afresh and (thread := workspace.made_from(recipe)):
+    if not afresh and (thread := workspace.find_by_key(recipe)):
         actions.go_to(workspace.update(thread))
     else:
         settings = settings_for(scenario, strategy)
@@ -111,7 +111,9 @@ def _scenario_picker(visitor: Visitor, conversation: Conversation) -> None:
             open_scenario(visitor.workspace, scenarios[str(title)], _strategy(conversation), conversation.model)
 
     options = list(dict.fromkeys([*scenarios, current, OWN]))
-    st.selectbox("Scenario", options, label_visibility="collapsed", width=270, **bound("scenario", current, pick))
+    st.selectbox(
+        "Scenario", options, label_visibility="collapsed", width=270, **saved_widget("scenario", current, pick)
+    )
 
 
 def _switch(conversation: Conversation, name: str) -> None:
@@ -135,7 +137,7 @@ def setting(conversation: Conversation, name: str, key: str = "") -> dict[str, A
         if name in ("budget", "keep", "system"):
             st.session_state["preview"] = conversation.thread.id
 
-    return bound(key or f"setting.{name}", getattr(conversation.thread.settings, name), save)
+    return saved_widget(key or f"setting.{name}", getattr(conversation.thread.settings, name), save)
 
 
 def _settings(conversation: Conversation) -> None:
@@ -151,9 +153,9 @@ def _settings(conversation: Conversation) -> None:
 def _threads(visitor: Visitor, conversation: Conversation) -> None:
     workspace, thread, history = conversation.workspace, conversation.thread, conversation.history
     saved = {each.id: each for each in workspace.threads()}
-    opened = bound("thread", thread.id, lambda key: actions.go_to(workspace.update(saved[str(key)])))
+    opened = saved_widget("thread", thread.id, lambda key: actions.go_to(workspace.update(saved[str(key)])))
     st.selectbox("Open a thread", list(saved), format_func=lambda key: thread_label(saved[key]), **opened)
-    renamed = bound(
+    renamed = saved_widget(
         "title", thread.title, lambda text: workspace.update(thread, title=shortened(str(text), 80) or "Untitled")
     )
     st.text_input("Name", max_chars=80, **renamed)
@@ -161,7 +163,7 @@ def _threads(visitor: Visitor, conversation: Conversation) -> None:
     def act(work: Callable[[], object]) -> dict[str, Any]:
         def on_click() -> None:
             st.session_state["threads_menu"] = False
-            with flashed():
+            with flash_errors():
                 work()
 
         return {"on_click": on_click}

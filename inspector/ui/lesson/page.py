@@ -17,7 +17,7 @@ from inspector.teaching.marking import Outcome, Seen
 from inspector.teaching.progress import COST_HEADING, JUDGEMENTS, Notebook, cost, evidence, hand_in, record_runs, spoken
 from inspector.threads.workspace import Workspace
 from inspector.ui.shared import jobs
-from inspector.ui.shared.component import bound, literal, notice, picker, show, show_flash, view_of
+from inspector.ui.shared.component import literal, notice, picker, saved_widget, show, show_flash, view_of
 from inspector.ui.shared.model_menu import current_model
 from inspector.ui.shared.navigation import INSPECT, open_in_inspect
 from inspector.ui.shared.run_panels import show_run, show_side_by_side
@@ -143,8 +143,8 @@ def see_and_explain(
 
 def _shown(seen: Seen) -> Checkpoint:
     """The removal or the summary if the run ended on one, else the answer that was measured."""
-    ended_on_upkeep = seen.end.source == "update" or seen.history.changes[seen.end.id].removed
-    return seen.end if ended_on_upkeep else seen.history.row_of(seen.call) or seen.end
+    ended_on_compaction = seen.end.source == "update" or seen.history.changes[seen.end.id].removed
+    return seen.end if ended_on_compaction else seen.history.row_of(seen.call) or seen.end
 
 
 def _see(step: Step, runs: Sequence[Seen]) -> None:
@@ -180,7 +180,7 @@ def record_and_hand_in(workspace: Workspace, steps: Sequence[Step], record: Reco
             latest.answers[key] = str(value or "")
             latest.save(workspace)
 
-        return bound(f"answer.{key}", notebook.answers.get(key) or empty, save)
+        return saved_widget(f"answer.{key}", notebook.answers.get(key) or empty, save)
 
     if missing := [str(n) for n, step in enumerate(steps, 1) if step.key not in outcomes]:
         notice(

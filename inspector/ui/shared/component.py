@@ -108,7 +108,7 @@ def explained() -> Iterator[None]:
 
 
 @contextmanager
-def flashed() -> Iterator[None]:
+def flash_errors() -> Iterator[None]:
     """The same for a callback, which cannot draw."""
     try:
         yield
@@ -116,11 +116,11 @@ def flashed() -> Iterator[None]:
         flash(str(error))
 
 
-def bound(key: str, value: object, changed: Callable[[object], object]) -> dict[str, Any]:
+def saved_widget(key: str, value: object, changed: Callable[[object], object]) -> dict[str, Any]:
     """Arguments for a widget that shows a saved value and saves a change to it."""
 
     def on_change() -> None:
-        with flashed():
+        with flash_errors():
             changed(st.session_state[key])
 
     st.session_state[key] = value
@@ -135,11 +135,11 @@ def picker(label: str, labels: Mapping[str, str], value: str, changed: Callable[
         format_func=labels.__getitem__,
         required=True,
         label_visibility="collapsed",
-        **bound(label.lower(), value, lambda picked: changed(str(picked))),
+        **saved_widget(label.lower(), value, lambda picked: changed(str(picked))),
     )
 
 
-def remembered(name: str, basis: object, doing: str, work: Callable[[], T]) -> T:
+def session_cache(name: str, basis: object, doing: str, work: Callable[[], T]) -> T:
     """Slow work, done again only when what it rests on has changed. A session keeps one result a name."""
     if name not in st.session_state or st.session_state[name][0] != basis:
         with st.spinner(doing):
@@ -147,7 +147,7 @@ def remembered(name: str, basis: object, doing: str, work: Callable[[], T]) -> T
     return cast(T, st.session_state[name][1])
 
 
-def kept(key: str, default: object) -> dict[str, Any]:
+def persistent_widget(key: str, default: object) -> dict[str, Any]:
     """Arguments for a widget whose value outlasts a visit to another page."""
     st.session_state.setdefault(key, default)
     return {"key": key, "persist_state": "session"}

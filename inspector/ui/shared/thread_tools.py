@@ -20,7 +20,7 @@ from inspector.render.html import table_html
 from inspector.render.panels import traces_html
 from inspector.stores.thread_reader import ThreadReader
 from inspector.threads.workspace import Thread
-from inspector.ui.shared.component import View, explained, notice, remembered, show
+from inspector.ui.shared.component import View, explained, notice, session_cache, show
 
 _ROWS_A_PAGE = 50
 T = TypeVar("T")
@@ -72,7 +72,7 @@ def link_to(thread_id: str, checkpoint_id: str | None) -> object:
 
 
 def diagnosed(history: History) -> Diagnosis:
-    return remembered("diagnosed", history, "Checking the thread…", lambda: diagnose(history, tokens.count))
+    return session_cache("diagnosed", history, "Checking the thread…", lambda: diagnose(history, tokens.count))
 
 
 def findings_table(diagnosis: Diagnosis, view: View) -> None:
@@ -101,6 +101,6 @@ def show_code(thread: Thread, history: History, selected: Checkpoint) -> None:
 
 
 def bytes_table(reader: ThreadReader, view: View) -> None:
-    sizes = remembered("bytes", reader.read(), "Measuring every row…", reader.bytes_by_channel)
+    sizes = session_cache("bytes", reader.read(), "Measuring every row…", reader.bytes_by_channel)
     rows = [[size.channel, f"{size.in_checkpoints:,}", f"{size.in_writes:,}"] for size in sizes]
     show(table_html(["Channel", "Bytes in checkpoints", "Bytes in writes"], rows, view.paging), "bytes_table", view)
