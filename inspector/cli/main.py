@@ -121,7 +121,7 @@ def compare(**options: Any) -> None:
 @_json
 def threads(**options: Any) -> None:
     """List the threads of STORE, a SQLite path or a postgresql:// URL."""
-    from inspector.cli import timeline as reading
+    from inspector.cli import opening as reading
 
     reading.threads(**options)
 
@@ -133,7 +133,7 @@ def threads(**options: Any) -> None:
 @_json
 def timeline(**options: Any) -> None:
     """Show one thread's checkpoints, latest messages and calls."""
-    from inspector.cli import timeline as reading
+    from inspector.cli import opening as reading
 
     reading.timeline(**options)
 
@@ -144,7 +144,7 @@ def timeline(**options: Any) -> None:
 @_json
 def doctor(**options: Any) -> None:
     """Look for lost, doubled or leaked memory. Exits with 1 on finding an error."""
-    from inspector.cli import timeline as reading
+    from inspector.cli import opening as reading
 
     sys.exit(reading.doctor(**options))
 
@@ -155,6 +155,6 @@ def doctor(**options: Any) -> None:
 @_json
 def find(**options: Any) -> None:
     """List every row that holds TEXT, and say whether the file's bytes do."""
-    from inspector.cli import timeline as reading
+    from inspector.cli import opening as reading
 
     reading.find(**options)

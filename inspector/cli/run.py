@@ -30,7 +30,7 @@ from inspector.render.thread_json import thread_json
 from inspector.scenarios.catalog import load_scenario
 from inspector.threads.conversation import Conversation
 from inspector.threads.in_memory import Unsaved
-from inspector.threads.siblings import go_on, play
+from inspector.threads.playback import go_on, play
 from inspector.threads.workspace import Backend, Workspace, default_location
 
 

@@ -22,7 +22,7 @@ from inspector.stores.thread_reader import Progress
 from inspector.teaching.lessons import RunSpec, Step, lesson_folder
 from inspector.threads.conversation import Conversation
 from inspector.threads.erasure import delete
-from inspector.threads.siblings import play
+from inspector.threads.playback import play
 from inspector.threads.workspace import Thread, Workspace, recipe_of
 
 Place = Sequence[str]  # where a run ended: its thread and checkpoint

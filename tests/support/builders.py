@@ -17,7 +17,7 @@ from inspector.models import tokens
 from inspector.models.choice import ModelChoice
 from inspector.scenarios.catalog import load_scenario
 from inspector.threads.conversation import Conversation
-from inspector.threads.siblings import play
+from inspector.threads.playback import play
 
 SHARED = Path(__file__).parents[3] / "shared"
 

@@ -23,7 +23,7 @@ from inspector.stores.search import in_file_bytes
 from inspector.strategies.strategy import STRATEGIES
 from inspector.threads.conversation import Conversation
 from inspector.threads.erasure import copies_of, erase, searchable_texts
-from inspector.threads.siblings import existing_sibling
+from inspector.threads.playback import existing_sibling
 from inspector.threads.workspace import Backend, Limits, Workspace
 from tests.support.builders import played
 from tests.support.servers import ROOT

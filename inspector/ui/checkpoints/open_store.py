@@ -18,7 +18,7 @@ from inspector.stores.sqlite import is_wal_database
 from inspector.stores.tables import Store, open_store
 from inspector.stores.thread_reader import ThreadReader, calls_mismatch
 from inspector.threads import hosting
-from inspector.ui.shared.component import explained
+from inspector.ui.shared.widgets import explained
 from inspector.ui.shared.visitor import Visitor
 
 _MOST_OPEN = 100

@@ -20,7 +20,7 @@ from inspector.ui.checkpoints.open_store import Opened
 from inspector.ui.shared import boards
 from inspector.ui.shared import selection as steering
 from inspector.ui.shared import thread_tools as tools
-from inspector.ui.shared.component import View, explained, notice, saved_widget, session_cache, show, view_of
+from inspector.ui.shared.widgets import View, explained, notice, saved_widget, session_cache, show, view_of
 from inspector.ui.shared.visitor import Visitor
 
 _CHECKED_UNASKED = 500  # checkpoints; a larger store waits for a click

@@ -22,7 +22,7 @@ from inspector.threads import hosting
 from inspector.threads.workspace import Workspace, recipe_of
 from inspector.ui.inspect.toolbar import SETTING_LABELS
 from inspector.ui.shared import jobs
-from inspector.ui.shared.component import literal, notice, persistent_widget, show, view_of
+from inspector.ui.shared.widgets import literal, notice, persistent_widget, show, view_of
 from inspector.ui.shared.model_menu import current_model
 from inspector.ui.shared.navigation import open_in_inspect
 from inspector.ui.shared.upload_dialog import OWN, upload_dialog

@@ -17,8 +17,8 @@ from inspector.stores.search import in_file_bytes
 from inspector.threads.conversation import Conversation
 from inspector.threads.erasure import Copies, copies_of, erase, searchable_texts, versions_of
 from inspector.threads.workspace import Thread, Workspace
-from inspector.ui.inspect import session as actions
-from inspector.ui.shared.component import explained, flash, notice, show, view_of
+from inspector.ui.inspect import actions
+from inspector.ui.shared.widgets import explained, flash, notice, show, view_of
 
 
 def thread_label(thread: Thread) -> str:

@@ -22,12 +22,12 @@ from inspector.threads.conversation import Conversation
 from inspector.threads.workspace import Thread, Workspace
 from inspector.ui.inspect import chat_row as chat
 from inspector.ui.inspect import dialogs as editing
-from inspector.ui.inspect import session as actions
+from inspector.ui.inspect import actions
 from inspector.ui.inspect import toolbar
 from inspector.ui.shared import boards, jobs
 from inspector.ui.shared import selection as steering
 from inspector.ui.shared import thread_tools as tools
-from inspector.ui.shared.component import Event, View, explained, flash, notice, show, show_flash, view_of
+from inspector.ui.shared.widgets import Event, View, explained, flash, notice, show, show_flash, view_of
 from inspector.ui.shared.model_menu import current_model
 from inspector.ui.shared.navigation import CHECKPOINTS
 from inspector.ui.shared.visitor import Visitor

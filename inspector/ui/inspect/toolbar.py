@@ -18,11 +18,11 @@ from inspector.scenarios.scenario_file import DEFAULT_SUMMARY_RULES, DEFAULT_SYS
 from inspector.strategies.strategy import STRATEGIES
 from inspector.threads import hosting
 from inspector.threads.conversation import Conversation
-from inspector.threads.siblings import existing_sibling
+from inspector.threads.playback import existing_sibling
 from inspector.threads.workspace import Workspace, recipe_of
-from inspector.ui.inspect import session as actions
+from inspector.ui.inspect import actions
 from inspector.ui.inspect.dialogs import delete_dialog, thread_label
-from inspector.ui.shared.component import asset, explained, flash_errors, literal, notice, picker, saved_widget, view_of
+from inspector.ui.shared.widgets import asset, explained, flash_errors, literal, notice, picker, saved_widget, view_of
 from inspector.ui.shared.upload_dialog import OWN, upload_dialog
 from inspector.ui.shared.visitor import Visitor
 

@@ -8,7 +8,7 @@ import streamlit as st
 
 from inspector.render.ahead import Ahead, basis, others
 from inspector.render.panels import Board, board_html
-from inspector.ui.shared.component import View, asset, show
+from inspector.ui.shared.widgets import View, asset, show
 
 # Of the clock, so that a busy server draws less. What is left is drawn by the next run, or when it is clicked.
 _SECONDS_A_RUN = 0.2

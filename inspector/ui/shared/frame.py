@@ -8,7 +8,7 @@ import streamlit as st
 from inspector.core.errors import InspectorError
 from inspector.models import tokens
 from inspector.render.html import stylesheet
-from inspector.ui.shared.component import asset, explained, flash_errors, notice
+from inspector.ui.shared.widgets import asset, explained, flash_errors, notice
 from inspector.ui.shared.model_menu import model_menu
 from inspector.ui.shared.navigation import STATIC, ensure_declared
 from inspector.ui.shared.visitor import Visitor, current_visitor

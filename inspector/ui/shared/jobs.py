@@ -9,7 +9,7 @@ from uuid import uuid4
 import streamlit as st
 
 from inspector.core.errors import InspectorError, logger
-from inspector.ui.shared.component import notice
+from inspector.ui.shared.widgets import notice
 
 _KEPT_SECONDS = 600
 _jobs: dict[tuple[str, str], "Job"] = {}

@@ -10,7 +10,7 @@ from inspector.core.prompt import STAND_IN_LABEL
 from inspector.core.words import shortened
 from inspector.models.choice import PRESETS, ModelChoice, choose_model
 from inspector.threads import hosting
-from inspector.ui.shared.component import explained, literal
+from inspector.ui.shared.widgets import explained, literal
 from inspector.ui.shared.visitor import Visitor
 
 _STAND_IN = "Stand-in"

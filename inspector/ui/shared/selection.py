@@ -7,7 +7,7 @@ import streamlit as st
 from inspector.core.history import History
 from inspector.core.records import Checkpoint
 from inspector.stores.thread_reader import ThreadReader
-from inspector.ui.shared.component import Event, View, notice
+from inspector.ui.shared.widgets import Event, View, notice
 
 
 def steer(view: View, history: History, default: Checkpoint, *, in_url: bool = False) -> tuple[Checkpoint, Event]:

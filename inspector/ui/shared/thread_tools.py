@@ -20,7 +20,7 @@ from inspector.render.html import table_html
 from inspector.render.panels import traces_html
 from inspector.stores.thread_reader import ThreadReader
 from inspector.threads.workspace import Thread
-from inspector.ui.shared.component import View, explained, notice, session_cache, show
+from inspector.ui.shared.widgets import View, explained, notice, session_cache, show
 
 _ROWS_A_PAGE = 50
 T = TypeVar("T")

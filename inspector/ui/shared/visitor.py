@@ -10,7 +10,7 @@ import streamlit as st
 from inspector.core.errors import InspectorError, logger
 from inspector.threads import hosting
 from inspector.threads.workspace import Backend, Limits, Workspace, default_location
-from inspector.ui.shared.component import asset
+from inspector.ui.shared.widgets import asset
 
 COOKIE = "inspector_workspace"
 _COOKIE_SECONDS = 180 * 24 * 3600

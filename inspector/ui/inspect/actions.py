@@ -13,10 +13,10 @@ from inspector.core.turns import Turn, turn_opening
 from inspector.graphs.tools import tools_named
 from inspector.models.choice import ModelChoice
 from inspector.threads.conversation import Conversation
-from inspector.threads.siblings import calls_needed, play
+from inspector.threads.playback import calls_needed, play
 from inspector.threads.workspace import Thread, Workspace
 from inspector.ui.shared import jobs
-from inspector.ui.shared.component import explained, flash
+from inspector.ui.shared.widgets import explained, flash
 
 
 def go_to(thread: Thread | None) -> None:
