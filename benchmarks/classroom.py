@@ -18,7 +18,8 @@ from websockets.asyncio.client import connect
 
 from benchmarks.common import report
 from inspector.core.turns import user_turns
-from inspector.threads.workspace import Backend, Workspace
+from inspector.threads.backend import Backend
+from inspector.threads.workspace import Workspace
 from inspector.ui.shared.visitor import COOKIE
 from tests.support.servers import App, postgres_programs, postgres_server
 

@@ -12,12 +12,14 @@ from statistics import median
 from langchain_core.language_models import FakeListChatModel
 from langchain_core.messages import HumanMessage
 
-from inspector.core.scenario import Scenario, Settings
+from inspector.core.scenario import Scenario
+from inspector.core.settings import Settings
 from inspector.graphs.built_in import compile_graph, make_setup
 from inspector.models import tokens
 from inspector.recording.recorder import recorder_for
 from inspector.scenarios.catalog import builtin
-from inspector.threads.workspace import Backend, Workspace
+from inspector.threads.backend import Backend
+from inspector.threads.workspace import Workspace
 from tests.support.servers import ROOT
 
 THREAD = "benchmark"

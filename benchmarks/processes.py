@@ -19,8 +19,8 @@ from benchmarks.common import (
     workspace_of,
 )
 from inspector import Recorder
-from inspector.stores.tables import open_store
-from inspector.threads.workspace import Backend
+from inspector.stores.sql_store import open_store
+from inspector.threads.backend import Backend
 
 
 def timeline(folder):
@@ -73,7 +73,7 @@ def recorder(folder):
 def records(folder):
     def size(turns):
         sql = "SELECT sum(pgsize) FROM dbstat WHERE name LIKE '%inspector_%' AND name NOT LIKE '%threads%'"
-        return next(open_store(str(workspace_of(folder, turns))).source.query(sql))[0]
+        return next(open_store(str(workspace_of(folder, turns))).db.query(sql))[0]
 
     long, short = size(1000), size(100)
     report("call records, 1,000 turns against 100", f"{long:,} against {short:,} bytes", long / short, at_most=11)

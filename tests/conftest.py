@@ -6,9 +6,10 @@ from hypothesis import HealthCheck, settings
 
 from inspector.graphs import user_code
 from inspector.models.choice import ModelChoice
-from inspector.strategies.strategy import STRATEGIES
+from inspector.strategies.catalog import STRATEGIES
 from inspector.threads import hosting
-from inspector.threads.workspace import Backend, Workspace
+from inspector.threads.backend import Backend
+from inspector.threads.workspace import Workspace
 from tests.support.servers import ModelServer, postgres_programs, postgres_server
 from tests.support.vocabulary import use_vocabulary
 

@@ -11,7 +11,7 @@ import pytest
 
 from inspector.cli.main import main
 from inspector.core.doctor import RULES
-from inspector.strategies.strategy import STRATEGIES
+from inspector.strategies.catalog import STRATEGIES
 from tests.support.builders import cli, cli_json
 from tests.support.servers import ROOT
 

@@ -5,8 +5,9 @@ import shutil
 from pathlib import Path
 
 from inspector.teaching.progress import Notebook
+from inspector.threads.backend import Backend
 from inspector.threads.conversation import Conversation
-from inspector.threads.workspace import Backend, Workspace
+from inspector.threads.workspace import Workspace
 from tests.support.builders import cli_json
 
 FIXTURES = Path(__file__).with_name("fixtures")

@@ -14,7 +14,7 @@ from inspector.core.records import Checkpoint, Message
 from inspector.core.stored_vs_sent import compare_call
 from inspector.core.truncation import truncation_notice
 from inspector.core.words import counted
-from inspector.stores.thread_reader import Progress
+from inspector.stores.source import Progress
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 

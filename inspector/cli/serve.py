@@ -5,9 +5,12 @@ import socket
 import sys
 from pathlib import Path
 
+import click
+
+from inspector.cli.flags import Text, calls_flag
 from inspector.core.errors import InspectorError
-from inspector.recording.log_reader import open_calls
-from inspector.stores.tables import open_store
+from inspector.recording.recorded_source import with_calls
+from inspector.stores.sql_store import open_store
 from inspector.threads import hosting
 
 
@@ -17,13 +20,23 @@ def entry_script() -> Path:
     return installed if installed.is_file() else package.parent / "streamlit_app.py"
 
 
+@click.command()
+@click.argument("store", required=False)
+@calls_flag
+@click.option("--graph", metavar="FILE.py:NAME", help="Drive your own graph from the Inspect screen.")
+@click.option("--strategy", metavar="FILE.py:NAME", help="Add your messages -> messages function as a strategy.")
+@click.option(
+    "--host", type=Text(), default="127.0.0.1", metavar="H", help="Beyond loopback, the app runs in shared mode."
+)
+@click.option("--port", type=click.IntRange(1, 65535), metavar="N", help="Default: 8501, or the next free one.")
 def serve(
     store: str | None, calls: str | None, graph: str | None, strategy: str | None, host: str, port: int | None
 ) -> None:
+    """Start the app, with STORE open if one is given."""
     if calls and not store:
         raise InspectorError("--calls needs the STORE that those calls belong to.")
     if store:
-        open_calls(open_store(store), calls)  # so that a wrong path is told here, not in the browser
+        with_calls(open_store(store), calls)  # so that a wrong path is told here, not in the browser
     hosting.launch.store, hosting.launch.calls = store or "", calls or ""
     if graph or strategy:
         from inspector.graphs import user_code

@@ -12,17 +12,18 @@ from langchain_core.runnables import RunnableLambda
 from inspector.core.comparison import Curve
 from inspector.core.errors import InspectorError
 from inspector.core.records import Message
-from inspector.core.scenario import Scenario, Settings
-from inspector.graphs import nodes as graph
-from inspector.graphs.built_in import Graph, make_setup, node_functions
+from inspector.core.scenario import Scenario
+from inspector.core.settings import Settings
+from inspector.graphs.built_in import BuiltInGraph
+from inspector.graphs.nodes import State, wire
+from inspector.graphs.running import Request, run_graph
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice
 from inspector.models.conversion import to_langchain, to_record
 from inspector.recording.recorder import recorder_for
-from inspector.stores.thread_reader import Progress
-from inspector.strategies.strategy import strategy_named
-from inspector.threads.conversation import running
-from inspector.threads.workspace import Backend
+from inspector.stores.source import Progress
+from inspector.strategies.catalog import strategy_named
+from inspector.threads.backend import Backend
 
 MAX_TURNS = 1000  # a full history's checkpoints grow with the square of its length: about 1.5 GB of scratch disk here
 
@@ -51,7 +52,7 @@ def with_baseline(runs: Mapping[str, Settings]) -> dict[str, Settings]:
     return {"full": replace(next(iter(runs.values())), strategy="full"), **runs}
 
 
-def replay(
+def replay_all(
     scenario: Scenario,
     runs: Mapping[str, Settings],
     model: ModelChoice,
@@ -68,7 +69,7 @@ def replay(
         raise InspectorError(f"Replay takes up to {max_turns:,} turns, and this conversation has {len(turns):,}.")
     missing = [settings for settings in dict.fromkeys(runs.values()) if settings not in finished]
     for index, settings in enumerate(missing):
-        player = _Replay(scenario, replace(settings, input_budget=0), model)
+        player = _Replay(scenario, settings.changed(input_budget=0), model)
         for done, turn in enumerate(turns):
             if progress:
                 progress(index * len(turns) + done, len(missing) * len(turns))
@@ -86,29 +87,26 @@ class _AfterTurn:
 
 class _Replay:
     def __init__(self, scenario: Scenario, settings: Settings, model: ModelChoice) -> None:
-        self._scenario, self._settings, self._model = replace(scenario, tools=()), settings, model.build()
+        self._built_in = BuiltInGraph(replace(scenario, tools=()), settings, model)
         self._backend, self._counter = Backend(), tokens.counter()
         self._replies: deque[Message] = deque()
         self._answers: list[int] = []  # the input of each recorded reply
         self._marks: list[_AfterTurn] = []
-        nodes = node_functions(settings.strategy, documents=bool(scenario.documents)) | {"tools": self._results}
-        strategy = strategy_named(settings.strategy)
-        self._graph: Graph = graph.wire(nodes, strategy.before, strategy.after).compile(self._backend.saver)
+        builder = wire(self._built_in.strategy, documents=bool(scenario.documents), tools=self._results)
+        self._graph = builder.compile(self._backend.saver)
 
     def play(self, exchange: Exchange) -> None:
         given, replies = exchange
         self._replies = deque(replies)
-        setup = make_setup(self._scenario, self._settings, self._model, self._counter)
-        setup.model = RunnableLambda(self._reply)
-        config: Any = {"configurable": {"thread_id": "replay"}, "callbacks": [recorder_for(self._backend.database)]}
-        config["recursion_limit"] = 2 * len(replies) + 10
-        with self._backend.database.failures(), running():
-            self._graph.invoke({"messages": list(map(to_langchain, given))}, config, context=setup, durability="sync")
+        setup = replace(self._built_in.setup(), model=RunnableLambda(self._reply))
+        request = Request("replay", {"messages": list(map(to_langchain, given))}, recorder_for(self._backend.database))
+        with self._backend.database.failures():
+            run_graph(self._graph, replace(request, recursion_limit=2 * len(replies) + 10), setup)
         last = self._marks[-1] if self._marks else _AfterTurn("", 0, 0)
         size = last.stored_bytes + self._backend.stored_bytes(
             "thread_id = 'replay' AND checkpoint_id > ?", last.newest_id
         )
-        self._marks.append(_AfterTurn(self._backend.store.counts("replay").newest_id, sum(self._answers), size))
+        self._marks.append(_AfterTurn(self._backend.store.tables.counts("replay").newest_id, sum(self._answers), size))
 
     def curve(self) -> Curve:
         calls = self._backend.calls.read("replay")
@@ -116,13 +114,13 @@ class _Replay:
         totals = tuple(m.answer_tokens + sum(cost for read, cost in costs if read <= m.newest_id) for m in self._marks)
         sizes = tuple(mark.stored_bytes for mark in self._marks)
         sent = sum(self._answers) + sum(self._counter(call.input) for call in calls)
-        return Curve(self._settings.strategy, totals, sizes, len(self._answers), len(calls), sent)
+        return Curve(self._built_in.strategy.name, totals, sizes, len(self._answers), len(calls), sent)
 
     def _reply(self, messages: list[AnyMessage]) -> AnyMessage:
         self._answers.append(self._counter(map(to_record, messages)))
         return to_langchain(self._replies.popleft())
 
-    def _results(self, state: graph.State) -> dict[str, Any]:
+    def _results(self, state: State) -> dict[str, Any]:
         results = []
         while self._replies[0].role == "tool":
             results.append(to_langchain(self._replies.popleft()))

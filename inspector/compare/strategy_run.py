@@ -9,16 +9,19 @@ from inspector.core.errors import ModelError, ProviderError
 from inspector.core.facts import pin
 from inspector.core.history import History
 from inspector.core.records import Checkpoint, Message
-from inspector.core.scenario import Question, Scenario, Settings
+from inspector.core.scenario import Question, Scenario
+from inspector.core.settings import Settings
 from inspector.graphs.built_in import langchain_counter
 from inspector.graphs.preview import preview
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice
 from inspector.models.conversion import to_langchain
-from inspector.stores.thread_reader import Progress
-from inspector.strategies.strategy import strategy_named
+from inspector.stores.source import Progress
+from inspector.strategies.catalog import strategy_named
+from inspector.strategies.strategy import Chat
+from inspector.threads.cache_keys import column_key
 from inspector.threads.conversation import Conversation
-from inspector.threads.workspace import Kind, Workspace, recipe_of
+from inspector.threads.workspace import Kind, Workspace
 
 DEFAULT_STRATEGIES = ("full", "trim", "summary-recent")
 _SWEEP_POINTS = 200
@@ -26,7 +29,7 @@ _SWEEP_POINTS = 200
 
 @dataclass(frozen=True)
 class StrategyRun:
-    """One column to be: a scenario under one set of settings."""
+    """One strategy, with its settings, to run on a scenario."""
 
     workspace: Workspace
     scenario: Scenario
@@ -36,17 +39,12 @@ class StrategyRun:
     kind: Kind = "compare"
 
     @cached_property
-    def recipe(self) -> str:
-        # Settings that a strategy never reads, and the questions, make no other thread.
-        strategy, settings = strategy_named(self.settings.strategy), self.settings
-        read = [getattr(settings, name) for name in ("strategy", "system", "input_budget", *strategy.uses)]
-        read += [settings.summary_rules, settings.send_summary] if strategy.summarizes else []
-        given = (self.scenario.messages, self.scenario.documents, self.scenario.tools)
-        return recipe_of(self.kind, given, read, strategy.version, self.model, tokens.counter().name)
+    def cache_key(self) -> str:
+        return column_key(self.kind, self.scenario, self.settings, self.model, tokens.counter().name)
 
     @property
     def history(self) -> History:
-        thread = self.workspace.find_by_key(self.recipe)
+        thread = self.workspace.find_by_key(self.cache_key)
         return self.workspace.backend.history(thread.id) if thread else History("", ())
 
     def calls_needed(self) -> int:
@@ -56,18 +54,20 @@ class StrategyRun:
         if loaded(history) or not strategy.compaction:
             return answers
         messages = [to_langchain(message) for message in self.scenario.messages]
-        return answers + bool(strategy.compaction(messages, "", self.settings, langchain_counter(tokens.counter()))[0])
+        chat = Chat(messages, [], strategy.numbers(self.settings), langchain_counter(tokens.counter()))
+        return answers + bool(strategy.compaction.plan(chat).to_summarize)
 
     def column(self, pinned: Sequence[str] = ()) -> Column:
         history, name = self.history, self.settings.strategy
         cells = [read_cell(history, question, pinned) for question in self.scenario.questions]
-        label = self.name or strategy_named(name).label
-        return read_column(self.name or name, label, self.settings, history, cells, tokens.counter())
+        strategy = strategy_named(name)
+        label, numbers = self.name or strategy.label, strategy.numbers(self.settings)
+        return read_column(self.name or name, label, self.settings, numbers, history, cells, tokens.counter())
 
     def run(self, question: Question) -> None:
         """Takes one question to its answer. A failure stays in the thread, where `column` finds it."""
-        thread = self.workspace.find_by_key(self.recipe) or self.workspace.create(
-            self.scenario, self.settings, self.kind, recipe=self.recipe
+        thread = self.workspace.find_by_key(self.cache_key) or self.workspace.create(
+            self.scenario, self.settings, self.kind, cache_key=self.cache_key
         )
         conversation = Conversation(
             self.workspace, replace(thread, settings=self.settings), self.model, metadata=COMPARED
@@ -79,11 +79,13 @@ class StrategyRun:
             conversation.resume(history.latest, answering=False)
         history = conversation.history
         end, answered = fork_end(history, question)
-        stop = [node for node in [strategy_named(self.settings.strategy).after] if node]  # it ends at the answer
+        stop = [
+            node for node in [strategy_named(self.settings.strategy).node("after")] if node
+        ]  # it ends at the answer
         if end is None:
-            conversation.send((Message("human", question.text),), loaded(history), interrupt_before=stop)
+            conversation.send((Message("human", question.text),), loaded(history), stop_before=stop)
         elif not answered:
-            conversation.resume(end, interrupt_before=stop)
+            conversation.resume(end, stop_before=stop)
 
 
 def run_comparison(runs: Sequence[StrategyRun], progress: Progress | None = None) -> None:

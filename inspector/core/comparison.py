@@ -1,7 +1,7 @@
 """A comparison's results, read from the threads that ran it: one column a strategy, one cell a question."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from inspector.core.costs import Counter, Work, break_even, work_of
@@ -10,7 +10,8 @@ from inspector.core.facts import Trace, earlier_than, pin, trace, unsupported_nu
 from inspector.core.history import History
 from inspector.core.messages import turn_start
 from inspector.core.records import Call, Checkpoint
-from inspector.core.scenario import Question, Scenario, Settings
+from inspector.core.scenario import Question, Scenario
+from inspector.core.settings import Settings
 from inspector.core.stored_vs_sent import StoredVsSent, compare_call, documents, state_read
 
 COMPARED = {"compared": True}  # marks a comparison's own checkpoints, as against what a user adds there in Inspect
@@ -37,6 +38,7 @@ class Column:
     name: str
     label: str
     settings: Settings
+    numbers: Mapping[str, int]  # the settings that its strategy reads
     history: History
     cells: tuple[Cell, ...]
     compaction: Work  # the part of the work done once, before any question
@@ -131,6 +133,7 @@ def read_column(
     name: str,
     label: str,
     settings: Settings,
+    numbers: Mapping[str, int],
     history: History,
     cells: Sequence[Cell],
     count: Counter,
@@ -138,7 +141,7 @@ def read_column(
     base = loaded(history)
     compaction = tuple(call for row in history.ancestry(base) for call in history.calls_at(row)) if base else ()
     work = work_of([*compaction, *(call for cell in cells for call in cell.calls)], count)
-    return Column(name, label, settings, history, tuple(cells), work_of(compaction, count), work)
+    return Column(name, label, settings, numbers, history, tuple(cells), work_of(compaction, count), work)
 
 
 def failure(history: History, checkpoint: Checkpoint) -> str:

@@ -21,5 +21,12 @@ class RecursionLimitError(ModelError):
     """A graph took more steps than it was allowed. What it did until then is saved."""
 
 
+class StoppedError(ModelError):
+    """The user pressed Stop."""
+
+    def __init__(self) -> None:
+        super().__init__("You stopped this run.")
+
+
 class ProviderError(ModelError):
     """The model's server failed or refused, so the next call may well fail too."""

@@ -3,20 +3,43 @@
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from inspector.core.changes import Change, diff_messages
 from inspector.core.messages import to_json
-from inspector.core.records import Call, Checkpoint, Named, Write
+from inspector.core.records import Call, Checkpoint, Named, Write, size_of
+
+_RECORD_BYTES = 2000  # a checkpoint or a call, without its messages
 
 
 @dataclass(frozen=True, eq=False)
 class History:
+    """One thread, whichever source it came from. Every view and every check starts from this."""
+
     thread_id: str
     checkpoints: tuple[Checkpoint, ...]  # every namespace, oldest first
     writes: tuple[Write, ...] = ()
     calls: tuple[Call, ...] = ()
+    secrets: frozenset[str] = field(default=frozenset(), repr=False)  # found in the store; call records mask them too
+
+    def with_calls(self, calls: tuple[Call, ...]) -> "History":
+        joined = replace(self, calls=calls)
+        vars(joined)["changes"] = self.changes  # the slowest index does not depend on the calls
+        return joined
+
+    @cached_property
+    def size(self) -> int:
+        """About how many bytes of memory this takes. Checkpoints share their messages and unchanged values."""
+        values: list[object] = [value for row in self.checkpoints for value in row.fields.values()]
+        values += [write.value for write in self.writes if write.channel != "messages"]
+        for change in self.changes.values():
+            values += [*change.added, *(after for _, after in change.edited)]
+        for call in self.calls:  # what a node adds to an input is at its start or its end
+            values += [call.output, call.tools, *call.input[:2], *call.input[-2:]]
+        references = sum(len(row.messages) for row in self.checkpoints) + sum(len(call.input) for call in self.calls)
+        records = len(self.checkpoints) + len(self.calls)
+        return _RECORD_BYTES * records + 8 * references + sum(map(size_of, {id(v): v for v in values}.values()))
 
     @cached_property
     def position(self) -> dict[str, int]:
@@ -193,6 +216,14 @@ class History:
     def errors(self, checkpoint: Checkpoint) -> list[str]:
         return [_told(write.value) for write in self.error_writes(checkpoint)]
 
+    def is_stuck(self, checkpoint: Checkpoint) -> bool:
+        """Whether a run ended here with nodes still to run, and nothing has continued it."""
+        return bool(checkpoint.next) and not self.children(checkpoint)
+
+    @property
+    def is_unfinished(self) -> bool:
+        return bool(self.checkpoints and self.latest.next)
+
     def interrupts(self, checkpoint: Checkpoint) -> list[str]:
         values = [write.value for write in self.writes_at(checkpoint) if write.channel == "__interrupt__"]
         return [_told(item) for value in values for item in (value if isinstance(value, list) else [value])]
@@ -252,9 +283,12 @@ class History:
         return next((child for child in ran if child.time >= call.started), ran[-1] if ran else end_of_run)
 
     def row_of(self, call: Call) -> Checkpoint | None:
-        """Where a call is shown: on the checkpoint it produced, or else on the one it read."""
+        """Where a call is shown: on the checkpoint that it or its retry produced, or else on the one it read."""
         read, end_of_run = self._place(call)
-        return self.result_of(call) or read or end_of_run
+        return self.result_of(call) or (read and self._retried(read, call)) or read or end_of_run
+
+    def _retried(self, read: Checkpoint, call: Call) -> Checkpoint | None:
+        return next((row for row in self.children(read) if row.source == "loop" and row.time >= call.started), None)
 
     @cached_property
     def unplaced_calls(self) -> tuple[Call, ...]:

@@ -1,11 +1,13 @@
 """The records that every source becomes and every view draws. No behaviour beyond naming their parts."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 REMOVE_ALL = "__remove_all__"
 MADE_UP_ID = "~"
+_MESSAGE_BYTES = 250  # without its texts
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,3 +132,26 @@ class Call:
 def is_cut_off(finish_reason: str) -> bool:
     """By its start, because LangChain joins a reason that a stream sends twice: `lengthlength`."""
     return finish_reason.lower().startswith(("length", "max_tokens", "max_output_tokens", "incomplete"))
+
+
+def finish_reason(metadata: Mapping[str, Any]) -> str:
+    """Why a reply ended, under the key that its provider uses."""
+    if metadata.get("status") in ("incomplete", "failed"):  # OpenAI's Responses API
+        return str(metadata["status"])
+    keys = ("finish_reason", "stop_reason", "done_reason", "stopReason")
+    return next((str(metadata[key]) for key in keys if metadata.get(key)), "")
+
+
+def size_of(value: object) -> int:
+    """About how many bytes of memory a message or a stored value takes."""
+    match value:
+        case Message():
+            texts = (value.text, value.blocks, value.id, *(call.arguments for call in value.tool_calls))
+            return _MESSAGE_BYTES + sum(map(sys.getsizeof, texts))
+        case Named():
+            return size_of(value.data)
+        case dict():
+            return sys.getsizeof(value) + sum(map(size_of, value.values()))
+        case list() | tuple():
+            return sys.getsizeof(value) + sum(map(size_of, value))
+    return sys.getsizeof(value)

@@ -1,14 +1,12 @@
-"""A conversation to run, and the settings that it runs under."""
+"""A conversation to run, with its questions and documents."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 from inspector.core.records import Message
 from inspector.core.words import content_words
 
 DEFAULT_BUDGET = 1000
-DEFAULT_INPUT_BUDGET = 1500
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,37 +31,6 @@ class Scenario:
     tools: tuple[str, ...] = ()
     documents: tuple[Passage, ...] = ()
     questions: tuple[Question, ...] = ()
-
-
-@dataclass(frozen=True, slots=True)
-class Settings:
-    strategy: str = "summarize"
-    budget: int = DEFAULT_BUDGET
-    keep: int = 4
-    trigger: int = 6
-    system: str = ""
-    summary_rules: str = ""
-    send_summary: bool = True
-    input_budget: int = 0  # 0: off
-
-
-def settings_json(settings: Settings) -> str:
-    return json.dumps(asdict(settings), ensure_ascii=False)
-
-
-def settings_from(text: str) -> Settings:
-    known = {field.name for field in fields(Settings)}
-    return Settings(**{name: value for name, value in json.loads(text).items() if name in known})
-
-
-def settings_for(scenario: Scenario, strategy: str = "summarize") -> Settings:
-    return Settings(
-        strategy=strategy,
-        budget=scenario.budget,
-        system=scenario.system,
-        summary_rules=scenario.summary_rules,
-        input_budget=DEFAULT_INPUT_BUDGET if scenario.documents else 0,
-    )
 
 
 def with_open_question(scenario: Scenario) -> Scenario:

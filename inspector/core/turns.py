@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from inspector.core.facts import conversation
 from inspector.core.history import History
+from inspector.core.messages import turn_start
 from inspector.core.records import Checkpoint, Message
 from inspector.core.scenario import Question, Scenario, with_open_question
 from inspector.core.summaries import is_summarizer
@@ -25,10 +26,44 @@ def opening_turns(scenario: Scenario) -> list[Turn]:
 
 
 def user_turns(history: History, checkpoint: Checkpoint) -> list[Turn]:
-    """A branch's inputs as they were first given, without ids and without later edits."""
-    inputs = (row for row in history.line(checkpoint) if history.node(row) == "__start__")
-    turns = (tuple(replace(message, id="") for message in history.changes[row.id].added) for row in inputs)
+    """A branch's inputs as they were first given, without the questions that were dropped unanswered."""
+    line = history.line(checkpoint)
+    dropped = {question.id for row in line if (question := dropped_question(history, row))}
+    inputs = (history.changes[row.id].added for row in line if history.node(row) == "__start__")
+    turns = (tuple(message for message in added if message.id not in dropped) for added in inputs)
     return [turn for turn in turns if turn]
+
+
+def open_question(checkpoint: Checkpoint) -> Message | None:
+    """The last human message, if the run has not answered it yet."""
+    if not checkpoint.next or checkpoint.source == "input" or not checkpoint.messages:
+        return None
+    question, *after = checkpoint.messages[turn_start(checkpoint.messages) :]
+    is_answered = any(message.role == "ai" and not message.tool_calls for message in after)
+    return question if question.role == "human" and not is_answered else None
+
+
+def dropped_question(history: History, row: Checkpoint) -> Message | None:
+    parent = history.parent(row) if row.source == "update" else None
+    question = open_question(parent) if parent else None
+    return question if question in history.changes[row.id].removed else None
+
+
+def manual_changes(history: History, rows: Sequence[Checkpoint]) -> list[Checkpoint]:
+    """The steps at which the user edited or removed something that playing the turns again would not repeat."""
+    updates = [row for row in rows if row.source == "update" and not dropped_question(history, row)]
+    return [row for row in updates if (before := history.before(row)) and _state(row) != _state(before)]
+
+
+def _state(row: Checkpoint) -> object:
+    return row.messages, row.summary
+
+
+def turn_end(history: History, checkpoint: Checkpoint) -> Checkpoint:
+    """The last checkpoint of this step's turn, on its branch."""
+    while checkpoint.next and (children := [row for row in history.children(checkpoint) if row.source != "input"]):
+        checkpoint = children[0]
+    return checkpoint
 
 
 def next_question(scenario: Scenario, history: History, checkpoint: Checkpoint | None) -> Question | None:
@@ -63,13 +98,12 @@ def turn_opening(history: History, checkpoint: Checkpoint) -> Checkpoint | None:
     return opening
 
 
-def landing(history: History) -> Checkpoint:
-    """The step to show after a run: its last answer or failure, or else the newest checkpoint."""
-    for row in reversed(history.ancestry(history.latest)):
-        if history.errors(row) and row is history.latest:
-            break
-        if any(not is_summarizer(history, call) for call in history.calls_at(row)):
+def landing(history: History, end: Checkpoint | None = None) -> Checkpoint:
+    """The step to show after a run that ended at `end`: where it stopped unfinished, or else its last answer."""
+    end = end or history.latest
+    for row in () if end.next else reversed(history.ancestry(end)):
+        if any(call.output and not is_summarizer(history, call) for call in history.calls_at(row)):
             return row
         if row.source in ("input", "update", "fork"):
             break
-    return history.latest
+    return end

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from functools import lru_cache
+
+from inspector.core.cache import memoize
 
 _STOP_WORDS = frozenset(
     re.findall(
@@ -56,7 +57,7 @@ def words(text: str) -> list[str]:
     return _WORD.findall(folded(text))
 
 
-@lru_cache(maxsize=50_000)
+@memoize(8, len)
 def stem(word: str) -> str:
     """Crude on purpose: `approved` and `approval` meet, and nothing has to be downloaded."""
     if not word.isalpha():

@@ -1,72 +1,81 @@
-"""Puts a scenario, its settings and a model together as a graph and its runtime context."""
+"""The built-in graph: a scenario, a strategy with its settings, and a model."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AnyMessage, RemoveMessage
 from langchain_core.runnables import Runnable, RunnableLambda
-from langgraph.checkpoint.base import BaseCheckpointSaver
-from langgraph.graph.state import CompiledStateGraph
 
 from inspector.core.costs import Counter
-from inspector.core.errors import ModelError
+from inspector.core.errors import InspectorError, ModelError
 from inspector.core.history import History
-from inspector.core.records import REMOVE_ALL, Call, Checkpoint, is_cut_off
-from inspector.core.scenario import Scenario, Settings
+from inspector.core.records import REMOVE_ALL, Call, Checkpoint, finish_reason, is_cut_off
+from inspector.core.scenario import Scenario
+from inspector.core.settings import INPUT_BUDGET, Settings, settings_json
 from inspector.core.stored_vs_sent import compare_with_state, tokens_by_part
-from inspector.graphs import nodes as graph
-from inspector.graphs.nodes import Setup
+from inspector.graphs.nodes import Setup, wire, wire_loader
+from inspector.graphs.running import Graph, Request, Saver, last_writer, run_graph
 from inspector.graphs.tools import tool_node, tools_named
+from inspector.models import tokens
+from inspector.models.choice import ModelChoice
 from inspector.models.conversion import to_record
-from inspector.recording.recorder import finish_reason
-from inspector.strategies.strategy import Count, Strategy, strategy_named
-
-Graph = CompiledStateGraph[Any, Any, Any, Any]
+from inspector.strategies.catalog import strategy_named
+from inspector.strategies.strategy import Count, Strategy
 
 
-def node_functions(strategy_name: str, *, documents: bool, answering: bool = True) -> dict[str, Any]:
-    """Every node but `tools`."""
-    strategy = strategy_named(strategy_name)
-    names = ["retrieve" if documents and answering else "", "answer" * answering, strategy.before or strategy.after]
-    return {name: getattr(graph, name) for name in names if name}
+@dataclass(frozen=True)
+class BuiltInGraph:
+    """Without `answering`, it takes a history and runs only the strategy's compaction on it."""
 
+    scenario: Scenario
+    settings: Settings
+    model: ModelChoice = ModelChoice()  # noqa: RUF009 - frozen
+    counter_name: str = field(default_factory=lambda: tokens.counter().name)
+    answering: bool = True
+    messages_key = "messages"
 
-def compile_graph(
-    scenario: Scenario, strategy_name: str, saver: BaseCheckpointSaver[str] | None, *, answering: bool = True
-) -> Graph:
-    """Without `answering`, a graph that takes a history and runs only the strategy's compaction on it."""
-    shape = _shape(strategy_name, scenario.tools * answering, bool(scenario.documents), answering)
-    return shape.copy({"checkpointer": saver})
+    @property
+    def strategy(self) -> Strategy:
+        return strategy_named(self.settings.strategy)
+
+    @property
+    def recorded_settings(self) -> str:
+        return settings_json(self.settings)
+
+    def compiled(self, saver: Saver | None) -> Graph:
+        shape = _shape(self.strategy, self.scenario.tools, bool(self.scenario.documents), self.answering)
+        return shape.copy({"checkpointer": saver})
+
+    def setup(self) -> Setup:
+        model, counter = self.model.build(), tokens.counter(self.counter_name)
+        tools, limit = tools_named(self.scenario.tools), self.settings.number(INPUT_BUDGET)
+        answerer: Runnable[Any, Any] = model.bind_tools(tools) if tools else model
+        if limit:
+            answerer = RunnableLambda(lambda messages: _checked(messages, limit, counter)) | answerer
+        summarizer = model | RunnableLambda(_complete_summary)
+        count = langchain_counter(counter)
+        return Setup(self.strategy, self.settings, answerer, summarizer, count, self.answering, self.scenario.documents)
+
+    def run(self, saver: Saver | None, request: Request) -> dict[str, Any]:
+        if self.strategy.counts_tokens and tokens.counter(self.counter_name).name != self.counter_name:
+            raise InspectorError(f"This thread trims by exact counts, which are missing now. {tokens.HOW_TO_GET_EXACT}")
+        return run_graph(self.compiled(saver), request, self.setup())
+
+    def writer(self, history: History, at: Checkpoint, *, ends_turn: bool = False) -> str | None:
+        if ends_turn or not at.next:
+            return self.strategy.last_node
+        if self.strategy.node("before") and at.next == ("answer",):
+            return self.strategy.node("before")
+        return last_writer(history, at)
 
 
 @lru_cache(maxsize=64)
-def _shape(strategy_name: str, tools: tuple[str, ...], documents: bool, answering: bool) -> Graph:
-    nodes = node_functions(strategy_name, documents=documents, answering=answering)
-    if tools:
-        nodes["tools"] = tool_node(tools_named(tools))
-    strategy = strategy_named(strategy_name)
-    return graph.wire(nodes, strategy.before, strategy.after).compile()
-
-
-def make_setup(
-    scenario: Scenario, settings: Settings, model: BaseChatModel, counter: Counter, *, answering: bool = True
-) -> Setup:
-    strategy = strategy_named(settings.strategy)
-    answerer: Runnable[Any, Any] = model.bind_tools(tools_named(scenario.tools)) if scenario.tools else model
-    if settings.input_budget:
-        answerer = RunnableLambda(lambda messages: _checked(messages, settings.input_budget, counter)) | answerer
-    return Setup(
-        settings=settings,
-        model=answerer,
-        summarizer=model | RunnableLambda(_complete_summary),
-        count=langchain_counter(counter),
-        select=strategy.select,
-        compaction=strategy.compaction,
-        skip_current_turn=answering and bool(strategy.before),
-        passages=scenario.documents,
-    )
+def _shape(strategy: Strategy, tools: tuple[str, ...], documents: bool, answering: bool) -> Graph:
+    if not answering:
+        return wire_loader(strategy).compile()
+    return wire(strategy, documents=documents, tools=tool_node(tools_named(tools)) if tools else None).compile()
 
 
 def removal(at: Checkpoint, ids: Sequence[str], messages_key: str = "messages") -> dict[str, Any]:
@@ -77,16 +86,6 @@ def removal(at: Checkpoint, ids: Sequence[str], messages_key: str = "messages") 
     if (covered := at.fields.get("summarized_through", "")) in ids:
         values["summarized_through"] = next((k for k in reversed(order[: order.index(covered)]) if k not in ids), "")
     return values
-
-
-def update_as(history: History, at: Checkpoint, strategy: Strategy | None) -> str | None:
-    """The node that `update_state` should write as, so that it leaves `next` as it was."""
-    if strategy and not at.next:
-        return strategy.last_node
-    if strategy and strategy.before and at.next == ("answer",):
-        return strategy.before
-    written_by = (history.node(row) for row in reversed(history.ancestry(at)))
-    return next((node.split(", ")[0] for node in written_by if node), None)
 
 
 def langchain_counter(counter: Counter) -> Count:

@@ -1,4 +1,4 @@
-"""The graph that every strategy runs in. "Show the code" copies these functions, so they use plain LangGraph only.
+"""The nodes and edges of the graph that every strategy runs in.
 
 The model and the settings arrive as runtime context, which LangGraph does not store; `configurable` it would.
 """
@@ -22,11 +22,14 @@ from inspector.core.prompt import (
     SUMMARY_REQUEST,
     SYSTEM_ID,
 )
-from inspector.core.scenario import Passage, Settings, best_passages
-from inspector.strategies.strategy import Count, Select, Upkeep
+from inspector.core.scenario import Passage, best_passages
+from inspector.core.settings import Settings
+from inspector.strategies.strategy import Chat, Count, Plan, Strategy
 
 
 class State(MessagesState):
+    """What the built-in graph stores."""
+
     summary: str
     summarized_through: str  # the id of the last message that the summary covers
     documents: list[Document]
@@ -34,13 +37,14 @@ class State(MessagesState):
 
 @dataclass
 class Setup:
+    """The runtime context of the built-in graph."""
+
+    strategy: Strategy
     settings: Settings
     model: Runnable[Any, Any]  # answers, with any tools bound
     summarizer: Runnable[Any, Any]
     count: Count
-    select: Select
-    compaction: Upkeep | None = None
-    skip_current_turn: bool = False  # compaction that runs before the answer leaves the question alone
+    answering: bool = True  # False: the messages are a history with no question yet
     passages: Sequence[Passage] = ()
 
 
@@ -50,16 +54,27 @@ def split_turn(messages: list[AnyMessage]) -> tuple[list[AnyMessage], list[AnyMe
     return messages[:start], messages[start:]
 
 
+def _chat(state: State, setup: Setup) -> Chat:
+    earlier, current = split_turn(state["messages"]) if setup.answering else (state["messages"], [])
+    numbers = setup.strategy.numbers(setup.settings)
+    return Chat(earlier, current, numbers, setup.count, state.get("summarized_through", ""))
+
+
 def model_input(state: State, setup: Setup) -> list[AnyMessage]:
-    earlier, current = split_turn(state["messages"])
+    earlier, current = split_turn(setup.strategy.select(_chat(state, setup)))
     messages: list[AnyMessage] = [SystemMessage(setup.settings.system, id=SYSTEM_ID)] if setup.settings.system else []
     if state.get("summary") and setup.settings.send_summary:
         messages.append(HumanMessage(SUMMARY_LEAD + state["summary"], id=SUMMARY_ID))
-    messages += setup.select(earlier, setup.settings, setup.count)
+    messages += earlier
     if state.get("documents"):
-        passages = "\n".join(f"[{d.metadata['source']}] {d.page_content}" for d in state["documents"])
-        messages.append(HumanMessage(EVIDENCE_LEAD + passages, id=EVIDENCE_ID))
+        passages = [(document.metadata["source"], document.page_content) for document in state["documents"]]
+        messages.append(HumanMessage(evidence_text(passages), id=EVIDENCE_ID))
     return messages + current
+
+
+def evidence_text(passages: Sequence[tuple[str, str]]) -> str:
+    """Each passage is its source and its text."""
+    return EVIDENCE_LEAD + "\n".join(f"[{source}] {text}" for source, text in passages) if passages else ""
 
 
 def answer(state: State, runtime: Runtime[Setup]) -> dict[str, Any]:
@@ -72,62 +87,71 @@ def retrieve(state: State, runtime: Runtime[Setup]) -> dict[str, Any]:
     return {"documents": [Document(passage.text, metadata={"source": passage.source}) for passage in found]}
 
 
-def due(state: State, setup: Setup) -> tuple[list[AnyMessage], list[AnyMessage]]:
-    """What the strategy wants summarized, and what it wants removed."""
-    messages = split_turn(state["messages"])[0] if setup.skip_current_turn else state["messages"]
-    covered = state.get("summarized_through", "")
-    return setup.compaction(messages, covered, setup.settings, setup.count) if setup.compaction else ([], [])
+def due(state: State, setup: Setup) -> Plan:
+    compaction = setup.strategy.compaction
+    return compaction.plan(_chat(state, setup)) if compaction else Plan()
 
 
 def summarize(state: State, runtime: Runtime[Setup]) -> dict[str, Any]:
-    to_summarize, to_remove = due(state, runtime.context)
-    if not to_summarize:
+    plan = due(state, runtime.context)
+    if not plan.to_summarize:
         return {}
     request: list[AnyMessage] = [SystemMessage(runtime.context.settings.summary_rules, id=SYSTEM_ID)]
     if state.get("summary"):
         request.append(HumanMessage(SUMMARY_LEAD + state["summary"], id=SUMMARY_ID))
-    request += [*to_summarize, HumanMessage(SUMMARY_REQUEST, id=REQUEST_ID)]
+    request += [*plan.to_summarize, HumanMessage(SUMMARY_REQUEST, id=REQUEST_ID)]
     return {
         "summary": str(runtime.context.summarizer.invoke(request).text),
-        "summarized_through": to_summarize[-1].id,
-        "messages": [RemoveMessage(id=str(message.id)) for message in to_remove],
+        "summarized_through": plan.to_summarize[-1].id,
+        "messages": [RemoveMessage(id=str(message.id)) for message in plan.to_remove],
     }
 
 
 def delete(state: State, runtime: Runtime[Setup]) -> dict[str, Any]:
-    return {"messages": [RemoveMessage(id=str(message.id)) for message in due(state, runtime.context)[1]]}
+    return {"messages": [RemoveMessage(id=str(message.id)) for message in due(state, runtime.context).to_remove]}
 
 
 def when_due(node: str, otherwise: str) -> Callable[[State], str]:
     def route(state: State) -> str:
         # update_state follows the edges too, but has no runtime. The node then decides for itself when it runs.
         runtime = get_runtime(Setup)
-        return node if node and (runtime is None or any(due(state, runtime.context))) else otherwise
+        return node if node and (runtime is None or due(state, runtime.context) != Plan()) else otherwise
 
     return route
 
 
-def wire(nodes: dict[str, Any], before: str = "", after: str = "") -> StateGraph[State, Setup]:
-    """retrieve, compaction before, answer with its tool loop, compaction after: whichever of these are given."""
+_COMPACTION_NODES = {"summarize": summarize, "delete": delete}
+
+
+def wire(strategy: Strategy, *, documents: bool, tools: Any = None) -> StateGraph[State, Setup]:
+    """retrieve, compaction before, answer with its tool loop, compaction after: whichever of these are needed."""
     builder = StateGraph(State, context_schema=Setup)
-    for name, node in nodes.items():
-        builder.add_node(name, node)
-    if "answer" not in nodes:  # a history with no question yet
-        builder.add_conditional_edges(START, when_due(before or after, END), [*nodes, END])
-        return builder
+    before, after = strategy.node("before"), strategy.node("after")
     first = START
-    if "retrieve" in nodes:
-        builder.add_edge(START, first := "retrieve")
+    if documents:
+        builder.add_node(retrieve).add_edge(START, first := "retrieve")
+    builder.add_node(answer)
+    if strategy.compaction:
+        builder.add_node(_COMPACTION_NODES[strategy.compaction.node])
     if before:
         builder.add_conditional_edges(first, when_due(before, "answer"), [before, "answer"])
     builder.add_edge(before or first, "answer")
+    if tools:
+        builder.add_node("tools", tools).add_edge("tools", "answer")
 
     def after_answer(state: State) -> str:
-        if "tools" in nodes and state["messages"] and getattr(state["messages"][-1], "tool_calls", None):
+        if tools and state["messages"] and getattr(state["messages"][-1], "tool_calls", None):
             return "tools"
         return when_due(after, END)(state)
 
-    builder.add_conditional_edges("answer", after_answer, [*(name for name in ("tools", after) if name in nodes), END])
-    if "tools" in nodes:
-        builder.add_edge("tools", "answer")
-    return builder
+    targets = [name for name in ("tools", after) if name in builder.nodes]
+    return builder.add_conditional_edges("answer", after_answer, [*targets, END])
+
+
+def wire_loader(strategy: Strategy) -> StateGraph[State, Setup]:
+    """Takes a history with no question yet, and runs only the strategy's compaction on it."""
+    builder = StateGraph(State, context_schema=Setup)
+    node = strategy.compaction.node if strategy.compaction else ""
+    if node:
+        builder.add_node(_COMPACTION_NODES[node])
+    return builder.add_conditional_edges(START, when_due(node, END), [*builder.nodes, END])

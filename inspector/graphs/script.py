@@ -1,57 +1,74 @@
-"""A stand-alone script that repeats a branch. It needs no key and nothing from this package."""
+"""A stand-alone script that repeats a branch with the take-away code. It needs no key and nothing from us."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from string import Template
 from textwrap import indent
 
-from inspector.core.costs import EXACT
 from inspector.core.history import History
 from inspector.core.messages import openai_form
 from inspector.core.records import Checkpoint, Message
-from inspector.core.scenario import Scenario, settings_from
-from inspector.graphs.built_in import node_functions, update_as
-from inspector.graphs.excerpts import needed_by
-from inspector.strategies import strategy as strategies
-from inspector.threads.workspace import Thread
+from inspector.core.settings import settings_from
+from inspector.core.stored_vs_sent import documents
+from inspector.graphs.built_in import BuiltInGraph
+from inspector.graphs.nodes import evidence_text
+from inspector.graphs.take_away import take_away
 
 
-def script_for(thread: Thread, history: History, checkpoint: Checkpoint) -> str:
-    line, scenario = history.line(checkpoint), thread.scenario
-    strategy = strategies.strategy_named(thread.settings.strategy)
-    replies = [call.output for row in line for call in history.calls_at(row) if call.output]
-    exact = 'ChatOpenAI(model="gpt-4o-mini", api_key="unused").get_num_tokens_from_messages'
-    body = Template(Path(__file__).with_name("script.py.template").read_text("utf-8")).substitute(
-        replies=_listed(replies),
-        settings="".join(f"    {name}={value!r},\n" for name, value in asdict(thread.settings).items()),
-        count=exact if thread.counter == EXACT else "lambda messages: count_tokens_approximately(messages)",
-        tools=f"  # a real one also needs .bind_tools([{', '.join(scenario.tools)}])" if scenario.tools else "",
-        select=_select(strategy),
-        compaction=_upkeep(strategy),
-        skip=bool(strategy.before),
-        passages=list(scenario.documents),
-        wiring=_wiring(scenario, thread.settings.strategy),
-        steps="\n".join(_steps(thread, history, line)),
+def script_for(graph: BuiltInGraph, history: History, checkpoint: Checkpoint) -> str:
+    line = history.line(checkpoint)
+    calls = [call for row in line for call in history.calls_at(row) if call.output]
+    if calls and calls[0].settings:
+        graph = replace(graph, settings=settings_from(calls[0].settings))
+    results = [message for row in line if history.node(row) == "tools" for message in history.changes[row.id].added]
+    found = [documents(row) for row in line if history.node(row) == "retrieve"]
+    return Template(Path(__file__).with_name("script.py.template").read_text("utf-8")).substitute(
+        snippet=take_away(graph.settings, graph.counter_name),
+        replies=_listed([call.output for call in calls if call.output]),
+        results={message.tool_call_id: message.text for message in results},
+        passages=[evidence_text([(d["metadata"]["source"], d["page_content"]) for d in each]) for each in found],
+        steps="\n".join([_build(graph), *_steps(graph, history, line)]),
     )
-    heading = f'"""A conversation under the {strategy.label} strategy, on plain LangGraph. Prints each model input."""'
-    return f"{heading}\n\n{needed_by(body)}\n\n\n{body}"
 
 
-def _select(strategy: strategies.Strategy) -> str:
-    own = f"lambda earlier, *_: runpy.run_path({strategy.file!r})[{strategy.label!r}](earlier)"
-    return own if strategy.file else strategy.select.__name__
+def _build(graph: BuiltInGraph) -> str:
+    retrieves = bool(graph.scenario.documents)
+    before = filter(None, ["retrieve" if retrieves else "", graph.strategy.node("before")])
+    answer = "answer_with_evidence" if retrieves else "answer"
+    return f"graph = build([{', '.join(before)}], {answer}, {graph.strategy.node('after') or None})"
 
 
-def _upkeep(strategy: strategies.Strategy) -> str:
-    return strategy.compaction.__name__ if strategy.compaction else "None"
+def _steps(graph: BuiltInGraph, history: History, line: Sequence[Checkpoint]) -> Iterator[str]:
+    calls_made = 0
+    for first, ran in _segments(history, line):
+        calls = [call for row in ran for call in history.calls_at(row) if call.output]
+        calls_made += len(calls)
+        used = replace(graph, settings=settings_from(calls[0].settings)) if calls and calls[0].settings else graph
+        if (snippet := take_away(used.settings, used.counter_name)) != take_away(graph.settings, graph.counter_name):
+            graph = used
+            yield f"\n# The settings were changed here.\n{snippet}\n{_build(graph)}"
+        if first.source == "update" and (before := history.before(first)):
+            yield from _update(history, before, first, graph.writer(history, before, ends_turn=not first.next))
+        is_input, last = history.node(first) == "__start__", ran[-1] if ran else first
+        given = f"{{'messages': {_listed(history.changes[first.id].added)}}}" if is_input else "None"
+        if is_input and not last.next and "answer" not in map(history.node, ran):
+            yield from _load(graph, given)
+        elif last.next and (ran or is_input):
+            yield f"run_until({given}, {last.next[0]!r}, {calls_made})"
+        elif ran or is_input:
+            yield f"graph.invoke({given}, config)"
 
 
-def _wiring(scenario: Scenario, strategy_name: str) -> str:
-    strategy = strategies.strategy_named(strategy_name)
-    nodes = [f"{name!r}: {name}" for name in node_functions(strategy_name, documents=bool(scenario.documents))]
-    nodes += [f"'tools': tool_node([{', '.join(scenario.tools)}])"] if scenario.tools else []
-    return f"wire({{{', '.join(nodes)}}}, before={strategy.before!r}, after={strategy.after!r})"
+def _load(graph: BuiltInGraph, given: str) -> Iterator[str]:
+    """A history with no question yet. Only the compaction runs on it."""
+    strategy = graph.strategy
+    yield f"graph.update_state(config, {given}, as_node={strategy.last_node!r})"
+    if strategy.compaction:
+        yield "state = graph.get_state(config).values"
+        if strategy.node("before"):
+            yield "state['messages'].append(HumanMessage('the question to come'))"
+        yield f"graph.update_state(config, {strategy.compaction.node}(state), as_node={strategy.last_node!r})"
 
 
 def _update(history: History, before: Checkpoint, row: Checkpoint, as_node: str | None) -> Iterator[str]:
@@ -68,36 +85,6 @@ def _update(history: History, before: Checkpoint, row: Checkpoint, as_node: str 
     if "ids[" in values:
         yield "ids = [message.id for message in graph.get_state(config).values['messages']]"
     yield f"graph.update_state(config, {{{values}}}, as_node={as_node!r})"
-
-
-def _steps(thread: Thread, history: History, line: Sequence[Checkpoint]) -> Iterator[str]:
-    strategy = strategies.strategy_named(thread.settings.strategy)
-    settings = thread.settings
-    for first, ran in _segments(history, line):
-        change = history.changes[first.id]
-        calls = [call for row in ran for call in history.calls_at(row) if call.settings]
-        if calls and (used := settings_from(calls[0].settings)) != settings:
-            changed = ", ".join(f"{k}={v!r}" for k, v in asdict(used).items() if v != getattr(settings, k))
-            yield f"setup.settings = replace(setup.settings, {changed})"
-            if used.strategy != settings.strategy:
-                strategy = strategies.strategy_named(used.strategy)
-                compaction = f"compaction={_upkeep(strategy)}, skip_current_turn={bool(strategy.before)}"
-                yield f"setup = replace(setup, select={_select(strategy)}, {compaction})"
-                yield f"graph = {_wiring(thread.scenario, used.strategy)}.compile(graph.checkpointer)"
-            settings = used
-        if first.source == "update" and (before := history.before(first)):
-            yield from _update(history, before, first, update_as(history, before, strategy))
-        given = f"{{'messages': {_listed(change.added)}}}" if history.node(first) == "__start__" else "None"
-        last = ran[-1] if ran else first
-        if given != "None" and not last.next and "answer" not in map(history.node, ran):  # a history, loaded alone
-            compaction = ", ".join(f"{name!r}: {name}" for name in [strategy.before or strategy.after] if name)
-            yield f"loader = wire({{{compaction}}}, {strategy.before or strategy.after!r}).compile(graph.checkpointer)"
-            yield f"loader.invoke({given}, config, context=replace(setup, skip_current_turn=False))"
-        elif last.next:  # it stopped part-way, so go a node at a time
-            inputs = [given] * (given != "None") + ["None"] * len(ran)
-            yield from (f"graph.invoke({each}, config, context=setup, interrupt_before='*')" for each in inputs)
-        elif ran or given != "None":
-            yield f"graph.invoke({given}, config, context=setup)"
 
 
 def _segments(history: History, line: Sequence[Checkpoint]) -> list[tuple[Checkpoint, list[Checkpoint]]]:

@@ -1,6 +1,5 @@
 """A user's own graph or strategy, loaded from a file named on the command line and never from the browser."""
 
-import copy
 import importlib.util
 import sys
 from functools import cache
@@ -10,19 +9,23 @@ from types import ModuleType
 from typing import Any
 
 from langchain_core.messages import AnyMessage, convert_to_messages
-from langgraph.checkpoint.base import BaseCheckpointSaver
-from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
-from langgraph.graph import StateGraph, add_messages
+from langgraph.graph import StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
 from inspector.core.errors import InspectorError, ModelError
-from inspector.core.scenario import Settings
 from inspector.core.secrets import redact
-from inspector.graphs.built_in import Graph
+from inspector.graphs.user_graph import UserGraph, messages_key_of
 from inspector.paths import user_path
-from inspector.strategies.strategy import STRATEGIES, Count, Strategy, strategy_named
+from inspector.strategies.catalog import STRATEGIES, strategy_named
+from inspector.strategies.strategy import Chat, Strategy
 
-GRAPHS: dict[str, Graph] = {}
+GRAPHS: dict[str, UserGraph] = {}
+_STRATEGY_CODE = """
+def to_send(state):
+    earlier, current = split_turn(state["messages"])
+    return convert_to_messages(runpy.run_path({file!r})[{name!r}](earlier)) + current
+"""
+_files: dict[str, Path] = {}  # where each of the user's strategies is defined
 
 
 def resolve_strategy(name: str) -> str:
@@ -34,23 +37,31 @@ def resolve_strategy(name: str) -> str:
     if not callable(function):
         raise InspectorError(f"{name} is not a function. It should take a list of messages and return one.")
     file = user_path(name.rpartition(":")[0]).resolve()
-    if label in STRATEGIES and (other := STRATEGIES[label].file) != str(file):
+    if label in STRATEGIES and (other := _files.get(label)) != file:
         taken = f"a strategy in {other}" if other else "a built-in strategy"
         raise InspectorError(f"{label!r} is the name of {taken}. Rename your function.")
 
-    def select(earlier: list[AnyMessage], settings: Settings, count: Count) -> list[AnyMessage]:
+    def select(chat: Chat) -> list[AnyMessage]:
         try:
             # Copies, so that a function which edits messages in place cannot change the state.
-            chosen = function([message.model_copy(deep=True) for message in earlier])
+            chosen = function([message.model_copy(deep=True) for message in chat.earlier])
             if not isinstance(chosen, list | tuple):
                 raise TypeError(f"it returned {type(chosen).__name__}, not a list of messages")
-            return convert_to_messages(chosen)  # type: ignore[return-value]
+            return [*convert_to_messages(chosen), *chat.current]  # type: ignore[list-item]
         except Exception as error:
             raise ModelError(f"Your strategy {label} failed: {_told(error)}") from None
 
     about = (function.__doc__ or "Your own function picks the earlier messages to send.").strip().splitlines()[0]
-    explanation, version = about.replace("{", "{{").replace("}", "}}"), sha256(file.read_bytes()).hexdigest()
-    STRATEGIES[label] = Strategy(label, explanation, select, file=str(file), version=version)
+    STRATEGIES[label] = Strategy(
+        name=label,
+        label=label,
+        explanation=about,
+        select=select,
+        code=_STRATEGY_CODE.format(file=str(file), name=label),
+        reason=f"left out by your function {label}",
+        version=sha256(file.read_bytes()).hexdigest(),
+    )
+    _files[label] = file
     return label
 
 
@@ -63,23 +74,9 @@ def load_graph(spec: str) -> str:
         raise InspectorError(f"{spec} does not compile: {error}") from None
     if not isinstance(graph, CompiledStateGraph):
         raise InspectorError(f"{spec} is a {type(found).__name__}, not a StateGraph or a compiled one.")
-    messages_key(graph)
     file, _, name = spec.rpartition(":")
-    GRAPHS[key := f"{Path(file).name}:{name}"] = graph
+    GRAPHS[key := f"{Path(file).name}:{name}"] = UserGraph(graph, messages_key_of(graph))
     return key
-
-
-def messages_key(graph: Graph) -> str:
-    reduced = (name for name, channel in graph.channels.items() if getattr(channel, "operator", None) is add_messages)
-    if key := "messages" if "messages" in graph.channels else next(reduced, None):
-        return key
-    raise InspectorError('The graph has no "messages" key and none that uses add_messages, so a chat cannot drive it.')
-
-
-def on_saver(graph: Graph, saver: BaseCheckpointSaver[str]) -> Graph:
-    trusting = copy.copy(saver)  # the same connection and lock, but able to rebuild the user's own classes
-    trusting.serde = JsonPlusSerializer()
-    return graph.copy({"checkpointer": trusting})
 
 
 def _load(spec: str) -> Any:

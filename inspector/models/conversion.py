@@ -1,7 +1,7 @@
 """Between live LangChain and LangGraph objects and our records."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
@@ -35,9 +35,7 @@ def to_langchain(message: Message) -> AnyMessage:
     return HumanMessage(**fields)
 
 
-def from_snapshot(
-    snapshot: "StateSnapshot", earlier: Checkpoint | None = None, record: Callable[[BaseMessage], Message] = to_record
-) -> Checkpoint:
+def from_snapshot(snapshot: "StateSnapshot", earlier: Checkpoint | None = None) -> Checkpoint:
     place = snapshot.config["configurable"]
     blank = Checkpoint(
         id=place["checkpoint_id"],
@@ -47,16 +45,16 @@ def from_snapshot(
         metadata=dict(snapshot.metadata or {}),
         next=snapshot.next,
     )
-    return to_checkpoint(blank, plain_state(snapshot.values, record), earlier)
+    return to_checkpoint(blank, plain_state(snapshot.values), earlier)
 
 
-def plain_state(values: Mapping[str, Any], record: Callable[[BaseMessage], Message] = to_record) -> dict[str, Any]:
+def plain_state(values: Mapping[str, Any]) -> dict[str, Any]:
     """Live values as a store's reader would give them."""
     from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
     def convert(value: Any) -> Any:
         if isinstance(value, list) and all(issubclass(kind, BaseMessage) for kind in set(map(type, value))):
-            return list(map(record, value))
+            return list(map(to_record, value))
         return Decoder().decode(*JsonPlusSerializer().dumps_typed(value))
 
     return {name: convert(value) for name, value in values.items()}

@@ -6,9 +6,10 @@ a server may echo the key in its error.
 
 import os
 import re
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import openai
@@ -17,12 +18,13 @@ from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResu
 from langchain_openai import ChatOpenAI
 from pydantic import PrivateAttr, SecretStr
 
-from inspector.core.errors import InspectorError, ProviderError
+from inspector.core.errors import InspectorError, ProviderError, StoppedError
+from inspector.core.records import finish_reason
 from inspector.core.secrets import redact
 from inspector.core.truncation import is_context_overflow
 from inspector.core.words import shortened
-from inspector.models.choice import ModelChoice
-from inspector.recording.recorder import finish_reason
+from inspector.models.endpoint import Endpoint
+from inspector.models.waiting import in_background, wait_for
 
 _REASONING_MODELS = ("gpt-5", "gpt-6", "o1", "o3", "o4")  # for versions of them that have no profile
 _BAD_KEY = re.compile(
@@ -44,11 +46,12 @@ class _ReplyError(Exception):
 class Provider(ChatOpenAI):
     """Any server with OpenAI's API."""
 
-    _choice: ModelChoice = PrivateAttr()
+    _choice: Endpoint = PrivateAttr()
+    _last_content: float = PrivateAttr(0)  # when the server last sent more than a keep-alive
 
     def _generate(self, *arguments: Any, **options: Any) -> ChatResult:
         with self._explained():
-            result = super()._generate(*arguments, **options)
+            result = wait_for(partial(super()._generate, *arguments, **options), self._choice.stop, self._is_overdue)
             if not result.generations:
                 raise ValueError("no choices")
             _finish_reason(result.generations[0])
@@ -64,20 +67,36 @@ class Provider(ChatOpenAI):
     def _stream(self, *arguments: Any, **options: Any) -> Iterator[ChatGenerationChunk]:
         with self._explained():
             finished = began = False
-            for chunk in super()._stream(*arguments, **options):
+            stream = partial(super()._stream, *arguments, **options)
+            for chunk in in_background(stream, self._choice.stop, self._is_overdue):
                 began = True
+                if chunk.message.content:
+                    self._last_content = time.monotonic()
                 finished = bool(_finish_reason(chunk) or chunk.message.response_metadata.get("status")) or finished
                 yield chunk
             if not finished:
                 raise ConnectionError() if began else ValueError("no chunks")
+
+    def _convert_chunk_to_generation_chunk(self, chunk: dict[str, Any], *arguments: Any) -> ChatGenerationChunk | None:
+        """Reasoning and tool calls are content too, and LangChain drops the reasoning."""
+        deltas = [choice.get("delta") or {} for choice in chunk.get("choices") or ()]
+        if any(value for delta in deltas for name, value in delta.items() if name != "role"):
+            self._last_content = time.monotonic()
+        return super()._convert_chunk_to_generation_chunk(chunk, *arguments)
+
+    def _is_overdue(self) -> bool:
+        return time.monotonic() - self._last_content > self._choice.timeout
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             if self._choice.before_call:
                 self._choice.before_call()
+            self._last_content = time.monotonic()
             yield
         except Exception as error:
+            if isinstance(error, StoppedError | TimeoutError):
+                self.root_client.close()  # ends the request that is still waiting
             raise CallError(str(error) if isinstance(error, InspectorError) else explain(error, self._choice)) from None
 
 
@@ -88,7 +107,7 @@ def _finish_reason(generation: ChatGeneration) -> str:
     return reason
 
 
-def connect(choice: ModelChoice, *, streaming: bool) -> Provider:
+def connect(choice: Endpoint) -> Provider:
     key = choice.key or "none"  # left out, the client would send OPENAI_API_KEY to this address
     options = _model_options(choice)
     if not choice.preset.is_openai:
@@ -104,7 +123,7 @@ def connect(choice: ModelChoice, *, streaming: bool) -> Provider:
         api_key=SecretStr(key),
         timeout=choice.timeout,
         max_retries=0,  # a retry is a second call, which the user decides on
-        streaming=streaming,
+        http_client=openai.DefaultHttpxClient(),  # its own, so that it can be closed
         stream_usage=True,
         **options,
     )
@@ -112,7 +131,7 @@ def connect(choice: ModelChoice, *, streaming: bool) -> Provider:
     return model
 
 
-def _model_options(choice: ModelChoice) -> dict[str, Any]:
+def _model_options(choice: Endpoint) -> dict[str, Any]:
     """What a model accepts, from LangChain's model profiles."""
     name = choice.name.removeprefix("openai/")
     profile = model_profile(name)
@@ -137,7 +156,7 @@ def _account_headers() -> list[str]:
     return ["OpenAI-Organization", "OpenAI-Project", *(name for name in custom if name.lower() != "authorization")]
 
 
-def explain(error: Exception, choice: ModelChoice) -> str:
+def explain(error: Exception, choice: Endpoint) -> str:
     address, kind = choice.base_url, type(error).__name__
     if isinstance(error, openai.APITimeoutError) or "Timeout" in kind:
         return f"{address} sent nothing for {choice.timeout:g} seconds. Check the server, or use a faster model."
@@ -161,7 +180,7 @@ def _causes(details: Any) -> list[object]:
     return [details[key] for key in ("raw", "reasons") if details.get(key)]
 
 
-def _cause(status: int, said: str, choice: ModelChoice) -> str:
+def _cause(status: int, said: str, choice: Endpoint) -> str:
     address = choice.base_url
     if status == 401 or (status == 403 and _BAD_KEY.search(said)):
         return f"{address} refused the key. Check that it is complete, and that it belongs to this provider."

@@ -1,4 +1,4 @@
-"""The rule-based stand-in as a real chat model. Its rules are in `core.standin`."""
+"""The rule-based stand-in as a real chat model. Its rules are in `standin/`."""
 
 from collections.abc import Sequence
 from typing import Any

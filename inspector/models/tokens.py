@@ -5,13 +5,14 @@ import os
 import re
 import threading
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from hashlib import sha1
 from pathlib import Path
 
+from inspector.core.cache import memoize
 from inspector.core.costs import ESTIMATE, EXACT, Counter
 from inspector.core.messages import OPENAI_ROLES, block_texts
-from inspector.core.records import Message
+from inspector.core.records import Message, size_of
 
 HOW_TO_GET_EXACT = (
     "For exact counts, start the app once with a network connection, or point TIKTOKEN_CACHE_DIR at a folder "
@@ -74,7 +75,7 @@ def _length(text: str) -> int:
     return sum(len(_encoders[0](piece)) for piece in (*pieces[::2], *runs))
 
 
-@lru_cache(maxsize=50_000)
+@memoize(32, size_of)
 def _exact(message: Message) -> int:
     blocks = json.loads(message.blocks) if message.blocks else [message.text]
     texts = [OPENAI_ROLES.get(message.role, message.role), *block_texts(blocks)]
@@ -87,7 +88,7 @@ def _exact(message: Message) -> int:
     return total + (_length(message.name) + 1 if message.name else 0)
 
 
-@lru_cache(maxsize=50_000)
+@memoize(32, size_of)
 def _approximate(message: Message) -> int:
     from langchain_core.messages.utils import count_tokens_approximately
 

@@ -17,9 +17,9 @@ from pathlib import Path
 from typing import Any
 
 from inspector.core.errors import LockedError, logger
-from inspector.core.records import Call, Message
+from inspector.core.records import Call, size_of
 from inspector.core.secrets import redact
-from inspector.database.connection import SqliteDatabase
+from inspector.database.sqlite import SqliteDatabase
 from inspector.paths import user_path
 from inspector.recording.log_writer import save
 
@@ -124,7 +124,7 @@ class CallsFile:
         """A conversation's calls repeat its messages, so each distinct one is kept and counted once."""
         thread_id, call = self._queue.pop()
         new = {part for part in (*call.input, call.output, call.tools, call.error) if part not in self._shared}
-        size = _RECORD_BYTES + sys.getsizeof(call.input) + sum(map(_size, new))
+        size = _RECORD_BYTES + sys.getsizeof(call.input) + sum(map(size_of, new))
         if self._queue_bytes + size > QUEUE_BYTES:
             self._drop(call, f"{self._path} is locked, and {QUEUE_BYTES >> 20} MB of records are already waiting")
             return
@@ -159,13 +159,6 @@ class CallsFile:
         if self._dropped > self._reported:
             logger.warning("Recorder dropped %d model calls for %s.", self._dropped - self._reported, self._path)
         self._reported = self._dropped
-
-
-def _size(part: Message | str | None) -> int:
-    if not isinstance(part, Message):
-        return sys.getsizeof(part)
-    texts = (part.text, part.blocks, part.id, *(call.arguments for call in part.tool_calls))
-    return _RECORD_BYTES // 4 + sum(map(sys.getsizeof, texts))
 
 
 def _on_event_loop() -> bool:

@@ -1,31 +1,22 @@
-"""The format of call records, and reading them. `runtime.calllog` writes them.
+"""The format of call records, and reading them. `log_writer.py` writes them.
 
 Each distinct message is saved once a thread, under a digest. An input is a list of steps over the input of an
 earlier call: `[start, stop]` copies a run of it, and a digest adds a message. So the records grow linearly.
 """
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict
 
 from inspector.core.errors import InspectorError
 from inspector.core.records import Call, Message, ToolCall, Usage
 from inspector.core.secrets import MASK
+from inspector.database.format import check_format
 from inspector.stores.decode import stored_forms
-from inspector.stores.sqlite import Source, open_source
-from inspector.stores.tables import Store
-
-FORMAT_VERSION = 1
+from inspector.stores.search import Match, Needle
+from inspector.stores.sqlite import ReadOnlySql
 
 Step = str | list[int]
-
-
-def check_format(label: str, version: int) -> None:
-    if version > FORMAT_VERSION:
-        raise InspectorError(
-            f"{label} was written by a newer State Inspector (format {version}; this one reads up to "
-            f"{FORMAT_VERSION}). Upgrade to open it. Nothing was changed."
-        )
 
 
 def message_body(message: Message) -> str:
@@ -45,42 +36,50 @@ def steps_from(base: Sequence[str], digests: Sequence[str]) -> list[Step]:
 
 
 class CallLog:
-    def __init__(self, source: Source) -> None:
-        if not source.columns("inspector_format"):
-            raise InspectorError(f"{source.label} holds no call records. Name the file that was given to Recorder.")
-        for (version,) in source.query("SELECT version FROM inspector_format"):
-            check_format(source.label, version)
-        self.source = source
+    """The call records in one database, read-only."""
+
+    def __init__(self, db: ReadOnlySql) -> None:
+        if not db.columns("inspector_format"):
+            raise InspectorError(f"{db.label} holds no call records. Name the file that was given to Recorder.")
+        for (version,) in db.query("SELECT version FROM inspector_format"):
+            check_format(db.label, version)
+        self.db = db
 
     def thread_ids(self) -> list[str]:
-        return [thread_id for (thread_id,) in self.source.query("SELECT DISTINCT thread_id FROM inspector_last_inputs")]
+        return [thread_id for (thread_id,) in self.db.query("SELECT DISTINCT thread_id FROM inspector_last_inputs")]
 
     def last_checkpoints(self) -> dict[str, str]:
         """By thread, the newest checkpoint that a call read."""
-        return dict(self.source.query("SELECT thread_id, max(checkpoint_id) FROM inspector_calls GROUP BY thread_id"))
+        return dict(self.db.query("SELECT thread_id, max(checkpoint_id) FROM inspector_calls GROUP BY thread_id"))
 
     def all_stamps(self) -> dict[str, object]:
         sql = "SELECT thread_id, count(*), count(seconds) FROM inspector_calls GROUP BY thread_id"
-        return {thread_id: tuple(counts) for thread_id, *counts in self.source.query(sql)}
+        return {thread_id: tuple(counts) for thread_id, *counts in self.db.query(sql)}
 
     def stamp(self, thread_id: str) -> object:
         sql = "SELECT count(*), count(seconds) FROM inspector_calls WHERE thread_id = ?"
-        return self.source.query(sql, thread_id)
+        return self.db.query(sql, thread_id)
+
+    def find(self, needle: Needle, thread_ids: Iterable[str]) -> Iterator[Match]:
+        for thread_id in thread_ids:
+            for (body,) in self.db.query("SELECT body FROM inspector_texts WHERE thread_id = ?", thread_id):
+                if needle.in_json(body):
+                    yield Match(thread_id, None, "call record")
 
     def read(self, thread_id: str, known: Sequence[Call] = (), secrets: Collection[str] = ()) -> tuple[Call, ...]:
         """Oldest first. Finished calls in `known` are reused."""
         try:
             return self._read(thread_id, {call.id: call for call in known if call.seconds is not None}, secrets)
         except (ValueError, KeyError, TypeError):
-            raise InspectorError(f"The call records in {self.source.label} are damaged. Restore the file.") from None
+            raise InspectorError(f"The call records in {self.db.label} are damaged. Restore the file.") from None
 
     def _read(self, thread_id: str, known: dict[str, Call], secrets: Collection[str]) -> tuple[Call, ...]:
         sql = """SELECT id, base_id, input, node, checkpoint_id, namespace, started, model, tools, settings, output,
                         input_tokens, output_tokens, seconds, finish_reason, error
                  FROM inspector_calls WHERE thread_id = ? ORDER BY position, started"""
-        rows = self.source.query(sql, thread_id)
+        rows = self.db.query(sql, thread_id)
         # After the calls, so that none of their texts is missing.
-        bodies = dict(self.source.query("SELECT digest, body FROM inspector_texts WHERE thread_id = ?", thread_id))
+        bodies = dict(self.db.query("SELECT digest, body FROM inspector_texts WHERE thread_id = ?", thread_id))
         hidden = [form.decode() for secret in secrets for form in stored_forms(secret)]
         messages: dict[str, Message] = {}
 
@@ -122,10 +121,3 @@ class CallLog:
                 error=masked(error or ""),
             )
         return tuple(calls.values())
-
-
-def open_calls(store: Store, location: str | None, label: str = "") -> CallLog | None:
-    """The named call records, or else those in the store itself, as the app's own database has."""
-    if location:
-        return CallLog(open_source(location, label))
-    return CallLog(store.source) if store.source.columns("inspector_format") else None

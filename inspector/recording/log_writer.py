@@ -1,4 +1,4 @@
-"""Writes call records in the format that `stores.calls` describes and reads."""
+"""Writes call records in the format that `log_reader.py` describes and reads."""
 
 import json
 from hashlib import blake2b

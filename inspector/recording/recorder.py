@@ -18,7 +18,7 @@ from langgraph.runtime import get_runtime
 
 from inspector.core.errors import InspectorError, logger
 from inspector.core.messages import plain
-from inspector.core.records import Call, Message, Usage
+from inspector.core.records import Call, Message, Usage, finish_reason
 from inspector.core.secrets import redact
 from inspector.database.connection import Database
 from inspector.models.conversion import to_record
@@ -107,14 +107,6 @@ class Recorder(CallRecorder):
 def recorder_for(database: Database, settings: str = "") -> CallRecorder:
     """Records in the app's own database."""
     return CallRecorder(partial(save, database), settings)
-
-
-def finish_reason(metadata: Mapping[str, Any]) -> str:
-    """Why a reply ended, under the key that its provider uses."""
-    if metadata.get("status") in ("incomplete", "failed"):  # OpenAI's Responses API
-        return str(metadata["status"])
-    keys = ("finish_reason", "stop_reason", "done_reason", "stopReason")
-    return next((str(metadata[key]) for key in keys if metadata.get(key)), "")
 
 
 def _usage(used: Mapping[str, Any]) -> Usage:

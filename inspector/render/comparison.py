@@ -53,7 +53,7 @@ def work_table(columns: Sequence[Column], prices: tuple[float, float] = (0, 0)) 
         if any(prices):
             row.append(f"{price(work, *prices):.6f}{' (estimated)' if work.provider_input is None else ''}")
         rows.append(row)
-    return [*heads, *["Cost"] * any(prices)], rows
+    return [*heads, "Cost"] if any(prices) else heads, rows
 
 
 def facts_table(columns: Sequence[Column]) -> Table:
@@ -130,11 +130,9 @@ def report_html(
     cells = columns[0].cells if columns else ()
     sections = [(cell.question.text, columns_html(columns, i, counter, whole)) for i, cell in enumerate(cells)]
     if columns:
-        settings = [[c.label, c.settings.budget, c.settings.keep, c.settings.summary_rules] for c in columns]
+        settings = [[c.label, _numbers(c), c.settings.summary_rules] for c in columns]
         sections.append(("Work, over all questions", table_html(*work_table(columns, prices), whole)))
-        sections.append(
-            ("Settings", table_html(["Strategy", "Budget", "Keep", "Summary instructions"], settings, whole))
-        )
+        sections.append(("Settings", table_html(["Strategy", "Numbers", "Summary instructions"], settings, whole)))
     if curves:
         said = "".join(render("notice", kind="info", text=verdict(curves[0], curve)) for curve in curves[1:])
         sections.append(("Break-even, in running totals", said + table_html(*replay_table(curves), whole)))
@@ -142,10 +140,14 @@ def report_html(
     return render(
         "report",
         title=f"Comparison: {title}",
-        models=models or [model] * bool(model),
+        models=list(models or filter(None, [model])),
         counter=counter,
         sections=sections,
     )
+
+
+def _numbers(column: Column) -> str:
+    return ", ".join(f"{name} {value:,}" for name, value in column.numbers.items())
 
 
 def _csv_row(column: Column, cell: Cell, counter: Counter) -> list[object]:

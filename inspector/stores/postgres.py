@@ -37,7 +37,7 @@ def postgres_failure(url: str, label: str, error: Exception) -> InspectorError:
     return InspectorError(f"{postgres_label(url)} cannot be used: {cause[:300].rstrip('.')}. {advice}")
 
 
-class PostgresSource:
+class ReadOnlyPostgres:
     def __init__(self, url: str) -> None:
         self.label = postgres_label(url)
         self._url = url

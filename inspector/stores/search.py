@@ -11,10 +11,9 @@ from typing import Any
 
 from inspector.core.errors import InspectorError
 from inspector.core.records import Named, Unreadable
-from inspector.recording.log_reader import CallLog
 from inspector.stores.decode import Decoder, Encoded, stored_forms
-from inspector.stores.sqlite import SqliteSource, read_again_if_changed
-from inspector.stores.tables import Store
+from inspector.stores.sql_store import SqlStore
+from inspector.stores.sqlite import ReadOnlySqlite, read_again_if_changed
 
 BYTES_VERDICT = {
     True: "The text is in the bytes of the database file or its WAL.",
@@ -27,6 +26,8 @@ _METADATA_BOOKKEEPING = ("source", "parents")
 
 @dataclass(frozen=True, slots=True)
 class Match:
+    """One row that holds the text."""
+
     thread_id: str
     checkpoint_id: str | None
     where: str  # checkpoint, write, metadata or call record
@@ -79,15 +80,15 @@ def _own_parts(value: dict[Any, Any]) -> list[Any]:
     return [*value, *value.values()]
 
 
-def find(store: Store, needle: Needle, thread_ids: Iterable[str]) -> Iterator[Match]:
+def find(store: SqlStore, needle: Needle, thread_ids: Iterable[str]) -> Iterator[Match]:
     for thread_id in thread_ids:
         yield from _find_in_thread(store, needle, thread_id)
 
 
 @read_again_if_changed
-def _find_in_thread(store: Store, needle: Needle, thread_id: str) -> list[Match]:
+def _find_in_thread(store: SqlStore, needle: Needle, thread_id: str) -> list[Match]:
     matches = []
-    for row in store.rows(thread_id):
+    for row in store.tables.rows(thread_id):
         stored = needle.decoded(row.checkpoint)
         inline = stored.get("channel_values") if isinstance(stored, dict) else {"(unreadable)": stored}
         values = {name: needle.decoded(blob) for name, blob in row.blobs.items()}
@@ -96,33 +97,20 @@ def _find_in_thread(store: Store, needle: Needle, thread_id: str) -> list[Match]
             matches.append(Match(thread_id, row.id, "checkpoint", channels))
         if needle.within(needle.decoded((None, row.metadata))):
             matches.append(Match(thread_id, row.id, "metadata"))
-    for write in store.writes(thread_id):
+    for write in store.tables.writes(thread_id):
         if needle.within(needle.decoded(write.value)):
             matches.append(Match(thread_id, write.checkpoint_id, "write", (write.channel,)))
     return matches
 
 
-def find_in_calls(calls: CallLog, needle: Needle, thread_ids: Iterable[str]) -> Iterator[Match]:
-    for thread_id in thread_ids:
-        for (body,) in calls.source.query("SELECT body FROM inspector_texts WHERE thread_id = ?", thread_id):
-            if needle.in_json(body):
-                yield Match(thread_id, None, "call record")
-
-
-def find_everywhere(store: Store, calls: CallLog | None, text: str) -> list[Match]:
-    needle = Needle(text)
-    matches = list(find(store, needle, [thread.thread_id for thread in store.threads()]))
-    return [*matches, *find_in_calls(calls, needle, calls.thread_ids())] if calls else matches
-
-
-def in_file_bytes(store: Store, *texts: str) -> bool | None:
+def in_file_bytes(store: SqlStore, *texts: str) -> bool | None:
     """Whether the database file or its WAL holds any of the texts, deleted rows included. None for Postgres.
 
     In a process of its own: closing any handle on a file drops all of this process's SQLite locks on it.
     """
-    if not isinstance(store.source, SqliteSource):
+    if not isinstance(store.db, ReadOnlySqlite):
         return None
-    files = [str(store.source.path), str(store.source.wal)]
+    files = [str(store.db.path), str(store.db.wal)]
     request = json.dumps({"files": files, "forms": [form.hex() for text in texts for form in stored_forms(text)]})
     command = [sys.executable, "-I", str(Path(__file__).with_name("scan.py"))]
     scan = subprocess.run(command, input=request, capture_output=True, text=True, check=False)

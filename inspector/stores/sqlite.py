@@ -45,7 +45,7 @@ def read_again_if_changed(read: Callable[P, T]) -> Callable[P, T]:
     return again
 
 
-class Source(Protocol):
+class ReadOnlySql(Protocol):
     label: str  # safe to show
 
     def query(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
@@ -66,17 +66,17 @@ def is_wal_database(data: bytes) -> bool:
     return data[18:20] == b"\x02\x02"  # the header's write and read versions
 
 
-def open_source(location: str, label: str = "") -> Source:
+def open_read_only(location: str, label: str = "") -> ReadOnlySql:
     location = location.strip().strip("\"'")  # as a file manager's "copy as path" gives it
     if is_postgres(location):
         try:
-            from inspector.stores.postgres import PostgresSource
+            from inspector.stores.postgres import ReadOnlyPostgres
         except ImportError:
             raise InspectorError(NO_POSTGRES) from None
-        return PostgresSource(location)
+        return ReadOnlyPostgres(location)
     if "://" in location or "password=" in location:
         raise InspectorError("A store is the path of a SQLite file, or a URL that starts with postgresql://.")
-    return SqliteSource(user_path(location), label)
+    return ReadOnlySqlite(user_path(location), label)
 
 
 def sqlite_failure(label: str, error: sqlite3.Error) -> InspectorError:
@@ -85,7 +85,7 @@ def sqlite_failure(label: str, error: sqlite3.Error) -> InspectorError:
     return kind(f"{label} {_SQLITE_CAUSES.get(code, f'cannot be used: {error}.')}")
 
 
-class SqliteSource:
+class ReadOnlySqlite:
     """Leaves the database and its WAL as they are, creates nothing beside them and blocks no writer."""
 
     def __init__(self, path: Path, label: str = "") -> None:

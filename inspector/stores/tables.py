@@ -7,7 +7,8 @@ from typing import Any
 
 from inspector.core.errors import InspectorError
 from inspector.stores.decode import Encoded
-from inspector.stores.sqlite import Source, SqliteSource, open_source
+from inspector.stores.source import ThreadCount
+from inspector.stores.sqlite import ReadOnlySql, ReadOnlySqlite
 
 # Postgres keeps a checkpoint's larger values in their own table, once for each version.
 _POSTGRES_BLOBS = """(
@@ -15,12 +16,6 @@ _POSTGRES_BLOBS = """(
     FROM jsonb_each_text(c.checkpoint -> 'channel_versions') v
     JOIN checkpoint_blobs b ON b.thread_id = c.thread_id AND b.checkpoint_ns = c.checkpoint_ns
      AND b.channel = v.key AND b.version = v.value AND b.type <> 'empty')"""
-
-
-@dataclass(frozen=True, slots=True)
-class ThreadCount:
-    thread_id: str
-    checkpoint_count: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +30,8 @@ class Counts:
 
 @dataclass(frozen=True, slots=True)
 class Row:
+    """One stored checkpoint, not yet decoded."""
+
     id: str
     parent_id: str | None
     namespace: str
@@ -45,6 +42,8 @@ class Row:
 
 @dataclass(frozen=True, slots=True)
 class WriteRow:
+    """One stored write, not yet decoded."""
+
     checkpoint_id: str
     task_id: str
     task_path: str
@@ -53,12 +52,13 @@ class WriteRow:
     is_signal: bool  # an error, an interrupt or the like, which can be written again
 
 
-class Store:
-    def __init__(self, source: Source) -> None:
-        self.source = source
-        self.label = source.label
-        columns = source.columns("checkpoints")
-        is_sqlite = isinstance(source, SqliteSource)
+class SaverTables:
+    """Finds out which schema a database has, and reads its rows."""
+
+    def __init__(self, db: ReadOnlySql) -> None:
+        self.db = db
+        columns = db.columns("checkpoints")
+        is_sqlite = isinstance(db, ReadOnlySqlite)
         # Rows are read in the order of the primary key, since sorting would copy every blob.
         if {"thread_id", "thread_ts", "parent_ts", "checkpoint"} <= columns:
             self._id = self._order = "thread_ts"
@@ -71,19 +71,19 @@ class Store:
                 else f"'json'::text, checkpoint::text AS body, metadata::text AS about, {_POSTGRES_BLOBS}"
             )
         elif {"thread_id", "checkpoint_ns", "checkpoint"} <= columns:
-            raise InspectorError(f"{self.label} was written by a shallow saver, which keeps no history to show.")
+            raise InspectorError(f"{db.label} was written by a shallow saver, which keeps no history to show.")
         else:
             hint = " If it was copied from a running app, its -wal file must come with it." if is_sqlite else ""
-            raise InspectorError(f"{self.label} has no LangGraph checkpoint tables.{hint}")
+            raise InspectorError(f"{db.label} has no LangGraph checkpoint tables.{hint}")
         self._writes_table, self._value = ("writes", "value") if is_sqlite else ("checkpoint_writes", "blob")
-        written = source.columns(self._writes_table)
+        written = db.columns(self._writes_table)
         self._has_writes = {self._id, "task_id", "idx", "channel", "type", self._value} <= written
         self._task_path = "task_path" if "task_path" in written else "NULL"
 
     def threads(self) -> list[ThreadCount]:
         """Oldest first. Answered from the primary key, so no checkpoint is read."""
         sql = f"SELECT thread_id, count(*) FROM checkpoints GROUP BY thread_id ORDER BY min({self._id})"
-        return [ThreadCount(str(thread), count) for thread, count in self.source.query(sql)]
+        return [ThreadCount(str(thread), count) for thread, count in self.db.query(sql)]
 
     def counts(self, thread_id: str) -> Counts:
         return self._counts("thread_id = ?", thread_id).get(thread_id, Counts(0, 0, ""))
@@ -93,14 +93,14 @@ class Store:
 
     def _counts(self, where: str, *parameters: str) -> dict[str, Counts]:
         sql = f"SELECT thread_id, count(*), max({self._id}) FROM checkpoints WHERE {where} GROUP BY thread_id"
-        checkpoints = self.source.query(sql, *parameters)
+        checkpoints = self.db.query(sql, *parameters)
         written: dict[str, int] = {}
         signals = defaultdict(set)
         if self._has_writes:
             table = f"FROM {self._writes_table} WHERE {where}"
-            written = dict(self.source.query(f"SELECT thread_id, count(*) {table} GROUP BY thread_id", *parameters))
+            written = dict(self.db.query(f"SELECT thread_id, count(*) {table} GROUP BY thread_id", *parameters))
             sql = f"SELECT thread_id, {self._id}, task_id, {self._value} {table} AND idx < 0"
-            for thread, *signal in self.source.query(sql, *parameters):
+            for thread, *signal in self.db.query(sql, *parameters):
                 signals[thread].add(tuple(signal))
         return {
             str(thread): Counts(count, written.get(thread, 0), str(newest), hash(frozenset(signals[thread])))
@@ -109,13 +109,13 @@ class Store:
 
     def has_checkpoint(self, thread_id: str, checkpoint_id: str) -> bool:
         sql = f"SELECT 1 FROM checkpoints WHERE thread_id = ? AND {self._id} = ?"
-        return bool(self.source.query(sql, thread_id, checkpoint_id))
+        return bool(self.db.query(sql, thread_id, checkpoint_id))
 
     def rows(self, thread_id: str, *, after: str = "", only: str = "") -> Iterator[Row]:
         """Each namespace's rows, oldest first."""
         sql = f"""SELECT {self._id}, {self._columns} FROM checkpoints c
                   WHERE thread_id = ? AND {self._id} {"=" if only else ">"} ? ORDER BY {self._order}"""
-        for key, parent, namespace, tag, blob, metadata, blobs in self.source.stream(sql, thread_id, only or after):
+        for key, parent, namespace, tag, blob, metadata, blobs in self.db.stream(sql, thread_id, only or after):
             apart: dict[str, Encoded] = {name.decode(): (kind.decode(), _bytes(b)) for name, kind, b in blobs or ()}
             parent_id = str(parent) if parent else None
             yield Row(str(key), parent_id, str(namespace or ""), (tag, _bytes(blob)), _bytes(metadata), apart)
@@ -127,12 +127,8 @@ class Store:
         sql = f"""SELECT {self._id}, task_id, {self._task_path}, channel, type, {self._value}, idx < 0
                   FROM {self._writes_table} WHERE thread_id = ? AND ({self._id} >= ? OR idx < 0)
                   ORDER BY {self._order}, task_id, idx"""
-        for key, task, path, channel, tag, value, signal in self.source.stream(sql, thread_id, since):
+        for key, task, path, channel, tag, value, signal in self.db.stream(sql, thread_id, since):
             yield WriteRow(str(key), str(task), str(path or ""), str(channel), (tag, _bytes(value)), bool(signal))
-
-
-def open_store(location: str, label: str = "") -> Store:
-    return Store(open_source(location, label))
 
 
 def _bytes(value: Any) -> bytes:

@@ -2,34 +2,33 @@
 
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from inspector.core.errors import InspectorError
 from inspector.core.history import History
 from inspector.core.messages import plain
 from inspector.core.records import Checkpoint, Write
 from inspector.core.secrets import MASK, secrets_in
-from inspector.recording.log_reader import CallLog
 from inspector.stores.decode import CheckpointDecoder, Decoder, Encoded, channel_sizes, stored_forms
 from inspector.stores.rows import from_row, with_entrypoint
+from inspector.stores.source import Progress
 from inspector.stores.sqlite import read_again_if_changed
-from inspector.stores.tables import Counts, Row, Store
-
-Progress = Callable[[int, int], None]  # done, total
+from inspector.stores.tables import Counts, Row, SaverTables
 
 
 class ChannelBytes(NamedTuple):
+    """The space that one channel takes in a thread."""
+
     channel: str
     in_checkpoints: int
     in_writes: int
 
 
 class ThreadReader:
-    def __init__(self, store: Store, thread_id: str, calls: CallLog | None = None) -> None:
-        self.store = store
+    """Decodes one thread's rows, and keeps them for the next read."""
+
+    def __init__(self, tables: SaverTables, thread_id: str) -> None:
+        self._tables = tables
         self.thread_id = thread_id
-        self.calls = calls
         self._lock = threading.Lock()
         self._secrets: set[str] = set()
         self._stamp: object = None
@@ -37,19 +36,16 @@ class ThreadReader:
         self._forget()
 
     @read_again_if_changed
-    def read(self, progress: Progress | None = None, *, may_be_empty: bool = False) -> History:
+    def read(self, progress: Progress | None = None) -> History:
         with self._lock:
-            counts = self.store.counts(self.thread_id)
-            stamp = (counts, self.calls.stamp(self.thread_id) if self.calls else None)
-            if stamp != self._stamp:
+            counts = self._tables.counts(self.thread_id)
+            if counts != self._stamp:
                 try:
                     self._refresh(counts, progress)
                 except BaseException:  # a half-read thread must not be built upon
                     self._forget()
                     raise
-                self._stamp = stamp
-            if not (self._history.checkpoints or self._history.calls or may_be_empty):
-                raise InspectorError(f"{self.store.label} has no thread {self.thread_id!r}.")
+                self._stamp = counts
             return self._history
 
     @read_again_if_changed
@@ -57,7 +53,7 @@ class ThreadReader:
         """All that is stored for one checkpoint, as JSON data."""
         decoder = Decoder(raw=True)
         found: dict[str, Any] = {}
-        for row in self.store.rows(self.thread_id, only=checkpoint_id):
+        for row in self._tables.rows(self.thread_id, only=checkpoint_id):
             found = {"metadata": self._metadata(row, decoder), "checkpoint": self._decode(row.checkpoint, decoder)}
             if row.blobs:
                 found["blobs"] = {name: self._decode(blob, decoder) for name, blob in row.blobs.items()}
@@ -71,7 +67,7 @@ class ThreadReader:
         held: Counter[str] = Counter()
         written: Counter[str] = Counter()
         counted: set[tuple[str, str, object]] = set()
-        for row in self.store.rows(self.thread_id):
+        for row in self._tables.rows(self.thread_id):
             sizes = channel_sizes(*row.checkpoint)
             held.update(sizes)
             held["(bookkeeping)"] += max(len(row.checkpoint[1]) - sum(sizes.values()), 0) + len(row.metadata)
@@ -80,7 +76,7 @@ class ThreadReader:
                 if (key := (row.namespace, name, versions[name])) not in counted:
                     counted.add(key)
                     held[name] += len(data)
-        for write in self.store.writes(self.thread_id):
+        for write in self._tables.writes(self.thread_id):
             written[write.channel] += len(write.value[1])
         return [ChannelBytes(name, held[name], written[name]) for name, _ in (held + written).most_common()]
 
@@ -99,24 +95,23 @@ class ThreadReader:
         if (resumed and stale) or len(self._secrets) > secrets:
             self._forget()
             self._load(counts, progress)
-        known = self._history.calls if len(self._secrets) == secrets else ()
         writes = (*(write for writes in self._writes.values() for write in writes), *self._signals)
         self._history = History(
             self.thread_id,
             with_entrypoint([self._checkpoints[key] for key in sorted(self._checkpoints)], writes),
             writes,
-            self.calls.read(self.thread_id, known, self._secrets) if self.calls else (),
+            secrets=frozenset(self._secrets),
         )
 
     def _load(self, counts: Counts, progress: Progress | None) -> None:
         last = max(self._checkpoints, default="")
         fresh: defaultdict[str, list[Write]] = defaultdict(list)
         self._signals = []
-        for w in self.store.writes(self.thread_id, since=last):
+        for w in self._tables.writes(self.thread_id, since=last):
             write = Write(w.checkpoint_id, w.task_id, w.task_path, w.channel, self._decode(w.value, self._decoder))
             (self._signals if w.is_signal else fresh[w.checkpoint_id]).append(write)
         self._writes.update(fresh)
-        for row in self.store.rows(self.thread_id, after=last):
+        for row in self._tables.rows(self.thread_id, after=last):
             if row.id > counts.newest_id:  # it arrived after the writes were read, and a delta row needs its parent's
                 continue
             blank = Checkpoint(row.id, row.parent_id, row.namespace, metadata=self._metadata(row, self._decoder))
@@ -146,23 +141,3 @@ class ThreadReader:
             for form in stored_forms(secret):  # stars of the same length keep msgpack's length prefixes true
                 data = data.replace(form, b"*" * len(form))
         return decoder.decode(tag, data)
-
-
-def thread_ids(store: Store, calls: CallLog | None) -> list[str]:
-    """The store's threads, after those that only the call records have."""
-    stored = [thread.thread_id for thread in store.threads()]
-    return [*sorted(set(calls.thread_ids()) - set(stored)), *stored] if calls else stored
-
-
-def calls_mismatch(store: Store, calls: CallLog | None) -> str:
-    """Says so when no recorded call belongs to a step in the store. Otherwise empty."""
-    last_read = calls.last_checkpoints() if calls else {}
-    if not calls or not last_read or any(store.has_checkpoint(*place) for place in last_read.items()):
-        return ""
-    # Some calls read checkpoints that are never stored, so only the whole thread can tell.
-    for thread in store.threads():
-        if thread.thread_id in last_read:
-            history = ThreadReader(store, thread.thread_id, calls).read(may_be_empty=True)
-            if len(history.unplaced_calls) < len(history.calls):
-                return ""
-    return f"Nothing in {calls.source.label} matches {store.label}. Those calls were recorded with another store."

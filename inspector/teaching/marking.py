@@ -11,19 +11,20 @@ from inspector.core.facts import Trace, earlier_than, pin, trace
 from inspector.core.history import History
 from inspector.core.records import Call, Checkpoint
 from inspector.core.removals import default_earlier
-from inspector.core.scenario import Scenario, Settings, settings_for
+from inspector.core.scenario import Scenario
+from inspector.core.settings import Settings, settings_for
 from inspector.core.summaries import is_summarizer
 from inspector.core.turns import turns_of
 from inspector.core.words import counted
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice
 from inspector.scenarios.catalog import builtin, load_scenario
-from inspector.stores.thread_reader import Progress
+from inspector.stores.source import Progress
 from inspector.teaching.lessons import RunSpec, Step, lesson_folder
+from inspector.threads.cache_keys import digest, lesson_key
 from inspector.threads.conversation import Conversation
 from inspector.threads.erasure import delete
-from inspector.threads.playback import play
-from inspector.threads.workspace import Thread, Workspace, recipe_of
+from inspector.threads.workspace import Thread, Workspace
 
 Place = Sequence[str]  # where a run ended: its thread and checkpoint
 
@@ -56,8 +57,8 @@ def scenario_of(step: Step) -> Scenario:
 
 def settings_of(step: Step, run: RunSpec, changes: Mapping[str, Any]) -> Settings:
     settings = replace(settings_for(scenario_of(step), run.strategy), send_summary=run.send_summary)
-    settings = settings if run.budget is None else replace(settings, budget=run.budget)
-    return replace(settings, **changes) if run.editable else settings
+    settings = settings.changed(budget=run.budget)
+    return settings.changed(**changes) if run.editable else settings
 
 
 def digest_of(step: Step) -> str:
@@ -65,7 +66,7 @@ def digest_of(step: Step) -> str:
     scenario = scenario_of(step)
     runs = [(run.strategy, run.ask, run.budget, run.send_summary, run.remove_all_but) for run in step.runs]
     texts = [message.text for message in scenario.messages] + [question.text for question in scenario.questions]
-    return recipe_of(runs, step.compare, texts)
+    return digest(runs, step.compare, texts)
 
 
 def questions_asked(step: Step) -> int:
@@ -99,19 +100,19 @@ def _compared(workspace: Workspace, scenario: Scenario, settings: Settings, mode
 
 
 def _played(workspace: Workspace, scenario: Scenario, settings: Settings, run: RunSpec, model: ModelChoice) -> Place:
-    recipe = recipe_of("lesson", scenario, settings, run.ask, run.remove_all_but, model, tokens.counter().name)
-    if (place := workspace.note(f"run {recipe}")) and workspace.find(place[0]):
+    key = lesson_key(scenario, settings, run.ask, run.remove_all_but, model, tokens.counter().name)
+    if (place := workspace.note(f"run {key}")) and workspace.find(place[0]):
         return list(place)
     conversation = Conversation(workspace, workspace.create(scenario, settings, "lesson"), model)
     try:
-        play(conversation, turns_of(scenario, [scenario.questions[number - 1].text for number in run.ask]))
+        conversation.play(turns_of(scenario, [scenario.questions[number - 1].text for number in run.ask]))
     except InspectorError:
         delete(workspace, [conversation.thread.id])  # half a run teaches nothing, and the next try starts afresh
         raise
     if run.remove_all_but is not None:
         conversation.remove_all_but(run.remove_all_but)
     place = (conversation.thread.id, conversation.history.latest.id)
-    workspace.save_note(f"run {recipe}", place)
+    workspace.save_note(f"run {key}", place)
     return place
 
 
@@ -131,7 +132,7 @@ def _seen(workspace: Workspace, step: Step, run: RunSpec, place: Place) -> Seen 
     end, column = history.get(place[1]), None
     if step.compare:
         cells = [read_cell(history, each) for each in scenario.questions]
-        column = read_column(run.label, run.label, thread.settings, history, cells, tokens.counter(thread.counter))
+        column = read_column(run.label, run.label, thread.settings, {}, history, cells, tokens.counter(thread.counter))
         end = cells[step.question - 1].end if column.is_complete else None
     if end is None or not (calls := _turn_calls(history, end)):
         return None

@@ -11,11 +11,11 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 
 from inspector.core.prompt import SUMMARY_REQUEST
+from inspector.graphs.running import Request, run_graph
 from inspector.models.conversion import to_langchain
 from inspector.models.standin_model import StandIn
 from inspector.recording.recorder import Recorder
 from inspector.scenarios.catalog import builtin
-from inspector.threads.conversation import running
 
 
 class Appending(TypedDict):
@@ -66,14 +66,14 @@ def write_sample(folder: Path) -> tuple[Path, Path]:
     """Gives the store and its call records."""
     store, calls, scenario = folder / "sample.sqlite", folder / "calls.sqlite", builtin()["dinner"]
     recorder = Recorder(calls)
-    with closing(sqlite3.connect(store, check_same_thread=False)) as connection, running():
+    with closing(sqlite3.connect(store, check_same_thread=False)) as connection:
         for thread_id, (schema, nodes, extra) in _GRAPHS.items():
             builder = StateGraph(schema).add_sequence(nodes).add_edge(START, nodes[0].__name__)
             graph: Any = builder.compile(SqliteSaver(connection))
-            config = {"configurable": {"thread_id": thread_id, **extra}, "callbacks": [recorder]}
             earlier = [to_langchain(message) for message in scenario.messages]
             for question in scenario.questions[:2]:
                 with suppress(TimeoutError):
-                    graph.invoke({"messages": [*earlier, HumanMessage(question.text)]}, config)
+                    given = {"messages": [*earlier, HumanMessage(question.text)]}
+                    run_graph(graph, Request(thread_id, given, recorder, configurable=extra))
                 earlier = []
     return store, calls

@@ -11,12 +11,14 @@ from inspector.core.history import History
 from inspector.core.messages import block_texts
 from inspector.core.records import Message
 from inspector.core.words import sentences
-from inspector.stores.search import Needle, find, find_in_calls
+from inspector.stores.search import Needle, find
 from inspector.threads.workspace import OWN_TABLES, Thread, Workspace
 
 
 @dataclass(frozen=True, slots=True)
 class Copies:
+    """Where one thread holds a text."""
+
     thread: Thread
     checkpoint_ids: tuple[str, ...]
     summary_ids: tuple[str, ...]  # checkpoints whose summary has at least one sentence of it
@@ -44,7 +46,7 @@ def copies_of(workspace: Workspace, *texts: str) -> list[Copies]:
     parts = [*texts, *(sentence for text in texts for sentence in sentences(text) if len(sentence.split()) > 2)]
     found = []
     for thread in workspace.threads():
-        matches = [*find(backend.store, needle, [thread.id]), *find_in_calls(backend.calls, needle, [thread.id])]
+        matches = [*find(backend.store, needle, [thread.id]), *backend.calls.find(needle, [thread.id])]
         places = Counter(match.where for match in matches if match.where != "checkpoint")
         about = [thread.title, thread.settings.system, thread.settings.summary_rules]
         about += [passage.text for passage in thread.scenario.documents]

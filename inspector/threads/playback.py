@@ -1,21 +1,15 @@
-"""Plays whole conversations: a scenario's opening, a sibling under another strategy, and `state-inspector run`."""
+"""Playing turns again: what it costs, whether a sibling thread has done it, and continuing after a failure."""
 
 from collections.abc import Sequence
 
-from inspector.core.scenario import Scenario, Settings, settings_json
+from inspector.core.records import Call
+from inspector.core.scenario import Scenario
+from inspector.core.settings import Settings, settings_from
 from inspector.core.turns import Turn, user_turns
 from inspector.models.choice import ModelChoice
-from inspector.stores.thread_reader import Progress
-from inspector.strategies.strategy import strategy_named
+from inspector.strategies.catalog import strategy_named, values_read
 from inspector.threads.conversation import Conversation
 from inspector.threads.workspace import Thread, Workspace
-
-
-def play(conversation: Conversation, turns: Sequence[Turn], progress: Progress | None = None) -> None:
-    for done, turn in enumerate(turns):
-        if progress:
-            progress(done, len(turns))
-        conversation.send(turn)
 
 
 def calls_needed(scenario: Scenario, settings: Settings, turns: Sequence[Turn]) -> str:
@@ -31,17 +25,29 @@ def existing_sibling(
 ) -> Thread | None:
     """A thread of the same family that is already exactly what playing these turns would make."""
     for sibling in workspace.family(thread):
-        if sibling.settings == settings and (history := workspace.backend.history(sibling.id)).checkpoints:
+        if _is_same(sibling.settings, settings) and (history := workspace.backend.history(sibling.id)).checkpoints:
             line = history.line(history.latest)
             calls = [call for row in line for call in history.calls_at(row)]
             untouched = not line[-1].next and all(row.source != "update" for row in line)
-            same_run = all(call.model == model.name and call.settings == settings_json(settings) for call in calls)
-            if untouched and same_run and user_turns(history, line[-1]) == list(turns):
+            same_run = all(ran_with(call, settings, model.name) for call in calls)
+            if untouched and same_run and _contents(user_turns(history, line[-1])) == _contents(turns):
                 return sibling
     return None
 
 
-def go_on(conversation: Conversation, questions: Sequence[str]) -> None:
+def ran_with(call: Call, settings: Settings, model_name: str) -> bool:
+    return call.model == model_name and bool(call.settings) and _is_same(settings_from(call.settings), settings)
+
+
+def _is_same(one: Settings, other: Settings) -> bool:
+    return one.strategy == other.strategy and values_read(one) == values_read(other)
+
+
+def _contents(turns: Sequence[Turn]) -> list[list[object]]:
+    return [[message.content for message in turn] for turn in turns]
+
+
+def continue_thread(conversation: Conversation, questions: Sequence[str]) -> None:
     """Asks on a thread that exists. After a run that failed midway, the same questions continue it."""
     latest = conversation.history.latest
     if latest.next:

@@ -1,44 +1,35 @@
-"""Saved threads. A `Backend` is one database; a `Workspace` is the part of it that one owner can reach."""
+"""One owner's saved threads and notes."""
 
 import json
-import os
 import secrets
-import tempfile
-import threading
-from collections import OrderedDict
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
-from hashlib import sha256
-from pathlib import Path
 from typing import Any, Literal
 
-from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
-from platformdirs import user_data_path
-
-from inspector.core.errors import InspectorError, ProviderError
-from inspector.core.history import History
-from inspector.core.records import Checkpoint
-from inspector.core.scenario import Passage, Question, Scenario, Settings, settings_from, settings_json
+from inspector.core.errors import InspectorError
+from inspector.core.scenario import Passage, Question, Scenario
+from inspector.core.settings import Settings, settings_from, settings_json
 from inspector.core.words import shortened
-from inspector.database.connection import open_database
 from inspector.models.tokens import counter
-from inspector.recording.log_reader import CallLog
-from inspector.stores.tables import open_store
-from inspector.stores.thread_reader import Progress, ThreadReader
+from inspector.threads.backend import Backend
 
 Kind = Literal["chat", "run", "compare", "lesson", "graph"]
 OWN_TABLES = ("inspector_calls", "inspector_texts", "inspector_last_inputs")
-_OPEN_THREADS = 96
-_COLUMNS = "thread_id, title, kind, family, recipe, share, scenario, settings, counter, updated"
+UNTITLED = "Untitled"
+_COLUMNS = (
+    "thread_id, title, kind, family, recipe, share, scenario, settings, counter, updated"  # recipe: the cache key
+)
 
 
 @dataclass(frozen=True, slots=True)
 class Thread:
+    """A row of the thread list. The conversation itself is in the checkpoints."""
+
     id: str
     title: str
     kind: Kind
     family: str  # siblings, made by picking another strategy, share it
-    recipe: str  # a digest of what a ready-made thread was made from, so that it is made once
+    cache_key: str  # a digest of what a ready-made thread was made from, so that it is made once
     share: str  # the token of its read-only link, if it has one
     scenario: Scenario  # without the messages, which are in the checkpoints
     settings: Settings
@@ -48,82 +39,17 @@ class Thread:
 
 @dataclass(frozen=True, slots=True)
 class Limits:
+    """What one owner may store. None is no limit."""
+
     message_characters: int = 100_000
     stored_bytes: int | None = None
     threads: int | None = None
 
 
-@dataclass(slots=True)
-class OpenThread:
-    reader: ThreadReader
-    timeline: dict[str, Checkpoint] = field(default_factory=dict)  # rows that get_state_history has given
-
-
-def default_location() -> str:
-    return os.environ.get("INSPECTOR_DB") or str(user_data_path("state-inspector") / "threads.sqlite")
-
-
-def recipe_of(*parts: object) -> str:
-    return sha256(ascii(parts).encode()).hexdigest()[:24]
-
-
-class Backend:
-    def __init__(self, location: str | None = None) -> None:
-        """Without a location, a scratch database that goes when this object does."""
-        if location is None:
-            self._scratch = tempfile.TemporaryDirectory(prefix="state-inspector-", ignore_cleanup_errors=True)
-            location = str(Path(self._scratch.name, "scratch.sqlite"))
-        self.database = open_database(location)
-        self.saver = self.database.saver()
-        self.saver.serde = JsonPlusSerializer(allowed_msgpack_modules=None)  # builds no class that a row names
-        self.store = open_store(location)
-        self.calls = CallLog(self.store.source)
-        self._open: OrderedDict[str, OpenThread] = OrderedDict()
-        self._lock = threading.Lock()
-        self.running: set[str] = set()
-
-    def opened(self, thread_id: str) -> OpenThread:
-        with self._lock:
-            entry = self._open.pop(thread_id, None) or OpenThread(ThreadReader(self.store, thread_id, self.calls))
-            self._open[thread_id] = entry
-            while len(self._open) > _OPEN_THREADS:
-                self._open.popitem(last=False)
-            return entry
-
-    def forget(self, thread_id: str) -> None:
-        with self._lock:
-            self._open.pop(thread_id, None)
-
-    def claim(self, thread_id: str) -> None:
-        """Whoever claims a thread discards it from `running` afterwards."""
-        with self._lock:
-            if thread_id in self.running:
-                raise InspectorError("This thread is busy in another tab. Wait for its reply, then try again.")
-            self.running.add(thread_id)
-
-    def history(self, thread_id: str, progress: Progress | None = None) -> History:
-        """Empty for a thread that has not run yet."""
-        return self.opened(thread_id).reader.read(progress, may_be_empty=True)
-
-    def stored_bytes(self, where: str, *parameters: object) -> int:
-        """What the saver holds for the rows that a condition on `thread_id` picks."""
-        sums = [
-            f"(SELECT coalesce(sum({size}), 0) FROM {t} WHERE {where})"
-            for t, size in self.database.saver_tables.items()
-        ]
-        return int(self.database.run(f"SELECT {' + '.join(sums)}", *parameters * len(sums))[0][0])
-
-    def spend_host_call(self, cap: int) -> None:
-        sql = """INSERT INTO inspector_host_calls VALUES (?, 1) ON CONFLICT (day)
-                 DO UPDATE SET calls = inspector_host_calls.calls + 1 RETURNING calls"""
-        if self.database.run(sql, datetime.now(UTC).date().isoformat())[0][0] > cap:
-            raise ProviderError(
-                f"The host's key has made its {cap:,} calls for today. Use your own key, or the stand-in."
-            )
-
-
 @dataclass(frozen=True, slots=True)
 class Workspace:
+    """The part of a `Backend` that one owner can reach."""
+
     backend: Backend
     owner: str = ""
     limits: Limits = Limits()
@@ -138,8 +64,8 @@ class Workspace:
     def find(self, thread_id: str) -> Thread | None:
         return next(iter(self._select("owner = ? AND thread_id = ?", self.owner, thread_id)), None)
 
-    def find_by_key(self, recipe: str) -> Thread | None:
-        return next(iter(self._select("owner = ? AND recipe = ? ORDER BY updated DESC", self.owner, recipe)), None)
+    def find_by_key(self, cache_key: str) -> Thread | None:
+        return next(iter(self._select("owner = ? AND recipe = ? ORDER BY updated DESC", self.owner, cache_key)), None)
 
     def family(self, thread: Thread) -> list[Thread]:
         return self._select("owner = ? AND family = ? ORDER BY updated DESC", self.owner, thread.family)
@@ -149,20 +75,20 @@ class Workspace:
         return next(iter(self._select("share = ? AND share <> ''", token)), None)
 
     def create(
-        self, scenario: Scenario, settings: Settings, kind: Kind = "chat", *, recipe: str = "", **given: str
+        self, scenario: Scenario, settings: Settings, kind: Kind = "chat", *, cache_key: str = "", **given: str
     ) -> Thread:
         """`given` may fix the id, title, family or counter."""
         self.check_room()
         if self.limits.threads is not None and len(self.threads()) >= self.limits.threads:
             raise InspectorError(f"A visitor can keep {self.limits.threads} threads here. Delete some under Threads.")
         key = given.get("id") or secrets.token_hex(8)
-        title = shortened(given.get("title") or scenario.title, 80) or "Untitled"
+        title = shortened(given.get("title") or scenario.title, 80) or UNTITLED
         bare = replace(scenario, messages=())
         name = given.get("counter") or counter().name
-        thread = Thread(key, title, kind, given.get("family", key), recipe, "", bare, settings, name, _now())
+        thread = Thread(key, title, kind, given.get("family", key), cache_key, "", bare, settings, name, _now())
         self.backend.database.run(
             f"INSERT INTO inspector_threads (owner, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            *(self.owner, key, title, kind, thread.family, recipe, "", json.dumps(asdict(bare))),
+            *(self.owner, key, title, kind, thread.family, cache_key, "", json.dumps(asdict(bare))),
             *(settings_json(settings), name, thread.updated),
         )
         return thread
@@ -182,7 +108,7 @@ class Workspace:
         kind: Kind = "graph" if thread.kind == "graph" else "chat"
         mine = self.create(thread.scenario, thread.settings, kind, title=thread.title, counter=thread.counter)
         tables = (*self.backend.database.saver_tables, *OWN_TABLES)
-        columns = {table: ", ".join(self.backend.store.source.columns(table) - {"thread_id"}) for table in tables}
+        columns = {table: ", ".join(self.backend.store.db.columns(table) - {"thread_id"}) for table in tables}
         with self.backend.database.transaction() as execute:
             for table, names in columns.items():
                 sql = f"INSERT INTO {table} (thread_id, {names}) SELECT ?, {names} FROM {table} WHERE thread_id = ?"
@@ -217,8 +143,8 @@ class Workspace:
         rows = self.backend.database.run(f"SELECT {_COLUMNS} FROM inspector_threads WHERE {where}", *parameters)
         try:
             return [
-                Thread(key, title, kind, family, recipe, share, _scenario(scenario), settings_from(settings), *rest)
-                for key, title, kind, family, recipe, share, scenario, settings, *rest in rows
+                Thread(key, title, kind, family, cache_key, share, _scenario(scenario), settings_from(settings), *rest)
+                for key, title, kind, family, cache_key, share, scenario, settings, *rest in rows
             ]
         except (ValueError, KeyError, TypeError):
             raise InspectorError(

@@ -5,11 +5,11 @@ import pytest
 from inspector.compare.replay import replay
 from inspector.compare.strategy_run import StrategyRun, run_comparison, sweep
 from inspector.core.costs import break_even
-from inspector.core.scenario import settings_for
+from inspector.core.settings import settings_for
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice
 from inspector.scenarios.catalog import builtin
-from inspector.strategies.strategy import STRATEGIES
+from inspector.strategies.catalog import STRATEGIES
 from inspector.threads.conversation import Conversation
 
 REFUND = builtin()["refund"]

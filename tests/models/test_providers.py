@@ -5,7 +5,8 @@ from dataclasses import replace
 import pytest
 
 from inspector.core.errors import ModelError
-from inspector.models.choice import PRESETS, ModelChoice
+from inspector.models.choice import ModelChoice
+from inspector.models.endpoint import PRESETS
 from inspector.models.provider import model_profile
 from inspector.threads.conversation import Conversation
 from tests.support.builders import cli, cli_json, faults, played

@@ -18,7 +18,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 
 from inspector import Recorder
-from inspector.core.scenario import settings_for
+from inspector.core.settings import settings_for
 from inspector.core.stored_vs_sent import compare_call
 from inspector.graphs.built_in import compile_graph, make_setup
 from inspector.graphs.tools import add
@@ -27,8 +27,8 @@ from inspector.models.conversion import to_langchain
 from inspector.models.standin_model import StandIn
 from inspector.recording.log_reader import CallLog
 from inspector.scenarios.catalog import builtin
-from inspector.stores.sqlite import open_source
-from inspector.stores.tables import open_store
+from inspector.stores.sql_store import open_store
+from inspector.stores.sqlite import open_read_only
 from inspector.stores.thread_reader import ThreadReader
 from tests.support.builders import findings
 from tests.support.servers import ROOT
@@ -57,7 +57,7 @@ def scratch(tmp_path):
 
         @property
         def log(self):
-            return CallLog(open_source(str(tmp_path / "calls.sqlite")))
+            return CallLog(open_read_only(str(tmp_path / "calls.sqlite")))
 
         @property
         def history(self):

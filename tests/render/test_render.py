@@ -11,7 +11,7 @@ from inspector.models import tokens
 from inspector.render.ahead import Ahead, others
 from inspector.render.html import Paging
 from inspector.render.panels import ALL_PANELS, Board, board_html, panel_html
-from inspector.stores.tables import open_store
+from inspector.stores.sql_store import open_store
 from inspector.stores.thread_reader import ThreadReader
 from tests.support.builders import ai, call, cli, human, played, row, shared, thread
 

@@ -9,7 +9,7 @@ from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.types import Command, interrupt
 
-from inspector.stores.tables import open_store
+from inspector.stores.sql_store import open_store
 from inspector.stores.thread_reader import ThreadReader
 from tests.support.builders import cli, cli_json, played
 from tests.support.graphs import chain

@@ -15,7 +15,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from inspector.core.errors import InspectorError
 from inspector.core.records import Named, Unreadable
 from inspector.stores.decode import Decoder
-from inspector.stores.tables import open_store
+from inspector.stores.sql_store import open_store
 from inspector.stores.thread_reader import ThreadReader
 from inspector.teaching.sample import write_sample
 from tests.support.builders import cli, cli_json, played, shared
@@ -145,7 +145,7 @@ def test_postgres_is_read_only_and_its_password_is_never_shown(postgres_url):
     assert "no LangGraph checkpoint tables" in cli("threads", postgres_url, code=2).stderr
     cli("run", "dinner", "--db", postgres_url)
     with pytest.raises(InspectorError, match="read-only"):
-        list(open_store(postgres_url).source.query("DELETE FROM checkpoints RETURNING 1"))
+        list(open_store(postgres_url).db.query("DELETE FROM checkpoints RETURNING 1"))
     assert cli_json("find", postgres_url, "sesame")["in_file_bytes"] is None
     for password, cause in (
         ("hunter2", "password authentication failed"),

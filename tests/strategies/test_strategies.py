@@ -11,13 +11,14 @@ from inspector.core.errors import InspectorError
 from inspector.core.messages import openai_form
 from inspector.core.pairs import broken_pairs
 from inspector.core.records import Message, ToolCall
-from inspector.core.scenario import Scenario, Settings
+from inspector.core.scenario import Scenario
+from inspector.core.settings import Settings
 from inspector.graphs import nodes as graph
 from inspector.graphs.built_in import make_setup
 from inspector.models import tokens
 from inspector.models.conversion import to_langchain, to_record
 from inspector.models.standin_model import StandIn
-from inspector.strategies.strategy import STRATEGIES
+from inspector.strategies.catalog import STRATEGIES
 from tests.support.builders import played
 
 words = st.text("abc xyzé", min_size=1, max_size=40)

@@ -11,7 +11,7 @@ from inspector.cli.main import main
 from inspector.core.doctor import diagnose
 from inspector.core.history import History
 from inspector.core.records import Call, Checkpoint, Message, Summary, ToolCall
-from inspector.core.scenario import settings_for
+from inspector.core.settings import settings_for
 from inspector.core.turns import turns_of
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice

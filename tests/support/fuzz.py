@@ -20,7 +20,8 @@ from inspector.render.panels import ALL_PANELS, Board, board_html
 from inspector.render.thread_json import thread_json
 from inspector.scenarios.catalog import builtin
 from inspector.scenarios.scenario_file import read_scenario, scenario_file
-from inspector.stores.tables import Counts, open_store
+from inspector.stores.sql_store import open_store
+from inspector.stores.tables import Counts
 from inspector.stores.thread_reader import ThreadReader
 from inspector.teaching.sample import write_sample
 

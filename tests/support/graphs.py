@@ -11,7 +11,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 
 from inspector import Recorder
 from inspector.recording.log_reader import open_calls
-from inspector.stores.tables import open_store
+from inspector.stores.sql_store import open_store
 from inspector.stores.thread_reader import ThreadReader
 
 QUESTIONS = ('My name is "Ana".\nI keep bees.', "ok", "Where should the hive stand?", "ok", "And in winter?")

@@ -9,7 +9,8 @@ import pytest
 from inspector.compare.strategy_run import StrategyRun, run_comparison
 from inspector.core.errors import InspectorError, ModelError
 from inspector.core.messages import as_message
-from inspector.core.scenario import Scenario, Settings, settings_for
+from inspector.core.scenario import Scenario
+from inspector.core.settings import Settings, settings_for
 from inspector.core.turns import as_scenario, turn_opening, user_turns
 from inspector.graphs import user_code
 from inspector.graphs.preview import preview
@@ -20,11 +21,12 @@ from inspector.models.conversion import to_record
 from inspector.scenarios.catalog import builtin
 from inspector.scenarios.scenario_file import read_scenario, scenario_file
 from inspector.stores.search import in_file_bytes
-from inspector.strategies.strategy import STRATEGIES
+from inspector.strategies.catalog import STRATEGIES
+from inspector.threads.backend import Backend
 from inspector.threads.conversation import Conversation
 from inspector.threads.erasure import copies_of, erase, searchable_texts
 from inspector.threads.playback import existing_sibling
-from inspector.threads.workspace import Backend, Limits, Workspace
+from inspector.threads.workspace import Limits, Workspace
 from tests.support.builders import played
 from tests.support.servers import ROOT
 
@@ -147,7 +149,7 @@ def test_a_summary_that_repeats_a_removed_message_is_listed(either):
 
 
 def test_erasing_says_so_when_a_reader_keeps_the_bytes_alive(tmp_path, monkeypatch):
-    monkeypatch.setattr("inspector.database.connection.LOCK_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr("inspector.database.sqlite.LOCK_WAIT_SECONDS", 0.05)
     workspace = Workspace(Backend(str(tmp_path / "t.sqlite")))
     conversation = played(workspace)
     reader = sqlite3.connect(tmp_path / "t.sqlite").execute("SELECT * FROM checkpoints")

@@ -11,10 +11,12 @@ from dataclasses import replace
 import pytest
 
 from inspector.core.errors import InspectorError, ModelError
-from inspector.core.scenario import Scenario, Settings
+from inspector.core.scenario import Scenario
+from inspector.core.settings import Settings
 from inspector.models.choice import ModelChoice, choose_model
+from inspector.threads.backend import Backend
 from inspector.threads.conversation import Conversation
-from inspector.threads.workspace import Backend, Workspace
+from inspector.threads.workspace import Workspace
 from tests.support.builders import ai, cli, cli_json, human, played
 from tests.support.servers import ROOT, free_port
 
@@ -137,7 +139,7 @@ def test_an_empty_or_huge_message_is_refused(workspace, text, cause):
 
 @pytest.mark.parametrize("fault", ["locked", "read-only", "full"])
 def test_a_database_that_cannot_be_written(tmp_path, monkeypatch, fault):
-    monkeypatch.setattr("inspector.database.connection.LOCK_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr("inspector.database.sqlite.LOCK_WAIT_SECONDS", 0.05)
     path = str(tmp_path / "t.sqlite")
     conversation = played(Workspace(Backend(path)))
     backend, other, before = conversation.workspace.backend, sqlite3.connect(path), conversation.history.checkpoints

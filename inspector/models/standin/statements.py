@@ -4,10 +4,10 @@ import html
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
+from inspector.core.cache import memoize
 from inspector.core.prompt import EVIDENCE_LEAD, MIDDLEWARE_LEAD, SUMMARY_LEAD
-from inspector.core.records import Message
+from inspector.core.records import Message, size_of
 from inspector.core.scenario import Passage
 from inspector.core.words import content_words, is_question, sentences
 
@@ -30,7 +30,7 @@ def statements(messages: Sequence[Message]) -> list[Statement]:
     return [statement for message in messages for statement in _statements(message.role, message.text)]
 
 
-@lru_cache(maxsize=20_000)
+@memoize(16, lambda text: 10 * size_of(text))
 def _statements(role: str, text: str) -> tuple[Statement, ...]:
     if text.startswith(EVIDENCE_LEAD):
         return ()

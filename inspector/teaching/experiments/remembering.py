@@ -11,9 +11,8 @@ from inspector.core.errors import RecursionLimitError
 from inspector.core.history import History
 from inspector.core.prompt import model_label
 from inspector.core.records import Checkpoint
-from inspector.core.scenario import settings_for
-from inspector.graphs.built_in import compile_graph, make_setup
-from inspector.models import tokens
+from inspector.core.settings import settings_for
+from inspector.graphs.built_in import BuiltInGraph
 from inspector.models.choice import ModelChoice
 from inspector.models.conversion import to_record
 from inspector.scenarios.catalog import builtin
@@ -64,11 +63,11 @@ def run(inputs: Inputs, model: ModelChoice) -> list[Run]:
 
 def _asker(scratch: Scratch, model: ModelChoice, prefix: str, limit: int = 25) -> Ask:
     scenario = builtin()["arithmetic"]
-    setup = make_setup(scenario, settings_for(scenario, "full"), model.build(), tokens.counter())
+    graph = BuiltInGraph(scenario, settings_for(scenario, "full"), model)
 
     def ask(saver: Any, messages: list[AnyMessage], thread: str) -> list[AnyMessage]:
-        graph = compile_graph(scenario, "full", saver)
-        return list(scratch.invoke(graph, {"messages": messages}, prefix + thread, setup, limit)["messages"])
+        state = scratch.invoke(graph.compiled(saver), {"messages": messages}, prefix + thread, graph.setup(), limit)
+        return list(state["messages"])
 
     return ask
 

@@ -10,11 +10,11 @@ from langchain_core.callbacks import BaseCallbackHandler
 
 from inspector.core.history import History
 from inspector.core.records import Checkpoint
+from inspector.graphs.running import RECURSION_LIMIT, Request, run_graph
 from inspector.models.choice import ModelChoice
 from inspector.models.standin_model import StandIn
 from inspector.recording.recorder import recorder_for
-from inspector.threads.conversation import RECURSION_LIMIT, running
-from inspector.threads.workspace import Backend
+from inspector.threads.backend import Backend
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,12 +32,16 @@ class Run:
 
 @dataclass(frozen=True, slots=True)
 class Table:
+    """A table that an experiment reports."""
+
     title: str
     heads: Sequence[str]
     rows: Sequence[Sequence[object]]
 
 
 class Scratch:
+    """A temporary database to run an experiment's graphs on."""
+
     def __init__(self) -> None:
         self.backend = Backend()
         self.saver = self.backend.saver
@@ -46,11 +50,8 @@ class Scratch:
         self, graph: Any, given: Any, thread_id: str, context: object = None, limit: int = RECURSION_LIMIT, **extra: str
     ) -> Any:
         """`extra` goes into `configurable`."""
-        config = {"configurable": {"thread_id": thread_id, **extra}, "recursion_limit": limit}
-        durability = "sync" if graph.checkpointer else None
-        with running(limit):
-            callbacks = [recorder_for(self.backend.database)]
-            return graph.invoke(given, {**config, "callbacks": callbacks}, context=context, durability=durability)
+        recorder = recorder_for(self.backend.database)
+        return run_graph(graph, Request(thread_id, given, recorder, recursion_limit=limit, configurable=extra), context)
 
     def history(self, thread_id: str) -> History:
         return self.backend.history(thread_id)
@@ -65,7 +66,7 @@ def calls_made(experiment: Callable[[ModelChoice], object]) -> int:
             calls.append(1)
 
     class Counted(ModelChoice):
-        def build(self, *, streaming: bool = False) -> StandIn:
+        def build(self) -> StandIn:
             return StandIn(callbacks=[Tally()])
 
     experiment(Counted())

@@ -7,13 +7,13 @@ from langchain_core.messages import AnyMessage, HumanMessage
 
 from inspector.core.errors import ModelError
 from inspector.core.pairs import broken_pairs
-from inspector.core.scenario import Settings, settings_for
-from inspector.graphs.built_in import compile_graph, make_setup
-from inspector.models import tokens
+from inspector.core.settings import settings_for
+from inspector.graphs.built_in import BuiltInGraph
 from inspector.models.choice import ModelChoice
 from inspector.models.conversion import to_langchain
 from inspector.scenarios.catalog import builtin
-from inspector.strategies.strategy import Count, cut_for_last, last_few
+from inspector.strategies.strategy import Chat
+from inspector.strategies.window import cut_for_last, last_few
 from inspector.teaching.experiments.scratch import Run, Scratch, source_of
 
 
@@ -22,8 +22,8 @@ class Inputs:
     keep: int = 2
 
 
-def naive(earlier: list[AnyMessage], settings: Settings, count: Count) -> list[AnyMessage]:
-    return earlier[-settings.keep :]
+def naive(chat: Chat) -> list[AnyMessage]:
+    return chat.earlier[-chat.numbers["keep"] :] + chat.current
 
 
 SOURCE = source_of(naive, last_few, cut_for_last)
@@ -31,13 +31,13 @@ SOURCE = source_of(naive, last_few, cut_for_last)
 
 def run(inputs: Inputs, model: ModelChoice) -> list[Run]:
     scratch, scenario = Scratch(), builtin()["picnic"]
-    settings = replace(settings_for(scenario, "window"), keep=inputs.keep)
+    graph = BuiltInGraph(scenario, settings_for(scenario, "window").changed(keep=inputs.keep), model)
     runs = []
     for title, select in ((f"messages[-{inputs.keep}:]", naive), (f"window, keep {inputs.keep}", last_few)):
-        setup = replace(make_setup(scenario, settings, model.build(), tokens.counter()), select=select)
+        setup = replace(graph.setup(), strategy=replace(graph.strategy, select=select))
         messages = [*map(to_langchain, scenario.messages), HumanMessage(scenario.questions[1].text)]
         with suppress(ModelError):  # a provider's refusal is the point, and is recorded with the call
-            scratch.invoke(compile_graph(scenario, "window", scratch.saver), {"messages": messages}, title, setup)
+            scratch.invoke(graph.compiled(scratch.saver), {"messages": messages}, title, setup)
         history = scratch.history(title)
         broken = broken_pairs(history.calls[0].input)
         note = f"Broken: {broken[0].refusal}." if broken else "Every tool result has its call."

@@ -14,12 +14,12 @@ from langgraph.store.memory import InMemoryStore
 
 from inspector.core.history import History
 from inspector.core.words import contains
+from inspector.graphs.running import Request, run_graph
 from inspector.models.choice import ModelChoice
 from inspector.models.standin_model import StandIn
 from inspector.stores.search import Needle, find
 from inspector.teaching.experiments import agent
 from inspector.teaching.experiments.scratch import Scratch, Table, source_of, yes_or_no
-from inspector.threads.conversation import running
 
 OPENING = (
     "What is my membership?",
@@ -127,9 +127,8 @@ class Session:
         config: Any = {"configurable": {"thread_id": thread or "new", "checkpoint_ns": ""}}
         if thread and (saved := self.scratch.saver.get_tuple(config)):
             saver.put(config, saved.checkpoint, saved.metadata, saved.checkpoint["channel_versions"])
-        with running():
-            probe = agent.make_agent(StandIn(), saver, self.store, look)
-            probe.invoke({"messages": [HumanMessage("Hello.")]}, config, context=agent.Context(inputs.user))
+        probe = agent.make_agent(StandIn(), saver, self.store, look)
+        run_graph(probe, Request(thread or "new", {"messages": [HumanMessage("Hello.")]}), agent.Context(inputs.user))
         return reached
 
 

@@ -19,10 +19,10 @@ from inspector.render.panels import ALL_PANELS
 from inspector.teaching.experiments import middleware, reducers, remembering, slicing, values
 from inspector.teaching.experiments.scratch import Run, Table, calls_made
 from inspector.ui.shared import jobs
-from inspector.ui.shared.widgets import literal, notice, picker, session_cache, show, view_of
 from inspector.ui.shared.model_menu import current_model
 from inspector.ui.shared.run_panels import show_run, show_side_by_side
 from inspector.ui.shared.visitor import Visitor
+from inspector.ui.shared.widgets import literal, notice, picker, session_cache, show, view_of
 
 T = TypeVar("T")
 _TEXT_LIMIT = 200

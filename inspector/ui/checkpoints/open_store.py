@@ -14,12 +14,13 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from inspector.core.doctor import Diagnosis
 from inspector.core.errors import InspectorError
 from inspector.recording.log_reader import CallLog, open_calls
+from inspector.stores.sql_store import open_store
 from inspector.stores.sqlite import is_wal_database
-from inspector.stores.tables import Store, open_store
+from inspector.stores.tables import Store
 from inspector.stores.thread_reader import ThreadReader, calls_mismatch
 from inspector.threads import hosting
-from inspector.ui.shared.widgets import explained
 from inspector.ui.shared.visitor import Visitor
+from inspector.ui.shared.widgets import explained
 
 _MOST_OPEN = 100
 _MISSING_WAL = (

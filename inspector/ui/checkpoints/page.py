@@ -13,15 +13,15 @@ from inspector.models import tokens
 from inspector.render.html import render, table_html
 from inspector.render.panels import Board, panel_html, unplaced_html
 from inspector.stores import search
-from inspector.stores.tables import ThreadCount
+from inspector.stores.source import ThreadCount
 from inspector.stores.thread_reader import ThreadReader
 from inspector.ui.checkpoints import open_store as opening
 from inspector.ui.checkpoints.open_store import Opened
 from inspector.ui.shared import boards
 from inspector.ui.shared import selection as steering
 from inspector.ui.shared import thread_tools as tools
-from inspector.ui.shared.widgets import View, explained, notice, saved_widget, session_cache, show, view_of
 from inspector.ui.shared.visitor import Visitor
+from inspector.ui.shared.widgets import View, explained, notice, saved_widget, session_cache, show, view_of
 
 _CHECKED_UNASKED = 500  # checkpoints; a larger store waits for a click
 _FOLLOW_SECONDS = 1.5

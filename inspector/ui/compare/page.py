@@ -10,23 +10,24 @@ from inspector.compare import replay
 from inspector.compare.strategy_run import DEFAULT_STRATEGIES, StrategyRun, run_comparison, sweep
 from inspector.core.comparison import Column, Curve, comparable, verdict
 from inspector.core.errors import InspectorError
-from inspector.core.scenario import Question, Scenario, Settings, settings_for
+from inspector.core.scenario import Question, Scenario
+from inspector.core.settings import Settings, settings_for
 from inspector.core.words import counted, shortened
 from inspector.models import tokens
 from inspector.render import comparison as reports
 from inspector.render.html import table_html
 from inspector.scenarios.catalog import FIRST_COMPARED, LONG, builtin
-from inspector.stores.thread_reader import Progress
-from inspector.strategies.strategy import STRATEGIES
+from inspector.stores.source import Progress
+from inspector.strategies.catalog import STRATEGIES
 from inspector.threads import hosting
 from inspector.threads.workspace import Workspace, recipe_of
 from inspector.ui.inspect.toolbar import SETTING_LABELS
 from inspector.ui.shared import jobs
-from inspector.ui.shared.widgets import literal, notice, persistent_widget, show, view_of
 from inspector.ui.shared.model_menu import current_model
 from inspector.ui.shared.navigation import open_in_inspect
 from inspector.ui.shared.upload_dialog import OWN, upload_dialog
 from inspector.ui.shared.visitor import Visitor
+from inspector.ui.shared.widgets import literal, notice, persistent_widget, show, view_of
 
 MODIFIED = "Your modification"
 _QUICK_REPLAY_TURNS = 10

@@ -8,7 +8,8 @@ import streamlit as st
 from inspector.core.errors import InspectorError
 from inspector.core.history import History
 from inspector.core.records import Checkpoint
-from inspector.core.scenario import Scenario, Settings, settings_json
+from inspector.core.scenario import Scenario
+from inspector.core.settings import Settings, settings_json
 from inspector.core.turns import Turn, turn_opening
 from inspector.graphs.tools import tools_named
 from inspector.models.choice import ModelChoice

@@ -9,8 +9,7 @@ from inspector.core.turns import next_question
 from inspector.core.words import shortened
 from inspector.models import tokens
 from inspector.threads.conversation import Conversation
-from inspector.ui.inspect import actions
-from inspector.ui.inspect import toolbar
+from inspector.ui.inspect import actions, toolbar
 from inspector.ui.shared import jobs
 from inspector.ui.shared.widgets import flash, literal, notice
 

@@ -20,17 +20,16 @@ from inspector.scenarios.catalog import OPENING, builtin
 from inspector.threads import hosting
 from inspector.threads.conversation import Conversation
 from inspector.threads.workspace import Thread, Workspace
+from inspector.ui.inspect import actions, toolbar
 from inspector.ui.inspect import chat_row as chat
 from inspector.ui.inspect import dialogs as editing
-from inspector.ui.inspect import actions
-from inspector.ui.inspect import toolbar
 from inspector.ui.shared import boards, jobs
 from inspector.ui.shared import selection as steering
 from inspector.ui.shared import thread_tools as tools
-from inspector.ui.shared.widgets import Event, View, explained, flash, notice, show, show_flash, view_of
 from inspector.ui.shared.model_menu import current_model
 from inspector.ui.shared.navigation import CHECKPOINTS
 from inspector.ui.shared.visitor import Visitor
+from inspector.ui.shared.widgets import Event, View, explained, flash, notice, show, show_flash, view_of
 
 
 def current_conversation(visitor: Visitor) -> Conversation:

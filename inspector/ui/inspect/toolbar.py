@@ -8,23 +8,24 @@ from typing import Any
 import streamlit as st
 
 from inspector.core.costs import EXACT
-from inspector.core.scenario import Scenario, settings_for
+from inspector.core.scenario import Scenario
+from inspector.core.settings import settings_for
 from inspector.core.turns import as_scenario, opening_turns, user_turns
 from inspector.core.words import shortened
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice
 from inspector.scenarios.catalog import builtin
 from inspector.scenarios.scenario_file import DEFAULT_SUMMARY_RULES, DEFAULT_SYSTEM, scenario_file
-from inspector.strategies.strategy import STRATEGIES
+from inspector.strategies.catalog import STRATEGIES
 from inspector.threads import hosting
 from inspector.threads.conversation import Conversation
 from inspector.threads.playback import existing_sibling
 from inspector.threads.workspace import Workspace, recipe_of
 from inspector.ui.inspect import actions
 from inspector.ui.inspect.dialogs import delete_dialog, thread_label
-from inspector.ui.shared.widgets import asset, explained, flash_errors, literal, notice, picker, saved_widget, view_of
 from inspector.ui.shared.upload_dialog import OWN, upload_dialog
 from inspector.ui.shared.visitor import Visitor
+from inspector.ui.shared.widgets import asset, explained, flash_errors, literal, notice, picker, saved_widget, view_of
 
 SETTING_LABELS = {
     "budget": "Budget: tokens of earlier history",

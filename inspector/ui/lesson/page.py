@@ -17,11 +17,11 @@ from inspector.teaching.marking import Outcome, Seen
 from inspector.teaching.progress import COST_HEADING, JUDGEMENTS, Notebook, cost, evidence, hand_in, record_runs, spoken
 from inspector.threads.workspace import Workspace
 from inspector.ui.shared import jobs
-from inspector.ui.shared.widgets import literal, notice, picker, saved_widget, show, show_flash, view_of
 from inspector.ui.shared.model_menu import current_model
 from inspector.ui.shared.navigation import INSPECT, open_in_inspect
 from inspector.ui.shared.run_panels import show_run, show_side_by_side
 from inspector.ui.shared.thread_tools import show_code
+from inspector.ui.shared.widgets import literal, notice, picker, saved_widget, show, show_flash, view_of
 
 _END = "record"
 _NONE = "None of them"

@@ -8,10 +8,10 @@ import streamlit as st
 from inspector.core.errors import InspectorError
 from inspector.models import tokens
 from inspector.render.html import stylesheet
-from inspector.ui.shared.widgets import asset, explained, flash_errors, notice
 from inspector.ui.shared.model_menu import model_menu
 from inspector.ui.shared.navigation import STATIC, ensure_declared
 from inspector.ui.shared.visitor import Visitor, current_visitor
+from inspector.ui.shared.widgets import asset, explained, flash_errors, notice
 
 
 @contextmanager

@@ -8,10 +8,11 @@ from streamlit.errors import StreamlitSecretNotFoundError
 
 from inspector.core.prompt import STAND_IN_LABEL
 from inspector.core.words import shortened
-from inspector.models.choice import PRESETS, ModelChoice, choose_model
+from inspector.models.choice import ModelChoice, choose_model
+from inspector.models.endpoint import PRESETS
 from inspector.threads import hosting
-from inspector.ui.shared.widgets import explained, literal
 from inspector.ui.shared.visitor import Visitor
+from inspector.ui.shared.widgets import explained, literal
 
 _STAND_IN = "Stand-in"
 _HOST_REPLY_LIMIT = 1000

@@ -6,8 +6,8 @@ from inspector.models import tokens
 from inspector.render.html import render
 from inspector.render.panels import Board, board_html, panel_html
 from inspector.teaching.experiments.scratch import Run
-from inspector.ui.shared.widgets import show, view_of
 from inspector.ui.shared.selection import steer
+from inspector.ui.shared.widgets import show, view_of
 
 
 def show_run(run: Run, panels: tuple[str, ...], key: str, *, arrow_keys: bool = False) -> Board:

@@ -2,7 +2,8 @@ import re
 
 from playwright.sync_api import expect
 
-from inspector.threads.workspace import Backend, Workspace
+from inspector.threads.backend import Backend
+from inspector.threads.workspace import Workspace
 from tests.support.builders import played
 from tests.support.servers import ROOT
 

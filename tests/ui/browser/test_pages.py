@@ -7,7 +7,8 @@ from playwright.sync_api import expect
 
 from inspector.core.errors import ModelError
 from inspector.teaching.sample import write_sample
-from inspector.threads.workspace import Backend, Workspace
+from inspector.threads.backend import Backend
+from inspector.threads.workspace import Workspace
 from tests.support.builders import played
 from tests.support.servers import forwarding_proxy
 

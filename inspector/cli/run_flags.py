@@ -1,0 +1,49 @@
+"""The flags and warnings of the commands that run a graph."""
+
+import os
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import click
+
+from inspector.cli.flags import COUNT, Text
+from inspector.core.costs import EXACT, Counter
+from inspector.core.records import Call
+from inspector.models import tokens
+from inspector.models.choice import ModelChoice, choose_model
+from inspector.models.endpoint import PRESETS
+from inspector.strategies.catalog import declared_settings
+
+Command = Callable[..., Any]
+
+
+def setting_flags(command: Command) -> Command:
+    """One flag for each number that a strategy declares."""
+    for setting in reversed(declared_settings()):
+        flag = f"--{setting.name.replace('_', '-')}"
+        command = click.option(flag, type=COUNT, metavar="N", help=f"{setting.label}.")(command)
+    return command
+
+
+def model_flags(command: Command) -> Command:
+    model = click.option(
+        "--model", type=Text(), metavar="NAME", help="A real model. Alone it means OpenAI, with OPENAI_API_KEY."
+    )
+    base_url = click.option(
+        "--base-url", type=Text(), metavar="URL", help="An OpenAI-compatible server. Its key is INSPECTOR_API_KEY."
+    )
+    return model(base_url(command))
+
+
+def model_from(name: str | None, base_url: str | None) -> ModelChoice:
+    if name is None and base_url is None:
+        return ModelChoice()
+    provider = "OpenAI" if base_url is None else "Other server"
+    return choose_model(provider, name or "", os.environ.get(PRESETS[provider].key_name, ""), base_url or "")
+
+
+def warn(counter: Counter, calls: Iterable[Call]) -> None:
+    if counter.name != EXACT:
+        click.echo(f"Token counts are rough estimates. {tokens.HOW_TO_GET_EXACT}", err=True)
+    if any(call.was_cut_off for call in calls):
+        click.echo("A reply was cut off at the model's output limit. Shorten the input, or raise the limit.", err=True)

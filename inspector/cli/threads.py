@@ -1,0 +1,21 @@
+"""`state-inspector threads`."""
+
+import click
+
+from inspector.cli.flags import json_flag
+from inspector.cli.printing import print_json, print_table
+from inspector.core.words import counted
+from inspector.stores.sql_store import open_store
+
+
+@click.command()
+@click.argument("store")
+@json_flag
+def threads(store: str, as_json: bool) -> None:
+    """List the threads of STORE, a SQLite path or a postgresql:// URL."""
+    found = open_store(store).threads()
+    if as_json:
+        print_json([{"thread_id": t.thread_id, "checkpoint_count": t.checkpoint_count} for t in found])
+    else:
+        rows = [[thread.thread_id, thread.checkpoint_count] for thread in found]
+        print_table(counted(len(found), "thread"), ["thread", "checkpoints"], rows)

@@ -1,0 +1,13 @@
+"""The version of our own tables."""
+
+from inspector.core.errors import InspectorError
+
+FORMAT_VERSION = 1
+
+
+def check_format(label: str, version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise InspectorError(
+            f"{label} was written by a newer State Inspector (format {version}; this one reads up to "
+            f"{FORMAT_VERSION}). Upgrade to open it. Nothing was changed."
+        )

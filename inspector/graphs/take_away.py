@@ -1,0 +1,45 @@
+"""The few lines of plain LangGraph that a user pastes into their own graph to get a strategy."""
+
+import re
+from string import Template
+
+from inspector.core.costs import EXACT
+from inspector.core.settings import Settings
+from inspector.strategies.catalog import strategy_named
+
+_FROM_LANGCHAIN = "HumanMessage RemoveMessage SystemMessage convert_to_messages filter_messages trim_messages".split()  # noqa: SIM905
+_EXACT_COUNTER = (
+    "from langchain_openai import ChatOpenAI",
+    'count_tokens = ChatOpenAI(model="gpt-4o-mini", api_key="unused").get_num_tokens_from_messages  # no model call',
+)
+_ROUGH_COUNTER = ("from langchain_core.messages.utils import count_tokens_approximately as count_tokens", "")
+_SPLIT_TURN = """
+def split_turn(messages):  # the earlier history, and the current turn
+    start = max((i for i, m in enumerate(messages) if m.type == "human"), default=0)
+    return messages[:start], messages[start:]
+"""
+_ANSWER = """
+def answer(state):  # your model node; `model` is your chat model
+    return {"messages": [model.invoke(SYSTEM + to_send(state))]}
+"""
+
+
+def take_away(settings: Settings, counter_name: str = EXACT) -> str:
+    strategy = strategy_named(settings.strategy)
+    summary = "summary(state)" if settings.send_summary else "[]"
+    code = Template(strategy.filled(strategy.code, settings)).safe_substitute(summary_if_sent=summary)
+    imports, constants = [], [f"SYSTEM = [SystemMessage({settings.system!r})]" if settings.system else "SYSTEM = []"]
+    if strategy.summarizes:
+        constants.append(f"RULES = SystemMessage({settings.summary_rules!r})")
+    if "count_tokens" in code:
+        imported, defined = _EXACT_COUNTER if counter_name == EXACT else _ROUGH_COUNTER
+        imports.append(imported)
+        constants.append(defined)
+    if "split_turn" in code:
+        code = f"{_SPLIT_TURN}\n{code}"
+    if "runpy" in code:
+        imports.append("import runpy")
+    used = [name for name in _FROM_LANGCHAIN if name == "SystemMessage" or name in code]
+    imports.insert(0, f"from langchain_core.messages import {', '.join(used)}")
+    functions = re.sub(r"\n{2,}", "\n\n", f"{code}\n{_ANSWER}").strip()
+    return "\n\n".join(["\n".join(imports), "\n".join(filter(None, constants)), functions]) + "\n"

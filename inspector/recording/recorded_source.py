@@ -1,0 +1,77 @@
+"""A store's threads, joined to the model calls that were recorded for them."""
+
+from collections.abc import Mapping
+
+from inspector.core.cache import ByteCache
+from inspector.core.history import History
+from inspector.recording.log_reader import CallLog
+from inspector.stores.search import Match, Needle, find
+from inspector.stores.source import CACHE_BYTES, HistorySource, Progress, ThreadCount
+from inspector.stores.sql_store import SqlStore
+from inspector.stores.sqlite import open_read_only
+
+
+class RecordedSource:
+    """A `HistorySource` whose histories have their calls. Without call records it is the store as it is."""
+
+    def __init__(self, store: HistorySource, calls: CallLog | None) -> None:
+        self.store = store
+        self.calls = calls
+        # By thread: the store's history, the calls' stamp, and the two joined.
+        self._joined: ByteCache[str, tuple[History, object, History]] = ByteCache(CACHE_BYTES)
+
+    @property
+    def label(self) -> str:
+        return self.store.label
+
+    def threads(self) -> list[ThreadCount]:
+        """Threads that only the call records have come first."""
+        stored = self.store.threads()
+        only_calls = set(self.calls.thread_ids() if self.calls else ()) - {thread.thread_id for thread in stored}
+        return [*(ThreadCount(thread_id, 0) for thread_id in sorted(only_calls)), *stored]
+
+    def history(self, thread_id: str, progress: Progress | None = None) -> History:
+        stored = self.store.history(thread_id, progress)
+        if not self.calls:
+            return stored
+        stamp = self.calls.stamp(thread_id)
+        was_stored, was_stamp, joined = self._joined.get(thread_id) or (None, None, stored)
+        if was_stored is not stored or was_stamp != stamp:
+            known = joined.calls if joined.secrets == stored.secrets else ()
+            joined = stored.with_calls(self.calls.read(thread_id, known, stored.secrets))
+            self._joined.put(thread_id, (stored, stamp, joined), joined.size)
+        return joined
+
+    def stamps(self) -> Mapping[str, object]:
+        stored, calls = self.store.stamps(), self.calls.all_stamps() if self.calls else {}
+        return {thread_id: (stored.get(thread_id), calls.get(thread_id)) for thread_id in (*stored, *calls)}
+
+    def forget(self, thread_id: str) -> None:
+        self._joined.discard(thread_id)
+
+    def mismatch(self) -> str:
+        """Says so when no recorded call belongs to a step in the store. Otherwise empty."""
+        last_read = self.calls.last_checkpoints() if self.calls else {}
+        if not (self.calls and last_read):
+            return ""
+        if isinstance(self.store, SqlStore) and any(self.store.tables.has_checkpoint(*at) for at in last_read.items()):
+            return ""
+        # Some calls read checkpoints that are never stored, so only the whole thread can tell.
+        histories = (self.history(t.thread_id) for t in self.store.threads() if t.thread_id in last_read)
+        if any(len(history.unplaced_calls) < len(history.calls) for history in histories):
+            return ""
+        return f"Nothing in {self.calls.db.label} matches {self.label}. Those calls were recorded with another store."
+
+
+def with_calls(store: HistorySource, location: str | None = None, label: str = "") -> RecordedSource:
+    """Joins the named call records, or else those in the store itself, as the app's own database has."""
+    if location:
+        return RecordedSource(store, CallLog(open_read_only(location, label)))
+    has_own = isinstance(store, SqlStore) and store.db.columns("inspector_format")
+    return RecordedSource(store, CallLog(store.db) if isinstance(store, SqlStore) and has_own else None)
+
+
+def find_everywhere(store: SqlStore, calls: CallLog | None, text: str) -> list[Match]:
+    needle = Needle(text)
+    matches = list(find(store, needle, [thread.thread_id for thread in store.threads()]))
+    return [*matches, *calls.find(needle, calls.thread_ids())] if calls else matches

@@ -1,0 +1,47 @@
+"""What a place that holds threads must offer. `tests/stores/test_conformance.py` holds every kind to it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from inspector.core.errors import InspectorError
+from inspector.core.history import History
+
+Progress = Callable[[int, int], None]  # done, total
+CACHE_BYTES = 128 << 20  # of histories, for each source
+_LISTED_THREADS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class ThreadCount:
+    """A thread in a list of threads."""
+
+    thread_id: str
+    checkpoint_count: int | None  # None: the source cannot tell without reading the thread
+
+
+class HistorySource(Protocol):
+    """It only reads. Text search and raw bytes are extras that `SqlStore` has."""
+
+    @property
+    def label(self) -> str:
+        """A name that is safe to show."""
+
+    def threads(self) -> list[ThreadCount]:
+        """Oldest first."""
+
+    def history(self, thread_id: str, progress: Progress | None = None) -> History:
+        """The thread as it is now. Empty if there is no such thread."""
+
+    def stamps(self) -> Mapping[str, object]:
+        """For each thread, a value that changes when the thread does."""
+
+
+def existing_history(source: HistorySource, thread_id: str, progress: Progress | None = None) -> History:
+    history = source.history(thread_id, progress)
+    if history.checkpoints or history.calls:
+        return history
+    ids = [repr(thread.thread_id) for thread in reversed(source.threads())]
+    more = f" and {len(ids) - _LISTED_THREADS:,} more" if len(ids) > _LISTED_THREADS else ""
+    others = f"Its threads: {', '.join(ids[:_LISTED_THREADS])}{more}." if ids else "It has no threads yet."
+    raise InspectorError(f"{source.label} has no thread {thread_id!r}. {others}")

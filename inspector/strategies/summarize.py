@@ -1,0 +1,54 @@
+"""Summarize: when the chat is long, write a summary and remove the messages that it replaces."""
+
+from inspector.core.prompt import SUMMARY_LEAD, SUMMARY_REQUEST
+from inspector.core.settings import Setting
+from inspector.strategies.full import everything
+from inspector.strategies.strategy import Chat, Compaction, Plan, Strategy
+from inspector.strategies.window import CUT_CODE, cut_for_last
+
+TRIGGER = Setting("trigger", "Trigger: summarize above this many messages", 6)
+
+
+def summarize_and_delete(chat: Chat) -> Plan:
+    if len(chat.messages) <= chat.numbers["trigger"]:
+        return Plan()
+    return Plan(chat.messages, chat.messages[: cut_for_last(chat.messages, 2)])
+
+
+SUMMARY_CODE = f"""
+def summary(state):  # declare `summary: str` in your state
+    return [HumanMessage("{SUMMARY_LEAD}" + state["summary"])] if state.get("summary") else []
+"""
+REQUEST_CODE = f'[RULES, *summary(state), *messages, HumanMessage("{SUMMARY_REQUEST}")]'
+LINE = "[RemoveMessage(id=m.id) for m in messages[: cut_for_last(messages, 2)]]"
+CODE = f"""{CUT_CODE}
+{SUMMARY_CODE}
+
+def summarize(state):  # a node, after answer
+    messages = state["messages"]
+    if len(messages) <= $trigger:
+        return {{}}
+    written = model.invoke({REQUEST_CODE})
+    removals = {LINE}
+    return {{"summary": written.text, "messages": removals}}
+
+
+def to_send(state):
+    return $summary_if_sent + state["messages"]
+"""
+
+SUMMARIZE = Strategy(
+    name="summarize",
+    label="Summarize",
+    explanation="Above $trigger messages, writes a summary after the answer and removes all but the last 2.",
+    select=everything,
+    code=CODE,
+    settings=(TRIGGER,),
+    compaction=Compaction(
+        "summarize",
+        "after",
+        summarize_and_delete,
+        "Above $trigger messages, a summary replaces all but the last 2.",
+        LINE,
+    ),
+)

@@ -1,0 +1,76 @@
+"""The app's database, with its checkpointer and its readers. Every visitor's workspace is a part of it."""
+
+import os
+import tempfile
+import threading
+from datetime import UTC, datetime
+from pathlib import Path
+
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from platformdirs import user_data_path
+
+from inspector.core.cache import ByteCache
+from inspector.core.errors import InspectorError, ProviderError
+from inspector.core.history import History
+from inspector.database.opening import open_database
+from inspector.recording.log_reader import CallLog
+from inspector.recording.recorded_source import RecordedSource
+from inspector.stores.source import Progress
+from inspector.stores.sql_store import open_store
+
+TimelineRow = tuple[int, str, tuple[str, ...]]  # step, source and next, as get_state_history gave them
+
+
+def default_location() -> str:
+    return os.environ.get("INSPECTOR_DB") or str(user_data_path("state-inspector") / "threads.sqlite")
+
+
+class Backend:
+    """One database. It also knows which threads are running in this process."""
+
+    def __init__(self, location: str | None = None) -> None:
+        """Without a location, a scratch database that goes when this object does."""
+        if location is None:
+            self._scratch = tempfile.TemporaryDirectory(prefix="state-inspector-", ignore_cleanup_errors=True)
+            location = str(Path(self._scratch.name, "scratch.sqlite"))
+        self.database = open_database(location)
+        self.saver = self.database.saver()
+        self.saver.serde = JsonPlusSerializer(allowed_msgpack_modules=None)  # builds no class that a row names
+        self.store = open_store(location)
+        self.calls = CallLog(self.store.db)
+        self.timelines: ByteCache[str, dict[str, TimelineRow]] = ByteCache(8 << 20)
+        self.running: set[str] = set()
+        self._source = RecordedSource(self.store, self.calls)
+        self._lock = threading.Lock()
+
+    def forget(self, thread_id: str) -> None:
+        self.store.forget(thread_id)
+        self._source.forget(thread_id)
+        self.timelines.discard(thread_id)
+
+    def claim(self, thread_id: str) -> None:
+        """Whoever claims a thread discards it from `running` afterwards."""
+        with self._lock:
+            if thread_id in self.running:
+                raise InspectorError("This thread is busy in another tab. Wait for its reply, then try again.")
+            self.running.add(thread_id)
+
+    def history(self, thread_id: str, progress: Progress | None = None) -> History:
+        """Empty for a thread that has not run yet."""
+        return self._source.history(thread_id, progress)
+
+    def stored_bytes(self, where: str, *parameters: object) -> int:
+        """What the saver holds for the rows that a condition on `thread_id` picks."""
+        sums = [
+            f"(SELECT coalesce(sum({size}), 0) FROM {t} WHERE {where})"
+            for t, size in self.database.saver_tables.items()
+        ]
+        return int(self.database.run(f"SELECT {' + '.join(sums)}", *parameters * len(sums))[0][0])
+
+    def spend_host_call(self, cap: int) -> None:
+        sql = """INSERT INTO inspector_host_calls VALUES (?, 1) ON CONFLICT (day)
+                 DO UPDATE SET calls = inspector_host_calls.calls + 1 RETURNING calls"""
+        if self.database.run(sql, datetime.now(UTC).date().isoformat())[0][0] > cap:
+            raise ProviderError(
+                f"The host's key has made its {cap:,} calls for today. Use your own key, or the stand-in."
+            )
