@@ -1,6 +1,5 @@
-from inspector.ui.agent_context import page as experimenting
+from inspector.ui.agent_context.page import agent_context_page
 from inspector.ui.shared.frame import page
 
 with page() as visitor:
-    name = experimenting.choose_experiment()
-    experimenting.EXPERIMENTS[name](visitor)
+    agent_context_page(visitor)

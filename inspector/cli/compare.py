@@ -5,7 +5,7 @@ import os
 import click
 
 from inspector.cli.flags import json_flag
-from inspector.cli.printing import print_json, print_table, progress_bar, say
+from inspector.cli.printing import print_json, print_table, progress_bar, say, write_file
 from inspector.cli.run_flags import model_flags, model_from, setting_flags, warn
 from inspector.compare.replay import most_calls, replay_all
 from inspector.compare.strategy_run import DEFAULT_STRATEGIES, StrategyRun, run_comparison
@@ -68,9 +68,9 @@ def compare(
     if as_json:
         print_json(comparison.replay_json(curves, counter) if replay else comparison.comparison_json(columns, counter))
     elif html:
-        _write(html, comparison.report_html(loaded.title, columns, counter, curves, model=choice.name).encode())
+        write_file(html, comparison.report_html(loaded.title, columns, counter, curves, model=choice.name).encode())
     elif csv:
-        _write(
+        write_file(
             csv,
             comparison.csv_bytes(*comparison.replay_table(curves))
             if replay
@@ -113,11 +113,3 @@ def _print_comparison(columns: list[Column], curves: list[Curve], counter: Count
             f"After {len(curves[0].tokens):,} turns", ["strategy", "tokens", "summaries", "stored bytes"], totals
         )
         say("".join(f"\n{verdict(curves[0], curve)}" for curve in curves[1:]))
-
-
-def _write(file: str, data: bytes) -> None:
-    try:
-        user_path(file).write_bytes(data)
-    except OSError as error:
-        raise InspectorError(f"{file} cannot be written: {error.strerror}.") from None
-    say(f"Wrote {file}")

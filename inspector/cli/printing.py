@@ -3,17 +3,21 @@
 import json
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import click
 
+from inspector.core.costs import Counter
+from inspector.core.errors import InspectorError
 from inspector.core.history import History
+from inspector.core.input_parts import breakdowns
 from inspector.core.prompt import model_label
 from inspector.core.records import Checkpoint, Message
-from inspector.core.stored_vs_sent import compare_call
+from inspector.core.stored_vs_sent import Status, compare_call
 from inspector.core.truncation import truncation_notice
-from inspector.core.words import counted
+from inspector.core.words import counted, name_numbers, shortened
+from inspector.paths import user_path
 from inspector.stores.source import Progress
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -63,7 +67,7 @@ def progress_bar(label: str) -> Iterator[Progress]:
         click.echo(err=True)
 
 
-def print_thread(history: History, state: Checkpoint, count: Callable[[Sequence[Message]], int]) -> None:
+def print_thread(history: History, state: Checkpoint, count: Counter, *, full: bool) -> None:
     say(f"Thread {history.thread_id}")
     rows = []
     for row in history.checkpoints:
@@ -74,6 +78,33 @@ def print_thread(history: History, state: Checkpoint, count: Callable[[Sequence[
         about = [history.label(row), row.source, history.node(row) or "", *counts, ", ".join(row.next)]
         rows.append([*about, "; ".join(filter(None, notes))])
     print_table("Checkpoints", ["step", "source", "node", "added", "removed", "messages", "next", "note"], rows)
+    if full:
+        _print_inputs(history, count)
+    elif history.calls:
+        _print_calls(history, count)
+    stored = [[_number(history, message), message.role, message.shown] for message in state.messages]
+    print_table(f"Stored in state: {counted(len(stored), 'message')}", ["#", "role", "text"], stored)
+    say(f"\nSummary field: {state.summary.text if state.summary else '(none)'}")
+    if not history.calls:
+        say("Model calls: not recorded.")
+
+
+def _print_calls(history: History, count: Counter) -> None:
+    say("\nModel calls (--full prints each input)")
+    sizes = breakdowns(history, count)
+    for call in history.calls:
+        row, compared = history.row_of(call), compare_call(history, call)
+        facts = [f"{counted(len(call.input), 'message')}, {counted(sizes[call.id].message_tokens, 'token')}"]
+        for fate in () if compared.whole_at is not None else (Status.WITHHELD, Status.CHANGED, Status.UNKNOWN):
+            if messages := compared.with_fate(fate):
+                facts.append(f"{fate}: {name_numbers([history.numbers[message.id] for message in messages])}")
+        facts = [*facts, "nothing withheld"] if len(facts) == 1 and compared.state.id else facts
+        facts += [f"failed: {shortened(call.error, 100)}"] if call.error else []
+        facts += ["the server probably cut this input"] if truncation_notice(history, call, count) else []
+        say(f"  {f'step {history.label(row)}' if row else 'no step'}, {call.node or 'model'}: {'; '.join(facts)}")
+
+
+def _print_inputs(history: History, count: Counter) -> None:
     for call in history.calls:
         compared, row_shown = compare_call(history, call), history.row_of(call)
         where = f" at step {history.label(row_shown)}" if row_shown else ", at no stored step"
@@ -85,12 +116,15 @@ def print_thread(history: History, state: Checkpoint, count: Callable[[Sequence[
         if notice := truncation_notice(history, call, count):
             say(notice)
         say(f"Reply ({model_label(call.model)}): {call.output.shown if call.output else call.error or 'none'}")
-    stored = [[_number(history, message), message.role, message.shown] for message in state.messages]
-    print_table(f"Stored in state: {counted(len(stored), 'message')}", ["#", "role", "text"], stored)
-    say(f"\nSummary field: {state.summary.text if state.summary else '(none)'}")
-    if not history.calls:
-        say("Model calls: not recorded.")
 
 
 def _number(history: History, message: Message | None) -> object:
     return history.numbers.get(message.id, "") if message else ""
+
+
+def write_file(file: str, data: bytes) -> None:
+    try:
+        user_path(file).write_bytes(data)
+    except OSError as error:
+        raise InspectorError(f"{file} cannot be written: {error.strerror}.") from None
+    say(f"Wrote {file}")

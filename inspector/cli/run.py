@@ -77,7 +77,7 @@ def run(
     if as_json:
         print_json({**thread_json(history, state, counter), "token_counter": counter.name})
     else:
-        print_thread(history, state, counter)
+        print_thread(history, state, counter, full=True)
         say(f"Tokens: {counter.label}.")
 
 

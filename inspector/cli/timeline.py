@@ -4,7 +4,9 @@ import click
 
 from inspector.cli.flags import Text, calls_flag, json_flag
 from inspector.cli.opening import open_source
-from inspector.cli.printing import print_json, print_thread, progress_bar
+from inspector.cli.printing import print_json, print_thread, progress_bar, say, write_file
+from inspector.core.errors import InspectorError
+from inspector.core.history import History
 from inspector.core.records import Checkpoint
 from inspector.models import tokens
 from inspector.render.thread_json import thread_json
@@ -16,13 +18,28 @@ from inspector.stores.source import existing_history
 @click.option("--thread", type=Text(), required=True, metavar="ID")
 @calls_flag
 @json_flag
-def timeline(store: str, thread: str, calls: str | None, as_json: bool) -> None:
+@click.option("--full", is_flag=True, help="Print every call's whole input.")
+@click.option("--html", metavar="FILE", help="Write the viewer as one file. It holds the conversation's text.")
+def timeline(store: str, thread: str, calls: str | None, as_json: bool, full: bool, html: str | None) -> None:
     """Show one thread's checkpoints, latest messages and calls."""
+    if html and as_json:
+        raise InspectorError("Choose one of --json and --html.")
     source = open_source(store, calls)
     with progress_bar("Reading checkpoints") as progress:
         history = existing_history(source, thread, progress)
     state = history.latest if history.checkpoints else Checkpoint("")
-    if as_json:
-        print_json(thread_json(history, state, tokens.count))
+    if html:
+        _save_html(history, html)
+    elif as_json:
+        print_json(thread_json(history, state, tokens.counter_for(history)))
     else:
-        print_thread(history, state, tokens.count)
+        print_thread(history, state, tokens.counter_for(history), full=full)
+
+
+def _save_html(history: History, file: str) -> None:
+    from inspector.render.viewer.page import viewer_html
+    from inspector.render.viewer.subject import Subject
+    from inspector.strategies.catalog import reasons_for
+
+    write_file(file, viewer_html(Subject(history, tokens.counter(), reasons_for)).encode())
+    say("It holds the conversation's text. Share it with care.")

@@ -4,7 +4,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from functools import wraps
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
@@ -41,7 +41,7 @@ class ByteCache(Generic[K, V]):
                 self.size -= self._entries.pop(key)[1]
 
 
-def memoize(megabytes: int, size_of: Callable[[K], int]) -> Callable[[Callable[[K], V]], Callable[[K], V]]:
+def memoize(megabytes: int, size_of: Callable[[Any], int]) -> Callable[[Callable[[K], V]], Callable[[K], V]]:
     """For a quick function of one argument. It starts again when it is full, which keeps a hit as cheap as a dict."""
 
     def decorate(function: Callable[[K], V]) -> Callable[[K], V]:

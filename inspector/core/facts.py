@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from inspector.core.history import History
+from inspector.core.messages import turn_start
 from inspector.core.pasting import comparable_text, unescaped
 from inspector.core.prompt import EVIDENCE_ID, SUMMARY_ID
 from inspector.core.records import Call, Checkpoint, Message
 from inspector.core.removals import removed_by
+from inspector.core.scenario import Question
 from inspector.core.stored_vs_sent import Status, StoredVsSent, compare_call, documents, state_read
 from inspector.core.summaries import is_summarizer, summary_versions
 from inspector.core.words import contains, content_words, folded, is_negated, numbers, quantities, sentences, words
@@ -19,6 +21,8 @@ Grade = Literal["yes", "unclear", "no"]
 
 @dataclass(frozen=True, slots=True)
 class Fact:
+    """A phrase, and the message that first stated it."""
+
     phrase: str
     source: Message | None  # None: no earlier message states it
 
@@ -30,6 +34,8 @@ class Fact:
 
 @dataclass(frozen=True, slots=True)
 class Trace:
+    """Whether a fact reached one call, and if not, what lost it."""
+
     fact: Fact
     status: FactStatus
     cause: str = ""  # why it is lost or unclear
@@ -208,3 +214,12 @@ def _summarizer_rows(history: History, state: Checkpoint, source: Message) -> li
         if call.output and is_summarizer(history, call) and history.holds(history.before(row) or row, source.id)
         if compare_call(history, call).fate(source) is not Status.WITHHELD
     ]
+
+
+def needed_facts(history: History, call: Call, questions: Sequence[Question]) -> list[Fact]:
+    """The facts that a scenario lists for the question that this call answers."""
+    messages = state_read(history, call).messages if questions else ()
+    asked = messages[turn_start(messages)].text if messages else None
+    phrases = [phrase for question in questions if question.text == asked for phrase in question.needs]
+    earlier = earlier_than(history, call) if phrases else []
+    return [pin(phrase, earlier) for phrase in dict.fromkeys(phrases)]

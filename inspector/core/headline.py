@@ -1,10 +1,11 @@
 """What happened at a step, in one plain sentence."""
 
+from inspector.core.facts import Trace
 from inspector.core.history import History
 from inspector.core.records import Checkpoint
 from inspector.core.stored_vs_sent import Status, StoredVsSent
 from inspector.core.summaries import is_summarizer
-from inspector.core.words import counted
+from inspector.core.words import counted, shortened
 
 _ABOUT_SUMMARY = {
     Status.SENT: ", plus the summary",
@@ -13,7 +14,7 @@ _ABOUT_SUMMARY = {
 }
 
 
-def headline(history: History, checkpoint: Checkpoint, compared: StoredVsSent | None) -> str:
+def headline(history: History, checkpoint: Checkpoint, compared: StoredVsSent | None = None) -> str:
     """`compared` is that of the call shown on the checkpoint's row."""
     if checkpoint.problem:
         return f"This checkpoint cannot be shown: {checkpoint.problem}."
@@ -42,23 +43,48 @@ def _about_call(history: History, checkpoint: Checkpoint, compared: StoredVsSent
     call, state = compared.call, compared.state
     if state.problem:
         return f"The {call.node} node called the model. What was stored is unknown, because {state.problem}."
-    reached = len(compared.with_fate(Status.SENT, Status.CHANGED))
-    got = f"{reached:,} of {counted(len(state.messages), 'stored message')}{_remarks(compared)}"
     if call.output is None:
         outcome = "failed" if call.error else "has not returned"
-        unchanged = "; the state is unchanged" if history.read_by(call) is checkpoint else ""
-        return f"The {call.node} node sent {got}, but the call {outcome}{unchanged}."
+        ending = "; the state is unchanged" if history.read_by(call) is checkpoint else ", and was made again"
+        return f"The {call.node} node sent {share_sent(compared)}, but the call {outcome}{ending}."
     if is_summarizer(history, call):
-        return f"The summarizer read {got}, then the node {_listed(effects) or 'changed nothing'}."
-    stored = counted(len(state.messages), "message")
-    sentence = f"The model got {reached:,} of the {stored} stored before its reply{_remarks(compared)}"
-    if compared.summary and state.summary and not state.summary.message_id:
-        sentence += _ABOUT_SUMMARY[compared.summary]
-    gone = {m.id for row in history.ancestry(checkpoint) for m in history.changes[row.id].removed}
-    if gone := gone - {message.id for message in state.messages} - set(compared.fates):
-        verb = "survives" if len(gone) == 1 else "survive"
-        sentence += f"; {counted(len(gone), 'removed message')} {verb} in earlier checkpoints"
-    return f"{sentence}."
+        return f"The summarizer read {share_sent(compared)}, then the node {_listed(effects) or 'changed nothing'}."
+    return f"The model got {share_sent(compared)}{about_summary(compared)}."
+
+
+def share_sent(compared: StoredVsSent) -> str:
+    """Such as `all 3 stored messages` or `only the last 5 of 11 stored messages`."""
+    stored = compared.state.messages
+    reached = stored if compared.whole_at is not None else tuple(compared.with_fate(Status.SENT, Status.CHANGED))
+    remarks = "" if compared.whole_at is not None else _remarks(compared)
+    if not stored:
+        return "no stored message, since there was none"
+    if len(reached) == len(stored):
+        return {1: "the 1 stored message", 2: "both stored messages"}.get(
+            len(stored), f"all {len(stored):,} stored messages"
+        ) + remarks
+    if not reached:
+        return f"none of {counted(len(stored), 'stored message')}{remarks}"
+    only = "" if compared.with_fate(Status.UNKNOWN) else "only "
+    last = "the last " if stored[-len(reached) :] == reached else ""
+    return f"{only}{last}{len(reached):,} of {counted(len(stored), 'stored message')}{remarks}"
+
+
+def about_summary(compared: StoredVsSent) -> str:
+    summary = compared.state.summary
+    return _ABOUT_SUMMARY[compared.summary] if compared.summary and summary and not summary.message_id else ""
+
+
+def about_fact(history: History, trace: Trace) -> str:
+    """What became of a fact that the question needs."""
+    source = f" from #{history.numbers[trace.fact.source.id]}" if trace.fact.source else ""
+    fact = f"“{shortened(trace.fact.phrase, 40)}”{source}"
+    return {
+        "sent": f"It got {fact}.",
+        "in_summary": f"The summary carries {fact}.",
+        "unclear": f"It is unclear whether it got {fact}.",
+        "lost": f"It did not get {fact}.",
+    }[trace.status]
 
 
 def _remarks(compared: StoredVsSent) -> str:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from inspector.core.changes import Change, diff_messages
 from inspector.core.messages import to_json
-from inspector.core.records import Call, Checkpoint, Named, Write, size_of
+from inspector.core.records import Call, Checkpoint, Message, Named, Write, size_of
 
 _RECORD_BYTES = 2000  # a checkpoint or a call, without its messages
 
@@ -33,8 +33,7 @@ class History:
         """About how many bytes of memory this takes. Checkpoints share their messages and unchanged values."""
         values: list[object] = [value for row in self.checkpoints for value in row.fields.values()]
         values += [write.value for write in self.writes if write.channel != "messages"]
-        for change in self.changes.values():
-            values += [*change.added, *(after for _, after in change.edited)]
+        values += self.versions
         for call in self.calls:  # what a node adds to an input is at its start or its end
             values += [call.output, call.tools, *call.input[:2], *call.input[-2:]]
         references = sum(len(row.messages) for row in self.checkpoints) + sum(len(call.input) for call in self.calls)
@@ -167,6 +166,16 @@ class History:
         inherited = tuple(message for message in change.added if self.holds(caller, message.id))
         added = tuple(message for message in change.added if not self.holds(caller, message.id))
         return replace(change, added=added, inherited=inherited)
+
+    @cached_property
+    def versions(self) -> dict[Message, Checkpoint]:
+        """Every form of every stored message, in order, each with the first checkpoint that holds it."""
+        versions: dict[Message, Checkpoint] = {}
+        for row in self.checkpoints:
+            change = self.changes[row.id]
+            for message in (*change.arrived, *(after for _, after in change.edited)):
+                versions.setdefault(message, row)
+        return versions
 
     @cached_property
     def numbers(self) -> dict[str, int]:
@@ -313,12 +322,6 @@ class History:
 
     def calls_at(self, checkpoint: Checkpoint) -> Sequence[Call]:
         return self._calls.get(checkpoint.id, ())
-
-    def nearest_call(self, checkpoint: Checkpoint) -> Checkpoint | None:
-        """The closest step on the same branch that has a call; the later one on a tie."""
-        here = self.position[checkpoint.id]
-        rows = (row for row in reversed(self.line(checkpoint)) if row.id in self._calls)
-        return min(rows, key=lambda row: abs(self.position[row.id] - here), default=None)
 
 
 def branch_name(number: int) -> str:

@@ -1,6 +1,7 @@
 """Messages from plain data, in each shape that LangChain accepts or has stored."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -18,6 +19,10 @@ ROLES = {
 }
 OPENAI_ROLES = {"human": "user", "ai": "assistant"}
 TEXT_BLOCKS = ("text", "input_text", "output_text")
+_FAILURE = re.compile(
+    r"^\W*(?:\w*error|\w*exception|traceback|failed|failure|fatal)\b|\bsyntax error|command not found", re.I
+)
+_JSON_FAILURE = re.compile(r'\s*\{\s*"error"\s*:\s*(?:"[^"]|\{\s*"|true)')
 
 
 def role_of(kind: object) -> str | None:
@@ -42,6 +47,7 @@ def build_message(role: str, fields: Mapping[str, Any]) -> Message:
         tool_call_id=_text(fields.get("tool_call_id")),
         blocks=to_json(content) if isinstance(content, list) else "",
         is_summary=extra.get("lc_source") == "summarization",
+        is_error=fields.get("status") == "error",
     )
 
 
@@ -106,6 +112,14 @@ def attachments(message: Message) -> list[str]:
     """The types of a message's blocks that are not text, such as `image_url`."""
     blocks = json.loads(message.blocks or "[]")
     return [_text(b.get("type")) for b in blocks if isinstance(b, dict) and b.get("type") not in TEXT_BLOCKS]
+
+
+def tool_failure(message: Message) -> str:
+    """`error` for a result that is marked as one, `looks like an error` for one that starts like one, else empty."""
+    if message.role != "tool" or message.is_error:
+        return "error" if message.is_error else ""
+    start = message.text.lstrip()[:120].partition("\n")[0] if not message.text.lstrip().startswith(("{", "[")) else ""
+    return "looks like an error" if _FAILURE.search(start) or _JSON_FAILURE.match(message.text) else ""
 
 
 def openai_form(message: Message) -> dict[str, Any]:

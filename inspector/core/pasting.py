@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Iterable, Iterator
 
+from inspector.core.cache import memoize
 from inspector.core.records import Message
 from inspector.core.words import sentences
 
@@ -31,6 +32,7 @@ def unescaped(text: str) -> str:
     return "\n".join(filter(None, (" ".join(line.split()) for line in text.casefold().splitlines())))
 
 
+@memoize(32, lambda text: 2 * len(text))
 def comparable_text(text: str) -> str:
     return unescaped(text).replace("\n", " ")
 
@@ -58,12 +60,7 @@ class Prompts:
 
     def may_hold(self, text: str) -> bool:
         """Whether the unclaimed text has a sign of this one: its start, its end or one of its sentences."""
-        words = text.split()
-        edge = min(_EDGE_WORDS, max(3, len(words) // 2))
-        parts = [" ".join(words[:edge])[: 2 * _DISTINCTIVE_PART], " ".join(words[-edge:])[-2 * _DISTINCTIVE_PART :]]
-        parts = [part.rstrip(".,!?") or part for part in parts if len(part) >= min(len(text), _DISTINCTIVE - 2)]
-        parts += [sentence for sentence in sentences(text) if len(sentence) >= _DISTINCTIVE_PART]
-        return any(any(self._places(part)) for part in parts)
+        return any(any(self._places(part)) for part in _signs_of(text) if part in self._flat)
 
     def holds_tool_calls(self, message: Message) -> bool:
         """Transcripts write arguments in many ways, so a call also counts when its name and its id are there."""
@@ -91,3 +88,13 @@ class Prompts:
         if stop - start == len(self._lines):
             return True
         return bool(_SPEAKER.search(self._lines, max(start - 120, 0), start) and _END_OF_TEXT.match(self._lines, stop))
+
+
+@memoize(32, lambda text: 3 * len(text))
+def _signs_of(text: str) -> list[str]:
+    words = text.split()
+    edge = min(_EDGE_WORDS, max(3, len(words) // 2))
+    parts = [" ".join(words[:edge])[: 2 * _DISTINCTIVE_PART], " ".join(words[-edge:])[-2 * _DISTINCTIVE_PART :]]
+    parts = [part.rstrip(".,!?") or part for part in parts if len(part) >= min(len(text), _DISTINCTIVE - 2)]
+    parts += [sentence for sentence in sentences(text) if len(sentence) >= _DISTINCTIVE_PART]
+    return parts

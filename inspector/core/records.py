@@ -27,6 +27,7 @@ class Message:
     tool_call_id: str = ""
     blocks: str = ""  # the content as JSON, when it is a list of blocks
     is_summary: bool = False  # tagged by SummarizationMiddleware
+    is_error: bool = False  # a tool result with status="error"
 
     @property
     def has_id(self) -> bool:

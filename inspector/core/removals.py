@@ -1,8 +1,12 @@
 """What a removal did to the latest state, and what it left in earlier checkpoints."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import groupby
+from typing import Any, Literal
 
+from inspector.core.changes import align
 from inspector.core.history import History
 from inspector.core.records import Checkpoint, Message
 
@@ -11,18 +15,51 @@ def all_but_last(messages: Sequence[Message], keep: int) -> tuple[Message, ...]:
     return tuple(messages[: max(len(messages) - keep, 0)])
 
 
-def removal_in_view(history: History, selected: Checkpoint) -> Checkpoint | None:
-    """The branch's last removal at or before the selected step, or else its first one after."""
-    removals = [row for row in history.line(selected) if history.changes[row.id].removed]
-    past = [row for row in removals if history.position[row.id] <= history.position[selected.id]]
-    return past[-1] if past else removals[0] if removals else None
+@dataclass(frozen=True, slots=True)
+class Run:
+    """Neighbouring messages with one fate between an earlier snapshot and the latest."""
+
+    change: Literal["removed", "kept", "edited", "new"]
+    messages: tuple[Message, ...]
+    removed_at: Checkpoint | None = None
+    survives_in: tuple[Checkpoint, ...] = ()  # the checkpoints, on any branch, that hold all of these messages
+
+
+class BranchRemovals:
+    """The removals on one branch."""
+
+    def __init__(self, history: History, tip: Checkpoint) -> None:
+        self._history, self.latest = history, tip
+        self.steps = [row for row in history.line(tip) if history.changes[row.id].removed]
+        self._removed_at = {message.id: row for row in self.steps for message in history.changes[row.id].removed}
+
+    def earlier_for(self, selected: Checkpoint) -> Checkpoint | None:
+        """The snapshot to compare with the latest: the selected one if it has lost something, else one that has."""
+        past = bisect_right(self.steps, selected.id, key=lambda row: row.id)
+        if past and self.steps[past - 1] is selected:
+            return self._history.before(selected)
+        if past < len(self.steps) and any(message.id in self._removed_at for message in selected.messages):
+            return selected
+        return self._history.before(self.steps[max(past - 1, 0)]) if self.steps else None
+
+    def diff(self, earlier: Checkpoint) -> list[Run]:
+        def fate(pair: tuple[Message | None, Message | None]) -> tuple[Any, str]:
+            old, new = pair
+            if old and not new:
+                return "removed", self._removed_at[old.id].id if old.id in self._removed_at else ""
+            return "new" if not old else "kept" if old == new else "edited", ""
+
+        runs = []
+        for (change, step_id), pairs in groupby(align(earlier.messages, self.latest.messages), fate):
+            messages = tuple(message for old, new in pairs if (message := new or old))
+            holders = surviving_copies(self._history, *(m.id for m in messages)) if change == "removed" else ()
+            runs.append(Run(change, messages, self._history.get(step_id), holders))
+        return runs
 
 
 def default_earlier(history: History, selected: Checkpoint) -> Checkpoint:
-    """The snapshot to set against the latest: the one before the removal, when there is one."""
-    removal = removal_in_view(history, selected)
-    pivot = removal or (selected if selected is history.tip(selected) else None)
-    return (history.before(pivot) if pivot else None) or selected
+    earlier = BranchRemovals(history, history.tip(selected)).earlier_for(selected)
+    return earlier or (history.before(selected) if selected is history.tip(selected) else None) or selected
 
 
 def removed_by(history: History, checkpoint: Checkpoint, message_id: str) -> Checkpoint | None:
@@ -33,11 +70,13 @@ def removed_by(history: History, checkpoint: Checkpoint, message_id: str) -> Che
     return next((row for row in rows if any(m.id == message_id for m in history.changes[row.id].removed)), None)
 
 
-def surviving_copies(history: History, message_id: str) -> tuple[Checkpoint, ...]:
-    """Every checkpoint, on any branch, that holds a message."""
-    return tuple(
-        row for span in history.spans.get(message_id, ()) for row in history.checkpoints[span.start : span.stop]
-    )
+def surviving_copies(history: History, *message_ids: str) -> tuple[Checkpoint, ...]:
+    """Every checkpoint, on any branch, that holds all of these messages."""
+    shared = [range(len(history.checkpoints))]
+    for spans in (history.spans.get(message_id, ()) for message_id in message_ids):
+        overlaps = (range(max(a.start, b.start), min(a.stop, b.stop)) for a in shared for b in spans)
+        shared = list(filter(None, overlaps))
+    return tuple(row for span in shared for row in history.checkpoints[span.start : span.stop])
 
 
 def name_steps(history: History, checkpoints: Sequence[Checkpoint]) -> str:

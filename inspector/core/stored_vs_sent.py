@@ -6,10 +6,11 @@ unknown   A prompt has a part of it, or has a very short text that may be there 
 withheld  The input has no sign of it.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from operator import attrgetter
 from typing import Any
 
 from inspector.core.history import History
@@ -21,6 +22,8 @@ from inspector.core.summaries import is_summarizer
 
 
 class Status(StrEnum):
+    """What happened to a stored message, or where an input message came from."""
+
     STORED = "stored"
     SENT = "sent"
     WITHHELD = "withheld"
@@ -41,6 +44,7 @@ _OURS = {
     SUMMARY_ID: Status.FROM_SUMMARY,
     EVIDENCE_ID: Status.EVIDENCE,
 }
+_LEADING_PROMPTS = 4
 PARTS = ("system", "summary", "history", "evidence", "question")
 
 
@@ -55,6 +59,7 @@ class StoredVsSent:
     fates: Mapping[str, Status]  # by stored id; a message that is absent was withheld
     pasted: frozenset[str]  # the stored ids that were found inside a prompt
     summary: Status | None  # sent, unknown or withheld; None when the state has no summary
+    whole_at: int | None = None  # where the stored messages start, if the input has all of them in one piece
 
     @property
     def got_summary(self) -> bool:
@@ -106,7 +111,26 @@ def compare_call(history: History, call: Call) -> StoredVsSent:
     return replace(compared, fates=fates)
 
 
+def _compare_whole(state: Checkpoint, call: Call) -> StoredVsSent | None:
+    """The usual case of a long thread, without a look at each message: the input is the state and a few prompts."""
+    size = len(state.messages)
+    starts = range(min(len(call.input) - size, _LEADING_PROMPTS) + 1)
+    start = next((start for start in starts if call.input[start : start + size] == state.messages), None)
+    if start is None or not size or (state.summary and state.summary.message_id):
+        return None
+    fates = dict.fromkeys(map(attrgetter("id"), state.messages), Status.SENT)
+    added = call.input[:start] + call.input[start + size :]
+    if any(message.id in fates for message in added):
+        return None
+    rest = compare_with_state(replace(state, messages=()), replace(call, input=added))
+    origins = rest.origins[:start] + (Status.FROM_STATE,) * size + rest.origins[start:]
+    stored = rest.stored[:start] + state.messages + rest.stored[start:]
+    return StoredVsSent(call, state, origins, stored, fates, frozenset(), rest.summary, start)
+
+
 def compare_with_state(state: Checkpoint, call: Call) -> StoredVsSent:
+    if whole := _compare_whole(state, call):
+        return whole
     stored = _stored_twins(state.messages, call.input)
     origins, prompts, fates = [], [], {}
     for message, twin in zip(call.input, stored, strict=True):
@@ -235,28 +259,6 @@ def documents(state: Checkpoint) -> list[dict[str, Any]]:
     items = (item for value in state.fields.values() if isinstance(value, list) for item in value)
     found = (item.data for item in items if isinstance(item, Named) and isinstance(item.data, dict))
     return [data for data in found if isinstance(data.get("page_content"), str)]
-
-
-def stored_statuses(history: History, checkpoint: Checkpoint, compared: StoredVsSent | None) -> list[Status]:
-    """One status for each message of a checkpoint, given the call shown on its row."""
-    change = history.changes[checkpoint.id]
-    if compared is None:
-        edited = {after.id for _, after in change.edited}
-        statuses = [Status.EDITED if message.id in edited else Status.STORED for message in checkpoint.messages]
-        read = set()
-    else:
-        statuses = [compared.fate(message) for message in checkpoint.messages]
-        if history.read_by(compared.call) is checkpoint:  # a failed call: all that is here was there before it
-            return statuses
-        # Under durability="exit", a message that the run added before the call is not new to the call.
-        read = set() if history.read_by(compared.call) else {message.id for message in compared.state.messages}
-    # From the end and by count, since under operator.add an id can stand in the list twice.
-    unclaimed = Counter(message.id for message in change.added if message.id not in read)
-    for index in reversed(range(len(statuses))):
-        if unclaimed.get(key := checkpoint.messages[index].id):
-            unclaimed[key] -= 1
-            statuses[index] = Status.NEW
-    return statuses
 
 
 def part_of_each(messages: Sequence[Message], origins: Sequence[Status]) -> list[str]:

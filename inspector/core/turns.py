@@ -26,8 +26,8 @@ def opening_turns(scenario: Scenario) -> list[Turn]:
 
 
 def user_turns(history: History, checkpoint: Checkpoint) -> list[Turn]:
-    """A branch's inputs as they were first given, without the questions that were dropped unanswered."""
-    line = history.line(checkpoint)
+    """The inputs up to a checkpoint as they were first given, without the questions that were dropped unanswered."""
+    line = history.ancestry(checkpoint)
     dropped = {question.id for row in line if (question := dropped_question(history, row))}
     inputs = (history.changes[row.id].added for row in line if history.node(row) == "__start__")
     turns = (tuple(message for message in added if message.id not in dropped) for added in inputs)

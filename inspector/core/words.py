@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
+from itertools import groupby
 
 from inspector.core.cache import memoize
 
@@ -112,3 +114,11 @@ def counted(number: int, noun: str) -> str:
 def shortened(text: str, limit: int) -> str:
     text = " ".join(text[: limit * 4].split())
     return text if len(text) <= limit else f"{text[: limit - 1].rstrip()}…"
+
+
+def name_numbers(numbers: Sequence[int], most: int = 6) -> str:
+    """Messages by their numbers: `#1–#6, #9`. After `most` runs, the rest is only counted."""
+    runs = [[n for _, n in run] for _, run in groupby(enumerate(numbers), lambda item: item[1] - item[0])]
+    named = ", ".join(f"#{run[0]}" if len(run) == 1 else f"#{run[0]}–#{run[-1]}" for run in runs[:most])
+    rest = sum(map(len, runs[most:]))
+    return f"{named} and {rest:,} more" if rest else named

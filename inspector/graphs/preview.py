@@ -8,7 +8,7 @@ from langgraph.runtime import Runtime
 from inspector.core.costs import Counter
 from inspector.core.records import Call, Checkpoint, Message
 from inspector.core.scenario import Scenario
-from inspector.core.settings import Settings
+from inspector.core.settings import Settings, settings_json
 from inspector.core.stored_vs_sent import StoredVsSent, compare_with_state
 from inspector.graphs import nodes
 from inspector.graphs.built_in import BuiltInGraph
@@ -31,6 +31,12 @@ def preview(scenario: Scenario, settings: Settings, counter: Counter, state: Che
     values |= {name: state.fields[name] for name in ("summary", "summarized_through") if name in state.fields}
     if scenario.documents:
         values |= nodes.retrieve(values, Runtime(context=setup))
-    call = Call("", "answer", state.id, tuple(map(to_record, nodes.model_input(values, setup))))
+    call = Call(
+        "",
+        "answer",
+        state.id,
+        tuple(map(to_record, nodes.model_input(values, setup))),
+        settings=settings_json(settings),
+    )
     due = nodes.due(values, setup).to_summarize if setup.strategy.node("before") else ()
     return Preview(compare_with_state(state, call), len(due))

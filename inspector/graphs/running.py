@@ -79,7 +79,7 @@ def run_graph(graph: Graph, request: Request, context: object = None, *, sync: b
     try:
         with langsmith.tracing_context(enabled=False):
             for mode, value in graph.stream(request.given, config, **options):
-                state = value if mode == "values" else state  # type: ignore[assignment]
+                state = value if mode == "values" else state
     except TypeError as error:
         if "msgpack serializable" not in str(error):
             raise

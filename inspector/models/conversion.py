@@ -29,7 +29,9 @@ def to_langchain(message: Message) -> AnyMessage:
             calls = [{"id": c.id, "name": c.name, "args": _arguments(c.arguments)} for c in message.tool_calls]
             return AIMessage(**fields, tool_calls=calls)
         case "tool":
-            return ToolMessage(**fields, tool_call_id=message.tool_call_id)
+            return ToolMessage(
+                **fields, tool_call_id=message.tool_call_id, status="error" if message.is_error else "success"
+            )
         case "system":
             return SystemMessage(**fields)
     return HumanMessage(**fields)

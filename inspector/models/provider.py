@@ -7,9 +7,9 @@ a server may echo the key in its error.
 import os
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 import openai
@@ -24,6 +24,7 @@ from inspector.core.secrets import redact
 from inspector.core.truncation import is_context_overflow
 from inspector.core.words import shortened
 from inspector.models.endpoint import Endpoint
+from inspector.models.profiles import model_profile
 from inspector.models.waiting import in_background, wait_for
 
 _REASONING_MODELS = ("gpt-5", "gpt-6", "o1", "o3", "o4")  # for versions of them that have no profile
@@ -142,12 +143,6 @@ def _model_options(choice: Endpoint) -> dict[str, Any]:
             return {"use_responses_api": choice.preset.is_openai}
         return {"temperature": 0, "reasoning_effort": "none", "use_responses_api": False}
     return {"temperature": 0, "use_responses_api": False}
-
-
-@lru_cache(maxsize=32)
-def model_profile(name: str) -> Mapping[str, Any]:
-    """Empty for a model that LangChain does not know."""
-    return ChatOpenAI(model=name, api_key=SecretStr("unused")).profile or {}
 
 
 def _account_headers() -> list[str]:

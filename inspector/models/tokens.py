@@ -11,6 +11,7 @@ from pathlib import Path
 
 from inspector.core.cache import memoize
 from inspector.core.costs import ESTIMATE, EXACT, Counter
+from inspector.core.history import History
 from inspector.core.messages import OPENAI_ROLES, block_texts
 from inspector.core.records import Message, size_of
 
@@ -34,6 +35,11 @@ def counter(wanted: str = EXACT) -> Counter:
         if _encoders:
             return Counter(EXACT, _exact, 3)
     return Counter(ESTIMATE, _approximate, 0)
+
+
+def counter_for(history: History) -> Counter:
+    """The vocabulary takes time and memory to load, so a thread with no calls to count does without it."""
+    return counter() if history.calls else counter(ESTIMATE)
 
 
 def count(messages: Sequence[Message]) -> int:

@@ -5,10 +5,11 @@ earlier call: `[start, stop]` copies a run of it, and a digest adds a message. S
 """
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 
 from inspector.core.errors import InspectorError
+from inspector.core.history import History
 from inspector.core.records import Call, Message, ToolCall, Usage
 from inspector.core.secrets import MASK
 from inspector.database.format import check_format
@@ -66,21 +67,22 @@ class CallLog:
                 if needle.in_json(body):
                     yield Match(thread_id, None, "call record")
 
-    def read(self, thread_id: str, known: Sequence[Call] = (), secrets: Collection[str] = ()) -> tuple[Call, ...]:
-        """Oldest first. Finished calls in `known` are reused."""
+    def read(self, thread_id: str, known: Sequence[Call] = (), stored: History | None = None) -> tuple[Call, ...]:
+        """Oldest first. Reuses the finished calls in `known` and the messages of `stored`, and masks its keys."""
         try:
-            return self._read(thread_id, {call.id: call for call in known if call.seconds is not None}, secrets)
+            return self._read(thread_id, {call.id: call for call in known if call.seconds is not None}, stored)
         except (ValueError, KeyError, TypeError):
             raise InspectorError(f"The call records in {self.db.label} are damaged. Restore the file.") from None
 
-    def _read(self, thread_id: str, known: dict[str, Call], secrets: Collection[str]) -> tuple[Call, ...]:
+    def _read(self, thread_id: str, known: dict[str, Call], stored: History | None) -> tuple[Call, ...]:
         sql = """SELECT id, base_id, input, node, checkpoint_id, namespace, started, model, tools, settings, output,
                         input_tokens, output_tokens, seconds, finish_reason, error
                  FROM inspector_calls WHERE thread_id = ? ORDER BY position, started"""
         rows = self.db.query(sql, thread_id)
         # After the calls, so that none of their texts is missing.
         bodies = dict(self.db.query("SELECT digest, body FROM inspector_texts WHERE thread_id = ?", thread_id))
-        hidden = [form.decode() for secret in secrets for form in stored_forms(secret)]
+        shared = {message: message for message in stored.versions} if stored else {}
+        hidden = [form.decode() for secret in (stored.secrets if stored else ()) for form in stored_forms(secret)]
         messages: dict[str, Message] = {}
 
         def masked(text: str) -> str:
@@ -92,7 +94,7 @@ class CallLog:
             if digest not in messages:
                 fields = json.loads(masked(bodies[digest]))
                 fields["tool_calls"] = tuple(ToolCall(**call) for call in fields.get("tool_calls", ()))
-                messages[digest] = Message(**fields)
+                messages[digest] = shared.get(read := Message(**fields), read)
             return messages[digest]
 
         calls: dict[str, Call] = {}

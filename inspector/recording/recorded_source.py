@@ -38,7 +38,7 @@ class RecordedSource:
         was_stored, was_stamp, joined = self._joined.get(thread_id) or (None, None, stored)
         if was_stored is not stored or was_stamp != stamp:
             known = joined.calls if joined.secrets == stored.secrets else ()
-            joined = stored.with_calls(self.calls.read(thread_id, known, stored.secrets))
+            joined = stored.with_calls(self.calls.read(thread_id, known, stored))
             self._joined.put(thread_id, (stored, stamp, joined), joined.size)
         return joined
 

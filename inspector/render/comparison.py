@@ -10,7 +10,7 @@ from inspector.core.costs import Counter, break_even, price
 from inspector.core.prompt import model_label
 from inspector.core.stored_vs_sent import PARTS, tokens_by_part
 from inspector.render.html import Paging, render, table_html
-from inspector.render.panels import Board, input_cards
+from inspector.render.panels import input_cards
 
 Table = tuple[list[str], list[list[Any]]]
 NOT_REPORTED = "not reported"
@@ -25,7 +25,7 @@ def columns_html(columns: Sequence[Column], question: int, counter: Counter, pag
             page = paging.page(view["key"], cell.compared.call.input)
             view |= {
                 "page": page,
-                "cards": input_cards(Board(column.history, cell.end, counter), cell.compared, page),
+                "cards": input_cards(column.history, counter, cell.compared, page),
                 "tokens": counter(cell.compared.call.input),
                 "parts": tokens_by_part(cell.compared, counter.one),
             }

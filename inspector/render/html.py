@@ -3,15 +3,14 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
-from markupsafe import Markup
 
 from inspector.core.messages import attachments, to_json
-from inspector.core.prompt import STAND_IN_LABEL, model_label
+from inspector.core.prompt import model_label
 from inspector.core.records import Message
 from inspector.core.stored_vs_sent import Status
 from inspector.core.words import counted, shortened
@@ -19,7 +18,7 @@ from inspector.core.words import counted, shortened
 MARKS: dict[str, tuple[str, str]] = {
     Status.STORED: ("•", "stored"),
     Status.SENT: ("✓", "sent"),
-    Status.WITHHELD: ("○", "withheld"),
+    Status.WITHHELD: ("○", "not sent"),
     Status.CHANGED: ("≠", "changed before sending"),
     Status.UNKNOWN: ("?", "unknown"),
     Status.NEW: ("+", "new"),
@@ -45,16 +44,18 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, slots=True)
 class Card:
+    """A message with its status, in a list outside the viewer."""
+
     message: Message
     status: str
     number: int | None
     tokens: int
-    by_stand_in: bool = False
-    marked: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Page(Generic[T]):
+    """The part of a long list that is in view."""
+
     key: str
     number: int
     start: int
@@ -99,10 +100,8 @@ def _environment() -> Environment:
     )
     environment.globals |= {
         "MARKS": MARKS,
-        "STAND_IN_LABEL": STAND_IN_LABEL,
         "TEXT_LIMIT": TEXT_LIMIT,
         "stylesheet": stylesheet,
-        "card": _card,
     }
     environment.filters |= {
         "counted": counted,
@@ -110,32 +109,14 @@ def _environment() -> Environment:
         "attachments": attachments,
         "json": to_json,
         "model": model_label,
-        "breakable": _breakable,
         "n": "{:,}".format,
     }
     return environment
 
 
-def _card(card: Card, key: str, paging: Paging, editable: bool = False, plain: bool = False) -> Markup:
-    whole = paging.shows_whole(key)
-    # The key is only in the HTML of a text that has been cut, and without it a card is the same in any position.
-    return _drawn_card(card, key if not whole and len(card.message.shown) > TEXT_LIMIT else "", whole, editable, plain)
-
-
-@lru_cache(maxsize=2000)
-def _drawn_card(card: Card, key: str, whole: bool, editable: bool, plain: bool) -> Markup:
-    """Most of a click's cards were drawn by the click before it."""
-    return Markup(render("card", c=card, key=key, paging=Paging(everything=whole), editable=editable, plain=plain))
-
-
 def _template(name: str) -> str:
     """Without its indentation, which would be sent again with every click."""
     return re.sub(r"(?m)^ +", "", (Path(__file__).with_name("templates") / name).read_text("utf-8"))
-
-
-def _breakable(name: str) -> Markup:
-    """Lets `SummarizationMiddleware.before_model` wrap at its joints."""
-    return Markup("<wbr>").join(re.split(r"(?<=[a-z])(?=[A-Z.])", name))
 
 
 def render(template: str, **values: Any) -> str:
@@ -145,7 +126,7 @@ def render(template: str, **values: Any) -> str:
 
 @cache
 def stylesheet() -> str:
-    return "\n".join(file.read_text("utf-8") for file in sorted(Path(__file__).with_name("static").glob("*.css")))
+    return "\n".join(file.read_text("utf-8") for file in sorted(Path(__file__).parent.rglob("*.css")))
 
 
 def table_html(heads: Sequence[str], rows: Sequence[Sequence[Any]], paging: Paging, *, even: bool = False) -> str:

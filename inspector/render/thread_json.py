@@ -1,11 +1,12 @@
 """The JSON that `run`, `timeline` and `doctor` print."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from inspector.core.costs import Counter
 from inspector.core.doctor import Diagnosis
 from inspector.core.history import History
+from inspector.core.input_parts import Breakdown, breakdowns
 from inspector.core.messages import plain
 from inspector.core.records import Call, Checkpoint, Message
 from inspector.core.stored_vs_sent import Status, compare_call
@@ -14,13 +15,14 @@ from inspector.core.truncation import truncation_notice
 _LISTED_FATES = (Status.WITHHELD, Status.CHANGED, Status.UNKNOWN)
 
 
-def thread_json(history: History, state: Checkpoint, count: Callable[[Sequence[Message]], int]) -> dict[str, Any]:
+def thread_json(history: History, state: Checkpoint, counter: Counter) -> dict[str, Any]:
+    sizes = breakdowns(history, counter)
     return {
         "thread_id": history.thread_id,
         "summary": state.summary.text if state.summary else None,
         "messages": [{"id": message.id, **_message(message)} for message in state.messages],
         "checkpoints": [_checkpoint(history, checkpoint) for checkpoint in history.root],
-        "calls": [_call(history, call, count) for call in history.calls],
+        "calls": [_call(history, call, counter, sizes[call.id]) for call in history.calls],
     }
 
 
@@ -47,21 +49,22 @@ def _checkpoint(history: History, checkpoint: Checkpoint) -> dict[str, Any]:
     return described | {key: value for key, value in notes.items() if value}
 
 
-def _call(history: History, call: Call, count: Callable[[Sequence[Message]], int]) -> dict[str, Any]:
+def _call(history: History, call: Call, counter: Counter, size: Breakdown) -> dict[str, Any]:
     result, row, compared = history.result_of(call), history.row_of(call), compare_call(history, call)
     return {
         "node": call.node,
         "checkpoint_id": call.checkpoint_id or None,
         "result_checkpoint_id": result.id if result else None,
         "input": [_message(message) for message in call.input],
-        "input_tokens": count(call.input),
+        "input_tokens": size.message_tokens,
+        "parts": size.parts,
         "output": call.output.text if call.output else None,
         "model": call.model,
         "usage": call.usage and {"input_tokens": call.usage.input_tokens, "output_tokens": call.usage.output_tokens},
         "error": call.error or None,
         "shown_at": row.id if row else None,
         **{str(fate): [message.id for message in compared.with_fate(fate)] for fate in _LISTED_FATES},
-        "input_truncated": bool(truncation_notice(history, call, count)),
+        "input_truncated": bool(truncation_notice(history, call, counter)),
     }
 
 

@@ -165,7 +165,7 @@ def _checked(message: Message, earlier: list[Message]) -> Message:
         if not asked:
             raise InspectorError("is a tool result, but no tool call comes before it")
         answers = asked[0].id
-    return replace(message, id="", tool_calls=tuple(calls), tool_call_id=answers, is_summary=False)
+    return replace(message, id="", tool_calls=tuple(calls), tool_call_id=answers, is_summary=False, is_error=False)
 
 
 def _json(value: Any, kind: type, problem: str) -> Any:

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from inspector.core.errors import InspectorError
-from inspector.core.settings import INPUT_BUDGET, Setting, Settings
+from inspector.core.reasons import Reason, Reasons
+from inspector.core.settings import INPUT_BUDGET, Setting, Settings, settings_from
 from inspector.strategies.delete import DELETE
 from inspector.strategies.filter import FILTER
 from inspector.strategies.full import FULL
@@ -36,3 +37,12 @@ def values_read(settings: Settings) -> list[object]:
     strategy = strategy_named(settings.strategy)
     values = [strategy.name, settings.system, settings.number(INPUT_BUDGET), *strategy.numbers(settings).values()]
     return [*values, settings.summary_rules, settings.send_summary] if strategy.summarizes else values
+
+
+def reasons_for(recorded_settings: str) -> Reasons:
+    """From the settings in a call record. Empty if that strategy is not loaded."""
+    settings = settings_from(recorded_settings)
+    if not (strategy := STRATEGIES.get(settings.strategy)):
+        return Reasons()
+    parts = (strategy, strategy.compaction) if strategy.compaction else (strategy,)
+    return Reasons(*(Reason(strategy.filled(p.reason, settings), strategy.filled(p.line, settings)) for p in parts))

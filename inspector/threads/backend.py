@@ -40,12 +40,12 @@ class Backend:
         self.calls = CallLog(self.store.db)
         self.timelines: ByteCache[str, dict[str, TimelineRow]] = ByteCache(8 << 20)
         self.running: set[str] = set()
-        self._source = RecordedSource(self.store, self.calls)
+        self.source = RecordedSource(self.store, self.calls)
         self._lock = threading.Lock()
 
     def forget(self, thread_id: str) -> None:
         self.store.forget(thread_id)
-        self._source.forget(thread_id)
+        self.source.forget(thread_id)
         self.timelines.discard(thread_id)
 
     def claim(self, thread_id: str) -> None:
@@ -57,7 +57,7 @@ class Backend:
 
     def history(self, thread_id: str, progress: Progress | None = None) -> History:
         """Empty for a thread that has not run yet."""
-        return self._source.history(thread_id, progress)
+        return self.source.history(thread_id, progress)
 
     def stored_bytes(self, where: str, *parameters: object) -> int:
         """What the saver holds for the rows that a condition on `thread_id` picks."""

@@ -27,9 +27,7 @@ class Copies:
 
 def versions_of(history: History, message_id: str) -> list[Message]:
     """Every form that a message has had, on any branch."""
-    changes = history.changes.values()
-    written = (m for change in changes for m in (*change.added, *(after for _, after in change.edited)))
-    return list(dict.fromkeys(message for message in written if message.id == message_id))
+    return [message for message in history.versions if message.id == message_id]
 
 
 def searchable_texts(message: Message) -> list[str]:

@@ -1,11 +1,13 @@
 """Playing turns again: what it costs, whether a sibling thread has done it, and continuing after a failure."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from inspector.core.records import Call
+from inspector.core.records import Call, Checkpoint
 from inspector.core.scenario import Scenario
 from inspector.core.settings import Settings, settings_from
 from inspector.core.turns import Turn, user_turns
+from inspector.models import tokens
 from inspector.models.choice import ModelChoice
 from inspector.strategies.catalog import strategy_named, values_read
 from inspector.threads.conversation import Conversation
@@ -33,6 +35,16 @@ def existing_sibling(
             if untouched and same_run and _contents(user_turns(history, line[-1])) == _contents(turns):
                 return sibling
     return None
+
+
+def start_sibling(conversation: Conversation, selected: Checkpoint, settings: Settings) -> Conversation:
+    """A new thread of the same family, in which the selected branch's turns are waiting to be played."""
+    workspace, thread = conversation.workspace, conversation.thread
+    counter = tokens.counter(thread.counter).name
+    created = workspace.create(thread.scenario, settings, family=thread.family, title=thread.title, counter=counter)
+    sibling = replace(conversation, thread=created)
+    sibling.follow(conversation.history, selected)
+    return sibling
 
 
 def ran_with(call: Call, settings: Settings, model_name: str) -> bool:

@@ -27,11 +27,12 @@ class Statement:
 
 
 def statements(messages: Sequence[Message]) -> list[Statement]:
-    return [statement for message in messages for statement in _statements(message.role, message.text)]
+    return [statement for message in messages for statement in _statements((message.role, message.text))]
 
 
-@memoize(16, lambda text: 10 * size_of(text))
-def _statements(role: str, text: str) -> tuple[Statement, ...]:
+@memoize(16, lambda said: 10 * size_of(said))
+def _statements(said: tuple[str, str]) -> tuple[Statement, ...]:
+    role, text = said
     if text.startswith(EVIDENCE_LEAD):
         return ()
     if lead := next((lead for lead in _SUMMARY_LEADS if text.startswith(lead)), None):

@@ -14,15 +14,15 @@ from inspector.core.prompt import model_label
 from inspector.core.turns import landing
 from inspector.core.words import counted
 from inspector.models.choice import ModelChoice
-from inspector.render.html import table_html
-from inspector.render.panels import ALL_PANELS
 from inspector.teaching.experiments import middleware, reducers, remembering, slicing, values
 from inspector.teaching.experiments.scratch import Run, Table, calls_made
 from inspector.ui.shared import jobs
+from inspector.ui.shared.fragments import show_table
 from inspector.ui.shared.model_menu import current_model
-from inspector.ui.shared.run_panels import show_run, show_side_by_side
+from inspector.ui.shared.notices import notice
+from inspector.ui.shared.run_panels import ALL_PANELS, show_run, show_side_by_side
 from inspector.ui.shared.visitor import Visitor
-from inspector.ui.shared.widgets import literal, notice, picker, session_cache, show, view_of
+from inspector.ui.shared.widgets import literal, picker, session_cache
 
 T = TypeVar("T")
 _TEXT_LIMIT = 200
@@ -34,7 +34,11 @@ def _notes() -> dict[str, dict[str, str]]:
     return tomllib.loads(files("inspector.teaching.experiments").joinpath("notes.toml").read_text("utf-8"))
 
 
-def choose_experiment() -> str:
+def agent_context_page(visitor: Visitor) -> None:
+    _EXPERIMENTS[_choose_experiment()](visitor)
+
+
+def _choose_experiment() -> str:
     notes = _notes()
     name = wanted if (wanted := st.query_params.get("experiment", "")) in notes else next(iter(notes))
     with st.container(key="toolbar"):
@@ -54,7 +58,7 @@ def _result(visitor: Visitor, name: str, inputs: object, work: Callable[[ModelCh
             untried = not model.is_real and st.session_state.get(f"{slot}.tried") != wanted
             if untried or st.button(_price(slot, inputs, work, model), type="primary"):
                 st.session_state[f"{slot}.tried"] = wanted
-                jobs.start(owner, slot, "Running the experiment", lambda job: (wanted, work(model)), 2)
+                jobs.start(owner, slot, "Running the experiment", lambda job: (wanted, work(job.stoppable(model))), 2)
                 st.rerun()
     made_from, result = st.session_state.get(slot, (None, None))
     return result if made_from == wanted else None
@@ -68,11 +72,9 @@ def _price(slot: str, inputs: object, work: Callable[[ModelChoice], object], mod
 
 
 def _tables(tables: Sequence[Table], key: str) -> None:
-    view = view_of(key)
-    view.take()
     for number, table in enumerate(tables):
         st.subheader(table.title, anchor=False)
-        show(table_html(table.heads, table.rows, view.paging), f"{key}{number}", view)
+        show_table(f"{key}{number}", table.heads, table.rows)
 
 
 def _source(name: str, code: str) -> None:
@@ -121,7 +123,12 @@ def _values(visitor: Visitor) -> None:
         if text:
             if session.turns >= _MOST_TURNS:
                 raise InspectorError(f"This experiment takes {_MOST_TURNS} messages. Reload the page to start again.")
-            jobs.start(owner, jobs.for_this_tab("agent"), "Answering", lambda job: session.say(text, inputs, model))
+            jobs.start(
+                owner,
+                jobs.for_this_tab("agent"),
+                "Answering",
+                lambda job: session.say(text, inputs, job.stoppable(model)),
+            )
             st.rerun()
         if not busy:
             _agent(session, inputs)
@@ -178,7 +185,7 @@ def _slicing(visitor: Visitor) -> None:
     _source("slicing", slicing.SOURCE)
 
 
-EXPERIMENTS = {
+_EXPERIMENTS = {
     "remembering": _remembering,
     "values": _values,
     "reducers": _reducers,

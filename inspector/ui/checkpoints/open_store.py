@@ -2,9 +2,7 @@
 
 import tempfile
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
 from uuid import uuid4
 
@@ -13,14 +11,12 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from inspector.core.doctor import Diagnosis
 from inspector.core.errors import InspectorError
-from inspector.recording.log_reader import CallLog, open_calls
+from inspector.recording.recorded_source import RecordedSource, with_calls
 from inspector.stores.sql_store import open_store
 from inspector.stores.sqlite import is_wal_database
-from inspector.stores.tables import Store
-from inspector.stores.thread_reader import ThreadReader, calls_mismatch
 from inspector.threads import hosting
+from inspector.ui.shared.notices import explained
 from inspector.ui.shared.visitor import Visitor
-from inspector.ui.shared.widgets import explained
 
 _MOST_OPEN = 100
 _MISSING_WAL = (
@@ -31,21 +27,14 @@ _MISSING_WAL = (
 
 @dataclass(eq=False)
 class Opened:
-    store: Store
-    calls: CallLog | None
+    """A store that one visitor has open."""
+
+    source: RecordedSource
     warning: str = ""
     folder: tempfile.TemporaryDirectory[str] | None = None  # of an upload or a sample
     key: str = field(default_factory=lambda: uuid4().hex)
     expiry: threading.Timer | None = None
-    reader: Callable[[str], ThreadReader] = field(init=False)
     diagnoses: dict[str, tuple[object, Diagnosis]] = field(default_factory=dict)  # by thread, with its stamp
-
-    def __post_init__(self) -> None:
-        store, calls = self.store, self.calls
-        self.reader = lru_cache(maxsize=4)(lambda thread_id: ThreadReader(store, thread_id, calls))
-
-    def mismatch(self) -> str:
-        return calls_mismatch(self.store, self.calls)
 
 
 # By owner, not by browser tab, so that a reload finds the store still open. None: closed on purpose.
@@ -57,7 +46,7 @@ def current_store(visitor: Visitor) -> Opened | None:
     st.session_state["arrived"] = True
     if owner not in _opened and launch.store:
         with explained():  # the form below still offers another store
-            _keep(visitor, Opened(store := open_store(launch.store), open_calls(store, launch.calls)))
+            _keep(visitor, Opened(with_calls(open_store(launch.store), launch.calls)))
     return _opened.get(owner)
 
 
@@ -89,7 +78,7 @@ def ways_to_open(visitor: Visitor) -> None:
             folder = tempfile.TemporaryDirectory(prefix="state-inspector-", ignore_cleanup_errors=True)
             store_path, calls_path = write_sample(Path(folder.name))
             store = open_store(str(store_path), "The sample")
-            opened = Opened(store, open_calls(store, str(calls_path)), folder=folder)
+            opened = Opened(with_calls(store, str(calls_path)), folder=folder)
     if opened:
         _keep(visitor, opened)
         st.query_params.clear()
@@ -111,7 +100,7 @@ def _by_name() -> Opened | None:
             return None
     if bool(path.strip()) == bool(url.strip()):
         raise InspectorError("Give a path or a URL, not both and not neither.")
-    return Opened(store := open_store(path.strip() or url), open_calls(store, calls.strip()))
+    return Opened(with_calls(open_store(path.strip() or url), calls.strip()))
 
 
 def _by_upload(visitor: Visitor) -> Opened | None:
@@ -137,11 +126,11 @@ def _by_upload(visitor: Visitor) -> Opened | None:
         name, warning = _save(files, Path(folder.name, "store"))
         store = open_store(str(Path(folder.name, "store")), name)
         calls_name, calls_warning = _save(calls, Path(folder.name, "calls")) if calls else ("", "")
-        log = open_calls(store, str(Path(folder.name, "calls")) if calls else None, calls_name)
+        source = with_calls(store, str(Path(folder.name, "calls")) if calls else None, calls_name)
     except InspectorError:
         folder.cleanup()
         raise
-    return Opened(store, log, warning or (calls_warning if log and not log.thread_ids() else ""), folder)
+    return Opened(source, warning or (calls_warning if source.calls and not source.calls.thread_ids() else ""), folder)
 
 
 def _save(files: list[UploadedFile], path: Path) -> tuple[str, str]:

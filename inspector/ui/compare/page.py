@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
 
 import streamlit as st
 
@@ -11,23 +11,23 @@ from inspector.compare.strategy_run import DEFAULT_STRATEGIES, StrategyRun, run_
 from inspector.core.comparison import Column, Curve, comparable, verdict
 from inspector.core.errors import InspectorError
 from inspector.core.scenario import Question, Scenario
-from inspector.core.settings import Settings, settings_for
+from inspector.core.settings import LARGEST_NUMBER, Settings, settings_for
 from inspector.core.words import counted, shortened
 from inspector.models import tokens
 from inspector.render import comparison as reports
-from inspector.render.html import table_html
 from inspector.scenarios.catalog import FIRST_COMPARED, LONG, builtin
-from inspector.stores.source import Progress
-from inspector.strategies.catalog import STRATEGIES
+from inspector.strategies.catalog import STRATEGIES, declared_settings
+from inspector.strategies.trim import BUDGET
 from inspector.threads import hosting
-from inspector.threads.workspace import Workspace, recipe_of
-from inspector.ui.inspect.toolbar import SETTING_LABELS
+from inspector.threads.workspace import Workspace
 from inspector.ui.shared import jobs
+from inspector.ui.shared.fragments import show_html, show_table
 from inspector.ui.shared.model_menu import current_model
 from inspector.ui.shared.navigation import open_in_inspect
+from inspector.ui.shared.notices import notice
 from inspector.ui.shared.upload_dialog import OWN, upload_dialog
 from inspector.ui.shared.visitor import Visitor
-from inspector.ui.shared.widgets import literal, notice, persistent_widget, show, view_of
+from inspector.ui.shared.widgets import literal, persistent_widget
 
 MODIFIED = "Your modification"
 _QUICK_REPLAY_TURNS = 10
@@ -35,12 +35,25 @@ _QUICK_REPLAY_TURNS = 10
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
+    """What the controls at the top of the page ask for."""
+
     workspace: Workspace
     original: Scenario  # as it was given; `scenario` has its last user turn as the question, if it had none
     scenario: Scenario
     baseline: Settings
     runs: Sequence[StrategyRun]
     pinned: Sequence[str]
+
+
+def compare_page(visitor: Visitor) -> None:
+    comparison = controls(visitor)
+    run_what_is_missing(comparison)
+    columns = [run.column(comparison.pinned) for run in comparison.runs]
+    question = answers(comparison, columns)
+    modification(comparison)
+    prices = work(columns)
+    budget_sweep(comparison, question)
+    export(comparison, columns, break_even(visitor, comparison), prices)
 
 
 def controls(visitor: Visitor) -> Comparison:
@@ -59,11 +72,11 @@ def controls(visitor: Visitor) -> Comparison:
         baseline, mark = settings_for(original), state.get("compare.loaded", 0)
         prefix = f"compare.{original.title}.{mark}"
         with st.popover("Settings"):
-            for name in ("budget", "keep", "input_budget"):
-                value: Any = st.number_input(
-                    SETTING_LABELS[name], 0, 10**9, **persistent_widget(f"{prefix}.{name}", getattr(baseline, name))
+            for setting in declared_settings():
+                saved = persistent_widget(f"{prefix}.{setting.name}", baseline.number(setting))
+                baseline = baseline.changed(
+                    **{setting.name: st.number_input(setting.label, 0, LARGEST_NUMBER, **saved)}
                 )
-                baseline = replace(baseline, **{name: value})
         with st.popover("Ask or pin"):
             asked = st.text_input(
                 "A question of your own", max_chars=2000, **persistent_widget(f"{prefix}.question", "")
@@ -85,7 +98,7 @@ def controls(visitor: Visitor) -> Comparison:
     model, workspace = current_model(), visitor.workspace
     runs = [StrategyRun(workspace, scenario, replace(baseline, strategy=n), model) for n in STRATEGIES if n in names]
     if (modified := state.get("compare.modified")) and modified[0] == original:
-        runs.append(StrategyRun(workspace, scenario, replace(baseline, **modified[1]), model, MODIFIED))
+        runs.append(StrategyRun(workspace, scenario, baseline.changed(**modified[1]), model, MODIFIED))
     pinned = [phrase, *(message.shown for message in original.messages[(number or 0) - 1 : number or 0])]
     return Comparison(workspace, original, scenario, baseline, runs, list(filter(None, pinned)))
 
@@ -115,10 +128,13 @@ def run_what_is_missing(comparison: Comparison) -> None:
     owner, model, runs = comparison.workspace.owner, current_model(), comparison.runs
 
     def start() -> None:
-        jobs.start(owner, "compare", "Asking questions", lambda job: run_comparison(runs, job.progress), 1.5)
+        def ask(job: jobs.Job) -> None:
+            run_comparison([replace(run, model=job.stoppable(model)) for run in runs], job.progress)
+
+        jobs.start(owner, "compare", "Asking questions", ask, 1.5)
 
     with st.container():
-        attempt = recipe_of([run.recipe for run in runs], comparison.scenario.questions)
+        attempt = ([run.cache_key for run in runs], comparison.scenario.questions)
         untried = not model.is_real and st.session_state.get("compare.tried") != attempt
         if untried and not jobs.running(owner, "compare") and any(c.calls_needed() for c in runs):
             st.session_state["compare.tried"] = attempt
@@ -136,14 +152,13 @@ def answers(comparison: Comparison, columns: Sequence[Column]) -> Question:
     questions = comparison.scenario.questions
     labels = [f"Question {n} of {len(questions)}: {shortened(q.text, 200)}" for n, q in enumerate(questions, 1)]
     index = labels.index(st.selectbox("Question", labels, label_visibility="collapsed"))
-    view = view_of("compare", (index, [column.history.thread_id for column in columns]))
-    if (event := view.take()).action == "open":
-        open_in_inspect(event.value)
-    show(reports.columns_html(columns, index, tokens.counter(), view.paging), "columns", view)
+    subject = (index, [column.history.thread_id for column in columns])
+    if place := show_html("columns", partial(reports.columns_html, columns, index, tokens.counter()), subject):
+        open_in_inspect(place)
     heads, rows = reports.facts_table(columns)
     if len(questions) > 1 and rows:
         st.subheader("Facts, over all questions", anchor=False)
-        show(table_html(heads, rows, view.paging), "facts", view)
+        show_table("facts", heads, rows)
     return questions[index]
 
 
@@ -154,7 +169,7 @@ def modification(comparison: Comparison) -> None:
         left, right = st.columns([1, 3])
         changes = {
             "strategy": left.selectbox("Strategy to modify", names, names.index("summary-recent")),
-            "budget": left.number_input("Your budget", 0, 10**9, baseline.budget),
+            "budget": left.number_input("Your budget", 0, 10**9, baseline.number(BUDGET)),
             "summary_rules": right.text_area(
                 "Your summary instructions", baseline.summary_rules, height=116, max_chars=5000
             ),
@@ -181,8 +196,7 @@ def work(columns: Sequence[Column]) -> tuple[float, float]:
             )
             for kind in ("input", "output")
         )
-    view = view_of("work")
-    show(table_html(*reports.work_table(columns, (price_in, price_out)), view.paging), "work", view)
+    show_table("work", *reports.work_table(columns, (price_in, price_out)))
     st.caption(f"A summary is written once and counted once. Tokens: {tokens.counter().label}.")
     return price_in, price_out
 
@@ -197,14 +211,12 @@ def budget_sweep(comparison: Comparison, question: Question) -> None:
     scenario = comparison.scenario
     phrases = [*(need for each in scenario.questions for need in each.needs), *comparison.pinned]
     swept = sweep(scenario, comparison.baseline, question, phrases)
-    sweep_charts(swept, comparison.baseline.budget)
+    sweep_charts(swept, comparison.baseline.number(BUDGET))
     if swept.smallest:
         rows = [
             [phrase, "none keeps it" if least is None else f"{least:,}"] for phrase, least in swept.smallest.items()
         ]
-        view = view_of("sweep")
-        view.take()
-        show(table_html(["Fact", "Smallest budget that keeps it"], rows, view.paging), "smallest", view)
+        show_table("smallest", ["Fact", "Smallest budget that keeps it"], rows)
 
 
 def break_even(visitor: Visitor, comparison: Comparison) -> Sequence[Curve]:
@@ -213,17 +225,19 @@ def break_even(visitor: Visitor, comparison: Comparison) -> Sequence[Curve]:
     st.subheader("Break-even", anchor=False)
     scenario, model, owner = comparison.original, current_model(), comparison.workspace.owner
     runs = {run.name or run.settings.strategy: run.settings for run in comparison.runs}
-    turns, recipe = len(replay.exchanges(scenario.messages)), recipe_of(scenario, model)
+    turns, basis = len(replay.exchanges(scenario.messages)), (scenario, model)
     hint = f" For a longer one, pick “{builtin()[LONG].title}”." if turns <= _QUICK_REPLAY_TURNS else ""
     st.caption(f"Plays {counted(turns, 'turn')} with their recorded replies; only summaries are written anew.{hint}")
     most = hosting.SHARED_REPLAY_TURNS if visitor.is_shared else replay.MAX_TURNS
 
-    if st.session_state.get("replayed", ("",))[0] != recipe:
-        st.session_state["replayed"] = (recipe, {})
+    if st.session_state.get("replayed", ("",))[0] != basis:
+        st.session_state["replayed"] = (basis, {})
     finished, name = st.session_state["replayed"][1], jobs.for_this_tab("replay")
 
-    def play(progress: Progress | None = None) -> list[Curve]:
-        return replay.replay(scenario, runs, model, progress, most, finished)
+    def play(job: jobs.Job | None = None) -> list[Curve]:
+        return replay.replay_all(
+            scenario, runs, job.stoppable(model) if job else model, job.progress if job else None, most, finished
+        )
 
     with st.container():
         if not turns or jobs.pending(owner, name):
@@ -231,7 +245,7 @@ def break_even(visitor: Visitor, comparison: Comparison) -> Sequence[Curve]:
         if missing := [each for each in replay.with_baseline(runs).values() if each not in finished]:
             calls = f": up to {counted(replay.most_calls(scenario, missing), 'call')} to {literal(model.name)}"
             if st.button(f"Replay{calls if model.is_real else ''}", type="primary"):
-                jobs.start(owner, name, "Replaying turns", lambda job: play(job.progress), 1.5)
+                jobs.start(owner, name, "Replaying turns", play, 1.5)
                 st.rerun()
             return ()
     curves = play()

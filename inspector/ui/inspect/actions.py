@@ -1,86 +1,99 @@
-"""What the Inspect screen's controls do to threads."""
+"""Connects `state.py` to Streamlit: keeps the state in the session and in the address, and runs its operations."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 import streamlit as st
 
 from inspector.core.errors import InspectorError
 from inspector.core.history import History
-from inspector.core.records import Checkpoint
-from inspector.core.scenario import Scenario
-from inspector.core.settings import Settings, settings_json
-from inspector.core.turns import Turn, turn_opening
-from inspector.graphs.tools import tools_named
-from inspector.models.choice import ModelChoice
 from inspector.threads.conversation import Conversation
-from inspector.threads.playback import calls_needed, play
-from inspector.threads.workspace import Thread, Workspace
+from inspector.threads.operations import Operation
+from inspector.ui.inspect import state as states
+from inspector.ui.inspect.state import InspectState, Notice, Outcome
 from inspector.ui.shared import jobs
-from inspector.ui.shared.widgets import explained, flash
+from inspector.ui.shared.viewer import take_pick
+
+VIEWER = "inspect_viewer"
 
 
-def go_to(thread: Thread | None) -> None:
-    st.query_params.from_dict({"thread": thread.id} if thread else {})
-    st.session_state.pop("preview", None)
+def save(state: InspectState) -> InspectState:
+    st.session_state["inspect"] = state
+    return state
 
 
-def run(conversation: Conversation, label: str, work: Callable[[Conversation], object], typed: str = "") -> None:
-    """Starts a change to the thread and redraws. `typed` goes back into the chat box if it could not be saved."""
-    st.session_state["typed"] = typed
-    st.session_state.pop("preview", None)
-    history = conversation.history
-    if history.checkpoints and st.session_state.get("latest_shown", history.latest.id) != history.latest.id:
-        flash(
-            "Another tab had added to this thread. This change starts from the step shown here, so it may fork.", "info"
-        )
-    try:
-        owner, key = conversation.workspace.owner, conversation.thread.id
-        slow = conversation.model.is_real or conversation.thread.kind == "graph"
-        jobs.start(owner, key, label, lambda job: work(replace(conversation, on_text=job.stream)), 0.2 if slow else 0.9)
-    except InspectorError as error:
-        flash(str(error))
-        st.session_state["unsent"] = typed
+def go_to(thread_id: str, step_id: str = "", notice: Notice | None = None) -> None:
+    """The address follows when the thread is drawn, so that Back needs one press."""
+    save(InspectState(thread_id, step_id, notice=notice))
+    st.session_state["inspect.arriving"] = True
+
+
+def follow_address() -> InspectState | None:
+    """The state, after any change of the address by a link, a reload or Back. None if the address names no thread."""
+    address = st.query_params.to_dict()
+    if address != st.session_state.get("inspect.address"):
+        st.session_state["inspect.address"] = address
+        st.session_state.pop("inspect", None)
+        if "thread" in address or "view" in address:
+            go_to(address.get("thread", ""), address.get("checkpoint", ""))
+    return st.session_state.get("inspect")
+
+
+def write_address(**address: str) -> None:
+    st.session_state["inspect.address"] = address = {name: value for name, value in address.items() if value}
+    if st.query_params.to_dict() != address:
+        st.query_params.from_dict(address)
+
+
+def current(history: History) -> InspectState:
+    """The state with the step that is on screen now."""
+    state: InspectState = st.session_state["inspect"]
+    if history.checkpoints and st.session_state.pop("inspect.arriving", False):
+        state = states.arrive(state, history, state.selected)
+    if picked := take_pick(VIEWER):
+        state = states.select(state, history, picked)
+    return save(state)
+
+
+def apply(conversation: Conversation, label: str, outcome: Outcome) -> None:
+    """Keeps the new state, runs its operations and redraws the page."""
+    state, operations = outcome
+    save(state)
+    if operations:
+        start(conversation, label, lambda running, job: _perform(running, list(operations), job))
     st.rerun()
 
 
-def start_thread(
-    workspace: Workspace,
-    scenario: Scenario,
-    settings: Settings,
-    turns: Sequence[Turn],
-    model: ModelChoice,
-    recipe: str = "",
-    **given: str,
+def start(
+    conversation: Conversation, label: str, work: Callable[[Conversation, jobs.Job], None], wait: float = 0.9
 ) -> None:
-    """Plays turns on a new thread and opens it: at once with the stand-in, after a confirmation with a real model."""
-    tools_named(scenario.tools)
+    def run(job: jobs.Job) -> None:
+        before = conversation.history
+        try:
+            work(replace(conversation, on_text=job.stream, model=job.stoppable(conversation.model)), job)
+        finally:
+            job.has_saved = conversation.history is not before
 
-    def begin() -> None:
-        thread = workspace.create(scenario, settings, "chat", recipe=recipe, **given)
-        go_to(thread)
-        conversation = Conversation(workspace, thread, model)
-        jobs.start(
-            workspace.owner,
-            thread.id,
-            "Playing turns",
-            lambda job: play(replace(conversation, on_text=job.stream), turns, job.progress),
-            0.2 if model.is_real else 2,
-        )
-
-    if model.is_real and turns:
-        st.session_state["confirm"] = (f"This makes {calls_needed(scenario, settings, turns)} to {model.name}.", begin)
-    else:
-        begin()
+    is_slow = conversation.model.is_real or not conversation.strategy
+    try:
+        job = jobs.start(conversation.workspace.owner, conversation.thread.id, label, run, 0.2 if is_slow else wait)
+        st.session_state["inspect.job"] = (conversation.thread.id, job)
+    except InspectorError as error:
+        save(states.finished(st.session_state["inspect"], conversation.history, str(error), is_saved=False))
 
 
-@st.dialog("Call the model?")
-def confirm_dialog(question: str, begin: Callable[[], None]) -> None:
-    st.text(question)
-    if st.button("Make the calls", type="primary"):
-        with explained():
-            begin()
-            st.rerun()
+def settle(conversation: Conversation) -> jobs.Job | None:
+    """Takes in the result of a job that has finished. Gives the job that is still running, if there is one."""
+    thread_id = conversation.thread.id
+    if running := jobs.running(conversation.workspace.owner, thread_id):  # perhaps from before a reload
+        st.session_state["inspect.job"] = (thread_id, running)
+        return running
+    owner_id, job = st.session_state.get("inspect.job", ("", None))
+    if job and owner_id == thread_id:
+        del st.session_state["inspect.job"]
+        history = conversation.history
+        save(states.finished(current(history), history, str(job.error or ""), is_saved=job.has_saved))
+    return None
 
 
 def change_settings(conversation: Conversation, **changes: object) -> Conversation:
@@ -88,30 +101,9 @@ def change_settings(conversation: Conversation, **changes: object) -> Conversati
     for value in changes.values():
         workspace.check_length(str(value))
     thread = workspace.find(conversation.thread.id) or conversation.thread  # another tab may have changed others
-    settings = replace(thread.settings, **changes)  # type: ignore[arg-type]
-    return replace(conversation, thread=workspace.update(thread, settings=settings))
+    return replace(conversation, thread=workspace.update(thread, settings=thread.settings.changed(**changes)))
 
 
-def ask_again(conversation: Conversation, history: History, selected: Checkpoint) -> None:
-    if opening := turn_opening(history, selected):
-        run(conversation, "Asking again", lambda c: c.resume(opening))
-
-
-def flip_summary(conversation: Conversation, history: History, selected: Checkpoint) -> None:
-    """Shows the selected question answered the other way: on the fork that already has it, or on a new one."""
-    conversation = change_settings(conversation, send_summary=not conversation.thread.settings.send_summary)
-    wanted = settings_json(conversation.thread.settings)
-    opening = turn_opening(history, selected)
-    if opening and opening.summary:
-        starts = {opening.id, *(row.id for row in history.children(opening) if row.source == "fork")}
-        for call in history.calls:
-            same = call.checkpoint_id in starts and call.settings == wanted and call.model == conversation.model.name
-            if same and (result := history.result_of(call)):
-                st.query_params["checkpoint"] = result.id
-                st.rerun()
-        if not conversation.model.is_real:
-            ask_again(conversation, history, selected)
-        flash("The switch applies from the next call on. To see its effect on this question, press Ask again.", "info")
-    else:
-        flash("This step's question was asked before any summary existed. The switch applies to later calls.", "info")
-    st.rerun()
+def _perform(conversation: Conversation, operations: list[Operation], job: jobs.Job) -> None:
+    for operation in operations:
+        conversation.perform(operation, job.progress)

@@ -1,91 +1,103 @@
-"""The row under Inspect's panels, where a thread goes on: ask, resume or retry, and the budget."""
+"""The row under the viewer, where a thread continues: ask, stop, retry, reword or drop, and the budget."""
+
+from dataclasses import replace
 
 import streamlit as st
 
 from inspector.core.comparison import failure
 from inspector.core.history import History
+from inspector.core.prompt import STAND_IN
 from inspector.core.records import Checkpoint
-from inspector.core.turns import next_question
-from inspector.core.words import shortened
+from inspector.core.turns import next_question, open_question
+from inspector.core.words import counted, shortened
 from inspector.models import tokens
 from inspector.threads.conversation import Conversation
-from inspector.ui.inspect import actions, toolbar
+from inspector.threads.operations import PlayWaiting
+from inspector.ui.inspect import actions
+from inspector.ui.inspect import state as states
+from inspector.ui.inspect.settings import setting_widget
+from inspector.ui.inspect.state import InspectState, Notice
 from inspector.ui.shared import jobs
-from inspector.ui.shared.widgets import flash, literal, notice
+from inspector.ui.shared.notices import notice
+from inspector.ui.shared.widgets import literal
 
 
-def chat_row(
-    conversation: Conversation, history: History, selected: Checkpoint | None, job: jobs.Job | None, read_only: bool
-) -> None:
+def chat_row(conversation: Conversation, history: History, state: InspectState, job: jobs.Job | None) -> None:
+    if conversation.missing_code:
+        notice(f"To continue this thread, start the app with {conversation.missing_code}.", "info")
+        return
+    step = states.shown(state, history) if history.checkpoints else None
+    while step and (caller := history.caller(step)):  # a subgraph's step stands for the step that ran it
+        step, state = caller, replace(state, selected=caller.id)
+    end = states.end_of_turn(state, history) if step else None
+    suggested = ""
     with st.container(key="ask", horizontal=True, vertical_alignment="center"):
-        can_go_on = False
-        if job:
-            jobs.watch(job)
-        elif read_only:
-            st.caption("Copy this thread to your workspace to go on from any step.")
-        elif conversation.missing_code:
-            notice(f"To go on with this thread, start the app with {conversation.missing_code}.", "info")
-        elif selected and selected.namespace:
-            st.caption("This step is inside a subgraph. Select a step of the main graph to go on.")
-        else:
-            can_go_on = True
-        if can_go_on and selected and selected.next:
-            _resume(conversation, history, selected)
-        if not read_only:
-            _ask(conversation, history, selected, can_ask=can_go_on and not (selected and selected.next))
-        if can_go_on:
-            _budget(conversation, history)
-
-
-def _resume(conversation: Conversation, history: History, at: Checkpoint) -> None:
-    is_tip, nodes = not history.children(at), ", ".join(dict.fromkeys(at.next))
-    error = failure(history, at) if is_tip else ""
-    paused = is_tip and history.interrupts(at)
-    value = st.text_input("Resume with", placeholder="Resume with…", label_visibility="collapsed") if paused else None
-    if st.button("Retry" if error else "Resume", type="primary"):
-        actions.run(conversation, "Resuming", lambda c: c.resume(at, value))
-    if error:
-        notice(f"{error} Your message is saved; press Retry.")
-    elif is_tip:
-        notice(f"The run stopped before {nodes}. Resume goes on from here.", "info")
-    else:
-        tip = history.tip(at)
-        st.button(
-            f"Go to the end, step {history.label(tip)}", on_click=st.query_params.update, args=[{"checkpoint": tip.id}]
+        # The buttons have a container of their own, so that the chat box keeps its place, its text and its focus.
+        with st.container(horizontal=True, vertical_alignment="center", width="stretch" if job else "content"):
+            if job:
+                jobs.watch(job)
+            elif end and history.is_stuck(end) and not end.metadata.get("compared"):
+                _unfinished(conversation, history, state, end)
+            else:
+                suggested = _ways_to_continue(conversation, history, state, step, end)
+        if state.draft:
+            st.session_state["chat"] = state.draft
+            state = actions.save(replace(state, draft=""))
+        hint = (
+            f"Ask after step {history.label(end)}, on a new branch"
+            if end and history.children(end)
+            else "Ask something"
         )
-        st.caption(f"This step is mid-turn. Resume runs {literal(nodes)} again, on a new branch.")
+        text = st.chat_input(hint, key="chat") or suggested
+        _budget(conversation, history)
+    if text and job:
+        busy = Notice("The thread is still running, so your message is back in the chat box.", "warning")
+        actions.apply(conversation, "", (replace(state, draft=text, notice=busy), []))
+    elif text:
+        actions.apply(conversation, "Answering", states.ask(state, history, text))
 
 
-def _ask(conversation: Conversation, history: History, at: Checkpoint | None, *, can_ask: bool) -> None:
-    """Where nothing can be asked the box is only hidden, so that it keeps what has been typed."""
-    text = None
-    question = next_question(conversation.thread.scenario, history, at) if can_ask else None
-    if question and st.button(f"Ask: {literal(shortened(question.text, 50))}", type="primary"):
-        text = question.text
-    if not can_ask and (late := st.session_state.get("chat")):  # sent before the page had caught up
-        st.session_state["unsent"] = late
-        flash(
-            "That message was not sent, since this step is not the end of a turn. It is kept in the chat box.",
-            "warning",
-        )
-        st.rerun()
-    if can_ask and (unsent := st.session_state.pop("unsent", "")):
-        st.session_state["chat"] = unsent
-    forks = at is not None and history.children(at)
-    hint = f"Ask from step {history.label(at)}, on a new branch" if at and forks else "Ask something"
-    text = st.chat_input(hint, key="chat", disabled=not can_ask) or text
-    if text:
-        actions.run(conversation, "Answering", lambda c: c.ask(text, at), typed=text)
+def _unfinished(conversation: Conversation, history: History, state: InspectState, end: Checkpoint) -> None:
+    is_paused = bool(history.interrupts(end))
+    value = (
+        st.text_input("Resume with", placeholder="Resume with…", label_visibility="collapsed") if is_paused else None
+    )
+    label = "Retry" if failure(history, end) else "Resume"
+    called = next((call.model for call in reversed(history.calls_at(end))), STAND_IN)
+    if conversation.strategy and called != STAND_IN and not conversation.model.is_real:
+        label = f"{label} with the stand-in"
+        st.caption(f"This call went to {literal(called)}. To use it, choose it under Model again.", width=230)
+    if st.button(label, type="primary", help=f"Runs {literal(', '.join(dict.fromkeys(end.next)))}"):
+        actions.apply(conversation, "Resuming", states.retry(state, history, value))
+    if open_question(end):
+        for words, reword in (("Reword the question", True), ("Drop it", False)):
+            if st.button(words):
+                actions.apply(conversation, "Removing", states.drop_question(state, history, reword=reword))
+
+
+def _ways_to_continue(
+    conversation: Conversation, history: History, state: InspectState, step: Checkpoint | None, end: Checkpoint | None
+) -> str:
+    """Gives the scenario's next question if its button was pressed."""
+    if step and step.next and state.is_picked:
+        about = f"Runs {literal(', '.join(dict.fromkeys(step.next)))} again, on a new branch"
+        if st.button("Run again from here", help=about):
+            actions.apply(conversation, "Resuming", states.run_again(state, history))
+    if waiting := conversation.waiting_turns():
+        if st.button(f"Play {counted(len(waiting), 'waiting turn')}", type="primary"):
+            actions.apply(conversation, "Playing turns", (state, [PlayWaiting()]))
+    elif question := next_question(conversation.thread.scenario, history, end):
+        return question.text if st.button(f"Ask: {literal(shortened(question.text, 50))}", type="primary") else ""
+    return ""
 
 
 def _budget(conversation: Conversation, history: History) -> None:
-    thread = conversation.thread
-    strategy = conversation.strategy
-    if not strategy or "budget" not in strategy.uses:
+    thread, strategy = conversation.thread, conversation.strategy
+    if not (setting := next((each for each in strategy.settings if each.is_tokens), None) if strategy else None):
         return
     stored = tokens.counter(thread.counter)(history.latest.messages) if history.checkpoints else 0
-    top = max(stored + 50 - stored % 50, thread.settings.budget, 100)
-    st.markdown("Budget", width="content")
-    st.slider(
-        "Budget", 0, top, label_visibility="collapsed", width=240, **toolbar.setting(conversation, "budget", "budget")
-    )
+    top = max(stored + 50 - stored % 50, thread.settings.number(setting), 100)
+    name = setting.label.partition(":")[0]
+    st.markdown(name, width="content")
+    saved = setting_widget(conversation, setting.name, thread.settings.number(setting), "slider")
+    st.slider(name, 0, top, label_visibility="collapsed", width=220, **saved)

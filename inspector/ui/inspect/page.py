@@ -1,70 +1,86 @@
-"""The Inspect screen below its toolbar: the panels, with the chat row and the tools under them."""
+"""The Inspect page: the toolbar, the viewer, the chat row, and the tools under them."""
 
+from dataclasses import replace
 from typing import NoReturn
 
 import streamlit as st
 
-from inspector.core.comparison import failure
-from inspector.core.errors import ModelError
+from inspector.core.costs import EXACT
 from inspector.core.history import History
 from inspector.core.records import Checkpoint
-from inspector.core.turns import landing, next_question
+from inspector.core.turns import next_question
 from inspector.core.words import counted
 from inspector.graphs.preview import preview
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice
 from inspector.render.diagram import diagram_html
-from inspector.render.html import render
-from inspector.render.panels import Board, panel_html, timeline_page
+from inspector.render.viewer.subject import Subject
 from inspector.scenarios.catalog import OPENING, builtin
+from inspector.strategies.catalog import reasons_for
 from inspector.threads import hosting
 from inspector.threads.conversation import Conversation
+from inspector.threads.erasure import versions_of
+from inspector.threads.playback import ran_with
 from inspector.threads.workspace import Thread, Workspace
-from inspector.ui.inspect import actions, toolbar
-from inspector.ui.inspect import chat_row as chat
-from inspector.ui.inspect import dialogs as editing
-from inspector.ui.shared import boards, jobs
-from inspector.ui.shared import selection as steering
-from inspector.ui.shared import thread_tools as tools
+from inspector.ui.inspect import actions
+from inspector.ui.inspect import state as states
+from inspector.ui.inspect.chat_row import chat_row
+from inspector.ui.inspect.dialogs import edit_dialog, remove_dialog
+from inspector.ui.inspect.erasing import gone_dialog
+from inspector.ui.inspect.opening import open_own_graph, open_scenario
+from inspector.ui.inspect.state import InspectState
+from inspector.ui.inspect.toolbar import shared_banner, toolbar
+from inspector.ui.shared import thread_tools
+from inspector.ui.shared.fragments import show_html
 from inspector.ui.shared.model_menu import current_model
 from inspector.ui.shared.navigation import CHECKPOINTS
+from inspector.ui.shared.notices import explained, notice, show_flash
+from inspector.ui.shared.viewer import Action, read_with_progress, show_viewer
 from inspector.ui.shared.visitor import Visitor
-from inspector.ui.shared.widgets import Event, View, explained, flash, notice, show, show_flash, view_of
+from inspector.ui.shared.widgets import literal
+
+_CHAT_ROW_PIXELS = 74
 
 
-def current_conversation(visitor: Visitor) -> Conversation:
-    workspace, link = visitor.workspace, st.query_params
+def inspect_page(visitor: Visitor) -> None:
     st.session_state.pop("settings_changed", None)
-    if hosting.launch.store and not link and not st.session_state.get("arrived"):
+    if hosting.launch.store and not st.query_params and not st.session_state.get("arrived"):
         st.session_state["arrived"] = True
         st.switch_page(CHECKPOINTS)
-    if "view" in link:
-        thread = workspace.shared(link["view"])
-    elif "thread" in link:
-        thread = workspace.find(link["thread"])
+    conversation = Conversation(visitor.workspace, _current_thread(visitor.workspace), current_model())
+    is_mine = bool(visitor.workspace.find(conversation.thread.id))
+    if is_mine:
+        toolbar(visitor, conversation)
     else:
-        thread = _default_thread(workspace)
-    if thread is None:
-        _no_thread()
-    return Conversation(workspace, thread, current_model())
+        shared_banner(conversation)
+    _workbench(conversation, read_only=not is_mine)
 
 
-def _default_thread(workspace: Workspace) -> Thread | None:
+def _current_thread(workspace: Workspace) -> Thread:
+    if not actions.follow_address():
+        _open_default(workspace)
+    state: InspectState = st.session_state["inspect"]
+    thread = workspace.find(state.thread_id) if state.thread_id else workspace.shared(st.query_params.get("view", ""))
+    return thread or _no_thread(state.thread_id)
+
+
+def _open_default(workspace: Workspace) -> None:
     launch = hosting.launch
     thread = workspace.latest("graph" if launch.graph else "chat")
     if thread and thread.settings.strategy == (launch.graph or launch.strategy or thread.settings.strategy):
-        actions.go_to(thread)
+        actions.go_to(thread.id)
     elif launch.graph:
-        toolbar.open_own_graph(workspace)
+        open_own_graph(workspace)
     else:
         # With the stand-in, whichever model is chosen: arriving on a page spends nothing.
-        toolbar.open_scenario(workspace, builtin()[OPENING], launch.strategy or "summarize", ModelChoice())
-    return workspace.find(st.query_params["thread"])
+        open_scenario(workspace, builtin()[OPENING], launch.strategy or "summarize", ModelChoice())
 
 
-def _no_thread() -> NoReturn:
+def _no_thread(thread_id: str) -> NoReturn:
     show_flash()
-    if st.query_params.get("thread") != "none":
+    if thread_id == "none":
+        actions.write_address(thread=thread_id)
+    else:
         notice(
             "That link leads to no thread here. It was erased, is no longer shared, or is someone else's.", "warning"
         )
@@ -73,133 +89,156 @@ def _no_thread() -> NoReturn:
 
 
 @st.fragment
-def workbench(conversation: Conversation, *, read_only: bool = False) -> None:
-    """A fragment, so that a click on a step redraws this and nothing else."""
-    if st.session_state.pop("settings_changed", False):  # by the slider in here: the toolbar shows them too
+def _workbench(conversation: Conversation, *, read_only: bool) -> None:
+    """A fragment, so that a move in the viewer redraws this and nothing else."""
+    thread, workspace = conversation.thread, conversation.workspace
+    # The slider is in here, and the toolbar shows the settings too. Or the thread's owner has stopped sharing it.
+    if st.session_state.pop("settings_changed", False) or (read_only and not workspace.shared(thread.share)):
         st.rerun()
     with explained():
-        thread = conversation.thread
-        if read_only and not conversation.workspace.shared(thread.share):  # its owner has stopped sharing it
-            st.rerun()
-        job = None if read_only else _settle(conversation)
-        history = steering.read_with_progress(
-            conversation.workspace.backend.opened(thread.id).reader, may_be_empty=True
-        )
-        show_flash()
-        if not history.checkpoints:
-            st.session_state.pop("latest_shown", None)
-            if not job:
-                notice("This thread is empty. Ask something, and its first checkpoints appear here.", "info")
-            chat.chat_row(conversation, history, None, job, read_only)
-            return
-        view = view_of("inspect", thread.id)
-        if view.event.action == "finding":
-            view.event = Event("select", view.event.value.rpartition(":")[2])
-        newest = landing(history)
-        selected, event = steering.steer(view, history, newest, in_url=True)
-        if event.action:
-            st.session_state.pop("preview", None)
-        board = _board(
-            conversation, history, selected, view, editable=not (read_only or job or conversation.missing_code)
-        )
-        with boards.shown(board, view):
-            # After a turn the page shows its answer, though compaction ran after it. The chat goes on from the true end.
-            just_answered = selected is newest and view.chosen != selected.id
-            chat.chat_row(conversation, history, history.latest if just_answered else selected, job, read_only)
-            drawn = [panel_html(board, "lifelines")]
-            if conversation.edges:
-                drawn.append(
-                    diagram_html(conversation.edges, (history.node(selected) or "").split(", "), selected.next)
+        job = None if read_only else actions.settle(conversation)
+        history = read_with_progress(workspace.backend.source, thread.id)
+        state = actions.current(history)
+        _notices(conversation, state)
+        action = None
+        with st.container():
+            if history.checkpoints:
+                action = _viewer(
+                    conversation, history, state, editable=not (read_only or job or conversation.missing_code)
                 )
-            show(render("below", panels=drawn), "below", view)
-            _tools(conversation, history, selected, view)
-            _respond(conversation, board, event)
-        st.session_state["latest_shown"] = history.latest.id
-
-
-def _settle(conversation: Conversation) -> jobs.Job | None:
-    """Takes in a job that has finished, and gives the one that is still running."""
-    running, finished = jobs.collect(conversation.workspace.owner, conversation.thread.id)
-    if finished:
-        typed = st.session_state.pop("typed", "")
-        if finished.error is None or isinstance(finished.error, ModelError):
-            st.query_params.pop("checkpoint", None)
+            elif not job:
+                notice("This thread is empty. Ask something, and its first checkpoints appear here.", "info")
+        if read_only:
+            st.caption("Copy this thread to your workspace to continue from any step.")
         else:
-            st.session_state["unsent"] = typed
-        history = conversation.history
-        # A failure that was recorded is shown with its step, and needs no second notice.
-        if finished.error and not (history.checkpoints and failure(history, history.latest) == str(finished.error)):
-            flash(str(finished.error))
-    return running
+            chat_row(conversation, history, state, job)
+        place = {"view": thread.share} if read_only else {"thread": thread.id}
+        actions.write_address(**place, checkpoint=state.selected)
+        if history.checkpoints:
+            _tools(conversation, history, states.shown(state, history))
+        if action and (step := history.get(action.step_id)):
+            _respond(
+                conversation, history, step, action, can_change=not (read_only or job or conversation.missing_code)
+            )
 
 
-def _board(conversation: Conversation, history: History, selected: Checkpoint, view: View, *, editable: bool) -> Board:
-    thread = conversation.thread
-    strategy = conversation.strategy
-    compared, note = None, ""
-    if editable and strategy and st.session_state.get("preview") == thread.id:
-        selected = history.tip(selected) if selected.next else selected  # the next call follows a finished turn
-        question = next_question(thread.scenario, history, selected)
-        text = question.text if question else "(your next question)"
-        coming = preview(thread.scenario, thread.settings, tokens.counter(thread.counter), selected, text)
-        compared = coming.compared
-        if coming.to_summarize:
-            note = f"The summarizer would first read {counted(coming.to_summarize, 'message')}."
-    return Board(
-        history,
+def _notices(conversation: Conversation, state: InspectState) -> None:
+    thread, strategy = conversation.thread, conversation.strategy
+    show_flash()
+    with st.container(key="explanation"):
+        about = (
+            strategy.filled(strategy.explanation, thread.settings) if strategy else f"Runs {thread.settings.strategy}."
+        )
+        about = about if strategy and not strategy.version else literal(about)
+        if tokens.counter(thread.counter).name == EXACT:
+            st.caption(about)
+        else:
+            st.caption(f"{about} **Token counts are rough estimates.**", help=tokens.HOW_TO_GET_EXACT)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if state.notice:
+            notice(state.notice.text, state.notice.kind)
+            if state.notice.link and st.button("Go back to it", type="tertiary"):
+                actions.go_to(*state.notice.link)
+                st.rerun()
+
+
+def _viewer(conversation: Conversation, history: History, state: InspectState, *, editable: bool) -> Action | None:
+    thread, strategy = conversation.thread, conversation.strategy
+    counter, selected = tokens.counter(thread.counter), state.selected
+    # get_state_history rebuilds every message of every row, so it is asked for the newest rows only.
+    listed = conversation.timeline(history.checkpoints[-40 if len(history.latest.messages) <= 400 else -4 :])
+    subject = Subject(history, counter, reasons_for, thread.scenario.questions, listed=listed)
+    if editable and strategy and state.preview:
+        end = states.end_of_turn(state, history)
+        question = next_question(thread.scenario, history, end)
+        coming = preview(
+            thread.scenario, thread.settings, counter, end, question.text if question else "(your next question)"
+        )
+        note = (
+            f"The summarizer would first read {counted(coming.to_summarize, 'message')}." if coming.to_summarize else ""
+        )
+        subject, selected = replace(subject, preview=coming.compared, preview_note=note), end.id
+    return show_viewer(
+        actions.VIEWER,
+        subject,
         selected,
-        tokens.counter(thread.counter),
-        paging=view.paging,
-        rows=conversation.timeline(timeline_page(history, selected, view.paging).items),
-        call_number=view.call,
-        earlier_id=view.earlier,
+        room_below=_CHAT_ROW_PIXELS,
+        arrowKeys=True,
+        raw=True,
         editable=editable,
-        inspectable=True,
-        summary_switch=thread.settings.send_summary if editable and strategy and strategy.summarizes else None,
-        preview=compared,
-        preview_note=note,
+        canAskAgain=bool(strategy),
+        summarySwitch=thread.settings.send_summary if strategy and strategy.summarizes else None,
     )
 
 
-def _tools(conversation: Conversation, history: History, selected: Checkpoint, view: View) -> None:
-    thread = conversation.thread
+def _tools(conversation: Conversation, history: History, selected: Checkpoint) -> None:
+    thread, clicked = conversation.thread, ""
     with st.container(key="details"):
-        tracer, doctor, code, size = st.tabs(
-            ["Fact tracer", "Doctor", "Show the code", "Bytes"], key="tools", on_change="rerun"
-        )
-    if tracer.open:
-        with tracer:
-            tools.fact_tracer(history, selected, view, thread.scenario.questions)
-    elif doctor.open:
-        with doctor:
-            tools.findings_table(tools.diagnosed(history), view)
-    elif code.open:
-        with code:
-            if thread.kind == "graph" or conversation.missing_code:
-                st.caption("This thread ran on your own code, so there is no script to put together.")
-            else:
-                tools.show_code(thread, history, selected)
-    else:
-        with size:
-            tools.bytes_table(conversation.workspace.backend.opened(thread.id).reader, view)
+        names = ["Fact tracer", "Show the code", "Lifelines", "Graph", "Doctor", "Bytes"]
+        tabs = dict(zip(names, st.tabs(names, key="tools", on_change="rerun"), strict=True))
+    name = next(name for name, tab in tabs.items() if tab.open)
+    with tabs[name]:
+        if name == "Fact tracer":
+            thread_tools.fact_tracer(history, selected, thread.scenario.questions)
+        elif name == "Show the code" and conversation.strategy:
+            thread_tools.show_code(thread, history, selected)
+        elif name == "Lifelines":
+            clicked = thread_tools.lifelines(history, selected)
+        elif name == "Graph" and (edges := conversation.edges()):
+            show_html("graph", lambda _: diagram_html(edges, (history.node(selected) or "").split(", "), selected.next))
+        elif name == "Doctor":
+            clicked = thread_tools.findings_table(thread_tools.diagnosed(history)).rpartition(":")[2]
+        elif name == "Bytes":
+            thread_tools.bytes_table(conversation.workspace.backend.store, history)
+        else:
+            st.caption("This thread ran on your own code, so there is nothing to show here.")
+    if clicked:
+        actions.save(states.select(actions.current(history), history, clicked))
+        st.rerun()
 
 
-def _respond(conversation: Conversation, board: Board, event: Event) -> None:
-    history, selected = board.history, board.selected
-    if event.action == "raw":
-        tools.raw_dialog(conversation.workspace.backend.opened(history.thread_id).reader, selected)
-    if not board.editable or selected.namespace:
+def _respond(
+    conversation: Conversation, history: History, step: Checkpoint, action: Action, *, can_change: bool
+) -> None:
+    workspace, thread, state = conversation.workspace, conversation.thread, actions.current(history)
+    if action.name == "raw":
+        thread_tools.raw_dialog(workspace.backend.store, thread.id, step)
+    if not can_change:
         return
-    match event.action:
-        case "remove":
-            editing.remove_dialog(conversation, history, history.tip(selected))
-        case "edit" if message := next((m for m in selected.messages if m.id == event.value), None):
-            editing.edit_dialog(conversation, selected, message)
+    match action.name:
+        case "gone" if versions := versions_of(history, action.value):
+            gone_dialog(workspace, thread, versions)
+        case "remove" if history.tip(step).messages:
+            counter = tokens.counter(thread.counter)
+            remove_dialog(
+                history,
+                history.tip(step),
+                counter,
+                lambda ids: actions.apply(conversation, "Removing", states.remove(state, history, ids)),
+            )
+        case "edit" if message := next((m for m in step.messages if m.id == action.value), None):
+            edit_dialog(
+                "Message",
+                message.text,
+                workspace.check_length,
+                lambda text: actions.apply(
+                    conversation, "Editing", states.edit_message(state, history, action.value, text)
+                ),
+            )
         case "edit_summary":
-            editing.edit_dialog(conversation, selected, None)
-        case "gone" if event.value in history.spans:
-            editing.gone_dialog(conversation, event.value)
-        case "switch":
-            actions.flip_summary(conversation, history, selected)
+            summary = states.edit_target(state, history).summary
+            edit_dialog(
+                "Summary",
+                summary.text if summary else "",
+                workspace.check_length,
+                lambda text: actions.apply(conversation, "Editing", states.edit_summary(state, history, text)),
+            )
         case "again":
-            actions.ask_again(conversation, history, selected)
+            actions.apply(conversation, "Asking again", states.ask_again(state, history))
+        case "switch":
+            changed = actions.change_settings(conversation, send_summary=not thread.settings.send_summary)
+            settings, model = changed.thread.settings, changed.model
+            outcome = states.flip_summary(
+                state, history, lambda call: ran_with(call, settings, model.name), is_free=not model.is_real
+            )
+            actions.apply(changed, "Asking again", outcome)

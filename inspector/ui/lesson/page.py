@@ -1,6 +1,7 @@
 """The Lesson page: predict, run, see, explain, and at the end the record and the hand-in."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -9,22 +10,37 @@ from inspector.core.records import Checkpoint
 from inspector.core.words import counted
 from inspector.models import tokens
 from inspector.render.comparison import columns_html, work_table
-from inspector.render.html import table_html
+from inspector.strategies.trim import BUDGET
 from inspector.teaching import marking
 from inspector.teaching.experiments.scratch import Run
-from inspector.teaching.lessons import Record, Step
+from inspector.teaching.lessons import Record, Step, load_lesson
 from inspector.teaching.marking import Outcome, Seen
 from inspector.teaching.progress import COST_HEADING, JUDGEMENTS, Notebook, cost, evidence, hand_in, record_runs, spoken
 from inspector.threads.workspace import Workspace
 from inspector.ui.shared import jobs
+from inspector.ui.shared.fragments import show_html, show_table
 from inspector.ui.shared.model_menu import current_model
 from inspector.ui.shared.navigation import INSPECT, open_in_inspect
+from inspector.ui.shared.notices import notice, show_flash
 from inspector.ui.shared.run_panels import show_run, show_side_by_side
 from inspector.ui.shared.thread_tools import show_code
-from inspector.ui.shared.widgets import literal, notice, picker, saved_widget, show, show_flash, view_of
+from inspector.ui.shared.visitor import Visitor
+from inspector.ui.shared.widgets import literal, picker, saved_widget
 
 _END = "record"
 _NONE = "None of them"
+
+
+def lesson_page(visitor: Visitor) -> None:
+    workspace, (steps, record) = visitor.workspace, load_lesson()
+    notebook = Notebook.of(workspace)
+    step = choose_step(workspace, steps, notebook)
+    if step is None:
+        record_and_hand_in(workspace, steps, record, notebook)
+    elif outcome := notebook.outcome(workspace, step):
+        see_and_explain(workspace, steps, step, outcome, notebook)
+    else:
+        predict_and_run(workspace, step)
 
 
 def choose_step(workspace: Workspace, steps: Sequence[Step], notebook: Notebook) -> Step | None:
@@ -68,7 +84,7 @@ def predict_and_run(workspace: Workspace, step: Step) -> None:
             return
 
     def work(job: jobs.Job) -> None:
-        places = marking.run_step(workspace, step, changes, model, job.progress)
+        places = marking.run_step(workspace, step, changes, job.stoppable(model), job.progress)
         notebook = Notebook.of(workspace)
         notebook.attempts[step.key] = {
             "guess": guess,
@@ -87,7 +103,7 @@ def _changes(step: Step) -> dict[str, Any]:
         return {}
     start = marking.settings_of(step, run, {})
     return {
-        "budget": st.number_input("Your budget", 0, 10**6, start.budget, width=220),
+        "budget": st.number_input("Your budget", 0, 10**6, start.number(BUDGET), width=220),
         "summary_rules": st.text_area("Your summary instructions", start.summary_rules, max_chars=2000),
     }
 
@@ -148,26 +164,25 @@ def _shown(seen: Seen) -> Checkpoint:
 
 
 def _see(step: Step, runs: Sequence[Seen]) -> None:
-    view = view_of("lesson", step.key)
-    if (event := view.take()).action == "open":
-        open_in_inspect(event.value)
     columns = [seen.column for seen in runs if seen.column]
-    if "columns" in step.panels:
-        show(columns_html(columns, step.question - 1, tokens.counter(), view.paging), "columns", view)
+    if "columns" in step.panels and (
+        place := show_html("columns", partial(columns_html, columns, step.question - 1, tokens.counter()), step.key)
+    ):
+        open_in_inspect(place)
     if "work" in step.panels:
-        show(table_html(*work_table(columns), view.paging), "work", view)
+        show_table("work", *work_table(columns))
     if step.compare:
         return
-    exhibits = []
+    shown = []
     for seen in runs:
         status, source = (seen.trace.status, seen.trace.fact.source) if seen.trace else ("", None)
         note = f"“{seen.trace.fact.phrase}”: {status.replace('_', ' ')}" if seen.trace else ""
         marked = frozenset([source.id] if source and step.measure == "got_fact" else [])
-        exhibits.append(Run(seen.label, seen.history, _shown(seen), status, note, marked))
-    if len(exhibits) == 1:
-        show_run(exhibits[0], step.panels, "seen", arrow_keys="timeline" in step.panels)
+        shown.append(Run(seen.label, seen.history, _shown(seen), status, note, marked))
+    if len(shown) == 1:
+        show_run(shown[0], step.panels, "seen", arrow_keys="timeline" in step.panels)
     else:
-        show_side_by_side(exhibits, step.panels, "seen_together")
+        show_side_by_side(shown, step.panels, "seen_together")
 
 
 def record_and_hand_in(workspace: Workspace, steps: Sequence[Step], record: Record, notebook: Notebook) -> None:
@@ -190,20 +205,17 @@ def record_and_hand_in(workspace: Workspace, steps: Sequence[Step], record: Reco
         st.markdown(
             "Each column is one of your document QA runs. Read what it shows, then judge it: yes, no or unclear."
         )
-    view = view_of("record")
-    view.take()
     for number, check in enumerate(record.checks if runs else ()):
         st.subheader(check, anchor=False)
-        shown = table_html(
-            [seen.label for seen in runs], [[evidence(seen, number) for seen in runs]], view.paging, even=True
+        show_table(
+            f"check{number}", [seen.label for seen in runs], [[evidence(seen, number) for seen in runs]], even=True
         )
-        show(shown, f"check{number}", view)
         for column, seen in zip(st.columns(len(runs)), runs, strict=True):
             label = f"Your judgement of {seen.label}"
             column.segmented_control(label, JUDGEMENTS, **saved(f"{number} {seen.label}", None))
     if runs:
         st.subheader(COST_HEADING, anchor=False)
-        show(table_html([seen.label for seen in runs], [list(map(cost, runs))], view.paging, even=True), "costs", view)
+        show_table("costs", [seen.label for seen in runs], [list(map(cost, runs))], even=True)
     st.subheader("Explain", anchor=False)
     with st.container(key="prose"):
         for question in record.exit_questions:

@@ -9,9 +9,9 @@ from inspector.core.errors import InspectorError
 from inspector.models import tokens
 from inspector.render.html import stylesheet
 from inspector.ui.shared.model_menu import model_menu
-from inspector.ui.shared.navigation import STATIC, ensure_declared
+from inspector.ui.shared.navigation import STATIC, asset, ensure_declared
+from inspector.ui.shared.notices import explained, flash_errors, notice
 from inspector.ui.shared.visitor import Visitor, current_visitor
-from inspector.ui.shared.widgets import asset, explained, flash_errors, notice
 
 
 @contextmanager
@@ -27,7 +27,7 @@ def page() -> Iterator[Visitor]:
     except InspectorError as error:
         notice(str(error))
         st.stop()
-    with explained():
+    with st.container(key="page"), explained():
         yield visitor
 
 

@@ -3,13 +3,14 @@
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from uuid import uuid4
 
 import streamlit as st
 
-from inspector.core.errors import InspectorError, logger
-from inspector.ui.shared.widgets import notice
+from inspector.core.errors import InspectorError, StoppedError, logger
+from inspector.models.choice import ModelChoice
+from inspector.ui.shared.notices import notice
 
 _KEPT_SECONDS = 600
 _jobs: dict[tuple[str, str], "Job"] = {}
@@ -18,22 +19,31 @@ _lock = threading.Lock()
 
 @dataclass
 class Job:
+    """Work that runs in a thread of its own."""
+
     label: str
+    stop: threading.Event = field(default_factory=threading.Event)
     done: threading.Event = field(default_factory=threading.Event)
     ended: float = 0
     counts: tuple[int, int] = (0, 0)
     text: str = ""
     result: object = None
+    has_saved: bool = False  # whether it changed a thread, even if it then failed
     error: InspectorError | None = None
 
     def progress(self, done: int, total: int) -> None:
+        if self.stop.is_set():
+            raise StoppedError
         self.counts = (done, total)
+
+    def stoppable(self, model: ModelChoice) -> ModelChoice:
+        return replace(model, stop=self.stop)
 
     def stream(self, text: str) -> None:
         self.text = text
 
 
-def start(owner: str, name: str, label: str, work: Callable[[Job], object], wait: float = 0.9) -> None:
+def start(owner: str, name: str, label: str, work: Callable[[Job], object], wait: float = 0.9) -> Job:
     """Quick work is waited for, so that the page is drawn once. `work` must not call Streamlit."""
     job = Job(label)
     with _lock:
@@ -44,6 +54,7 @@ def start(owner: str, name: str, label: str, work: Callable[[Job], object], wait
         _jobs[owner, name] = job
     threading.Thread(target=_run, args=(job, work), daemon=True).start()
     job.done.wait(wait)
+    return job
 
 
 def for_this_tab(name: str) -> str:
@@ -80,10 +91,12 @@ def watch(job: Job) -> None:
     if job.done.is_set():
         st.rerun()
     done, total = job.counts
-    if total > 1:
-        st.progress(done / total, f"{job.label}: {done:,} of {total:,}")
-    if job.text or total <= 1:
-        notice(f"{job.label}… {job.text[-400:]}", "info")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.button("Stop", on_click=job.stop.set, key=f"stop.{id(job)}")
+        if total > 1:
+            st.progress(done / total, f"{job.label}: {done:,} of {total:,}")
+        if job.text or total <= 1:
+            notice(f"{job.label}… {job.text[-160:]}", "info")
 
 
 def _run(job: Job, work: Callable[[Job], object]) -> None:

@@ -11,8 +11,9 @@ from inspector.core.words import shortened
 from inspector.models.choice import ModelChoice, choose_model
 from inspector.models.endpoint import PRESETS
 from inspector.threads import hosting
+from inspector.ui.shared.notices import explained
 from inspector.ui.shared.visitor import Visitor
-from inspector.ui.shared.widgets import explained, literal
+from inspector.ui.shared.widgets import literal
 
 _STAND_IN = "Stand-in"
 _HOST_REPLY_LIMIT = 1000
@@ -57,7 +58,10 @@ def _choices(visitor: Visitor) -> None:
         )
         name = st.text_input("Model name", now.name if now else preset.model, max_chars=200)
         key = st.text_input("Key", type="password", autocomplete="off", max_chars=1000) if preset.key_name else ""
-        if stored_key and cap:
+        is_typed = bool(now and now.key and now.key != stored_key)
+        if is_typed:
+            st.caption("Leave the key empty to keep the one that you entered.")
+        elif stored_key and cap:
             st.caption(
                 f"Leave the key empty to use the host's, with {preset.model}. It has {cap:,} calls a day for everyone."
             )
@@ -69,6 +73,9 @@ def _choices(visitor: Visitor) -> None:
             )
             timeout = st.number_input("Time-out, seconds", 1, 600, int(now.timeout) if now else 60)
         if st.form_submit_button("Use this model", type="primary"):
+            # A key that was entered is kept only for the address that it was entered for.
+            if now and is_typed and not key and address.strip().rstrip("/") in ("", now.base_url):
+                key = now.key
             choice = replace(
                 choose_model(provider, name, key or stored_key, address), reply_limit=limit, timeout=timeout
             )

@@ -1,5 +1,6 @@
-"""The pages and their addresses."""
+"""The pages, their addresses and their static files."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -35,3 +36,8 @@ def open_in_inspect(place: str) -> None:
     """`place` is THREAD:CHECKPOINT."""
     thread_id, _, checkpoint_id = place.rpartition(":")
     st.switch_page(INSPECT, query_params={"thread": thread_id, "checkpoint": checkpoint_id})
+
+
+@cache
+def asset(name: str) -> str:
+    return (STATIC / name).read_text("utf-8")

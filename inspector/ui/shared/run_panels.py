@@ -1,38 +1,31 @@
-"""Runs from an experiment or a lesson step, drawn with the Inspect panels."""
+"""Runs from an experiment or a lesson step, drawn with the viewer."""
 
 from collections.abc import Sequence
 
+import streamlit as st
+
 from inspector.models import tokens
-from inspector.render.html import render
-from inspector.render.panels import Board, board_html, panel_html
+from inspector.render.viewer.subject import Subject
+from inspector.strategies.catalog import reasons_for
 from inspector.teaching.experiments.scratch import Run
-from inspector.ui.shared.selection import steer
-from inspector.ui.shared.widgets import show, view_of
+from inspector.ui.shared.notices import notice
+from inspector.ui.shared.viewer import show_viewer
+
+ALL_PANELS = ("timeline", "stored", "sent", "summary", "removal")
+_MOST_IN_A_ROW = 3
 
 
-def show_run(run: Run, panels: tuple[str, ...], key: str, *, arrow_keys: bool = False) -> Board:
-    """One thread, whose steps can be clicked through."""
-    view = view_of(key, (run.history.thread_id, run.history.latest.id, run.selected.id))
-    selected, _ = steer(view, run.history, run.selected)
-    board = Board(
-        run.history,
-        selected,
-        tokens.counter(),
-        panels,
-        view.paging,
-        call_number=view.call,
-        earlier_id=view.earlier,
-        marked=run.marked,
-    )
-    show(board_html(board), key, view, arrow_keys=arrow_keys)
-    return board
+def show_run(run: Run, panels: Sequence[str], key: str, *, arrow_keys: bool = False, headline: bool = True) -> None:
+    subject = Subject(run.history, tokens.counter(), reasons_for, marked=run.marked)
+    # "Graph step", because lessons and experiments number their own parts too.
+    options = {"panels": list(panels), "arrowKeys": arrow_keys, "stepWord": "Graph step", "headline": headline}
+    show_viewer(key, subject, run.selected.id, reports=False, room_below=12, **options)
 
 
 def show_side_by_side(runs: Sequence[Run], panels: Sequence[str], key: str) -> None:
-    view = view_of(key, [run.selected.id for run in runs])
-    view.take()
-    drawn = []
-    for run in runs:
-        board = Board(run.history, run.selected, tokens.counter(), paging=view.paging, marked=run.marked)
-        drawn.append((run, [panel_html(board, name) for name in panels]))
-    show(render("runs", runs=drawn, paging=view.paging), key, view)
+    width = min(len(runs), _MOST_IN_A_ROW)
+    for start in range(0, len(runs), width):
+        for number, (column, run) in enumerate(zip(st.columns(width), runs[start:], strict=False), start):
+            with column:
+                notice("\n".join(filter(None, [run.title, run.note, run.answer])), f"title {run.status}")
+                show_run(run, panels, f"{key}{number}", headline=False)

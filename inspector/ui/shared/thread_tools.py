@@ -7,30 +7,32 @@ from typing import TypeVar
 import streamlit as st
 
 from inspector.core.doctor import Diagnosis, diagnose
-from inspector.core.facts import Fact, earlier_than, pin, trace
+from inspector.core.facts import Fact, earlier_than, needed_facts, pin, trace
 from inspector.core.history import History
-from inspector.core.messages import plain, turn_start
+from inspector.core.messages import plain
 from inspector.core.records import Checkpoint
 from inspector.core.scenario import Question
-from inspector.core.stored_vs_sent import state_read
 from inspector.core.summaries import last_answer
+from inspector.graphs.built_in import BuiltInGraph
 from inspector.graphs.script import script_for
+from inspector.graphs.take_away import take_away
 from inspector.models import tokens
-from inspector.render.html import table_html
-from inspector.render.panels import traces_html
-from inspector.stores.thread_reader import ThreadReader
+from inspector.render.panels import lifelines_html, traces_html
+from inspector.stores.sql_store import SqlStore
 from inspector.threads.workspace import Thread
-from inspector.ui.shared.widgets import View, explained, notice, session_cache, show
+from inspector.ui.shared.fragments import show_html, show_table
+from inspector.ui.shared.notices import explained, notice
+from inspector.ui.shared.widgets import session_cache
 
 _ROWS_A_PAGE = 50
 T = TypeVar("T")
 
 
 @st.dialog("State fields and raw JSON", width="large")
-def raw_dialog(reader: ThreadReader, checkpoint: Checkpoint) -> None:
+def raw_dialog(store: SqlStore, thread_id: str, checkpoint: Checkpoint) -> None:
     with explained():
         fields, stored = st.tabs(["Other fields", "As stored"])
-        raw = reader.raw(checkpoint.id)
+        raw = store.raw(thread_id, checkpoint.id)
         with fields:
             st.text(f"checkpoint_id: {checkpoint.id}\nwritten: {checkpoint.time}")
             st.json({"fields": plain(dict(checkpoint.fields)), "metadata": plain(dict(checkpoint.metadata))})
@@ -39,7 +41,7 @@ def raw_dialog(reader: ThreadReader, checkpoint: Checkpoint) -> None:
             st.json(raw, expanded=3)
 
 
-def fact_tracer(history: History, selected: Checkpoint, view: View, questions: Sequence[Question] = ()) -> None:
+def fact_tracer(history: History, selected: Checkpoint, questions: Sequence[Question] = ()) -> None:
     with st.container(horizontal=True):
         phrase = st.text_input(
             "Pin a phrase", key="tracer.phrase", max_chars=500, placeholder="Words from an earlier message"
@@ -49,15 +51,20 @@ def fact_tracer(history: History, selected: Checkpoint, view: View, questions: S
     if call is None:
         st.caption("Facts are followed to a recorded answer. There is none at or before this step.")
         return
-    earlier, asked = earlier_than(history, call), state_read(history, call).messages
-    needs = [need for q in questions for need in q.needs if asked and q.text == asked[turn_start(asked)].text]
-    facts = [pin(words, earlier) for words in dict.fromkeys([*needs, phrase.strip()]) if words]
+    earlier = earlier_than(history, call)
+    facts = needed_facts(history, call, questions) + ([pin(phrase.strip(), earlier)] if phrase.strip() else [])
     if number:
         message = next((message for message in earlier if history.numbers[message.id] == number), None)
         facts.append(Fact(message.shown if message else f"#{number}", message))
     row = history.row_of(call) or selected
     st.caption(f"To the answer at step {row.step}." if facts else "Pin something to see whether it reached the model.")
-    show(traces_html(history, [trace(history, call, fact) for fact in facts], view.paging), "traces", view)
+    traces = [trace(history, call, fact) for fact in dict.fromkeys(facts)]
+    show_html("traces", lambda paging: traces_html(history, traces, paging))
+
+
+def lifelines(history: History, selected: Checkpoint) -> str:
+    """Gives the id of the step that was clicked, if any."""
+    return show_html("lifelines", lambda paging: lifelines_html(history, selected, paging), selected.id)
 
 
 def paged(items: Sequence[T]) -> Sequence[T]:
@@ -75,11 +82,12 @@ def diagnosed(history: History) -> Diagnosis:
     return session_cache("diagnosed", history, "Checking the thread…", lambda: diagnose(history, tokens.count))
 
 
-def findings_table(diagnosis: Diagnosis, view: View) -> None:
+def findings_table(diagnosis: Diagnosis) -> str:
+    """Gives THREAD:CHECKPOINT if a finding was clicked."""
     findings = diagnosis.findings
     notice(diagnosis.coverage if findings else f"The doctor found nothing. {diagnosis.coverage}", "info")
     if not findings:
-        return
+        return ""
     ordered = sorted(findings, key=lambda finding: ("error", "warning", "info").index(finding.severity))
     rows = [
         [
@@ -91,16 +99,23 @@ def findings_table(diagnosis: Diagnosis, view: View) -> None:
         ]
         for finding in paged(ordered)
     ]
-    show(table_html(["Finding", "Thread", "Cause", "Fix", "First seen"], rows, view.paging), "findings", view)
+    return show_table("findings", ["Finding", "Thread", "Cause", "Fix", "First seen"], rows)
 
 
 def show_code(thread: Thread, history: History, selected: Checkpoint) -> None:
-    script = script_for(thread, history, selected)
-    st.download_button("Download the script", script, "conversation.py", on_click="ignore", key=f"script.{thread.id}")
-    st.code(script, "python" if len(script) < 100_000 else None, height=480, line_numbers=True)
+    graph = BuiltInGraph(thread.scenario, thread.settings, counter_name=thread.counter)
+    st.code(take_away(thread.settings, thread.counter), "python", wrap_lines=True)
+    st.download_button(
+        "Download the whole script",
+        lambda: script_for(graph, history, selected),
+        "conversation.py",
+        on_click="ignore",
+        key=f"script.{thread.id}",
+        help="It repeats this branch with the code above, and needs no key.",
+    )
 
 
-def bytes_table(reader: ThreadReader, view: View) -> None:
-    sizes = session_cache("bytes", reader.read(), "Measuring every row…", reader.bytes_by_channel)
+def bytes_table(store: SqlStore, history: History) -> None:
+    sizes = session_cache("bytes", history, "Measuring every row…", lambda: store.bytes_by_channel(history.thread_id))
     rows = [[size.channel, f"{size.in_checkpoints:,}", f"{size.in_writes:,}"] for size in sizes]
-    show(table_html(["Channel", "Bytes in checkpoints", "Bytes in writes"], rows, view.paging), "bytes_table", view)
+    show_table("bytes_table", ["Channel", "Bytes in checkpoints", "Bytes in writes"], rows)

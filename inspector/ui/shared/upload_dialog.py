@@ -9,8 +9,8 @@ from inspector.core.scenario import Scenario
 from inspector.graphs.tools import tools_named
 from inspector.scenarios.scenario_file import MAX_BYTES, MAX_MESSAGES, read_scenario
 from inspector.threads import hosting
+from inspector.ui.shared.notices import explained
 from inspector.ui.shared.visitor import Visitor
-from inspector.ui.shared.widgets import explained
 
 OWN = "Your own conversation…"
 

@@ -11,7 +11,7 @@ from inspector.core.errors import InspectorError, logger
 from inspector.threads import hosting
 from inspector.threads.backend import Backend, default_location
 from inspector.threads.workspace import Limits, Workspace
-from inspector.ui.shared.widgets import asset
+from inspector.ui.shared.navigation import asset
 
 COOKIE = "inspector_workspace"
 _COOKIE_SECONDS = 180 * 24 * 3600
@@ -33,7 +33,7 @@ def current_visitor() -> Visitor:
     except InspectorError as error:
         logger.error("%s", error)  # it names the server's path or database
         raise InspectorError("The app cannot open its database. Its host will find the cause in the log.") from None
-    backend.database.label = backend.store.label = backend.store.db.label = "The app's database"
+    backend.database.label = backend.store.db.label = "The app's database"
     limits = Limits(hosting.SHARED_MESSAGE_CHARACTERS, hosting.visitor_bytes(), hosting.SHARED_THREADS)
     # The database holds only a digest, so a copy of it opens nobody's workspace.
     return Visitor(Workspace(backend, sha256(_token().encode()).hexdigest(), limits), is_shared=True)

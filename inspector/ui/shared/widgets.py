@@ -1,119 +1,14 @@
-"""Puts rendered panels on a page and brings their clicks back. Users' text never goes through Markdown."""
+"""Streamlit widgets that show and save a value, and labels in which a user's text stays text."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from functools import cache
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, cast
 
 import streamlit as st
 
-from inspector.core.errors import InspectorError
-from inspector.render.ahead import Ahead
-from inspector.render.html import Paging, render
-from inspector.ui.shared.navigation import STATIC
+from inspector.ui.shared.notices import flash_errors
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True, slots=True)
-class Event:
-    action: str = ""
-    value: str = ""
-
-
-@dataclass(slots=True)
-class View:
-    """What one visitor has opened in a group of panels."""
-
-    subject: object = None
-    event: Event = field(default_factory=Event)
-    pages: dict[str, int] = field(default_factory=dict)
-    whole: set[str] = field(default_factory=set)
-    selected: str = ""
-    chosen: str = ""  # the step that the user last picked; after a run, the page picks one for them
-    earlier: str = ""
-    call: int = -1
-    answered: object = 0  # the browser's time of the last click that has arrived
-    ahead: Ahead = field(default_factory=Ahead)
-
-    @property
-    def paging(self) -> Paging:
-        return Paging(self.pages, frozenset(self.whole))
-
-    def take(self) -> Event:
-        """The click that caused this run, if it was not a matter of paging."""
-        event, self.event = self.event, Event()
-        name, _, number = event.value.rpartition(":")
-        if event.action == "page" and number.isdecimal():
-            self.pages[name] = int(number)
-        elif event.action == "whole":
-            self.whole.add(event.value)
-        else:
-            return event
-        return Event()
-
-
-def view_of(name: str, subject: object = None) -> View:
-    """A view starts afresh when what it shows changes."""
-    view: View | None = st.session_state.get(f"view.{name}")
-    if view is None or view.subject != subject:
-        view = st.session_state[f"view.{name}"] = View(subject)
-    return view
-
-
-@cache
-def asset(name: str) -> str:
-    return (STATIC / name).read_text("utf-8")
-
-
-def show(html: str, key: str, view: View, *, arrow_keys: bool = False) -> None:
-    def clicked() -> None:
-        event = st.session_state[key].event
-        if isinstance(event, dict):
-            view.event = Event(str(event.get("action")), str(event.get("value")))
-            view.answered = event.get("time")
-
-    # Registered on each use: the registry belongs to the running server, and this module can outlive one.
-    surface = st.components.v2.component(
-        "surface", html='<div class="si"></div>', js=asset("surface.js") + asset("drawing.js"), isolate_styles=False
-    )
-    data = {"html": html, "keys": arrow_keys, "edition": view.ahead.edition, "answered": view.answered}
-    surface(key=key, data=data, on_event_change=clicked)
-
-
-def notice(text: str, kind: str = "error") -> None:
-    st.html(f'<div class="si">{render("notice", kind=kind, text=text)}</div>')
-
-
-def flash(text: str, kind: str = "error") -> None:
-    """A notice for the next run, from a callback or before a rerun."""
-    st.session_state["flash"] = (text, kind)
-
-
-def show_flash() -> None:
-    with st.container():  # always there, so that what follows keeps its place and is not mounted again
-        if "flash" in st.session_state:
-            notice(*st.session_state.pop("flash"))
-
-
-@contextmanager
-def explained() -> Iterator[None]:
-    """Ends a page, fragment or dialog with the message of a failure that the user can act on."""
-    try:
-        yield
-    except InspectorError as error:
-        notice(str(error))
-
-
-@contextmanager
-def flash_errors() -> Iterator[None]:
-    """The same for a callback, which cannot draw."""
-    try:
-        yield
-    except InspectorError as error:
-        flash(str(error))
 
 
 def saved_widget(key: str, value: object, changed: Callable[[object], object]) -> dict[str, Any]:
@@ -127,15 +22,17 @@ def saved_widget(key: str, value: object, changed: Callable[[object], object]) -
     return {"key": key, "on_change": on_change}
 
 
-def picker(label: str, labels: Mapping[str, str], value: str, changed: Callable[[str], object]) -> None:
-    """A row of buttons, one of which is always chosen."""
+def picker(
+    label: str, labels: Mapping[str, str], value: str, changed: Callable[[str], object], *, named: bool = False
+) -> None:
+    """A row of buttons. The chosen one cannot be turned off. None is chosen if `value` is not among them."""
     st.segmented_control(
         label,
         list(labels),
         format_func=labels.__getitem__,
         required=True,
-        label_visibility="collapsed",
-        **saved_widget(label.lower(), value, lambda picked: changed(str(picked))),
+        label_visibility="visible" if named else "collapsed",
+        **saved_widget(label.lower(), value if value in labels else None, lambda picked: changed(str(picked))),
     )
 
 

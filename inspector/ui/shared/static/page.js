@@ -8,9 +8,11 @@ export default function () {
   observer.observe(app, { attributeFilter: ["class"] })
   copyTheme()
   document.addEventListener("keydown", keepInPopover, true)
+  document.addEventListener("keydown", saveOnEscape, true)
   return () => {
     observer.disconnect()
     document.removeEventListener("keydown", keepInPopover, true)
+    document.removeEventListener("keydown", saveOnEscape, true)
   }
 }
 
@@ -29,4 +31,9 @@ function keepInPopover(event) {
   if (!next) return
   event.preventDefault()
   next.focus()
+}
+
+// Streamlit saves a field when it loses focus. Escape would close the popover first, and the edit with it.
+function saveOnEscape({ key, target }) {
+  if (key === "Escape" && target.matches(".st-key-saved_fields :is(textarea, input)")) target.blur()
 }

@@ -1,0 +1,19 @@
+"""Why one of our own strategies left a message out. For other graphs there is only what was observed."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Reason:
+    """A cause in words, and the line of code behind it."""
+
+    text: str = ""
+    line: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Reasons:
+    """Those of one strategy, with the values of its settings filled in."""
+
+    not_sent: Reason = Reason()
+    removed: Reason = Reason()

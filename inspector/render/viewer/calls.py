@@ -1,0 +1,130 @@
+"""One model call, in the form that the viewer draws."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from inspector.core.alignment import Stretch, with_call
+from inspector.core.facts import needed_facts, trace
+from inspector.core.headline import about_fact, about_summary, headline, share_sent
+from inspector.core.history import History
+from inspector.core.input_parts import Breakdown
+from inspector.core.pairs import broken_pairs
+from inspector.core.prompt import STAND_IN
+from inspector.core.records import Call, Checkpoint, Message
+from inspector.core.stored_vs_sent import Status, StoredVsSent
+from inspector.core.summaries import is_summarizer
+from inspector.core.truncation import truncation_notice
+from inspector.core.words import counted
+from inspector.models.profiles import context_size
+from inspector.render.viewer.message_table import MessageTable
+from inspector.render.viewer.subject import Subject
+
+_CUT_OFF = "The reply was cut off at the output limit. Raise the reply limit or shorten the input, then ask again."
+_NO_REPLY = "No reply is recorded: the call is still running, or its process was stopped."
+
+
+def call_record(
+    subject: Subject, table: MessageTable, step: Checkpoint, compared: StoredVsSent, size: Breakdown
+) -> dict[str, Any]:
+    history, call = subject.history, compared.call
+    summarizes = is_summarizer(history, call)
+    facts = [] if summarizes else needed_facts(history, call, subject.questions)
+    traces = [trace(history, call, fact) for fact in facts]
+    worst = next((each for each in traces if each.status != "sent"), next(iter(traces), None))
+    record = _input_record(subject, table, step, compared, size, is_answer=not summarizes)
+    said = (
+        headline(history, step, compared)
+        if compared.state.id
+        else "No checkpoint matches this call, so what was stored is unknown."
+    )
+    return record | {
+        "title": "summarizer" if summarizes else call.node or "model",
+        "headline": f"{said} {about_fact(history, worst)}" if worst and call.output else said,
+        "needed": [table.index(fact.source, step.id) for fact in facts if fact.source],
+        "reply": table.index(call.output, step.id) if call.output else None,
+        "model": "" if call.model == STAND_IN else call.model,
+        "usage": _usage(call),
+        "error": call.error,
+        "warnings": _warnings(history, subject, call, size),
+        "canAskAgain": bool(call.output) and not summarizes,
+        "isSummarizer": summarizes,
+    }
+
+
+def preview_record(
+    subject: Subject, table: MessageTable, compared: StoredVsSent, size: Breakdown, note: str
+) -> dict[str, Any]:
+    said = f"The next call would get {share_sent(compared)}{about_summary(compared)}. {note}".strip()
+    record = _input_record(subject, table, compared.state, compared, size, is_answer=True)
+    return record | {"title": "preview", "isPreview": True, "headline": f"{said} No model was called.", "warnings": []}
+
+
+def stretch_records(table: MessageTable, stretches: Sequence[Stretch], step_id: str) -> list[dict[str, Any]]:
+    records = []
+    for stretch in stretches:
+        if stretch.fate == Status.CHANGED:
+            for stored, sent in zip(stretch.stored, stretch.sent, strict=True):
+                table.add_diff(stored, sent, step_id)
+        sides = {"stored": table.ranges(stretch.stored, step_id), "sent": table.ranges(stretch.sent, step_id)}
+        record = {"fate": stretch.fate, "change": stretch.change, "positions": stretch.positions, **sides}
+        records.append({key: value for key, value in record.items() if value})
+    return records
+
+
+def _input_record(
+    subject: Subject, table: MessageTable, step: Checkpoint, compared: StoredVsSent, size: Breakdown, *, is_answer: bool
+) -> dict[str, Any]:
+    call, stretches = compared.call, with_call(step, compared)
+    if call.tools:
+        schemas = Message("schemas", call.tools, name=_offered(call.tools))
+        stretches.insert(0, Stretch(Status.ADDED, "", sent=(schemas,)))
+    reason = asdict(subject.reasons(call).not_sent) if is_answer else {}
+    limit = context_size(call.model)
+    return {
+        "rows": stretch_records(table, stretches, step.id),
+        "tally": tally(stretches),
+        "messages": len(call.input),
+        "tokens": size.total,
+        "parts": list(size.parts.values()),
+        "largest": [table.index(message, step.id) for message in size.largest],
+        "context": f"{max(size.total / limit, 0.001):.1%} of {limit:,}" if limit else "",
+        "gap": reason if reason.get("text") else {"text": f"not in what the {call.node or 'graph'} node sent"},
+        "summary": compared.summary,
+    }
+
+
+def tally(stretches: Sequence[Stretch]) -> dict[str, int]:
+    """How many stored messages have each status."""
+    counts: dict[str, int] = {}
+    for stretch in stretches:
+        for status in filter(None, (stretch.fate, stretch.change) if stretch.stored else ()):
+            counts[status] = counts.get(status, 0) + len(stretch.stored)
+    return counts
+
+
+def _warnings(history: History, subject: Subject, call: Call, size: Breakdown) -> list[str]:
+    def count(messages: Sequence[Message]) -> int:
+        return size.message_tokens if messages is call.input else subject.counter(messages)
+
+    pairs = broken_pairs(call.input)[:3] if subject.has_tool_messages else []
+    warnings = [f"OpenAI refuses this input with a 400: {pair.refusal}." for pair in pairs]
+    warnings.append(truncation_notice(history, call, count))
+    warnings.append(_CUT_OFF if call.was_cut_off else "" if call.output or call.error else _NO_REPLY)
+    return list(filter(None, warnings))
+
+
+def _usage(call: Call) -> str:
+    if call.seconds is None or call.model == STAND_IN:
+        return ""
+    reported = f"{call.usage.input_tokens:,} in, {call.usage.output_tokens:,} out" if call.usage else "not reported"
+    return f"{call.seconds:.2f} s · provider's token count: {reported}"
+
+
+def _offered(schemas: str) -> str:
+    described: list[Any] = [
+        tool.get("function", tool) if isinstance(tool, dict) else {} for tool in json.loads(schemas)
+    ]
+    names = [str(tool.get("name") or tool.get("type") or "tool") for tool in described if isinstance(tool, dict)]
+    return f"{counted(len(names), 'tool')}: {', '.join(names)}"

@@ -1,0 +1,117 @@
+"""Each message once, in the form that the viewer draws. Lists of messages refer to it by ranges."""
+
+import json
+import re
+from itertools import groupby
+from typing import Any
+
+from markdown_it import MarkdownIt
+
+from inspector.core.cache import memoize
+from inspector.core.changes import diff_text
+from inspector.core.costs import Counter
+from inspector.core.history import History
+from inspector.core.messages import attachments, tool_failure
+from inspector.core.records import Message
+
+TEXT_LIMIT = 100_000  # characters of one message
+_DIFF_PIECE = 400
+_MARKDOWN_LIMIT = 20_000
+_ROLES = {"human": "user", "ai": "AI"}
+_LOOKS_LIKE_MARKDOWN = re.compile(r"\*\*|`|^\s*(?:#{1,6}|[-*>]|\d+\.) |^\|", re.MULTILINE)
+# No raw HTML, no images and no links, so a message can neither run nor load anything.
+_markdown = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable("table")
+_markdown.disable(["image", "link", "autolink", "reference"])
+
+Ranges = list[list[int]]  # each is a start and a stop
+
+
+class MessageTable:
+    """Starts with the stored messages in their order, so that most lists are one range."""
+
+    def __init__(self, history: History, counter: Counter) -> None:
+        self.entries: list[dict[str, Any]] = []
+        self.diffs: dict[str, list[tuple[str, str]]] = {}  # by "STORED:SENT"
+        self.characters = 0
+        self._history, self._counter = history, counter
+        self._indexes: dict[Message, int] = {}
+        self._tool_names: dict[str, str] = {}  # by call id; the newest, since ids can repeat
+        self._longest: tuple[tuple[Message, ...], Ranges] = ((), [])
+        for message, row in history.versions.items():
+            self.index(message, row.id)
+
+    def index(self, message: Message, step_id: str) -> int:
+        """`step_id` is a step that shows the message, for Find."""
+        if (index := self._indexes.get(message)) is None:
+            index = self._indexes[message] = len(self.entries)
+            self.entries.append(self._entry(message, step_id))
+            self.characters += min(len(message.text), TEXT_LIMIT)
+        return index
+
+    def ranges(self, messages: tuple[Message, ...], step_id: str) -> Ranges:
+        """Neighbouring steps share the start of their longest list, so that start is looked up only once."""
+        known, known_ranges = self._longest
+        if known and known[: len(messages)] == messages:
+            return _first(known_ranges, len(messages))
+        shared = len(known) if messages[: len(known)] == known else 0
+        ranges = _first(known_ranges, shared)
+        for index in (self.index(message, step_id) for message in messages[shared:]):
+            if ranges and ranges[-1][1] == index:
+                ranges[-1][1] += 1
+            else:
+                ranges.append([index, index + 1])
+        if 2 * len(messages) > len(known):
+            self._longest = (messages, ranges)
+        return ranges
+
+    def add_diff(self, stored: Message, sent: Message, step_id: str) -> None:
+        key = f"{self.index(stored, step_id)}:{self.index(sent, step_id)}"
+        if key not in self.diffs:
+            pieces = diff_text(stored.shown[:TEXT_LIMIT], sent.shown[:TEXT_LIMIT])
+            runs = groupby(pieces, lambda piece: piece.operation)
+            self.diffs[key] = [(kind, _middle_cut(" ".join(piece.text for piece in run))) for kind, run in runs]
+
+    def _entry(self, message: Message, step_id: str) -> dict[str, Any]:
+        self._tool_names |= {call.id: call.name for call in message.tool_calls}
+        text = (message.shown if message.role == "remove" else message.text)[:TEXT_LIMIT]
+        is_json = _is_json(text)
+        is_prose = message.role != "tool" and not is_json and len(text) <= _MARKDOWN_LIMIT
+        entry = {
+            "id": message.id if message.id in self._history.numbers else "",
+            "number": self._history.numbers.get(message.id),
+            "name": message.name or self._tool_names.get(message.tool_call_id),
+            "calls": [[call.name, call.arguments[:TEXT_LIMIT]] for call in message.tool_calls],
+            "failure": tool_failure(message),
+            "isJson": is_json,
+            "html": _html(text) if is_prose and _LOOKS_LIKE_MARKDOWN.search(text) else "",
+            "attachments": attachments(message) if message.blocks else [],
+            "leftOut": max(len(message.text) - TEXT_LIMIT, 0),
+        }
+        always = {"role": _ROLES.get(message.role, message.role), "text": text, "tokens": self._counter.one(message)}
+        return always | {"step": step_id} | {key: value for key, value in entry.items() if value}
+
+
+@memoize(16, lambda text: 3 * len(text))
+def _html(text: str) -> str:
+    return str(_markdown.render(text))
+
+
+def _is_json(text: str) -> bool:
+    try:
+        return text.lstrip().startswith(("{", "[")) and json.loads(text) is not None
+    except (ValueError, RecursionError):
+        return False
+
+
+def _first(ranges: Ranges, count: int) -> Ranges:
+    taken: Ranges = []
+    for start, stop in ranges:
+        if count > 0:
+            taken.append([start, min(stop, start + count)])
+        count -= stop - start
+    return taken
+
+
+def _middle_cut(text: str) -> str:
+    half = _DIFF_PIECE // 2
+    return text if len(text) <= _DIFF_PIECE else f"{text[:half]} […] {text[-half:]}"

@@ -1,0 +1,39 @@
+"""The viewer's scripts as one text, and the viewer as one HTML file that needs nothing else."""
+
+import json
+import re
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from inspector.core.turns import landing
+from inspector.render.html import render
+from inspector.render.viewer.records import left_out_notice, viewer_records
+from inspector.render.viewer.subject import Subject
+
+
+@cache
+def viewer_script() -> str:
+    """The modules joined, without their imports of each other. It defines `createViewer`."""
+    sources = (file.read_text("utf-8") for file in sorted(Path(__file__).with_name("static").glob("*.js")))
+    return re.sub(r"(?m)^import .*\n|^export ", "", "\n".join(sources))
+
+
+def records_json(records: dict[str, Any]) -> str:
+    """Safe inside a script element."""
+    text = json.dumps(records, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+    return text.encode(errors="replace").decode()  # a damaged store can hold half a character
+
+
+def viewer_html(subject: Subject, selected: str = "", *, is_embedded: bool = False) -> str:
+    history = subject.history
+    selected = selected or (landing(history).id if history.checkpoints else "")
+    records = viewer_records(subject, selected)
+    return render(
+        "viewer",
+        title=f"Thread {history.thread_id}",
+        records=records_json(records | {"selected": selected}),
+        script=viewer_script(),
+        left_out=left_out_notice(records),
+        is_embedded=is_embedded,
+    )

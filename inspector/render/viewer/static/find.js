@@ -1,0 +1,25 @@
+// Finds text in every message of the thread. Enter goes to the next match, and Shift+Enter to the one before.
+import { el } from "./dom.js"
+
+export function buildFind(view) {
+  const status = el("span.soft", { role: "status" })
+  let at = -1
+  const matches = (query) => {
+    const holds = (text) => text.toLowerCase().includes(query.toLowerCase())
+    return view.thread.messages.flatMap((message, index) => (holds(message.text) || message.calls?.flat().some(holds) ? [index] : []))
+  }
+  const oninput = ({ target }) => {
+    at = -1
+    const query = target.value.trim()
+    status.textContent = query ? `${matches(query).length} found` : ""
+  }
+  const onkeydown = ({ key, shiftKey, target }) => {
+    const query = target.value.trim()
+    const found = key === "Enter" && query ? matches(query) : []
+    if (!found.length) return
+    at = (shiftKey ? Math.max(at, 0) - 1 + found.length : at + 1) % found.length
+    status.textContent = `${at + 1} of ${found.length}`
+    view.goToMessage(found[at], query)
+  }
+  return el(".find", status, el("input", { type: "search", placeholder: "Find in the thread", "aria-label": "Find in the thread", oninput, onkeydown }))
+}

@@ -1,0 +1,57 @@
+// Decides which rows of the aligned list are in sight, so that the first and the newest fit together.
+import { expand } from "./dom.js"
+
+const SHORTEST_FOLDED = 5
+const GAP_ROWS = 3 // the height of a gap that shows code
+
+export function flatten(stretches) {
+  return stretches.flatMap((stretch) => {
+    const [stored, sent] = [expand(stretch.stored), expand(stretch.sent)]
+    const length = Math.max(stored.length, sent.length)
+    const { fate = "", change = "" } = stretch
+    return Array.from({ length }, (_, i) => ({
+      fate,
+      change,
+      stored: stored[i],
+      sent: sent[i],
+      position: stretch.positions?.[i],
+      fromEnd: length < SHORTEST_FOLDED ? 0 : length - i,
+    }))
+  })
+}
+
+// Gives rows, and arrays of rows for folds. First each long stretch loses its start. If the list is still too long,
+// all but its end is folded. `isPinned` rows stay in sight, and so do `isRevealed` ones, which may make it scroll.
+export function fold(rows, capacity, isPinned, isRevealed) {
+  const pinned = rows.map(isPinned)
+  const attempts = []
+  for (let tail = capacity; tail >= 2; tail--) attempts.push((row) => row.fromEnd <= tail)
+  for (let end = capacity; end >= 3; end--) attempts.push((row, i) => rows.length - i <= end && row.fromEnd <= end)
+  attempts.push((_, i) => rows.length - i <= 2)
+  const fits = (test) => height(grouped(rows, (row, i) => pinned[i] || test(row, i))) <= capacity
+  const chosen = attempts.find(fits) ?? attempts.at(-1)
+  return grouped(rows, (row, i) => pinned[i] || chosen(row, i) || isRevealed(row))
+}
+
+function grouped(rows, isVisible) {
+  const items = []
+  rows.forEach((row, i) => {
+    if (isVisible(row, i)) items.push(row)
+    else if (Array.isArray(items.at(-1))) items.at(-1).push(row)
+    else items.push([row])
+  })
+  return items.map((item) => (item.length === 1 ? item[0] : item))
+}
+
+function height(items) {
+  const first = items.findIndex((item) => fateOf(item) === "withheld")
+  if (first < 0) return items.length
+  const gap = items.slice(first, first + GAP_ROWS).findIndex((item) => fateOf(item) !== "withheld")
+  return items.length + (gap < 0 ? 0 : GAP_ROWS - gap)
+}
+
+// Null for a fold of rows with different fates.
+export function fateOf(item) {
+  if (!Array.isArray(item)) return item.fate
+  return item.every((row) => row.fate === item[0].fate) ? item[0].fate : null
+}

@@ -1,0 +1,117 @@
+// A message as one line, and opened.
+import { counted, diffText, el, figure, link } from "./dom.js"
+
+// Each status has a symbol and words, so that colour is never needed.
+export const STATUS = {
+  sent: ["✓", "sent"],
+  withheld: ["○", "not sent"],
+  changed: ["≠", "changed"],
+  pasted: ["✓", "in a prompt"],
+  unknown: ["?", "unknown"],
+  added: ["◆", "added by the node"],
+  summary: ["Σ", "the summary"],
+  evidence: ["§", "evidence"],
+  new: ["+", "new"],
+  edited: ["✎", "edited"],
+  removed: ["✕", "removed"],
+  needed: ["★", "needed"],
+  marked: ["★", "look here"],
+}
+const LINE_LENGTH = 200
+const LARGE_TOKENS = 200
+
+export function statusMark(status, words = STATUS[status][1]) {
+  return el(`span.mark.${status}`, `${STATUS[status][0]} ${words}`)
+}
+
+export function nameMessages(thread, indexes) {
+  const [first, last] = [indexes[0], indexes.at(-1)].map((index) => thread.messages[index].number)
+  if (!first || !last) return counted(indexes.length, "message")
+  return indexes.length === 1 ? `#${first}` : `#${first}–#${last}`
+}
+
+export function oneLine(message) {
+  const start = (text) => text.slice(0, LINE_LENGTH)
+  if (message.role === "schemas") return [message.name]
+  const calls = (message.calls ?? []).map(([name, given]) => el("code", el("b", name), `(${start(given.replace(/^\s*{|}\s*$/g, ""))}) `))
+  const tool = message.role === "tool" && message.name && el("code", el("b", message.name), " → ")
+  const attached = (message.attachments ?? []).map((kind) => `[${kind}] `)
+  return [...calls, tool, ...attached, start(message.text) || (calls.length || attached.length ? "" : "(empty)")]
+}
+
+// `tags` are statuses to name at the end of the line. `key` says which row opens.
+export function messageLine(view, index, { key, classes = "", tags = [], position }) {
+  const message = view.thread.messages[index]
+  const pointer = view.pointerAt(index)
+  const hasSize = message.role === "tool" || message.tokens >= LARGE_TOKENS
+  return el(
+    `button.message.${classes}.${pointer ? "pointed" : ""}.${message.failure ? "failed" : ""}.${view.found === index ? "found" : ""}`,
+    { "data-key": `${key} ${classes}`, "data-role": message.role, tabindex: -1, "aria-expanded": String(view.opened.has(key)), onclick: () => view.toggle(key) },
+    el("span.number", message.number ? `#${message.number}` : ""),
+    el("span.role", message.role === "schemas" ? "tools" : message.role),
+    el("span.line", { dir: "auto" }, oneLine(message)),
+    message.failure && el("span.mark.error", { title: message.failure }, message.failure === "error" ? "! error" : "! error?"),
+    pointer && !classes.includes("right") && statusMark(pointer),
+    position && el("span.mark.changed", { title: "The input is not in the stored order" }, `place ${position}`),
+    tags.filter((tag) => STATUS[tag]).map((tag) => statusMark(tag)),
+    hasSize && el("span.size", { title: "Size in tokens" }, figure(message.tokens)),
+  )
+}
+
+// `twin` is what was sent in place of a changed message.
+export function openedMessage(view, index, key, { twin, canEdit } = {}) {
+  const message = view.thread.messages[index]
+  const isExact = view.opened.has(`exact ${key}`)
+  const diff = view.thread.diffs[`${index}:${twin}`]
+  const act = (words, action, label) => link(words, () => view.act(action, message.id), { "aria-label": label })
+  const facts = [message.number && `#${message.number}`, message.role, counted(message.tokens, "token"), message.failure]
+  return el(
+    ".opened",
+    el(
+      ".meta",
+      el("span.who", facts.filter(Boolean).join(" · ")),
+      link(isExact ? "Formatted" : "Exact text", () => view.toggle(`exact ${key}`), { "data-key": `exact ${key}` }),
+      canEdit && view.canEdit() && act("Edit", "edit", `Edit message ${message.number}`),
+      view.options.editable && message.id && act("Really gone?", "gone", `Is message ${message.number} really gone?`),
+    ),
+    diff && !isExact && [el(".soft", el("del", "stored but not sent"), " ", el("ins", "sent but not stored")), diffText(diff)],
+    diff && isExact && [el("b", "Stored"), content(view, message, true), el("b", "Sent"), content(view, view.thread.messages[twin], true)],
+    !diff && content(view, message, isExact),
+  )
+}
+
+function content(view, message, isExact) {
+  const isSearched = view.query && view.thread.messages[view.found] === message
+  const block = (selector, text) => el(selector, { dir: "auto" }, isSearched ? highlighted(text, view.query) : text)
+  let body = block(isExact || message.role === "tool" ? "pre" : ".text", message.isJson && !isExact ? indented(message.text) : message.text)
+  if (message.isJson && !isExact) body.className = "json"
+  if (message.html && !isExact && !isSearched) {
+    body = el(".markdown", { dir: "auto" })
+    body.innerHTML = message.html // made by Python, with raw HTML, images and links turned off
+  }
+  return el(
+    "",
+    message.text && body,
+    (message.calls ?? []).map(([name, given]) => block("pre", `${name}(${isExact ? given : indented(given)})`)),
+    (message.attachments ?? []).map((kind) => el("span.chip", `${kind} block, not loaded`)),
+    message.leftOut && el("p.notice.warning", `${counted(message.leftOut, "more character")} are left out here.`),
+  )
+}
+
+function highlighted(text, query) {
+  const pattern = new RegExp(`(${query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")})`, "i")
+  return text.split(pattern).map((piece, i) => (i % 2 ? el("mark", piece) : piece))
+}
+
+// By tokens, since JSON.parse would round long numbers.
+function indented(json) {
+  let depth = 0
+  const newLine = () => `\n${"  ".repeat(Math.max(depth, 0))}`
+  return json.replace(/"(?:[^"\\]|\\.)*"|\{\s*\}|\[\s*\]|[{}[\],:]|\s+/g, (token) => {
+    if (token === "{" || token === "[") depth += 1
+    if (token === "}" || token === "]") depth -= 1
+    if (["{", "[", ","].includes(token)) return token + newLine()
+    if (["}", "]"].includes(token)) return newLine() + token
+    return token === ":" ? ": " : token.trim()
+  })
+}

@@ -1,0 +1,93 @@
+// The Checkpoints panel: steps by turn and by branch. A long thread is drawn only around the selected step.
+import { counted, el, figure, link, refill, scrollWithin } from "./dom.js"
+
+const AROUND = 60
+const MORE = 200
+
+// Gives each step its turn and its place, and each branch's first step the step that it forked from.
+export function indexSteps(thread) {
+  let place = 0
+  for (const turn of thread.turns) {
+    turn.first = place
+    for (const step of thread.steps.slice(place, place + turn.steps)) Object.assign(step, { turn, place: place++ })
+  }
+  return new Map(thread.steps.map((step) => [step.id, step]))
+}
+
+export function drawTimeline(view) {
+  const { step, thread } = view
+  const { timelineHead, steps, timelineFoot } = view.parts
+  const arrow = (symbol, label, direction) =>
+    el("button.step", { onclick: () => view.move(direction), "aria-label": label, title: label, "data-key": label, "aria-disabled": String(!view.neighbour(step, direction)) }, symbol)
+  refill(timelineHead, el("h3", "Checkpoints"), arrow("‹", "Previous step (←)", -1), arrow("›", "Next step (→)", 1))
+  const [from, to] = view.window ?? [0, 0]
+  if (step.place < from || step.place >= to) drawRows(view, step.place - AROUND, step.place + AROUND)
+  const hadFocus = steps.contains(document.activeElement)
+  const before = steps.querySelector("[aria-current]")
+  before?.removeAttribute("aria-current")
+  before?.setAttribute("tabindex", -1)
+  const row = steps.querySelector(`[data-place="${step.place}"]`)
+  row.setAttribute("aria-current", "step")
+  row.removeAttribute("tabindex")
+  if (hadFocus) row.focus({ preventScroll: true })
+  refill(
+    timelineFoot,
+    !step.isLoose && [el("", el("b", "source "), step.source), el("", el("b", "next "), step.next || "nothing, the run is over")],
+    view.options.raw && !step.isLoose && link("Other fields and raw JSON", () => view.act("raw")),
+    thread.steps.length > AROUND && stepField(view),
+  )
+  scrollWithin(steps, row)
+}
+
+function drawRows(view, start, stop) {
+  const { steps } = view.thread
+  const [from, to] = [Math.max(start, 0), Math.min(stop, steps.length)]
+  view.window = [from, to]
+  const more = (words, newFrom, newTo) => {
+    const onclick = () => {
+      const list = view.parts.steps
+      const [top, height] = [list.scrollTop, list.scrollHeight]
+      drawRows(view, newFrom, newTo)
+      list.querySelector(`[data-place="${view.step.place}"]`).setAttribute("aria-current", "step")
+      list.scrollTop = top + (newFrom < from ? list.scrollHeight - height : 0)
+      list.querySelector(`[data-place="${newFrom < from ? from - 1 : to}"]`).focus({ preventScroll: true })
+    }
+    return el("button.fold", { onclick }, words)
+  }
+  refill(
+    view.parts.steps,
+    from > 0 && more(`▸ ${counted(from, "earlier step")}`, from - MORE, to),
+    steps.slice(from, to).flatMap((step) => [...(step.place === step.turn.first || step.place === from ? heading(view, step.turn) : []), stepRow(view, step)]),
+    to < steps.length && more(`▸ ${counted(steps.length - to, "later step")}`, from, to + MORE),
+  )
+}
+
+function heading(view, turn) {
+  const words = turn.question != null && view.thread.messages[turn.question].text.slice(0, 200)
+  return [turn.note && el(".branch", `↳ ${turn.note}`), words && el(".turn", { dir: "auto", title: words }, `“${words}”`)]
+}
+
+function stepRow(view, step) {
+  const [severity, trouble] = step.trouble?.[0] ?? []
+  const failure = step.toolError && view.thread.messages[step.toolError[0]]
+  const changes = [step.added && `+${step.added}`, step.removed && `−${step.removed}`, step.edited && `✎${step.edited}`].filter(Boolean).join(" ")
+  const detail = trouble ? `! ${trouble}` : failure ? `! ${step.detail}: ${failure.text.slice(0, 120)}` : step.detail
+  const title = [`${step.name} ${detail ?? ""}`.slice(0, 300), step.source && `source: ${step.source}\nnext: ${step.next || "nothing"}`].filter(Boolean).join("\n")
+  return el(
+    `button.row.${step.subgraph ? "nested" : ""}.${["input", "__start__"].includes(step.name) ? "quiet" : ""}`,
+    { "data-place": step.place, "data-key": step.id, tabindex: -1, title, onclick: () => view.select(step.id) },
+    el("span.number", step.label.split(" ").at(-1)),
+    el("span.line", step.subgraph && `${step.subgraph} › `, el("b", step.name), step.hasCall && el("span.mark.sent", " ●"), el(`span.detail.${severity ?? (failure ? "error" : "")}`, ` ${detail ?? ""}`)),
+    !step.isLoose && el("span.count", `${changes} → ${step.count === null ? "?" : figure(step.count)}`),
+  )
+}
+
+function stepField(view) {
+  const onchange = ({ target }) => {
+    const step = view.thread.steps.find((each) => each.label === target.value.trim())
+    target.setCustomValidity(step ? "" : "There is no such step.")
+    if (step) view.select(step.id)
+    else target.reportValidity()
+  }
+  return el("label", "Go to step ", el("input", { onchange, "data-key": "step", size: 5, placeholder: view.step.label }))
+}

@@ -1,0 +1,34 @@
+"""What a viewer is asked to show."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from inspector.core.costs import Counter
+from inspector.core.history import History
+from inspector.core.reasons import Reasons
+from inspector.core.records import Call, Checkpoint
+from inspector.core.scenario import Question
+from inspector.core.stored_vs_sent import StoredVsSent
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A thread, and what is known about it beyond its records."""
+
+    history: History
+    counter: Counter
+    explain: Callable[[str], Reasons] | None = None  # takes the settings in a call record of our own graph
+    questions: Sequence[Question] = ()  # a scenario's, with the facts that they need
+    marked: frozenset[str] = frozenset()  # ids of messages to point at
+    listed: Sequence[Checkpoint] = ()  # rows from get_state_history, where a graph is at hand
+    preview: StoredVsSent | None = None  # the next call, shown at the step that it would read
+    preview_note: str = ""
+
+    def reasons(self, call: Call) -> Reasons:
+        return self.explain(call.settings) if self.explain and call.settings else Reasons()
+
+    @cached_property
+    def has_tool_messages(self) -> bool:
+        inputs = (message for call in self.history.unplaced_calls for message in call.input)
+        return any(message.tool_calls or message.role == "tool" for message in (*self.history.versions, *inputs))

@@ -1,0 +1,42 @@
+"""Messages to the user. Their text never goes through Markdown."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+
+from inspector.core.errors import InspectorError
+from inspector.render.html import render
+
+
+def notice(text: str, kind: str = "error") -> None:
+    st.html(f'<div class="si">{render("notice", kind=kind, text=text)}</div>')
+
+
+def flash(text: str, kind: str = "error") -> None:
+    """A notice for the next run, from a callback or before a rerun."""
+    st.session_state["flash"] = (text, kind)
+
+
+def show_flash() -> None:
+    with st.container():  # always there, so that what follows keeps its place and is not mounted again
+        if "flash" in st.session_state:
+            notice(*st.session_state.pop("flash"))
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Ends a page, fragment or dialog with the message of a failure that the user can act on."""
+    try:
+        yield
+    except InspectorError as error:
+        notice(str(error))
+
+
+@contextmanager
+def flash_errors() -> Iterator[None]:
+    """The same for a callback, which cannot draw."""
+    try:
+        yield
+    except InspectorError as error:
+        flash(str(error))

@@ -1,0 +1,80 @@
+"""The viewer on a page. It steps in the browser, so the page only learns which step is shown and what was asked for."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+import streamlit as st
+
+from inspector.core.history import History
+from inspector.render.viewer.page import records_json, viewer_html, viewer_script
+from inspector.render.viewer.records import viewer_records
+from inspector.render.viewer.subject import Subject
+from inspector.stores.source import HistorySource
+from inspector.ui.shared.model_menu import current_model
+from inspector.ui.shared.navigation import asset
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    """A button that was pressed in the viewer, with the step that was on screen."""
+
+    name: str
+    value: str
+    step_id: str
+
+
+def take_pick(key: str) -> str:
+    """The step that the user has moved to since this was last asked, if any."""
+    picked = (st.session_state.get(key) or {}).get("picked")
+    if not isinstance(picked, dict) or picked.get("time") == st.session_state.get(f"{key}.answered"):
+        return ""
+    st.session_state[f"{key}.answered"] = picked.get("time")
+    return str(picked.get("step"))
+
+
+def show_viewer(
+    key: str, subject: Subject, selected: str, *, reports: bool = True, room_below: int = 12, **options: object
+) -> Action | None:
+    """With `reports`, each move reruns the page, which calls `take_pick`. The options are listed in viewer.js."""
+    drawn, records, loaded = st.session_state.get(f"{key}.records", (None, "", set()))
+    if drawn != subject or selected not in loaded:
+        data = viewer_records(subject, selected)
+        records, loaded = records_json(data), {selected, *(step["id"] for step in data["steps"] if "rows" in step)}
+        st.session_state[f"{key}.records"] = (subject, records, loaded)
+    viewer = st.components.v2.component(
+        "viewer", html='<div class="si"><div></div></div>', js=_script(), isolate_styles=False
+    )
+    page = {"selected": selected, "answered": st.session_state.get(f"{key}.answered"), "roomBelow": room_below}
+    options |= {"canLoad": reports, "modelIsNamed": not current_model().is_real}
+    result = viewer(
+        key=key,
+        data={"records": records, "reports": reports, "options": options, **page},
+        on_picked_change=lambda: None,
+        on_action_change=lambda: None,
+    )
+    action = result.action
+    return Action(*(str(action.get(name)) for name in ("name", "value", "step"))) if isinstance(action, dict) else None
+
+
+def save_button(subject: Subject, selected: str) -> None:
+    about = "One file that opens offline. It holds the conversation's text, so share it with care."
+    st.download_button(
+        "Save as HTML", lambda: viewer_html(subject, selected), "thread.html", help=about, on_click="ignore"
+    )
+
+
+def read_with_progress(source: HistorySource, thread_id: str) -> History:
+    bar = st.empty()
+
+    def report(done: int, total: int) -> None:
+        bar.progress(min(done / total, 1), f"Reading checkpoints: {done:,} of {total:,}")
+
+    history = source.history(thread_id, report)
+    bar.empty()
+    return history
+
+
+@cache
+def _script() -> str:
+    return viewer_script() + re.sub(r"(?m)^import .*\n", "", asset("host.js"))
