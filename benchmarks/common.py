@@ -5,7 +5,7 @@ import random
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from statistics import median
 
@@ -14,8 +14,7 @@ from langchain_core.messages import HumanMessage
 
 from inspector.core.scenario import Scenario
 from inspector.core.settings import Settings
-from inspector.graphs.built_in import compile_graph, make_setup
-from inspector.models import tokens
+from inspector.graphs.built_in import BuiltInGraph
 from inspector.recording.recorder import recorder_for
 from inspector.scenarios.catalog import builtin
 from inspector.threads.backend import Backend
@@ -59,10 +58,11 @@ def text(number, length=300):
 
 def turn_taker(backend):
     """Takes one turn on the benchmark thread, with a model that answers at once."""
-    graph = compile_graph(Scenario(), "full", backend.saver)
+    built_in = BuiltInGraph(Scenario(), SETTINGS)
+    graph = built_in.compiled(backend.saver)
 
     def take(number, callbacks, checkpoint_id=None):
-        setup = make_setup(Scenario(), SETTINGS, FakeListChatModel(responses=[text(-number - 1)]), tokens.counter())
+        setup = replace(built_in.setup(), model=FakeListChatModel(responses=[text(-number - 1)]))
         place = {"thread_id": THREAD, **({"checkpoint_id": checkpoint_id} if checkpoint_id else {})}
         graph.invoke(
             {"messages": [HumanMessage(text(number))]}, {"configurable": place, "callbacks": callbacks}, context=setup

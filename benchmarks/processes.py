@@ -41,7 +41,7 @@ def timeline(folder):
     report("timeline --json, 300 turns, share of the memory", memory, ours.megabytes / theirs.megabytes, at_most=0.2)
     path = workspace_of(folder, 1000)
     code = f"""import sys; from inspector.stores.thread_reader import *; from inspector.stores.tables import *
-print(len(ThreadReader(open_store(sys.argv[1]), {THREAD!r}).read().changes))"""
+print(len(open_store(sys.argv[1]).history({THREAD!r}).changes))"""
     ours, theirs = median_run(5, "-c", code, path), list_history(path, 3)
     figures = f"{ours.seconds:.2f} s against {float(theirs.stdout):.0f} s, {path.stat().st_size / 1e9:.2f} GB"
     report(

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from inspector.cli.main import main
+from inspector.cli.main import COMMANDS, command_named
 from inspector.core.doctor import RULES
 from inspector.strategies.catalog import STRATEGIES
 from tests.support.builders import cli, cli_json
@@ -55,9 +55,9 @@ def test_the_tables_name_what_the_code_has():
     assert rows("doctor.md") == {rule.code: rule.severity for rule in RULES}
     assert list(rows("strategies.md")) == list(STRATEGIES)
     documented = rows("command-line.md")
-    for name, command in main.commands.items():
+    for name in COMMANDS:
         assert re.findall(r"--[\w-]+", documented[name]) == [
-            p.opts[0] for p in command.params if p.opts[0].startswith("--")
+            p.opts[0] for p in command_named(name).params if p.opts[0].startswith("--")
         ]
     source = "".join(file.read_text("utf-8") for file in (ROOT / "inspector").rglob("*.py"))
     assert set(re.findall(r"INSPECTOR_\w+", source)) == {name for name in documented if name.startswith("INSPECTOR_")}

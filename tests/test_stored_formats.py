@@ -2,10 +2,20 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
+import pytest
+
+from inspector.compare.strategy_run import StrategyRun
+from inspector.core.settings import settings_for
+from inspector.models.choice import ModelChoice
+from inspector.scenarios.catalog import builtin
+from inspector.teaching.lessons import load_lesson
+from inspector.teaching.marking import run_step
 from inspector.teaching.progress import Notebook
 from inspector.threads.backend import Backend
+from inspector.threads.cache_keys import chat_key
 from inspector.threads.conversation import Conversation
 from inspector.threads.workspace import Workspace
 from tests.support.builders import cli_json
@@ -30,7 +40,7 @@ def test_a_format_1_workspace_opens_whole_and_goes_on(tmp_path):
     for thread_id, timeline in expected.items():
         assert contains(cli_json("timeline", path, "--thread", thread_id), timeline)
     party = workspace.shared("link-token")
-    assert (party.title, party.settings.keep, party.scenario.questions[1].needs) == (
+    assert (party.title, party.settings.values["keep"], party.scenario.questions[1].needs) == (
         "Pärty",
         3,
         ("allergic to sesame",),
@@ -40,3 +50,41 @@ def test_a_format_1_workspace_opens_whole_and_goes_on(tmp_path):
     conversation = Conversation(workspace, party)
     conversation.ask("When is the dinner?")
     assert "Saturday" in conversation.history.latest.messages[-1].text
+
+
+@pytest.fixture
+def saved_runs(tmp_path):
+    """Made with the first release: a forked and shared chat, Compare columns, and three lesson steps."""
+    workspace = Workspace(Backend(shutil.copy(FIXTURES / "saved-runs-format-1.sqlite", tmp_path)))
+    expected = json.loads((FIXTURES / "saved-runs-format-1.json").read_text("utf-8"))
+    yield workspace, expected
+    assert len(workspace.threads()) == expected["threads"]  # nothing had to be run again
+
+
+def test_a_format_1_chat_is_found_by_its_key_and_its_link(saved_runs):
+    workspace, expected = saved_runs
+    thread = workspace.find_by_key(chat_key(builtin()["dinner"], "summarize", ModelChoice()))
+    assert thread.id == workspace.shared("shared-token").id == expected["chat"]
+    assert set(workspace.backend.history(thread.id).branch.values()) == {0, 1}
+
+
+def test_format_1_compare_columns_need_no_call(saved_runs):
+    workspace, expected = saved_runs
+    picnic, refund = builtin()["picnic"], builtin()["refund"]
+    runs = [StrategyRun(workspace, picnic, settings_for(picnic, name), ModelChoice()) for name in expected["columns"]]
+    odd = replace(refund, messages=(replace(refund.messages[0], text='Ünï "it\'s" 日本\n'), refund.messages[1]))
+    paid = ModelChoice("paid-model", expected["paid"]["url"], "another key", reply_limit=50)
+    runs.append(StrategyRun(workspace, odd, settings_for(odd, "trim"), paid))
+    assert [run.history.thread_id for run in runs] == [*expected["columns"].values(), expected["paid"]["thread"]]
+    assert [run.calls_needed() for run in runs] == [0] * len(runs)
+
+
+def test_format_1_lesson_progress_is_kept_and_its_runs_are_reused(saved_runs):
+    workspace, _ = saved_runs
+    steps, notebook = load_lesson()[0], Notebook.of(workspace)
+    done = [steps[1], steps[3], steps[8]]
+    assert notebook.done(workspace, steps) == {step.key for step in done}
+    for step in done:
+        attempt = notebook.attempt(step)
+        assert notebook.outcome(workspace, step)
+        assert list(map(list, run_step(workspace, step, attempt["changes"], ModelChoice()))) == attempt["places"]

@@ -44,7 +44,7 @@ class Breakdown:
 def breakdown(state: Checkpoint, call: Call, counter: Counter, start: tuple[int, Breakdown] | None = None) -> Breakdown:
     """`start` is the length and the breakdown of an earlier input that this one begins with."""
     known, earlier = start or (0, Breakdown(dict.fromkeys(PART_NAMES, 0), ()))
-    schemas = counter.one(Message("system", call.tools)) if call.tools else 0
+    schemas = counter.one(Message("schemas", call.tools)) if call.tools else 0
     parts = earlier.parts | {"framing": counter.overhead, "tool_schemas": schemas}
     passages = [passage["page_content"] for passage in documents(state)]
     pasteable = {"summary": [state.summary.text] if state.summary else [], "evidence": passages}

@@ -20,16 +20,15 @@ from langgraph.graph import START, MessagesState, StateGraph
 from inspector import Recorder
 from inspector.core.settings import settings_for
 from inspector.core.stored_vs_sent import compare_call
-from inspector.graphs.built_in import compile_graph, make_setup
+from inspector.graphs.built_in import BuiltInGraph
 from inspector.graphs.tools import add
-from inspector.models import tokens
 from inspector.models.conversion import to_langchain
 from inspector.models.standin_model import StandIn
 from inspector.recording.log_reader import CallLog
+from inspector.recording.recorded_source import RecordedSource
 from inspector.scenarios.catalog import builtin
 from inspector.stores.sql_store import open_store
 from inspector.stores.sqlite import open_read_only
-from inspector.stores.thread_reader import ThreadReader
 from tests.support.builders import findings
 from tests.support.servers import ROOT
 
@@ -61,7 +60,7 @@ def scratch(tmp_path):
 
         @property
         def history(self):
-            return ThreadReader(open_store(self.store), "1", self.log).read()
+            return RecordedSource(open_store(self.store), self.log).history("1")
 
     yield Scratch()
     Scratch.saver.conn.close()
@@ -150,8 +149,8 @@ def test_the_recorder_imports_no_streamlit():
 @pytest.mark.parametrize("strategy", ["summarize", "summary-recent", "delete"])
 def test_a_run_that_is_saved_only_at_its_exit_gets_the_same_marks_and_findings(scratch, strategy):
     scenario = builtin()["dinner"]
-    graph = compile_graph(scenario, strategy, scratch.saver)
-    setup = make_setup(scenario, settings_for(scenario, strategy), StandIn(), tokens.counter())
+    built_in = BuiltInGraph(scenario, settings_for(scenario, strategy))
+    graph, setup = built_in.compiled(scratch.saver), built_in.setup()
     seen = []
     for durability in ("sync", "exit"):
         config = {**scratch.config, "configurable": {"thread_id": durability}}
@@ -160,7 +159,7 @@ def test_a_run_that_is_saved_only_at_its_exit_gets_the_same_marks_and_findings(s
             graph.invoke(
                 {"messages": [("user", f"Fact {number} is new.")]}, config, context=setup, durability=durability
             )
-        history = ThreadReader(open_store(scratch.store), durability, scratch.log).read()
+        history = RecordedSource(open_store(scratch.store), scratch.log).history(durability)
         seen.append(
             ([compare_call(history, call).origins for call in history.calls], [f.code for f in findings(history)])
         )

@@ -62,7 +62,7 @@ def test_over_random_runs_with_forks_removals_and_summaries(either, schema):
     def check(steps):
         thread_id = secrets.token_hex(4)
         config = {"configurable": {"thread_id": thread_id}}
-        following = ThreadReader(either.backend.store, thread_id)
+        following = ThreadReader(either.backend.store.tables, thread_id)
         for action, pick in [("ask", 0), *steps]:
             snapshots = [
                 s
@@ -85,6 +85,6 @@ def test_over_random_runs_with_forks_removals_and_summaries(either, schema):
             following.read()
         expected = tuple(from_snapshot(snapshot) for snapshot in reversed(list(graph.get_state_history(config))))
         assert following.read().checkpoints == expected
-        assert ThreadReader(either.backend.store, thread_id).read().checkpoints == expected
+        assert ThreadReader(either.backend.store.tables, thread_id).read().checkpoints == expected
 
     check()

@@ -30,7 +30,7 @@ def test_an_interrupt_or_error_that_is_written_again_is_read_again(either, neste
         raise errors.pop()
 
     graph = (chain(("inner", chain(ask).compile())) if nested else chain(ask)).compile(either.backend.saver)
-    reader, seen = ThreadReader(either.backend.store, "t"), []
+    reader, seen = ThreadReader(either.backend.store.tables, "t"), []
     for given in ({"messages": ["Hi"]}, Command(resume="abc"), Command(resume="xyz"), Command(resume="1"), None):
         with suppress(OSError):
             graph.invoke(given, CONFIG)
@@ -58,7 +58,7 @@ def test_a_writer_that_starts_during_a_read_is_not_damage(tmp_path):
         while requests:
             request(requests.pop())
 
-    history = ThreadReader(open_store(str(tmp_path / "app.sqlite")), "t").read(write_once)
+    history = ThreadReader(open_store(str(tmp_path / "app.sqlite")).tables, "t").read(write_once)
     assert (requests, len(history.checkpoints), any(row.problem for row in history.checkpoints)) == ([], 213, False)
     assert [file.name for file in tmp_path.iterdir()] == ["app.sqlite"]
 

@@ -62,7 +62,7 @@ def test_every_reference_store_reads_as_its_writer_read_it():
 
 def test_the_public_tutorial_database_keeps_six_removed_messages():
     store = open_store(str(shared("stores/public/langchain-academy.db")))
-    history = ThreadReader(store, store.threads()[0].thread_id).read()
+    history = store.history(store.threads()[0].thread_id)
     assert (len(history.checkpoints), len(history.numbers) - len(history.latest.messages)) == (19, 6)
 
 
@@ -84,7 +84,7 @@ def test_reading_changes_no_byte_and_creates_no_file(live, tmp_path, with_wal):
 
 def test_a_running_writer_is_followed_and_not_blocked(live):
     graph, path = live
-    reader = ThreadReader(open_store(str(path)), "t")
+    reader = ThreadReader(open_store(str(path)).tables, "t")
     first = reader.read()
     half_read = reader.store.rows("t")
     next(half_read)
@@ -161,7 +161,7 @@ def test_postgres_is_read_only_and_its_password_is_never_shown(postgres_url):
 def test_a_key_in_the_metadata_is_masked_wherever_it_stands(live):
     graph, path = live
     graph.invoke({"messages": [("user", "My key is tøp-secret-1")]}, CONFIG)
-    reader = ThreadReader(open_store(str(path)), "t")
+    reader = ThreadReader(open_store(str(path)).tables, "t")
     reader.read()
     graph.invoke({"messages": [("user", "Again")]}, {"configurable": {"thread_id": "t", "api_key": "tøp-secret-1"}})
     history = reader.read()
@@ -178,7 +178,7 @@ def test_find_lists_rows_and_not_version_numbers(live):
 
 def test_bytes_by_channel_add_up_to_what_is_stored(either):
     thread_id = played(either).thread.id
-    sizes = either.backend.opened(thread_id).reader.bytes_by_channel()
+    sizes = either.backend.store.bytes_by_channel(thread_id)
     total = sum(held + written for _, held, written in sizes)
     assert "messages" in [name for name, _, _ in sizes[:2]]
     assert total == pytest.approx(either.backend.stored_bytes("thread_id = ?", thread_id), rel=0.15)
@@ -227,5 +227,5 @@ def test_a_deferred_node_is_next_only_when_the_others_have_finished(tmp_path, jo
         graph = builder.compile(saver)
         graph.invoke({"messages": []}, CONFIG)
         expected = [snapshot.next for snapshot in graph.get_state_history(CONFIG)][::-1]
-    history = ThreadReader(open_store(str(tmp_path / "store.sqlite")), "t").read()
+    history = open_store(str(tmp_path / "store.sqlite")).history("t")
     assert [row.next for row in history.checkpoints] == expected

@@ -13,11 +13,10 @@ from inspector.core.pairs import broken_pairs
 from inspector.core.records import Message, ToolCall
 from inspector.core.scenario import Scenario
 from inspector.core.settings import Settings
-from inspector.graphs import nodes as graph
-from inspector.graphs.built_in import make_setup
+from inspector.graphs import nodes
+from inspector.graphs.built_in import BuiltInGraph
 from inspector.models import tokens
 from inspector.models.conversion import to_langchain, to_record
-from inspector.models.standin_model import StandIn
 from inspector.strategies.catalog import STRATEGIES
 from tests.support.builders import played
 
@@ -46,21 +45,21 @@ def conversations(draw):
 @given(conversations(), st.sampled_from(list(STRATEGIES)), st.integers(0, 150), st.integers(0, 8))
 def test_the_budget_is_kept_the_current_turn_is_sent_and_tool_pairs_stay_whole(messages, name, budget, keep):
     counter = tokens.counter()
-    setup = make_setup(Scenario(), Settings(name, budget, keep, trigger=keep), StandIn(), counter)
+    setup = BuiltInGraph(Scenario(), Settings(name).changed(budget=budget, keep=keep, trigger=keep)).setup()
     state = {"messages": [to_langchain(message) for message in messages]}
-    sent = [to_record(message) for message in graph.model_input(state, setup)]
+    sent = [to_record(message) for message in nodes.model_input(state, setup)]
     current = messages[max(i for i, message in enumerate(messages) if message.role == "human") :]
     earlier = sent[: -len(current)]
     assert sent[-len(current) :] == current
     assert broken_pairs(sent) == []
-    if "budget" in STRATEGIES[name].uses and earlier:
+    if STRATEGIES[name].counts_tokens and earlier:
         assert counter(earlier) <= budget
         assert earlier[0].role == "human"
     if name == "window":
         assert len(earlier) <= keep
-    to_summarize, to_remove = graph.due(state, setup)
-    assert broken_pairs([to_record(message) for message in to_summarize]) == []
-    assert broken_pairs(messages[len(to_remove) :]) == []
+    plan = nodes.due(state, setup)
+    assert broken_pairs([to_record(message) for message in plan.to_summarize]) == []
+    assert broken_pairs(messages[len(plan.to_remove) :]) == []
 
 
 @pytest.mark.parametrize("streaming", [False, True])

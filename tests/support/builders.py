@@ -1,6 +1,7 @@
 """Short ways to write records and to play threads."""
 
 import json
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,7 +18,6 @@ from inspector.models import tokens
 from inspector.models.choice import ModelChoice
 from inspector.scenarios.catalog import load_scenario
 from inspector.threads.conversation import Conversation
-from inspector.threads.playback import play
 
 SHARED = Path(__file__).parents[3] / "shared"
 
@@ -78,9 +78,9 @@ def faults(history):
 
 def played(workspace, name="dinner", strategy="summarize", questions=2, model=None, **settings):
     scenario = load_scenario(name)
-    saved = workspace.create(scenario, replace(settings_for(scenario, strategy), **settings))
+    saved = workspace.create(scenario, settings_for(scenario, strategy).changed(**settings))
     conversation = Conversation(workspace, saved, model or ModelChoice())
-    play(conversation, turns_of(scenario, [question.text for question in scenario.questions[:questions]]))
+    conversation.play(turns_of(scenario, [question.text for question in scenario.questions[:questions]]))
     return conversation
 
 
@@ -92,3 +92,16 @@ def cli(*arguments, code=0):
 
 def cli_json(*arguments, code=0):
     return json.loads(cli(*arguments, "--json", code=code).stdout)
+
+
+def with_settings(conversation, **changes):
+    settings = conversation.thread.settings.changed(**changes)
+    return replace(conversation, thread=conversation.workspace.update(conversation.thread, settings=settings))
+
+
+def wait_for(condition):
+    for _ in range(1200):
+        if condition():
+            return
+        time.sleep(0.05)
+    raise TimeoutError

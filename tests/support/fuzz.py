@@ -16,8 +16,11 @@ from inspector.core.costs import Counter as TokenCounter
 from inspector.core.doctor import diagnose
 from inspector.core.errors import InspectorError
 from inspector.models.conversion import to_langchain
-from inspector.render.panels import ALL_PANELS, Board, board_html
+from inspector.render.html import Paging
+from inspector.render.panels import lifelines_html
 from inspector.render.thread_json import thread_json
+from inspector.render.viewer.page import viewer_html
+from inspector.render.viewer.subject import Subject
 from inspector.scenarios.catalog import builtin
 from inspector.scenarios.scenario_file import read_scenario, scenario_file
 from inspector.stores.sql_store import open_store
@@ -121,7 +124,8 @@ def read_rows(chance, threads):
     history = reader.read()
     step = chance.choice(history.checkpoints)
     json.dumps([thread_json(history, history.latest, COUNTER), reader.raw(step.id), reader.bytes_by_channel()])
-    board_html(Board(history, step, COUNTER, (*ALL_PANELS, "lifelines")))
+    viewer_html(Subject(history, COUNTER), step.id)
+    lifelines_html(history, step, Paging())
     diagnose(history, len)
 
 
@@ -134,7 +138,9 @@ def read_file(chance, files):
 def main(seed, rounds):
     with tempfile.TemporaryDirectory() as folder:
         store = open_store(str(write_sample(Path(folder))[0]))
-        threads = [(list(store.rows(t.thread_id)), list(store.writes(t.thread_id))) for t in store.threads()]
+        threads = [
+            (list(store.tables.rows(t.thread_id)), list(store.tables.writes(t.thread_id))) for t in store.threads()
+        ]
     files = [("json", scenario_file(builtin()[name]).encode()) for name in ("refund", "picnic")] + [
         ("text", t) for t in TEXTS
     ]

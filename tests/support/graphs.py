@@ -10,9 +10,8 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 
 from inspector import Recorder
-from inspector.recording.log_reader import open_calls
+from inspector.recording.recorded_source import with_calls
 from inspector.stores.sql_store import open_store
-from inspector.stores.thread_reader import ThreadReader
 
 QUESTIONS = ('My name is "Ana".\nI keep bees.', "ok", "Where should the hive stand?", "ok", "And in winter?")
 
@@ -74,5 +73,4 @@ class Outside:
 
     @property
     def history(self):
-        store = open_store(self.store)
-        return ThreadReader(store, "1", open_calls(store, self.calls)).read()
+        return with_calls(open_store(self.store), self.calls).history("1")

@@ -70,6 +70,10 @@ class _ModelHandler(BaseHTTPRequestHandler):
             self._send(act[0], json.dumps(act[1]))
         elif act == "hang":
             server.release.wait(60)
+        elif act == "keep alive":
+            self._send(200, "", "text/event-stream" if body.get("stream") else "application/json")
+            while not server.release.wait(0.05):
+                self.wfile.write(b": processing\n\n" if body.get("stream") else b" ")
         elif act == "nonsense":
             self._send(200, "<html>Welcome</html>", "text/html")
         elif act == "no choices":

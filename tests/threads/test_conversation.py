@@ -1,24 +1,18 @@
 import json
-import runpy
 import sqlite3
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
-from inspector.compare.strategy_run import StrategyRun, run_comparison
 from inspector.core.errors import InspectorError, ModelError
 from inspector.core.messages import as_message
 from inspector.core.scenario import Scenario
-from inspector.core.settings import Settings, settings_for
+from inspector.core.settings import Settings
 from inspector.core.turns import as_scenario, turn_opening, user_turns
 from inspector.graphs import user_code
 from inspector.graphs.preview import preview
-from inspector.graphs.script import script_for
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice
-from inspector.models.conversion import to_record
-from inspector.scenarios.catalog import builtin
 from inspector.scenarios.scenario_file import read_scenario, scenario_file
 from inspector.stores.search import in_file_bytes
 from inspector.strategies.catalog import STRATEGIES
@@ -27,13 +21,7 @@ from inspector.threads.conversation import Conversation
 from inspector.threads.erasure import copies_of, erase, searchable_texts
 from inspector.threads.playback import existing_sibling
 from inspector.threads.workspace import Limits, Workspace
-from tests.support.builders import played
-from tests.support.servers import ROOT
-
-
-def with_settings(conversation, **changes):
-    settings = replace(conversation.thread.settings, **changes)
-    return replace(conversation, thread=conversation.workspace.update(conversation.thread, settings=settings))
+from tests.support.builders import played, with_settings
 
 
 def test_the_opening_answer_depends_on_the_summary_being_sent(either):
@@ -49,7 +37,7 @@ def test_the_timeline_from_get_state_history_equals_the_stores(either):
     conversation = played(either, "refund", "summary-recent")
     rows = conversation.history.checkpoints
     middle = conversation.timeline(rows[2:5])
-    assert list(either.backend.opened(conversation.thread.id).timeline) == [row.id for row in reversed(rows[2:5])]
+    assert list(either.backend.timelines.get(conversation.thread.id)) == [row.id for row in reversed(rows[2:5])]
     assert (middle, conversation.timeline(rows)) == (list(rows[2:5]), list(rows))
 
 
@@ -105,7 +93,11 @@ def test_threads_calls_and_settings_are_there_after_a_restart(either, location):
     either.update(conversation.thread, title="Renamed")
     again = Workspace(Backend(location))
     [thread] = again.threads()
-    assert (thread.title, thread.settings.budget, thread.scenario) == ("Renamed", 7, conversation.thread.scenario)
+    assert (thread.title, thread.settings.values["budget"], thread.scenario) == (
+        "Renamed",
+        7,
+        conversation.thread.scenario,
+    )
     assert again.backend.history(thread.id).calls == conversation.history.calls
 
 
@@ -197,45 +189,6 @@ def test_the_hosts_key_stops_at_its_cap(either, server, remote):
     assert len(server.bodies) == 2
 
 
-def assert_script_repeats(conversation, tmp_path):
-    history = conversation.history
-    script = script_for(conversation.thread, history, history.latest)
-    assert "import inspector" not in script
-    assert "from inspector" not in script
-    Path(tmp_path, "script.py").write_text(script, "utf-8")
-    sent = runpy.run_path(str(tmp_path / "script.py"))["SENT"]
-    calls = [call for row in history.line(history.latest) for call in history.calls_at(row)]
-    assert [[to_record(m).content for m in each] for each in sent] == [
-        [m.content for m in call.input] for call in calls
-    ]
-
-
-@pytest.mark.parametrize("scenario", ["refund", "picnic"])
-@pytest.mark.parametrize("name", STRATEGIES)
-def test_the_stand_alone_script_gets_the_same_model_inputs(workspace, tmp_path, scenario, name):
-    conversation = with_settings(
-        played(workspace, scenario, name, questions=1), budget=30, keep=3, system='Say """x"""'
-    )
-    latest = conversation.history.latest
-    conversation.remove(latest, [latest.messages[0].id])
-    conversation.ask("Add 2 and 3.")
-    at = turn_opening(conversation.history, conversation.history.latest)
-    conversation.edit_message(at, at.messages[-1], "Add 4 and 5.")
-    conversation.resume(conversation.history.latest)
-    conversation.edit_summary(conversation.history.latest, "Edited.")
-    conversation.ask("What was edited?")
-    assert_script_repeats(conversation, tmp_path)
-
-
-@pytest.mark.parametrize("name", [*STRATEGIES, f"{ROOT}/docs/examples/my_strategy.py:user_only"])
-def test_the_script_repeats_a_compared_question(workspace, tmp_path, name):
-    scenario = builtin()["refund"]
-    run_comparison(
-        [StrategyRun(workspace, scenario, settings_for(scenario, user_code.resolve_strategy(name)), ModelChoice())]
-    )
-    assert_script_repeats(Conversation(workspace, workspace.threads()[0]), tmp_path)
-
-
 def test_copies_are_found_block_by_block_and_inside_unspaced_text(workspace):
     blocks = as_message(
         {"role": "user", "content": [{"type": "text", "text": t} for t in ("合言葉は桜", "second block")]}
@@ -272,27 +225,3 @@ def test_a_users_graph_is_resumed_from_an_interrupt_with_a_value(workspace, tmp_
     assert conversation.history.interrupts(conversation.history.latest) == ["May I?"]
     conversation.resume(conversation.history.latest, "yes")
     assert conversation.history.latest.messages[-1].text == "Approved: yes"
-
-
-def test_the_script_removes_and_edits_results_that_its_own_tools_made(workspace, tmp_path):
-    conversation = played(workspace, "arithmetic", "full")
-    latest = conversation.history.latest
-    conversation.edit_message(latest, next(m for m in reversed(latest.messages) if m.role == "tool"), "99")
-    conversation.remove_all_but(4)
-    conversation.ask("Add 1 and 2.")
-    assert_script_repeats(conversation, tmp_path)
-
-
-def test_the_script_follows_a_change_of_strategy(workspace, tmp_path):
-    conversation = played(workspace, "dinner", "full")
-    for name in ("window", "summarize", "summary-recent"):
-        conversation = with_settings(conversation, strategy=name, keep=2)
-        conversation.ask(f"And under {name}?")
-    assert_script_repeats(conversation, tmp_path)
-
-
-def test_the_script_runs_a_strategy_that_is_not_a_plain_function(workspace, tmp_path):
-    (tmp_path / "own.py").write_text("from operator import itemgetter\nlast_two = itemgetter(slice(-2, None))")
-    assert_script_repeats(
-        played(workspace, "dinner", user_code.resolve_strategy(f"{tmp_path}/own.py:last_two")), tmp_path
-    )

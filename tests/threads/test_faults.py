@@ -5,7 +5,6 @@ import sqlite3
 import subprocess
 import sys
 import threading
-import time
 from dataclasses import replace
 
 import pytest
@@ -17,16 +16,8 @@ from inspector.models.choice import ModelChoice, choose_model
 from inspector.threads.backend import Backend
 from inspector.threads.conversation import Conversation
 from inspector.threads.workspace import Workspace
-from tests.support.builders import ai, cli, cli_json, human, played
+from tests.support.builders import ai, cli, cli_json, human, played, wait_for
 from tests.support.servers import ROOT, free_port
-
-
-def wait_for(condition):
-    for _ in range(1200):
-        if condition():
-            return
-        time.sleep(0.05)
-    raise TimeoutError
 
 
 @pytest.mark.parametrize("streaming", [False, True])

@@ -1,6 +1,5 @@
 """One model call, in the form that the viewer draws."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
@@ -16,7 +15,6 @@ from inspector.core.records import Call, Checkpoint, Message
 from inspector.core.stored_vs_sent import Status, StoredVsSent
 from inspector.core.summaries import is_summarizer
 from inspector.core.truncation import truncation_notice
-from inspector.core.words import counted
 from inspector.models.profiles import context_size
 from inspector.render.viewer.message_table import MessageTable
 from inspector.render.viewer.subject import Subject
@@ -78,7 +76,7 @@ def _input_record(
 ) -> dict[str, Any]:
     call, stretches = compared.call, with_call(step, compared)
     if call.tools:
-        schemas = Message("schemas", call.tools, name=_offered(call.tools))
+        schemas = Message("schemas", call.tools)
         stretches.insert(0, Stretch(Status.ADDED, "", sent=(schemas,)))
     reason = asdict(subject.reasons(call).not_sent) if is_answer else {}
     limit = context_size(call.model)
@@ -120,11 +118,3 @@ def _usage(call: Call) -> str:
         return ""
     reported = f"{call.usage.input_tokens:,} in, {call.usage.output_tokens:,} out" if call.usage else "not reported"
     return f"{call.seconds:.2f} s · provider's token count: {reported}"
-
-
-def _offered(schemas: str) -> str:
-    described: list[Any] = [
-        tool.get("function", tool) if isinstance(tool, dict) else {} for tool in json.loads(schemas)
-    ]
-    names = [str(tool.get("name") or tool.get("type") or "tool") for tool in described if isinstance(tool, dict)]
-    return f"{counted(len(names), 'tool')}: {', '.join(names)}"

@@ -13,6 +13,7 @@ from inspector.core.costs import Counter
 from inspector.core.history import History
 from inspector.core.messages import attachments, tool_failure
 from inspector.core.records import Message
+from inspector.core.words import counted
 
 TEXT_LIMIT = 100_000  # characters of one message
 _DIFF_PIECE = 400
@@ -79,7 +80,9 @@ class MessageTable:
         entry = {
             "id": message.id if message.id in self._history.numbers else "",
             "number": self._history.numbers.get(message.id),
-            "name": message.name or self._tool_names.get(message.tool_call_id),
+            "name": _offered(message.text)
+            if message.role == "schemas"
+            else message.name or self._tool_names.get(message.tool_call_id),
             "calls": [[call.name, call.arguments[:TEXT_LIMIT]] for call in message.tool_calls],
             "failure": tool_failure(message),
             "isJson": is_json,
@@ -115,3 +118,11 @@ def _first(ranges: Ranges, count: int) -> Ranges:
 def _middle_cut(text: str) -> str:
     half = _DIFF_PIECE // 2
     return text if len(text) <= _DIFF_PIECE else f"{text[:half]} […] {text[-half:]}"
+
+
+def _offered(schemas: str) -> str:
+    described: list[Any] = [
+        tool.get("function", tool) if isinstance(tool, dict) else {} for tool in json.loads(schemas)
+    ]
+    names = [str(tool.get("name") or tool.get("type") or "tool") for tool in described if isinstance(tool, dict)]
+    return f"{counted(len(names), 'tool')}: {', '.join(names)}"

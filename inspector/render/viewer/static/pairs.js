@@ -80,7 +80,7 @@ function storedLine(view, row) {
 
 function storedSide(view, row) {
   if (!view.shows("stored")) return null
-  return row.stored == null ? el(".nothing", row.fate === "unmatched" ? "" : "not in the messages list") : storedLine(view, row)
+  return row.stored == null ? el(".nothing") : storedLine(view, row)
 }
 
 function sentSide(view, row) {
