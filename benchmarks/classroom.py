@@ -77,7 +77,7 @@ class Visitor:
                     if element.HasField("exception") or 'role="alert"' in element.html.body:
                         self.errors.append(str(element))
                 case "script_finished" if message.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN:
-                    if shown and ready:
+                    if shown and ready and not self._polling:
                         return
                     if self._polling:  # as the browser does while a job runs
                         await asyncio.sleep(interval)

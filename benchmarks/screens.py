@@ -24,8 +24,7 @@ import streamlit as st
 st.text("Imported")
 """
 # From the click to the first frame after the watched element's text has changed.
-_CLICK = """([target, index, watched, cold]) => new Promise((resolve) => {
-    if (cold) delete globalThis.drawnAhead
+_CLICK = """([target, index, watched]) => new Promise((resolve) => {
     const read = () => document.querySelector(watched)?.textContent, before = read(), started = performance.now()
     new MutationObserver((_, observer) => {
         if (read() === before) return
@@ -33,7 +32,7 @@ _CLICK = """([target, index, watched, cold]) => new Promise((resolve) => {
         requestAnimationFrame(() => setTimeout(() => resolve((performance.now() - started) / 1000)))
     }).observe(document.body, {subtree: true, childList: true, characterData: true})
     const all = document.querySelectorAll(target)
-    all[all.length - 1 - index].click()
+    all[Math.round(index * (all.length - 1))].click()
 })"""
 
 
@@ -46,9 +45,9 @@ def _clicker(tab, target, places, watched):
     tab.page.wait_for_selector(watched, timeout=120_000)
     places = cycle(places)
 
-    def one(cold=False):
+    def one():
         tab.settle()
-        seconds = float(tab.page.evaluate(_CLICK, [target, next(places), watched, cold]))
+        seconds = float(tab.page.evaluate(_CLICK, [target, next(places), watched]))
         tab.settle()  # so that what the server does after a click slows no other side
         return seconds
 
@@ -56,7 +55,7 @@ def _clicker(tab, target, places, watched):
 
 
 def click(folder):
-    paths = [workspace_of(folder, 10), workspace_of(folder, 1000)]
+    paths = [workspace_of(folder, 200), workspace_of(folder, 1000)]
     with sync_playwright() as playwright, ExitStack() as stack:
         browser, scratch = (
             launch_chromium(playwright),
@@ -65,16 +64,14 @@ def click(folder):
         empty = stack.enter_context(App(scratch, script=_script(folder, "near_empty.py", _NEAR_EMPTY)))
         sides = [_clicker(Tab(browser, empty.url), "[data-testid=stButton] button", [0], "[data-testid=stText]")]
         for app in (*(App(path) for path in paths), *(App(scratch, path) for path in paths)):
-            # Rows with a call, which are the dearest to draw.
-            sides.append(_clicker(Tab(browser, stack.enter_context(app).url), ".row", [3, 6, 9, 0], ".headline"))
-        bare, *warm = alternate(21, *sides)
-        cold = alternate(11, *(partial(side, cold=True) for side in sides[1:]))
-    rows = [("click on a checkpoint against a near-empty page", warm[0], bare, 1.5)]
-    for kind, (short, long, short_opened, long_opened) in (("click", warm), ("click not drawn ahead", cold)):
-        rows.append((f"{kind}, 1,000 turns against 10, own", long, short, 2))
-        rows.append((f"{kind}, 1,000 turns against 10, opened", long_opened, short_opened, 2))
-    for what, ours, theirs, most in rows:
-        report(what, f"{ours * 1e3:.0f} ms against {theirs * 1e3:.0f} ms", ours / theirs, at_most=most)
+            # Calls all over the thread, so that the timeline is drawn anew as well.
+            tab = Tab(browser, stack.enter_context(app).url)
+            sides.append(_clicker(tab, ".bars .call", [0.1, 0.9, 0.5, 0.3, 1], ".headline"))
+        bare, *ours = alternate(21, *sides)
+    names = ("200 turns, own", "1,000 turns, own", "200 turns, opened", "1,000 turns, opened")
+    for name, seconds, most in zip(names, ours, (2, 4, 2, 4), strict=True):
+        figures = f"{seconds * 1e3:.0f} ms against {bare * 1e3:.0f} ms"
+        report(f"click on any step against a near-empty page, {name}", figures, seconds / bare, at_most=most)
 
 
 def _until_filled(browser, selector, make_app):
@@ -116,7 +113,7 @@ def long_screen(folder):
                 tab.settle()
                 started = time.perf_counter()
                 tab.page.get_by_role("link", name=address).click()
-                tab.page.wait_for_selector(".board.whole", timeout=120_000)
+                tab.page.wait_for_selector(".board .reply", timeout=120_000)
                 seconds = time.perf_counter() - started
                 tab.settle()
                 peaks.append(_peak_megabytes(app.process.pid))

@@ -161,7 +161,7 @@ def test_a_pasted_question_was_sent(outside, name):
     said = trace(history, second, pin("keep bees", earlier_than(history, second)))
     assert said.status == ("lost" if name == "rag" else "sent")
     first = history.calls[0]
-    assert "got 1 of the 1 message" in headline(history, history.row_of(first), compare_call(history, first))
+    assert "got the 1 stored message" in headline(history, history.row_of(first), compare_call(history, first))
 
 
 def test_only_a_field_that_replaces_messages_is_the_summary_under_another_name(outside, tmp_path_factory):

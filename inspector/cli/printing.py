@@ -100,8 +100,9 @@ def _print_calls(history: History, count: Counter) -> None:
                 facts.append(f"{fate}: {name_numbers([history.numbers[message.id] for message in messages])}")
         facts = [*facts, "nothing withheld"] if len(facts) == 1 and compared.state.id else facts
         facts += [f"failed: {shortened(call.error, 100)}"] if call.error else []
-        facts += ["the server probably cut this input"] if truncation_notice(history, call, count) else []
-        say(f"  {f'step {history.label(row)}' if row else 'no step'}, {call.node or 'model'}: {'; '.join(facts)}")
+        facts += filter(None, [truncation_notice(history, call, count)])
+        place = f"step {history.label(row)}" if row else "at no stored step"
+        say(f"  {place}, {call.node or 'model'}: {'; '.join(facts)}")
 
 
 def _print_inputs(history: History, count: Counter) -> None:

@@ -12,6 +12,8 @@ from inspector.core.records import Message
 
 @dataclass(frozen=True, slots=True)
 class Change:
+    """What one step did to the messages."""
+
     added: tuple[Message, ...] = ()
     removed: tuple[Message, ...] = ()
     edited: tuple[tuple[Message, Message], ...] = ()  # before and after, under one id
@@ -24,6 +26,8 @@ class Change:
 
 @dataclass(frozen=True, slots=True)
 class FieldChange:
+    """What one step did to another state field."""
+
     name: str
     operation: Literal["set", "changed", "cleared"]
     before: Any
@@ -32,6 +36,8 @@ class FieldChange:
 
 @dataclass(frozen=True, slots=True)
 class TextPiece:
+    """A sentence of a text, and whether a later version has it."""
+
     operation: Literal["same", "added", "dropped"]
     text: str
 

@@ -19,6 +19,8 @@ COMPARED = {"compared": True}  # marks a comparison's own checkpoints, as agains
 
 @dataclass(frozen=True, slots=True)
 class Cell:
+    """One question under one strategy."""
+
     question: Question
     end: Checkpoint | None = None  # the answer's checkpoint, or where the fork stopped
     calls: tuple[Call, ...] = ()  # more than one in a tool loop
@@ -35,6 +37,8 @@ class Cell:
 
 @dataclass(frozen=True, slots=True)
 class Column:
+    """Every question under one strategy."""
+
     name: str
     label: str
     settings: Settings
@@ -63,6 +67,8 @@ class Curve:
 
 @dataclass(frozen=True, slots=True)
 class Sweep:
+    """What Trim sends at each budget where that changes."""
+
     budgets: tuple[int, ...]
     tokens: tuple[int, ...]  # sent at each budget
     smallest: dict[str, int | None]  # for each phrase, the smallest budget that keeps it; None when none does

@@ -11,6 +11,8 @@ ESTIMATE = "estimate"
 
 @dataclass(frozen=True, slots=True)
 class Counter:
+    """A way to count tokens. Call it with a whole input, or use `one` for a single message."""
+
     name: str
     one: Callable[[Message], int]
     overhead: int  # what a request adds once, to start the reply
@@ -25,6 +27,8 @@ class Counter:
 
 @dataclass(frozen=True, slots=True)
 class Work:
+    """The totals of some model calls."""
+
     calls: int
     estimated_input: int
     estimated_output: int

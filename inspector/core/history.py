@@ -113,10 +113,6 @@ class History:
     def tip(self, checkpoint: Checkpoint) -> Checkpoint:
         return self.line(checkpoint)[-1]
 
-    def at_step(self, step: int, near: Checkpoint) -> Checkpoint:
-        """The checkpoint with that number or the closest to it, on the branch of `near` if that has one."""
-        return min((*self.line(near), *reversed(self.root)), key=lambda row: abs(row.step - step))
-
     def label(self, checkpoint: Checkpoint) -> str:
         """A step's short name: `5`, `5b` on the second branch, `planner 1` inside a subgraph."""
         branch = self.branch[checkpoint.id]

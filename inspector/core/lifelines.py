@@ -12,6 +12,8 @@ _BEST_FIRST = (Status.SENT, Status.CHANGED, Status.UNKNOWN, Status.WITHHELD)
 
 @dataclass(frozen=True, slots=True)
 class Lifeline:
+    """One message across the steps of a branch."""
+
     message: Message
     cells: tuple[Status | None, ...]  # one for each step; None where the message is absent
 

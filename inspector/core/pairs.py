@@ -9,6 +9,8 @@ from inspector.core.records import Message
 
 @dataclass(frozen=True, slots=True)
 class BrokenPair:
+    """A tool call without its result, or a result without its call."""
+
     code: Literal["orphan-tool-result", "unanswered-tool-call"]
     message: Message
     call_id: str

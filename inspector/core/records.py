@@ -12,6 +12,8 @@ _MESSAGE_BYTES = 250  # without its texts
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:
+    """A model's request to run a tool."""
+
     id: str
     name: str
     arguments: str  # JSON, as it goes to the provider
@@ -19,6 +21,8 @@ class ToolCall:
 
 @dataclass(frozen=True, slots=True)
 class Message:
+    """One chat message, stored or sent."""
+
     role: str  # the LangChain type: system, human, ai, tool or remove
     text: str
     id: str = ""
@@ -64,6 +68,8 @@ class Unreadable:
 
 @dataclass(frozen=True, slots=True)
 class Summary:
+    """The conversation's summary, and where the state keeps it."""
+
     text: str
     where: str  # the field's path, or "" when the summary is a message
     message_id: str = ""
@@ -71,6 +77,8 @@ class Summary:
 
 @dataclass(frozen=True, slots=True)
 class Checkpoint:
+    """The state after one step."""
+
     id: str
     parent_id: str | None = None
     namespace: str = ""
@@ -93,6 +101,8 @@ class Checkpoint:
 
 @dataclass(frozen=True, slots=True)
 class Write:
+    """What one task wrote to one channel."""
+
     checkpoint_id: str  # the checkpoint that the writing task read
     task_id: str
     task_path: str
@@ -102,6 +112,8 @@ class Write:
 
 @dataclass(frozen=True, slots=True)
 class Usage:
+    """The token counts that a provider reported."""
+
     input_tokens: int
     output_tokens: int
 

@@ -11,18 +11,24 @@ DEFAULT_BUDGET = 1000
 
 @dataclass(frozen=True, slots=True)
 class Passage:
+    """A document that the retrieve node can find."""
+
     source: str
     text: str
 
 
 @dataclass(frozen=True, slots=True)
 class Question:
+    """Something to ask after the prewritten messages."""
+
     text: str
     needs: tuple[str, ...] = ()  # phrases from earlier messages that the answer depends on
 
 
 @dataclass(frozen=True, slots=True)
 class Scenario:
+    """Prewritten messages, prompts, documents and questions."""
+
     messages: tuple[Message, ...] = ()
     title: str = ""
     system: str = ""

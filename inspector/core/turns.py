@@ -101,7 +101,7 @@ def turn_opening(history: History, checkpoint: Checkpoint) -> Checkpoint | None:
 def landing(history: History, end: Checkpoint | None = None) -> Checkpoint:
     """The step to show after a run that ended at `end`: where it stopped unfinished, or else its last answer."""
     end = end or history.latest
-    for row in () if end.next else reversed(history.ancestry(end)):
+    for row in () if end.next or history.errors(end) else reversed(history.ancestry(end)):
         if any(call.output and not is_summarizer(history, call) for call in history.calls_at(row)):
             return row
         if row.source in ("input", "update", "fork"):

@@ -25,6 +25,8 @@ ERASURE_LIMIT = (
 
 
 class PostgresDatabase(Database):
+    """Uses one connection pool for our tables and one for the saver."""
+
     def __init__(self, url: str) -> None:
         self.label = postgres_label(url)
         self.saver_tables = {

@@ -8,6 +8,7 @@ from textwrap import indent
 
 from inspector.core.history import History
 from inspector.core.messages import openai_form
+from inspector.core.prompt import SUMMARY_LEAD
 from inspector.core.records import Checkpoint, Message
 from inspector.core.settings import settings_from
 from inspector.core.stored_vs_sent import documents
@@ -25,18 +26,21 @@ def script_for(graph: BuiltInGraph, history: History, checkpoint: Checkpoint) ->
     found = [documents(row) for row in line if history.node(row) == "retrieve"]
     return Template(Path(__file__).with_name("script.py.template").read_text("utf-8")).substitute(
         snippet=take_away(graph.settings, graph.counter_name),
+        lead=repr(SUMMARY_LEAD),
         replies=_listed([call.output for call in calls if call.output]),
         results={message.tool_call_id: message.text for message in results},
         passages=[evidence_text([(d["metadata"]["source"], d["page_content"]) for d in each]) for each in found],
-        steps="\n".join([_build(graph), *_steps(graph, history, line)]),
+        steps="\n".join([_build(graph, line), *_steps(graph, history, line)]),
     )
 
 
-def _build(graph: BuiltInGraph) -> str:
+def _build(graph: BuiltInGraph, line: Sequence[Checkpoint]) -> str:
     retrieves = bool(graph.scenario.documents)
     before = filter(None, ["retrieve" if retrieves else "", graph.strategy.node("before")])
-    answer = "answer_with_evidence" if retrieves else "answer"
-    return f"graph = build([{', '.join(before)}], {answer}, {graph.strategy.node('after') or None})"
+    sends_old = not graph.strategy.summarizes and graph.settings.send_summary and any(row.summary for row in line)
+    answer = "answer_with_extras" if retrieves or sends_old else "answer"
+    built = f"graph = build([{', '.join(before)}], {answer}, {graph.strategy.node('after') or None})"
+    return built if answer == "answer" else f"SENDS_OLD_SUMMARY = {sends_old}\n{built}"
 
 
 def _steps(graph: BuiltInGraph, history: History, line: Sequence[Checkpoint]) -> Iterator[str]:
@@ -47,7 +51,7 @@ def _steps(graph: BuiltInGraph, history: History, line: Sequence[Checkpoint]) ->
         used = replace(graph, settings=settings_from(calls[0].settings)) if calls and calls[0].settings else graph
         if (snippet := take_away(used.settings, used.counter_name)) != take_away(graph.settings, graph.counter_name):
             graph = used
-            yield f"\n# The settings were changed here.\n{snippet}\n{_build(graph)}"
+            yield f"\n# The settings were changed here.\n{snippet}\n{_build(graph, line)}"
         if first.source == "update" and (before := history.before(first)):
             yield from _update(history, before, first, graph.writer(history, before, ends_turn=not first.next))
         is_input, last = history.node(first) == "__start__", ran[-1] if ran else first

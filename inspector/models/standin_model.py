@@ -16,6 +16,8 @@ from inspector.models.standin.reply import reply
 
 
 class StandIn(BaseChatModel):
+    """Answers by fixed rules from the messages that it is given."""
+
     model_name: str = STAND_IN
 
     @property

@@ -31,6 +31,8 @@ csv.field_size_limit(2**31 - 1)  # the file's own size is what is limited
 
 @dataclass(frozen=True, slots=True)
 class Conversation:
+    """A file's messages, not yet checked."""
+
     messages: list[tuple[str, Any]]  # where each one stands, for error messages, and its raw form
     extras: dict[str, Any] = field(default_factory=dict)  # the scenario format's other keys
 

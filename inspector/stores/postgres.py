@@ -38,6 +38,8 @@ def postgres_failure(url: str, label: str, error: Exception) -> InspectorError:
 
 
 class ReadOnlyPostgres:
+    """Each query runs in a read-only transaction."""
+
     def __init__(self, url: str) -> None:
         self.label = postgres_label(url)
         self._url = url

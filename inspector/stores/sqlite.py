@@ -46,6 +46,8 @@ def read_again_if_changed(read: Callable[P, T]) -> Callable[P, T]:
 
 
 class ReadOnlySql(Protocol):
+    """A database that we only read."""
+
     label: str  # safe to show
 
     def query(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:

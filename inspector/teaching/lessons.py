@@ -15,6 +15,8 @@ PanelName = Literal["timeline", "stored", "sent", "summary", "removal", "columns
 
 
 class RunSpec(BaseModel, extra="forbid", frozen=True):
+    """One run of a lesson step, as its file describes it."""
+
     label: str
     strategy: str = "full"
     ask: tuple[int, ...] = (1,)  # the scenario's questions, counted from 1
@@ -25,6 +27,8 @@ class RunSpec(BaseModel, extra="forbid", frozen=True):
 
 
 class Step(BaseModel, extra="forbid", frozen=True):
+    """One lesson file."""
+
     key: str
     title: str
     minutes: int = 5
@@ -53,6 +57,8 @@ class Step(BaseModel, extra="forbid", frozen=True):
 
 
 class Record(BaseModel, extra="forbid", frozen=True):
+    """The lesson's last page, from record.toml."""
+
     steps: tuple[str, ...]  # whose runs become the record table's columns
     checks: tuple[str, str, str]
     exit_questions: tuple[str, ...]

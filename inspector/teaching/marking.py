@@ -31,6 +31,8 @@ Place = Sequence[str]  # where a run ended: its thread and checkpoint
 
 @dataclass(frozen=True, slots=True)
 class Seen:
+    """What one run of a step did."""
+
     label: str
     thread: Thread
     history: History
@@ -42,6 +44,8 @@ class Seen:
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
+    """A step's runs, and the answer that they give."""
+
     runs: Sequence[Seen]
     answer: int | list[str]
     evidence: str

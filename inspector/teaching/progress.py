@@ -18,6 +18,8 @@ JUDGEMENTS = ("yes", "no", "unclear")
 
 @dataclass(slots=True)
 class Notebook:
+    """A learner's saved guesses and answers."""
+
     attempts: dict[str, dict[str, Any]] = field(default_factory=dict)  # by step: the guess, and where its runs are
     answers: dict[str, str] = field(default_factory=dict)  # judgements and written answers
 

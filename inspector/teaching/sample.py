@@ -19,10 +19,14 @@ from inspector.scenarios.catalog import builtin
 
 
 class Appending(TypedDict):
+    """A state whose reducer cannot remove."""
+
     messages: Annotated[list[AnyMessage], operator.add]
 
 
 class Summarized(MessagesState):
+    """A state with a summary field."""
+
     summary: str
 
 

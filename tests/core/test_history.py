@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from inspector.core.alignment import with_call, without_call
 from inspector.core.headline import headline
 from inspector.core.history import branch_name
 from inspector.core.lifelines import lifelines, living_messages
@@ -13,7 +14,6 @@ from inspector.core.stored_vs_sent import (
     Status,
     compare_call,
     compare_with_state,
-    stored_statuses,
     tokens_by_part,
     unread_by_summarizer,
 )
@@ -56,6 +56,11 @@ def test_a_call_shows_on_the_row_it_produced_or_else_on_the_one_it_read():
     assert FORKED.row_of(replace(made, checkpoint_id="c001, of another store")) is None
     assert FORKED.row_of(replace(made, checkpoint_id="")) is None
     assert (last_answer(FORKED, ROWS[3]), last_answer(FORKED, ROWS[4])) == (made, None)
+
+
+def stored_statuses(history, step, compared):
+    stretches = with_call(step, compared) if compared else without_call(history, step)
+    return [each.fate or each.change or "stored" for each in stretches for _ in each.stored]
 
 
 def test_stored_messages_are_sent_withheld_edited_or_new():
@@ -132,22 +137,21 @@ def test_early_releases_name_the_node_by_the_versions_it_saw():
     [
         (thread(ROWS[0]), "A new input arrived but is not applied yet, so the state holds 0 messages."),
         (thread(*ROWS[:2]), "The input added 3 messages, so the state holds 3 messages."),
-        (thread(*ROWS[:3], calls=FORKED.calls), "The model got 2 of the 3 messages stored before its reply."),
+        (thread(*ROWS[:3], calls=FORKED.calls), "The model got only the last 2 of 3 stored messages."),
         (thread(*ROWS[:4]), "update_state removed 2 messages, so the state holds 2 messages."),
         (thread(row(0, A, source="fork")), "A new branch starts here as a copy of its parent, with 1 message."),
         (thread(row(0, problem="it is damaged")), "This checkpoint cannot be shown: it is damaged."),
         (
             thread(row(0, A), calls=[call(0, A, output=None, error="x")]),
-            "The answer node sent 1 of 1 stored message, but the call failed; the state is unchanged.",
+            "The answer node sent the 1 stored message, but the call failed; the state is unchanged.",
         ),
         (
             thread(row(0, A, B), row(1, B, summary="S"), calls=[summarizing(0, A, B, summary="S")]),
-            "The summarizer read 2 of 2 stored messages, then the node wrote the summary and removed 1 message.",
+            "The summarizer read both stored messages, then the node wrote the summary and removed 1 message.",
         ),
         (
             thread(row(0, A), row(1, C, summary="S"), row(2, C), calls=[call(1, human("x", C.id))]),
-            "The model got 1 of the 1 message stored before its reply (1 changed on the way), "
-            "but not the stored summary; 1 removed message survives in earlier checkpoints.",
+            "The model got the 1 stored message (1 changed on the way), but not the stored summary.",
         ),
         (
             thread(row(0), writes=[Write("c000", "", "", "__error__", {"message": "x"})]),
@@ -191,8 +195,3 @@ def test_after_a_run_the_answer_is_shown_unless_something_came_of_it():
     assert landing(thread(*upkept, calls=FORKED.calls, writes=[Write("c003", "", "", "__error__", "x")])) is upkept[3]
     assert landing(FORKED) is ROWS[4]
     assert landing(thread(row(0))) == row(0)
-
-
-def test_a_step_number_leads_to_this_branch_first_then_to_another_then_to_the_closest():
-    history = thread(row(0), row(1), row(2), row(3, parent=0, step=1))
-    assert [history.at_step(step, history.latest).id for step in (1, 2, 99, -5)] == ["c003", "c002", "c002", "c000"]

@@ -130,7 +130,7 @@ def test_records_grow_linearly_even_with_a_changing_prompt_and_a_new_recorder_ea
     graph = builder().compile(scratch.saver)
     for _ in range(30):
         graph.invoke(HELLO, scratch.config)
-    source = scratch.log.source
+    source = scratch.log.db
     assert max(len(json.loads(steps)) for (steps,) in source.query("SELECT input FROM inspector_calls")) == 4
     assert list(source.query("SELECT count(*) FROM inspector_texts")) == [(90,)]
     assert scratch.history.calls[-1].input[1:] == scratch.history.latest.messages[:-1]

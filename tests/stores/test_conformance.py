@@ -56,7 +56,7 @@ def test_threads_come_oldest_first_and_a_wrong_id_names_them(both):
     for thread_id in ("b", "a", "b"):
         say(graph, thread_id)
     assert [(t.thread_id, t.checkpoint_count) for t in source.threads()] == [("b", 6), ("a", 3)]
-    with pytest.raises(InspectorError, match="no thread 'c'. Its threads: 'a', 'b'"):
+    with pytest.raises(InspectorError, match=r"no thread 'c'. Its threads: 'a', 'b'"):
         existing_history(source, "c")
 
 

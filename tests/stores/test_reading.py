@@ -86,7 +86,7 @@ def test_a_running_writer_is_followed_and_not_blocked(live):
     graph, path = live
     reader = ThreadReader(open_store(str(path)).tables, "t")
     first = reader.read()
-    half_read = reader.store.rows("t")
+    half_read = open_store(str(path)).tables.rows("t")
     next(half_read)
     graph.invoke({"messages": [("user", "More.")]}, CONFIG)
     half_read.close()

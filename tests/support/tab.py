@@ -40,7 +40,15 @@ class Tab:
             self.page.wait_for_timeout(150)
 
     def panel(self, title):
-        return self.page.locator(f'section.panel[aria-label="{title}"]')
+        sides = {"Stored in state": ".message.left", "Sent to the model": ".message.right"}
+        return self.page.locator(f".pairs {sides[title]}" if title in sides else f'section.panel[aria-label="{title}"]')
+
+    def holds(self, title, text, count=1):
+        expect(self.panel(title).filter(has_text=text)).to_have_count(count)
+
+    def open_message(self, number):
+        self.settle()
+        self.page.locator(f'.message:has(.number:text-is("#{number}"))').first.click()
 
     def see(self, text):
         expect(self.page.get_by_text(text).first).to_be_visible()

@@ -177,7 +177,7 @@ def test_a_reload_opens_on_the_unfinished_step(workspace):
 def test_keep_alive_lines_do_not_hold_off_the_time_out_or_stop(workspace, server, remote, streaming):
     conversation = replace(played(workspace, strategy="full"), on_text=(lambda text: None) if streaming else None)
     server.script = ["keep alive", "keep alive"]
-    with pytest.raises(ModelError, match="sent nothing for 0.5 seconds"):
+    with pytest.raises(ModelError, match=r"sent nothing for 0.5 seconds"):
         replace(conversation, model=replace(remote, timeout=0.5)).ask("Mine.")
     stop = threading.Event()
     threading.Thread(target=lambda: (wait_for(lambda: len(server.bodies) == 2), stop.set())).start()

@@ -21,6 +21,8 @@ _TRANSCRIPT_LINE = re.compile(r'<message type="(\w+)"[^>]*>(.*?)</message>', re.
 
 @dataclass(frozen=True, slots=True)
 class Statement:
+    """One sentence of the input, with its speaker."""
+
     speaker: str  # a role, or "summary"
     text: str
     words: frozenset[str]

@@ -23,6 +23,8 @@ _NUMERIC = ("integer", "number")
 
 @dataclass(frozen=True, slots=True)
 class ToolRequest:
+    """A tool call that the stand-in wants to make."""
+
     name: str
     arguments: Mapping[str, object]
 

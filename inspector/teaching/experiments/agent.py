@@ -15,6 +15,8 @@ from langgraph.types import Command
 
 @dataclass
 class Context:
+    """Given with each call, and never stored."""
+
     user_id: str
     city: str = ""
     membership: str = ""
@@ -22,6 +24,8 @@ class Context:
 
 
 class Profile(AgentState[Any]):
+    """Stored in each checkpoint."""
+
     language: NotRequired[str]
     nickname: NotRequired[str]
     model_calls: NotRequired[int]

@@ -22,6 +22,8 @@ from inspector.teaching.experiments.scratch import Run, Scratch, source_of
 
 @dataclass(frozen=True, slots=True)
 class Inputs:
+    """What the user can change."""
+
     summarizer_reads: int = 60
     results_kept: int = 1
 

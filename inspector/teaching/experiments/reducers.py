@@ -14,15 +14,21 @@ from inspector.teaching.experiments.scratch import Run, Scratch, Table, source_o
 
 
 class WithAddMessages(TypedDict):
+    """Merges messages by id."""
+
     messages: Annotated[list[AnyMessage], add_messages]
     visits: NotRequired[int]
 
 
 class WithOperatorAdd(TypedDict):
+    """Only appends."""
+
     messages: Annotated[list[AnyMessage], operator.add]
 
 
 class WithNoReducer(TypedDict):
+    """Each write replaces the list."""
+
     messages: list[AnyMessage]
 
 
@@ -42,6 +48,8 @@ SOURCE = source_of(*SCHEMAS.values(), writes)
 
 @dataclass(frozen=True, slots=True)
 class Inputs:
+    """What the user can change."""
+
     writes: tuple[str, ...] = ("Append", "Same id again", "RemoveMessage")
     text: str = "Is there a lift?"
     key: str = "mood"

@@ -21,6 +21,8 @@ from inspector.teaching.experiments.scratch import Run, Scratch, source_of
 
 @dataclass(frozen=True, slots=True)
 class Inputs:
+    """What the user can change."""
+
     first: str = "Add 19 and 23."
     follow_up: str = "Multiply that by 3."
     restart: bool = False
@@ -28,6 +30,8 @@ class Inputs:
 
 @dataclass(frozen=True, slots=True)
 class Way:
+    """One way to keep, or not keep, the conversation."""
+
     title: str
     saver: str
     same_thread: bool = True

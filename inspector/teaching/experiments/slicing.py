@@ -19,6 +19,8 @@ from inspector.teaching.experiments.scratch import Run, Scratch, source_of
 
 @dataclass(frozen=True, slots=True)
 class Inputs:
+    """What the user can change."""
+
     keep: int = 2
 
 

@@ -32,6 +32,8 @@ SOURCE = source_of(agent.Context, agent.Profile, agent.prompt_from, agent.count_
 
 @dataclass(frozen=True, slots=True)
 class Inputs:
+    """What the user can change."""
+
     user: str = "user-1"
     thread: str = "thread-1"
     city: str = "Lisbon"

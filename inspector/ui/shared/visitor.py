@@ -20,6 +20,8 @@ _TOKEN = re.compile(r"[\w-]{43}", re.ASCII)
 
 @dataclass(frozen=True, slots=True)
 class Visitor:
+    """The person at one browser."""
+
     workspace: Workspace
     is_shared: bool
 

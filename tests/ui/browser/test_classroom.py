@@ -12,6 +12,7 @@ def test_two_visitors_cannot_see_or_change_each_others_threads(start, visit, loc
     assert token not in teacher.page.url
 
     student.see("Student's private words")
+    student.open_message(1)
     student.press("Is message 1 really gone?")
     student.see("is still in 1 thread.")
     student.click("Erase these whole threads for good. This cannot be undone.")
@@ -33,7 +34,7 @@ def test_two_visitors_cannot_see_or_change_each_others_threads(start, visit, loc
         expect(student.page.get_by_role("button", name=control)).to_have_count(0)
     student.press("Copy to my workspace")
     student.ask("Only in the copy")
-    expect(student.panel("Stored in state")).to_contain_text("Only in the copy")
+    expect(student.panel("Stored in state").filter(has_text="Only in the copy").first).to_be_visible()
     student.go(link.replace(app.url, own))
     student.see("Read-only view")
     teacher.press("Stop sharing")
@@ -61,13 +62,13 @@ def test_two_processes_on_one_postgres_serve_the_same_workspace(start, visit, po
     first, second = (start(database=postgres_url, INSPECTOR_SHARED="1") for _ in range(2))
     tab = visit(first.url)
     tab.ask("Asked of the first")
-    expect(tab.panel("Stored in state")).to_contain_text("Asked of the first")
+    expect(tab.panel("Stored in state").filter(has_text="Asked of the first").first).to_be_visible()
     tab.go(second.url)
     tab.ask("Asked of the second")
-    expect(tab.panel("Stored in state")).to_contain_text("Asked of the second")
+    expect(tab.panel("Stored in state").filter(has_text="Asked of the second").first).to_be_visible()
     tab.go(first.url)
-    expect(tab.panel("Sent to the model")).to_contain_text("Asked of the second")
-    expect(tab.panel("Sent to the model")).to_contain_text("Asked of the first")
+    expect(tab.panel("Sent to the model").filter(has_text="Asked of the second").first).to_be_visible()
+    expect(tab.panel("Sent to the model").filter(has_text="Asked of the first").first).to_be_visible()
 
 
 def test_the_hosts_key_is_offered_only_with_a_cap_and_never_shown(start, visit):

@@ -15,7 +15,7 @@ def test_ask_switch_step_remove_fork_and_restart(start, visit, tmp_path):
     tab = visit(app.url)
     expect(tab.headline).to_contain_text("plus the summary")
     for title in PANELS:
-        expect(tab.panel(title)).to_be_in_viewport(ratio=1)
+        expect(tab.page.get_by_role("heading", name=title)).to_be_in_viewport(ratio=1)
     tab.go(app.url)
     reply = tab.page.locator(".reply")
     expect(reply).to_contain_text("sesame")
@@ -27,12 +27,12 @@ def test_ask_switch_step_remove_fork_and_restart(start, visit, tmp_path):
     tab.ask("When is the dinner?")
     expect(reply).to_contain_text("Saturday")
     tab.press("Ask: Which napkins")
-    expect(tab.panel("Stored in state")).to_contain_text("Which napkins")
+    expect(tab.panel("Stored in state").filter(has_text="Which napkins").first).to_be_visible()
     expect(tab.page.get_by_test_id("stChatInput")).to_be_visible()
 
     summarized = tab.link["thread"]
     tab.click("Trim")
-    expect(tab.panel("Stored in state")).to_contain_text("withheld")
+    expect(tab.panel("Stored in state").filter(has_text="not sent").first).to_be_visible()
     assert tab.link["thread"] != summarized
     tab.settle()
     tab.page.get_by_role("slider").press("ArrowRight")
@@ -40,21 +40,24 @@ def test_ask_switch_step_remove_fork_and_restart(start, visit, tmp_path):
     tab.see("fit 61 tokens")
 
     tab.step(3)
-    expect(tab.page.get_by_test_id("stChatInput")).to_be_hidden()
     tab.see("No model call at this step")
     for key, step in (("ArrowLeft", 2), ("ArrowLeft", 1)):
         tab.page.keyboard.press(key)
         expect(tab.headline).to_contain_text(f"Step {step}:")
+    tab.press("Lifelines", "tab")
+    tab.settle()
     tab.page.locator(".lane").nth(5).click()
     expect(tab.headline).to_contain_text("Step 4:")
+    tab.press("Graph", "tab")
     expect(tab.page.locator(".diagram .ran")).to_have_text("answer")
 
     tab.press("Remove…")
     tab.press("Remove 14 messages with update_state")
-    expect(tab.panel("RemoveMessage")).to_contain_text("Latest step 11 · 2 messages")
-    expect(tab.panel("RemoveMessage")).to_contain_text("survives in steps 0–10")
+    expect(tab.panel("RemoveMessage")).to_contain_text(re.compile(r"Latest step 11\s*2 messages"))
+    expect(tab.panel("RemoveMessage")).to_contain_text("Still in steps 9–10")
 
     tab.step(0)
+    tab.open_message(9)
     tab.press("Edit message 9")
     tab.fill("Message", "Which candles do I like?")
     tab.press("Save with update_state")
@@ -81,10 +84,10 @@ def test_ask_switch_step_remove_fork_and_restart(start, visit, tmp_path):
 def test_text_stays_text_and_can_be_erased(start, visit, server, tmp_path):
     text = f"<b>bold</b><img src='{server.url}/a'> ![x]({server.url}/b) costs $5 and $6 שלום `code`"
     tab = visit(start().url)
-    tab.choose("Scenario", "Your own conversation")
+    tab.choose("Conversation", "Your own conversation")
     tab.fill("or paste it", f"User: {text}\nAssistant: Fine.\nUser: {text}")
     tab.click("Load")
-    expect(tab.panel("Stored in state").locator(".text").first).to_have_text(text)
+    expect(tab.panel("Stored in state").locator(".line").first).to_have_text(text)
     tab.step(-1)
     tab.click("Delete")
     tab.press("Remove…")
@@ -95,6 +98,7 @@ def test_text_stays_text_and_can_be_erased(start, visit, server, tmp_path):
     tab.press("As stored", "tab")
     tab.see("channel_values")
     tab.page.keyboard.press("Escape")
+    tab.open_message(1)
     tab.press("Is message 1 really gone?")
     tab.see("is still in 2 threads")
     tab.see("(sibling)")
@@ -110,7 +114,7 @@ def test_a_real_model_streams_survives_a_reload_fails_clearly_and_is_asked_befor
     app = start()
     tab = visit(app.url)
     tab.click("Full")
-    expect(tab.headline).to_contain_text("11 of the 11")
+    expect(tab.headline).to_contain_text("all 11 stored")
     tab.use_server(server.url, "typed-key-42")
     server.script = [401, "slow"]
     tab.ask("Mine.")
@@ -124,7 +128,7 @@ def test_a_real_model_streams_survives_a_reload_fails_clearly_and_is_asked_befor
     server.release.set()
     expect(tab.page.locator(".reply")).to_contain_text("Reply number 2.")
     expect(tab.page.locator(".reply")).to_contain_text("100 in, 5 out")
-    expect(tab.panel("Stored in state").get_by_text("Mine.")).to_have_count(1)
+    tab.holds("Stored in state", "Mine.")
 
     tab.use_server(server.url)
     tab.click("Window")
@@ -147,8 +151,8 @@ def test_stale_links_huge_messages_split_pairs_and_foreign_hosts(start, visit):
     tab.see("the limit is 100,000")
     expect(tab.page.get_by_test_id("stChatInputTextArea")).to_have_value(re.compile("^word word"))
     tab.click("Full")
-    tab.choose("Scenario", "Picnic")
-    expect(tab.panel("Stored in state")).to_contain_text("sandwiches")
+    tab.choose("Conversation", "Picnic")
+    expect(tab.panel("Stored in state").filter(has_text="sandwiches").first).to_be_visible()
     tab.press("Remove…")
     tab.fill("N", 4, "Enter")
     tab.see("splits a tool call from its result")
@@ -162,66 +166,79 @@ def test_your_own_graph_and_strategy(start, visit):
     tab = visit(
         start("--graph", f"{examples}/my_graph.py:builder", "--strategy", f"{examples}/my_strategy.py:user_only").url
     )
-    for text, got in (("One", "1 of the 1"), ("Two", "3 of the 3"), ("Three", "3 of the 5")):
+    for text, got in (("One", "the 1 stored"), ("Two", "all 3 stored"), ("Three", "3 of 5")):
         tab.ask(text)
         expect(tab.headline).to_contain_text(got)
     tab.press("Remove…")
     tab.press("Remove 4 messages")
     expect(tab.headline).to_contain_text("update_state removed 4")
-    tab.choose("Scenario", "Dinner party")
+    tab.choose("Conversation", "Dinner party")
     tab.click("user_only")
-    expect(tab.headline).to_contain_text("6 of the 11")
+    expect(tab.headline).to_contain_text("6 of 11")
     tab.press("Show the code", "tab")
-    assert "user_only" in tab.download("Download the script")
+    assert "user_only" in tab.download("Download the whole script")
 
 
 CLICK_ROW = """(label) => {
     [...document.querySelectorAll(".row")].find((row) => row.querySelector(".number").textContent === label).click()
-    return document.querySelector(".st-key-board .si").innerHTML
+    return document.querySelector(".headline").textContent
 }"""
-
-
-def test_a_step_shows_without_waiting_for_the_server_and_as_the_server_draws_it(start, visit, tmp_path):
-    conversation = played(Workspace(Backend(str(tmp_path / "threads.sqlite"))), "renovation", "full", questions=3)
-    last = conversation.history.latest.step
-    tab = visit(start().url)
-    other = visit(tab.page.url)
-    expect(tab.panel("Stored in state")).to_contain_text("earlier messages")  # so the lists slide from step to step
-
-    def drawn_ahead(label):
-        tab.settle()
-        place = tab.page.locator(f'.row:has(.number:text-is("{label}"))').get_attribute("data-value")
-        for _ in range(10):  # a slow machine draws the steps ahead over several runs
-            if not tab.page.evaluate("(id) => globalThis.drawnAhead?.boards[id]", place):
-                tab.page.locator(".row[aria-current]").click()
-                tab.settle()
-        at_once = tab.page.evaluate(CLICK_ROW, label)
-        expect(tab.page.locator(".lane[aria-current] > span")).to_have_text(label)
-        assert tab.link["checkpoint"] == place
-        other.go(tab.page.url)
-        expect(other.headline).to_contain_text(f"Step {label}:")
-        same = """(html) => {
-            const root = document.querySelector(".st-key-board .si"), copy = root.cloneNode()
-            copy.innerHTML = html
-            return copy.isEqualNode(root)
-        }"""
-        return other.page.evaluate(same, at_once)
-
-    assert [drawn_ahead(str(last - back)) for back in (1, 3, 2, 0)] == [True] * 4
-    tab.ask("And the floor?")
-    expect(tab.headline).to_contain_text(f"Step {last + 3}:")
-    assert drawn_ahead(str(last))  # with the new turn in its timeline, and as Latest
 
 
 def test_an_action_right_after_a_click_is_taken_on_the_step_that_is_shown(start, visit):
     tab = visit(start().url)
     expect(tab.headline).to_contain_text("plus the summary")
-    tab.step(1)
     tab.settle()
-    tab.page.evaluate(f"""() => {{ ({CLICK_ROW})("0"); document.querySelector(".edit").click() }}""")
+    press = "(query) => document.querySelector(query).click()"
+    tab.page.evaluate(f"""() => {{ ({CLICK_ROW})("0"); ({press})(".message"); ({press})("[aria-label^='Edit m']") }}""")
     tab.fill("Message", "Changed.")
     tab.press("Save with update_state")
     expect(tab.headline).to_contain_text("Step 1b: update_state edited 1 message")
+
+
+def test_stop_reword_back_and_escape(start, visit, server):
+    tab = visit(start().url)
+    box = tab.page.get_by_test_id("stChatInputTextArea")
+    tab.click("Full")
+    expect(tab.headline).to_contain_text("Step 4:")
+    tab.ask("When is the dinner?")
+    expect(tab.headline).to_contain_text("Step 7:")
+    tab.settle()
+    tab.page.go_back()
+    expect(tab.headline).to_contain_text("Step 4:")
+    tab.page.go_forward()
+    expect(tab.headline).to_contain_text("Step 7:")
+
+    tab.press("Settings")
+    tab.fill("System prompt", "Be brief.", "Escape")
+    tab.holds("Sent to the model", "Be brief.")
+
+    tab.use_server(server.url, "typed-key-42")
+    tab.press("Model:")
+    tab.fill("Time-out, seconds", 50)
+    tab.press("Use this model")
+    server.script = ["keep alive", 500, "slow"]
+    tab.ask("Mine.")
+    tab.page.get_by_role("button", name="Stop").click()
+    tab.see("You stopped this run")
+    tab.press("Reword the question")
+    expect(box).to_have_value("Mine.")
+    tab.ask("Mine, again.")
+    tab.see("an error (500)")
+    tab.press("Drop it")
+    tab.holds("Stored in state", "Mine", 0)
+    tab.ask("Slowly.")
+    tab.see(re.compile("… Reply"))
+    server.release.set()
+    expect(tab.page.locator(".reply")).to_contain_text("Reply number 3.")
+    expect(box).to_be_focused()
+    assert set(server.keys) == {"Bearer typed-key-42"}
+
+    server.script = [429]
+    tab.ask("After a reload.")
+    tab.see("rate limit")
+    tab.page.reload()
+    tab.see("Retry with the stand-in")
 
 
 def test_a_dialog_follows_the_theme(start, visit):
@@ -239,21 +256,13 @@ def test_a_draft_outlasts_a_mid_turn_step_and_is_sent_from_the_step_just_clicked
     tab.settle()
     box.fill("When is the dinner?")
     tab.step(1)
-    expect(box).to_be_hidden()
     tab.step(5)
     expect(box).to_be_visible()
     expect(box).to_have_value("When is the dinner?")
     tab.settle()
     send = "document.querySelector('[data-testid=stChatInputSubmitButton]').click()"
-    tab.page.evaluate(f"""() => {{ ({CLICK_ROW})("2"); setTimeout(() => {send}, 40) }}""")
+    tab.page.evaluate(f"""() => {{ ({CLICK_ROW})("2"); {send} }}""")
     expect(tab.headline).to_contain_text("Step 5b:")
-
-    tab.settle()
-    box.fill("And the oven?")
-    tab.page.evaluate(f"""() => {{ ({CLICK_ROW})("1"); {send} }}""")
-    tab.settle()
-    tab.step(5)
-    expect(box).to_have_value("And the oven?")
 
 
 def test_a_tab_that_is_behind_says_so(start, visit):
@@ -272,7 +281,7 @@ def test_a_tab_that_is_behind_says_so(start, visit):
 
 def test_the_keyboard_reaches_a_popover_a_further_page_and_the_chat(start, visit, tmp_path):
     conversation = played(Workspace(Backend(str(tmp_path / "threads.sqlite"))), "dinner", "full")
-    for number in range(14):
+    for number in range(24):
         conversation.ask(f"Question {number}?")
     tab = visit(start().url)
     focused, keys = tab.page.locator(":focus"), tab.page.keyboard
@@ -287,17 +296,17 @@ def test_the_keyboard_reaches_a_popover_a_further_page_and_the_chat(start, visit
     keys.press("Escape")
 
     tab.settle()
-    tab.page.locator(".timeline .pager").press("Enter")
-    expect(focused.locator(".number")).to_have_text("6")
+    tab.page.locator(".timeline .fold").press("Enter")
+    expect(focused.locator(".number")).to_have_text("15")
     keys.press("ArrowUp")
-    expect(tab.headline).to_contain_text("Step 5:")
+    expect(tab.headline).to_contain_text("Step 14:")
     tab.page.get_by_label("Go to step").fill("34")
     keys.press("Enter")
     expect(tab.headline).to_contain_text("Step 34:")
-    tab.settle()
-    keys.press("Tab")
-    keys.press("Enter")
-    expect(tab.page.locator(".st-key-ask :focus")).to_have_count(1)
+    tab.page.locator(".pairs .message").first.focus()
+    for key in ("ArrowDown", "ArrowDown", "Enter"):
+        keys.press(key)
+    expect(tab.page.locator(".opened")).to_contain_text("Exact text")
 
 
 def test_erasing_searches_every_version_of_an_edited_message(start, visit, tmp_path):
@@ -306,6 +315,7 @@ def test_erasing_searches_every_version_of_an_edited_message(start, visit, tmp_p
     tab.press("Threads")
     tab.press("New empty thread")
     tab.ask("My card PIN is WKV7731.")
+    expect(tab.page.get_by_role("combobox", name="Conversation")).to_have_value("My card PIN is WKV7731.")
     for strategy in ("Window", "Full"):
         expect(tab.headline).to_contain_text("Step 1:")
         tab.click(strategy)
@@ -313,10 +323,12 @@ def test_erasing_searches_every_version_of_an_edited_message(start, visit, tmp_p
     tab.press("Remove…")
     tab.press("Remove 1 message")
     tab.step(1)
+    tab.open_message(1)
     tab.press("Edit message 1")
     tab.fill("Message", "My card PIN is hidden.")
     tab.press("Save with update_state")
     tab.step(2)
+    tab.open_message(1)
     tab.press("Is message 1 really gone?")
     tab.see("Searched for “My card PIN is WKV7731.”, “My card PIN is hidden.”. The text is still in 2 threads")
     tab.click("Erase these whole threads for good. This cannot be undone.")

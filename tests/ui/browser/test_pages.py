@@ -42,7 +42,7 @@ def test_upload_compare_modify_and_export(start, visit, tmp_path):
     report = tab.download("Download the HTML report")
     assert ("&lt;i&gt;is" in report, "Break-even" in report) == (True, True)
     tab.panel("Your modification").get_by_role("button", name="Open in Inspect").click()
-    expect(tab.headline).to_contain_text("3 of the 5")
+    expect(tab.headline).to_contain_text("3 of 5")
     tab.press("Compare", "link")
     expect(tab.panel("Your modification").locator(".trace")).to_contain_text("lost")
 
@@ -98,7 +98,7 @@ def test_the_sample_an_upload_and_following_a_running_app(start, visit, tmp_path
     tab.see("********")
     assert "sk-sample" not in tab.page.content()
     tab.page.reload()
-    tab.press("Find text", "tab")
+    tab.press("Search the store", "tab")
     tab.fill("Exact text to look for, in every thread", "sesame", "Enter")
     tab.see("The text is in the bytes")
     tab.press("Bytes", "tab")
@@ -160,11 +160,11 @@ def test_the_lesson_from_start_to_hand_in(start, visit):
     assert "not done" not in hand_in
     tab.click("4 ✓")
     tab.click("Show the code")
-    tab.see("RemoveMessage(id=ids[0])")
+    assert "RemoveMessage(id=ids[0])" in tab.download("Download the whole script")
     tab.click("Presenter")
     tab.press("Open in Inspect", "link")
     expect(tab.headline).to_contain_text("update_state removed 8 messages")
-    message = tab.panel("Stored in state").locator(".text").first
+    message = tab.panel("Stored in state").locator(".line").first
     assert float(message.evaluate("e => getComputedStyle(e).fontSize")[:-2]) > 18  # 14 when not presenting
 
 
@@ -214,7 +214,8 @@ def test_a_store_that_is_gone_or_a_bad_path_leaves_the_form(start, visit, tmp_pa
     tab.fill("Path of a SQLite file", tmp_path / "other.sqlite", "Enter")
     tab.see("Those calls were recorded with another store")
     tab.choose("Thread: type to search", "healthy · calls only")
-    expect(tab.panel("Calls at no step").locator("summary")).to_have_count(2)
+    tab.see("Calls at no step")
+    expect(tab.page.locator(".row")).to_have_count(2)
 
 
 def test_a_request_through_a_tunnel_is_refused_in_local_mode(start, visit):

@@ -1,0 +1,71 @@
+"""The viewer, in a saved file and on the projector."""
+
+import subprocess
+import sys
+
+from playwright.sync_api import expect
+
+from inspector.core.turns import turn_opening
+from tests.support.builders import cli, played, shared
+
+WIDTHS = "() => [...document.querySelectorAll('.panel')].map((panel) => panel.offsetWidth)"
+
+
+def saved(visit, tmp_path, store, thread_id, *flags):
+    cli("timeline", store, "--thread", thread_id, *flags, "--html", tmp_path / "thread.html")
+    return visit((tmp_path / "thread.html").as_uri())
+
+
+def test_a_saved_file_steps_along_the_branch_finds_and_opens(visit, workspace, tmp_path, server):
+    conversation = played(workspace)
+    conversation.ask(f"**Bold** ![x]({server.url}/a) <img src={server.url}/b>")
+    history = conversation.history
+    conversation.resume(turn_opening(history, history.checkpoints[6]))
+    tab = saved(visit, tmp_path, workspace.backend.store.label, conversation.thread.id)
+    keys, widths = tab.page.keyboard, tab.page.evaluate(WIDTHS)
+    expect(tab.headline).to_contain_text("Step 6b:")
+    for key, label in (("Left", "5b"), ("Left", "4"), ("Left", "3"), ("Right", "4"), ("Right", "5b")):
+        keys.press(f"Arrow{key}")
+        expect(tab.headline).to_contain_text(f"Step {label}:")
+    tab.page.get_by_label("Find in the thread").fill("bold")
+    keys.press("Enter")
+    expect(tab.page.locator(".opened mark").first).to_have_text("Bold")
+    tab.page.locator('.row:has(.number:text-is("8"))').click()
+    tab.panel("Stored in state").filter(has_text="Bold").first.click()
+    expect(tab.page.locator(".opened strong")).to_have_text("Bold")
+    tab.page.get_by_role("button", name="Exact text").click()
+    expect(tab.page.locator(".opened pre")).to_contain_text("**Bold** ![x]")
+    expect(tab.page.locator("img")).to_have_count(0)
+    assert tab.page.evaluate(WIDTHS) == widths
+
+
+def test_under_trim_the_point_is_in_sight_on_a_projector(start, visit):
+    tab = visit(start().url)
+    tab.page.set_viewport_size({"width": 1280, "height": 720})
+    tab.click("Trim")
+    tab.click("Presenter")
+    expect(tab.page.locator(".find")).to_be_hidden()
+    allergy = tab.panel("Stored in state").filter(has_text="allergic to sesame")
+    for part in (
+        allergy,
+        tab.page.locator(".gap code"),
+        tab.page.locator(".reply"),
+        tab.page.get_by_test_id("stChatInput"),
+    ):
+        expect(part).to_be_in_viewport(ratio=0.98)
+    assert allergy.locator(".line").evaluate("line => line.scrollWidth <= line.clientWidth")
+
+
+def test_a_real_agent_has_twelve_messages_in_sight_and_a_small_file(start, visit, tmp_path):
+    subprocess.run([sys.executable, shared("real/into_store.py"), shared("real/airline-1.json"), tmp_path], check=True)
+    store, calls = tmp_path / "airline-1.sqlite", ("--calls", tmp_path / "airline-1-calls.sqlite")
+    tab = visit(start(store, *calls).url)
+    expect(tab.headline).to_contain_text("all 61 stored messages")
+    for message in tab.panel("Stored in state").all()[-12:]:
+        expect(message).to_be_in_viewport(ratio=0.98)
+    assert tab.panel("Stored in state").count() >= 12
+    tab.press("3 tool errors")
+    expect(tab.page.locator(".opened")).to_contain_text("payment amount does not add up")
+    tab.page.locator(".bars .call").first.click()
+    expect(tab.headline).to_contain_text("Step 1:")
+    assert 10_000 < len(tab.download("Save as HTML")) < 1_000_000
