@@ -53,7 +53,8 @@ def _starts_turn(history: History, row: Checkpoint) -> bool:
 
 def _question(history: History, group: TurnGroup) -> Message | None:
     """The user's words: the last of those that came in first, or else the newest that the turn found stored."""
-    for messages in (*(history.changes[row.id].added for row in group.rows), group.rows[-1].messages):
+    found_stored = [] if group.rows[0].source == "input" else [group.rows[-1].messages]
+    for messages in (*(history.changes[row.id].added for row in group.rows), *found_stored):
         if asked := next((m for m in reversed(messages) if m.role == "human" and not m.is_summary), None):
             return asked
     return None

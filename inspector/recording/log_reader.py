@@ -57,9 +57,10 @@ class CallLog:
         sql = "SELECT thread_id, count(*), count(seconds) FROM inspector_calls GROUP BY thread_id"
         return {thread_id: tuple(counts) for thread_id, *counts in self.db.query(sql)}
 
-    def stamp(self, thread_id: str) -> object:
+    def stamp(self, thread_id: str) -> tuple[int, ...]:
+        """How many calls have begun, and how many have ended."""
         sql = "SELECT count(*), count(seconds) FROM inspector_calls WHERE thread_id = ?"
-        return self.db.query(sql, thread_id)
+        return self.db.query(sql, thread_id)[0]
 
     def find(self, needle: Needle, thread_ids: Iterable[str]) -> Iterator[Match]:
         for thread_id in thread_ids:

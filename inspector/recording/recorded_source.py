@@ -31,14 +31,15 @@ class RecordedSource:
         return [*(ThreadCount(thread_id, 0) for thread_id in sorted(only_calls)), *stored]
 
     def history(self, thread_id: str, progress: Progress | None = None) -> History:
+        stamp = self.calls.stamp(thread_id) if self.calls else (0, 0)
         stored = self.store.history(thread_id, progress)
         if not self.calls:
             return stored
-        stamp = self.calls.stamp(thread_id)
         was_stored, was_stamp, joined = self._joined.get(thread_id) or (None, None, stored)
         if was_stored is not stored or was_stamp != stamp:
             known = joined.calls if joined.secrets == stored.secrets else ()
-            joined = stored.with_calls(self.calls.read(thread_id, known, stored))
+            # Calls that began after the store was read wait for the next read, which will have their checkpoints.
+            joined = stored.with_calls(self.calls.read(thread_id, known, stored)[: stamp[0]])
             self._joined.put(thread_id, (stored, stamp, joined), joined.size)
         return joined
 

@@ -66,7 +66,7 @@ def test_another_graphs_gap_says_only_what_was_observed():
             calls=[call(0, human("b"), node="chat")],
         )
     )
-    assert data["steps"][1]["calls"][0]["gap"] == {"text": "not in what the chat node sent"}
+    assert data["steps"][1]["calls"][0]["gap"] == {"text": "not sent by the chat node"}
 
 
 def test_reordered_changed_and_pasted_messages():

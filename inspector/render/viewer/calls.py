@@ -88,7 +88,7 @@ def _input_record(
         "parts": list(size.parts.values()),
         "largest": [table.index(message, step.id) for message in size.largest],
         "context": f"{max(size.total / limit, 0.001):.1%} of {limit:,}" if limit else "",
-        "gap": reason if reason.get("text") else {"text": f"not in what the {call.node or 'graph'} node sent"},
+        "gap": reason if reason.get("text") else {"text": f"not sent by the {call.node or 'graph'} node"},
         "summary": compared.summary,
     }
 

@@ -6,7 +6,7 @@ from typing import Any
 from inspector.core.changes import diff_text
 from inspector.core.history import History
 from inspector.core.records import Checkpoint
-from inspector.core.removals import BranchRemovals, Run, name_steps
+from inspector.core.removals import BranchRemovals, Run, name_steps, surviving_copies
 from inspector.core.stored_vs_sent import unread_by_summarizer
 from inspector.render.viewer.message_table import MessageTable
 from inspector.render.viewer.subject import Subject
@@ -52,6 +52,9 @@ def _run(subject: Subject, table: MessageTable, run: Run, earlier: Checkpoint) -
     if step:
         record |= {"step": step.id, "by": history.node(step) or "update_state"}
         record["survives"] = name_steps(history, run.survives_in)
+        first = run.messages[0].id
+        if (longest := surviving_copies(history, first)) != run.survives_in:
+            record["survives"] += f", and #{history.numbers[first]} in {name_steps(history, longest)}"
         # A node that only removes makes no call, so its settings are those of the call just before it.
         calls = [call for row in (step, history.parent(step) or step) for call in history.calls_at(row)]
         if calls and history.node(step):

@@ -88,12 +88,10 @@ def _follow_up(scratch: Scratch, way: Way, inputs: Inputs, model: ModelChoice) -
     call = next(call for call in calls if call.input[-1].id == second[asked].id)
     # Not every way has checkpoints, so the call is set against the state that the invocation itself returned.
     state = Checkpoint(call.checkpoint_id, messages=tuple(map(to_record, second[: asked + 1])))
-    # The first turn's calls say who wrote its replies. They belong to no row here.
-    earlier = [replace(each, checkpoint_id="") for each in scratch.backend.calls.read(f"{way.title}thread 1")]
     result = next((message for message in reversed(first) if message.type == "tool"), first[-1])
     carried = any(message.id == result.id for message in call.input)
     note = f"The first result is {'in' if carried else 'not in'} the input."
-    shown = Run(way.title, History("", (state,), (), (*earlier, call)), state, "yes" if carried else "no", note)
+    shown = Run(way.title, History(way.title, (state,), (), (call,)), state, "yes" if carried else "no", note)
     return replace(
         shown, marked=frozenset([str(result.id)]), answer=f"Last reply ({model_label(model.name)}): {second[-1].text}"
     )

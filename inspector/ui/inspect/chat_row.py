@@ -45,7 +45,7 @@ def chat_row(conversation: Conversation, history: History, state: InspectState, 
             state = actions.save(replace(state, draft=""))
         hint = (
             f"Ask after step {history.label(end)}, on a new branch"
-            if end and history.children(end)
+            if end and history.children(end) and not job
             else "Ask something"
         )
         text = st.chat_input(hint, key="chat") or suggested

@@ -13,13 +13,16 @@ from inspector.ui.shared.viewer import show_viewer
 
 ALL_PANELS = ("timeline", "stored", "sent", "summary", "removal")
 _MOST_IN_A_ROW = 3
+_FULL_SCREEN = 10_000  # pixels of room below, which gives a viewer its lowest height
 
 
-def show_run(run: Run, panels: Sequence[str], key: str, *, arrow_keys: bool = False, headline: bool = True) -> None:
+def show_run(
+    run: Run, panels: Sequence[str], key: str, *, arrow_keys: bool = False, headline: bool = True, room_below: int = 12
+) -> None:
     subject = Subject(run.history, tokens.counter(), reasons_for, marked=run.marked)
     # "Graph step", because lessons and experiments number their own parts too.
     options = {"panels": list(panels), "arrowKeys": arrow_keys, "stepWord": "Graph step", "headline": headline}
-    show_viewer(key, subject, run.selected.id, reports=False, room_below=12, **options)
+    show_viewer(key, subject, run.selected.id, reports=False, room_below=room_below, **options)
 
 
 def show_side_by_side(runs: Sequence[Run], panels: Sequence[str], key: str) -> None:
@@ -28,4 +31,6 @@ def show_side_by_side(runs: Sequence[Run], panels: Sequence[str], key: str) -> N
         for number, (column, run) in enumerate(zip(st.columns(width), runs[start:], strict=False), start):
             with column:
                 notice("\n".join(filter(None, [run.title, run.note, run.answer])), f"title {run.status}")
-                show_run(run, panels, f"{key}{number}", headline=False)
+                show_run(
+                    run, panels, f"{key}{number}", headline=False, room_below=12 if len(runs) <= width else _FULL_SCREEN
+                )

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from inspector.threads.backend import Backend
 from inspector.threads.workspace import Workspace
-from tests.support.builders import played
+from tests.support.builders import played, wait_for
 from tests.support.servers import ROOT
 
 PANELS = ("Checkpoints", "Stored in state", "Sent to the model", "Summary field", "RemoveMessage")
@@ -54,7 +54,7 @@ def test_ask_switch_step_remove_fork_and_restart(start, visit, tmp_path):
     tab.press("Remove…")
     tab.press("Remove 14 messages with update_state")
     expect(tab.panel("RemoveMessage")).to_contain_text(re.compile(r"Latest step 11\s*2 messages"))
-    expect(tab.panel("RemoveMessage")).to_contain_text("Still in steps 9–10")
+    expect(tab.panel("RemoveMessage")).to_contain_text("Still in steps 7–10, and #1 in steps 0–10")
 
     tab.step(0)
     tab.open_message(9)
@@ -219,6 +219,7 @@ def test_stop_reword_back_and_escape(start, visit, server):
     tab.press("Use this model")
     server.script = ["keep alive", 500, "slow"]
     tab.ask("Mine.")
+    wait_for(lambda: server.bodies)
     tab.page.get_by_role("button", name="Stop").click()
     tab.see("You stopped this run")
     tab.press("Reword the question")

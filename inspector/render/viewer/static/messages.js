@@ -51,9 +51,9 @@ export function messageLine(view, index, { key, classes = "", tags = [], positio
     el("span.role", message.role === "schemas" ? "tools" : message.role),
     el("span.line", { dir: "auto" }, oneLine(message)),
     message.failure && el("span.mark.error", { title: message.failure }, "! error"),
-    pointer && !classes.includes("right") && statusMark(pointer),
+    pointer && !classes.includes("right") && statusMark(pointer, tags.some(Boolean) ? "" : undefined), // leaves room for the text
     position && el("span.mark.changed", { title: "The input is not in the stored order" }, `place ${position}`),
-    tags.filter((tag) => STATUS[tag]).map((tag) => statusMark(tag, pointer ? "" : undefined)), // beside a star, the symbol alone leaves room for the text
+    tags.filter((tag) => STATUS[tag]).map((tag) => statusMark(tag)),
     hasSize && el("span.size", { title: "Size in tokens" }, figure(message.tokens)),
   )
 }

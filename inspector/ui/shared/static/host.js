@@ -1,7 +1,7 @@
 // Holds the viewer on a Streamlit page. The viewer steps by itself, and then tells the server which step it shows.
 import { createViewer } from "../../../render/viewer/static/viewer.js"
 
-const LOWEST = 380 // pixels
+const LOWEST = 330 // pixels
 
 export default function ({ parentElement, data, setStateValue, setTriggerValue }) {
   const host = parentElement.querySelector(".si")
@@ -23,8 +23,8 @@ export default function ({ parentElement, data, setStateValue, setTriggerValue }
   const resize = () => {
     let top = 0
     for (let box = host; box; box = box.offsetParent) top += box.offsetTop
-    const isFirstScreen = top < innerHeight / 2
-    host.style.height = `${Math.max(LOWEST, isFirstScreen ? innerHeight - top - data.roomBelow : innerHeight * 0.66)}px`
+    const above = top < innerHeight / 2 ? top : innerHeight / 3 // further down, it takes two thirds of the window
+    host.style.height = `${Math.max(LOWEST, innerHeight - above - data.roomBelow)}px`
   }
   resize()
   const observer = new ResizeObserver(resize)
