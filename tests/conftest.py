@@ -3,6 +3,7 @@ import secrets
 
 import pytest
 from hypothesis import HealthCheck, settings
+from langgraph_sdk import get_sync_client
 
 from inspector.graphs import user_code
 from inspector.models.choice import ModelChoice
@@ -10,7 +11,7 @@ from inspector.strategies.catalog import STRATEGIES
 from inspector.threads import hosting
 from inspector.threads.backend import Backend
 from inspector.threads.workspace import Workspace
-from tests.support.servers import ModelServer, postgres_programs, postgres_server
+from tests.support.servers import ModelServer, langgraph_dev, postgres_programs, postgres_server
 from tests.support.vocabulary import use_vocabulary
 
 settings.register_profile(
@@ -32,7 +33,7 @@ def pytest_runtest_makereport(item):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"browser", "postgres"} & set(item.fixturenames) or "postgres" in item.name:
+        if {"agent_server", "browser", "postgres"} & set(item.fixturenames) or "postgres" in item.name:
             item.add_marker("slow")
 
 
@@ -41,7 +42,9 @@ def _offline(tmp_path_factory):
     """No test can download a vocabulary or reach a provider with the developer's key."""
     use_vocabulary(tmp_path_factory.mktemp("tiktoken"))
     for name in [
-        name for name in os.environ if name.startswith(("INSPECTOR_", "OPENAI_", "OPENROUTER_", "LANGSMITH_"))
+        name
+        for name in os.environ
+        if name.startswith(("INSPECTOR_", "OPENAI_", "OPENROUTER_", "LANGSMITH_", "LANGGRAPH_", "LANGCHAIN_"))
     ]:
         del os.environ[name]
 
@@ -110,3 +113,19 @@ def outside(tmp_path):
     made = Outside(tmp_path)
     yield made
     made.saver.conn.close()
+
+
+@pytest.fixture(scope="session")
+def agent_server(tmp_path_factory):
+    pytest.importorskip("langgraph_api", reason="needs langgraph-cli[inmem]")
+    with langgraph_dev(folder := tmp_path_factory.mktemp("served")) as url:
+        yield url, folder
+
+
+@pytest.fixture
+def empty_agent_server(agent_server, monkeypatch):
+    monkeypatch.setenv("LANGGRAPH_API_KEY", "right-key")
+    threads = get_sync_client(url=agent_server[0]).threads
+    for thread in threads.search(limit=1000):
+        threads.delete(thread["thread_id"])
+    return agent_server[0]

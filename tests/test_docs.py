@@ -7,12 +7,16 @@ import shutil
 import subprocess
 import sys
 
+import nbformat
 import pytest
+from langgraph.checkpoint.memory import InMemorySaver
+from nbclient import NotebookClient
 
 from inspector.cli.main import COMMANDS, command_named
 from inspector.core.doctor import RULES
 from inspector.strategies.catalog import STRATEGIES
 from tests.support.builders import cli, cli_json
+from tests.support.graphs import chat_graph
 from tests.support.servers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -22,6 +26,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.name)
 def test_the_commands_run(page, tmp_path, monkeypatch):
     """`serve` goes as far as starting Streamlit, which the browser tests do. CI runs the install line itself."""
@@ -37,8 +42,29 @@ def test_the_commands_run(page, tmp_path, monkeypatch):
             subprocess.run([sys.executable, *arguments], check=True, env={**os.environ, "PYTHONPATH": str(ROOT)})
         else:
             assert cli(*arguments).stdout.strip()
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+def test_the_python_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"graph": chat_graph(InMemorySaver())}
     for code in blocks(page, "python"):
-        exec(code, {})
+        exec(code, names)
+    for name in [name for name in names if name.startswith("test_")]:
+        names[name]()
+
+
+@pytest.mark.slow
+def test_the_example_notebook_runs_and_shows_three_viewers():
+    notebook = nbformat.read(ROOT / "docs" / "examples" / "memory.ipynb", 4)
+    NotebookClient(notebook).execute()
+    *viewers, traces = [output["data"] for cell in notebook.cells for output in cell.get("outputs", ())]
+    assert ["<iframe" in shown["text/html"] for shown in viewers] == [True] * 3
+    assert re.findall(r"sesame': (\w+(?:, [a-z]+)?)", traces["text/plain"]) == [
+        "lost, trimmed",
+        "lost, removed",
+        "in_summary",
+    ]
 
 
 def test_the_example_scenario_runs(tmp_path):

@@ -5,7 +5,7 @@ import sys
 import click
 
 from inspector.cli.flags import calls_flag, json_flag
-from inspector.cli.opening import open_source
+from inspector.cli.opening import open_argument
 from inspector.cli.printing import print_json, progress_bar, say
 from inspector.core.doctor import combined, diagnose
 from inspector.core.words import counted
@@ -19,7 +19,7 @@ from inspector.render.thread_json import diagnosis_json
 @json_flag
 def doctor(store: str, calls: str | None, as_json: bool) -> None:
     """Look for lost, doubled or leaked memory. Exits with 1 on finding an error."""
-    source = open_source(store, calls)
+    source = open_argument(store, calls)
     listed, parts = source.threads(), []
     with progress_bar("Checking threads") as progress:
         for done, thread in enumerate(listed):

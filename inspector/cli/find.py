@@ -5,11 +5,13 @@ from dataclasses import asdict
 import click
 
 from inspector.cli.flags import Text, json_flag
+from inspector.cli.opening import open_argument
 from inspector.cli.printing import print_json, print_table, say
+from inspector.core.errors import InspectorError
 from inspector.core.words import counted
-from inspector.recording.recorded_source import find_everywhere, with_calls
+from inspector.recording.recorded_source import find_everywhere
 from inspector.stores import search
-from inspector.stores.sql_store import open_store
+from inspector.stores.sql_store import SqlStore
 
 
 @click.command()
@@ -18,8 +20,10 @@ from inspector.stores.sql_store import open_store
 @json_flag
 def find(store: str, text: str, as_json: bool) -> None:
     """List every row that holds TEXT, and say whether the file's bytes do."""
-    opened = open_store(store)
-    matches = find_everywhere(opened, with_calls(opened).calls, text)
+    source = open_argument(store)
+    if not isinstance(opened := source.store, SqlStore):
+        raise InspectorError("find reads the stored rows, so it needs a SQLite or Postgres store of checkpoints.")
+    matches = find_everywhere(opened, source.calls, text)
     in_bytes = search.in_file_bytes(opened, text)
     if as_json:
         print_json({"matches": [asdict(match) for match in matches], "in_file_bytes": in_bytes})

@@ -22,3 +22,9 @@ class Text(click.types.StringParamType):
             name = param.opts[0] if param else "An argument"
             raise InspectorError(f"The value of {name} is not valid UTF-8 text. Type it again.") from None
         return value
+
+
+graph_flag = click.option(
+    "--graph", metavar="GRAPH", help="Your own graph: langgraph.json[:NAME], package.module:NAME or FILE.py:NAME."
+)
+context_flag = click.option("--context", type=Text(), metavar="JSON", help="Runtime context for --graph.")

@@ -3,12 +3,12 @@
 import click
 
 from inspector.cli.printing import harmless
-from inspector.recording.recorded_source import RecordedSource, with_calls
-from inspector.stores.sql_store import open_store
+from inspector.recording.opening import open_source
+from inspector.recording.recorded_source import RecordedSource
 
 
-def open_source(store: str, calls: str | None) -> RecordedSource:
-    source = with_calls(open_store(store), calls)
+def open_argument(store: str, calls: str | None = None) -> RecordedSource:
+    source = open_source(store, calls, allow_code=True)
     if calls and (mismatch := source.mismatch()):
         click.echo(f"Warning: {harmless(mismatch)}", err=True)
     return source

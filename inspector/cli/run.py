@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from inspector.cli.flags import COUNT, Text, json_flag
+from inspector.cli.flags import COUNT, Text, context_flag, graph_flag, json_flag
 from inspector.cli.printing import print_json, print_thread, say
 from inspector.cli.run_flags import model_flags, model_from, setting_flags, warn
 from inspector.core.errors import InspectorError, ModelError
@@ -16,8 +16,10 @@ from inspector.core.scenario import Scenario, with_open_question
 from inspector.core.settings import Settings, settings_for
 from inspector.core.truncation import truncation_notice
 from inspector.core.turns import turns_of
+from inspector.graphs.built_in import BuiltInGraph
 from inspector.graphs.tools import tools_named
-from inspector.graphs.user_code import resolve_strategy
+from inspector.graphs.user_code import GRAPHS, load_graph, resolve_strategy
+from inspector.graphs.user_graph import context_from
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice
 from inspector.render.thread_json import thread_json
@@ -26,11 +28,13 @@ from inspector.threads.backend import Backend, default_location
 from inspector.threads.conversation import Conversation
 from inspector.threads.in_memory import MemoryThread
 from inspector.threads.playback import continue_thread
-from inspector.threads.workspace import Workspace
+from inspector.threads.workspace import Kind, Workspace
 
 
 @click.command()
-@click.argument("scenario")
+@click.argument("scenario", required=False)
+@graph_flag
+@context_flag
 @click.option("--strategy", metavar="S", help="A built-in name or FILE.py:NAME. Default: summarize.")
 @setting_flags
 @model_flags
@@ -41,7 +45,9 @@ from inspector.threads.workspace import Workspace
 @click.option("--thread", type=Text(), metavar="ID", help="Go on with this thread, or start one with this id.")
 @json_flag
 def run(
-    scenario: str,
+    scenario: str | None,
+    graph: str | None,
+    context: str | None,
     strategy: str | None,
     ask: tuple[str, ...],
     remove_all_but: int | None,
@@ -53,10 +59,20 @@ def run(
     as_json: bool,
     **numbers: int | None,
 ) -> None:
-    """Run SCENARIO, a built-in name or a file, under one strategy."""
-    loaded = load_scenario(scenario) if ask else with_open_question(load_scenario(scenario))
+    """Run SCENARIO, a built-in name or a file, under one strategy or on your own graph."""
+    if not (scenario or graph):
+        raise click.UsageError("Missing argument 'SCENARIO'.")
+    if graph and (strategy or model or base_url or any(number is not None for number in numbers.values())):
+        raise InspectorError(
+            "Your graph brings its own model and history, so --graph takes no strategy or model flags."
+        )
+    if context and not graph:
+        raise InspectorError("--context needs --graph.")
+    loaded = load_scenario(scenario) if scenario else Scenario()
+    loaded = loaded if ask else with_open_question(loaded)
     tools_named(loaded.tools)
-    given = {**numbers, "strategy": strategy and resolve_strategy(strategy)}
+    name = load_graph(graph, context_from(context or "")) if graph else strategy and resolve_strategy(strategy)
+    given = {**numbers, "strategy": name}
     questions = list(ask or (question.text for question in loaded.questions))
     choice = model_from(model, base_url)
     if not all(question.strip() for question in questions) or not (questions or loaded.messages):
@@ -74,6 +90,8 @@ def run(
     warn(counter, history.calls[-len(questions) * 2 :])
     if history.calls and (notice := truncation_notice(history, history.calls[-1], counter)):
         click.echo(notice, err=True)
+    if history.checkpoints and history.interrupts(history.latest):
+        click.echo("The graph is paused at an interrupt. To answer it, open this thread with serve --graph.", err=True)
     if as_json:
         print_json({**thread_json(history, state, counter), "token_counter": counter.name})
     else:
@@ -88,12 +106,16 @@ def _run_saved(
     for question in questions:
         workspace.check_length(question)
     thread = workspace.find(key) if key else None
+    kind: Kind = "graph" if given["strategy"] in GRAPHS else "run"
+    if thread and (thread.kind == "graph") != (kind == "graph"):
+        flag = f"--graph {thread.settings.strategy}" if thread.kind == "graph" else "no --graph"
+        raise InspectorError(f"Thread {key!r} was started with {flag}. Run it the same way, or use another id.")
     if thread:
         thread = workspace.update(thread, settings=thread.settings.changed(**given))
     elif key and workspace.backend.store.tables.counts(key).checkpoints:
         raise InspectorError(f"Thread {key!r} was not made by this command, so it is left as it is. Use another id.")
     else:
-        thread = workspace.create(scenario, settings_for(scenario).changed(**given), "run", id=key or "")
+        thread = workspace.create(scenario, settings_for(scenario).changed(**given), kind, id=key or "")
     conversation = Conversation(workspace, thread, model)
     try:
         if conversation.history.checkpoints:
@@ -118,7 +140,11 @@ def _run_in_memory(
 ) -> tuple[History, Checkpoint]:
     if memory == "none" and remove_all_but is not None:
         raise InspectorError("With --memory none there is no saved state to remove from. Use --memory memory.")
-    thread = MemoryThread(scenario, settings, model, key or "unsaved", remembers=memory == "memory")
+    thread = MemoryThread(
+        GRAPHS.get(settings.strategy) or BuiltInGraph(scenario, settings, model),
+        key or "unsaved",
+        remembers=memory == "memory",
+    )
     for turn in turns_of(scenario, questions):
         thread.send(turn)
     if remove_all_but is not None and (old := all_but_last(thread.state.messages, remove_all_but)):

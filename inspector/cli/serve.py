@@ -7,10 +7,9 @@ from pathlib import Path
 
 import click
 
-from inspector.cli.flags import Text, calls_flag
+from inspector.cli.flags import Text, calls_flag, context_flag, graph_flag
 from inspector.core.errors import InspectorError
-from inspector.recording.recorded_source import with_calls
-from inspector.stores.sql_store import open_store
+from inspector.recording.opening import open_source
 from inspector.threads import hosting
 
 
@@ -23,25 +22,35 @@ def entry_script() -> Path:
 @click.command()
 @click.argument("store", required=False)
 @calls_flag
-@click.option("--graph", metavar="FILE.py:NAME", help="Drive your own graph from the Inspect screen.")
+@graph_flag
+@context_flag
 @click.option("--strategy", metavar="FILE.py:NAME", help="Add your messages -> messages function as a strategy.")
 @click.option(
     "--host", type=Text(), default="127.0.0.1", metavar="H", help="Beyond loopback, the app runs in shared mode."
 )
 @click.option("--port", type=click.IntRange(1, 65535), metavar="N", help="Default: 8501, or the next free one.")
 def serve(
-    store: str | None, calls: str | None, graph: str | None, strategy: str | None, host: str, port: int | None
+    store: str | None,
+    calls: str | None,
+    graph: str | None,
+    context: str | None,
+    strategy: str | None,
+    host: str,
+    port: int | None,
 ) -> None:
     """Start the app, with STORE open if one is given."""
     if calls and not store:
         raise InspectorError("--calls needs the STORE that those calls belong to.")
+    if context and not graph:
+        raise InspectorError("--context needs --graph.")
     if store:
-        with_calls(open_store(store), calls)  # so that a wrong path is told here, not in the browser
+        open_source(store, calls, allow_code=True)  # so that a wrong path is told here, not in the browser
     hosting.launch.store, hosting.launch.calls = store or "", calls or ""
     if graph or strategy:
         from inspector.graphs import user_code
+        from inspector.graphs.user_graph import context_from
 
-        hosting.launch.graph = user_code.load_graph(graph) if graph else ""
+        hosting.launch.graph = user_code.load_graph(graph, context_from(context or "")) if graph else ""
         hosting.launch.strategy = user_code.resolve_strategy(strategy) if strategy else ""
     flags = [f"--server.address={host}", "--browser.gatherUsageStats=false"]
     flags += [f"--server.port={port}"] if port else []

@@ -3,7 +3,7 @@
 import click
 
 from inspector.cli.flags import Text, calls_flag, json_flag
-from inspector.cli.opening import open_source
+from inspector.cli.opening import open_argument
 from inspector.cli.printing import print_json, print_thread, progress_bar, say, write_file
 from inspector.core.errors import InspectorError
 from inspector.core.history import History
@@ -24,7 +24,7 @@ def timeline(store: str, thread: str, calls: str | None, as_json: bool, full: bo
     """Show one thread's checkpoints, latest messages and calls."""
     if html and as_json:
         raise InspectorError("Choose one of --json and --html.")
-    source = open_source(store, calls)
+    source = open_argument(store, calls)
     with progress_bar("Reading checkpoints") as progress:
         history = existing_history(source, thread, progress)
     state = history.latest if history.checkpoints else Checkpoint("")

@@ -6,7 +6,14 @@ logger = logging.getLogger("inspector")
 
 
 class InspectorError(Exception):
-    """Bad input, an unusable database or a refused request."""
+    """Bad input, an unusable database or a refused request. Its text names the cause and the next step.
+
+    >>> try:
+    ...     inspector.select("trimm", [])
+    ... except inspector.InspectorError as error:
+    ...     print(error)
+    There is no strategy 'trimm'. Use one of full, trim, ...
+    """
 
 
 class LockedError(InspectorError):

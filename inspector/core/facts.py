@@ -54,7 +54,8 @@ class Trace:
 def conversation(history: History, checkpoint: Checkpoint) -> list[Message]:
     """Every message that a branch has held up to a checkpoint, removed ones included, each as last edited."""
     said: dict[str, Message] = {}
-    for row in history.ancestry(checkpoint):
+    top = history.top(checkpoint)
+    for row in (*(history.ancestry(top) if top is not checkpoint else ()), *history.ancestry(checkpoint)):
         change = history.changes[row.id]
         for message in (*change.arrived, *(after for _, after in change.edited)):
             if not message.is_summary and message.role not in ("remove", "unreadable", "other"):
@@ -137,6 +138,9 @@ def trace(history: History, call: Call, fact: Fact) -> Trace:
             "lost", "edited out of the summary" if step.source == "update" else "dropped by the summarizer", step
         )
     removal = removed_by(history, state, source.id)
+    if state.namespace and not (stored or removal):
+        removal = removed_by(history, history.top(state), source.id)
+        return result("lost", "removed" if removal else "not passed to the subgraph", removal or row)
     if state.summary and recorded and (stored or removal in recorded):
         return result("lost", "never shown to the summarizer", removal or versions[-1])
     return result("lost", "trimmed", row) if stored else result("lost", "removed", removal)
@@ -151,7 +155,7 @@ def _trace_without_source(compared: StoredVsSent, fact: Fact) -> Trace:
             parts = (*sentences(message.shown), *sentences(text))
             quote = next((sentence for sentence in parts if contains(sentence, fact.phrase)), fact.phrase)
             return Trace(fact, "in_summary" if in_summary else "sent", quote=quote)
-    return Trace(fact, "lost", "no earlier message states it")
+    return Trace(fact, "lost", "no earlier message states it" if compared.state.id else "not in the input")
 
 
 def unsupported_numbers(call: Call) -> list[str]:

@@ -22,6 +22,7 @@ class History:
     writes: tuple[Write, ...] = ()
     calls: tuple[Call, ...] = ()
     secrets: frozenset[str] = field(default=frozenset(), repr=False)  # found in the store; call records mask them too
+    shows_storage: bool = True  # False: the source gives states, but not how they are stored
 
     def with_calls(self, calls: tuple[Call, ...]) -> "History":
         joined = replace(self, calls=calls)
@@ -134,6 +135,12 @@ class History:
         if not (checkpoint.namespace and isinstance(parents, dict) and parents):
             return None
         return self.get(str(parents[max(parents, key=lambda namespace: len(str(namespace)))]))
+
+    def top(self, checkpoint: Checkpoint) -> Checkpoint:
+        """The checkpoint of the main graph that was running a subgraph's step. For any other, itself."""
+        while (caller := self.caller(checkpoint)) and len(caller.namespace) < len(checkpoint.namespace):
+            checkpoint = caller
+        return checkpoint
 
     # Messages
 

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from inspector.core.words import shortened
+
 REMOVE_ALL = "__remove_all__"
 MADE_UP_ID = "~"
 _MESSAGE_BYTES = 250  # without its texts
@@ -32,6 +34,9 @@ class Message:
     blocks: str = ""  # the content as JSON, when it is a list of blocks
     is_summary: bool = False  # tagged by SummarizationMiddleware
     is_error: bool = False  # a tool result with status="error"
+
+    def __repr__(self) -> str:
+        return f"Message({self.role}: {shortened(self.shown, 60)!r})"
 
     @property
     def has_id(self) -> bool:

@@ -34,11 +34,9 @@ class BranchRemovals:
         self._removed_at = {message.id: row for row in self.steps for message in history.changes[row.id].removed}
 
     def earlier_for(self, selected: Checkpoint) -> Checkpoint | None:
-        """The snapshot to compare with the latest: the selected one if it has lost something, else one that has."""
+        """The snapshot to compare with the latest: the one before the last removal so far, or else the selected one."""
         past = bisect_right(self.steps, selected.id, key=lambda row: row.id)
-        if past and self.steps[past - 1] is selected:
-            return self._history.before(selected)
-        if past < len(self.steps) and any(message.id in self._removed_at for message in selected.messages):
+        if not past and any(message.id in self._removed_at for message in selected.messages):
             return selected
         return self._history.before(self.steps[max(past - 1, 0)]) if self.steps else None
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 MASK = "********"
 _NAME = re.compile(
@@ -37,6 +38,14 @@ def secrets_in(metadata: Mapping[str, object]) -> dict[str, str]:
             # In postgres:postgres@host, masking the bare word everywhere would give it away.
             found[key] = match[1] if value.count(match[1]) == 1 else f":{match[1]}@"
     return found
+
+
+def mask_metadata(metadata: dict[str, Any]) -> set[str]:
+    """Masks the credentials in place. Gives those to mask elsewhere too; a short one would blank out ordinary words."""
+    found = secrets_in(metadata)
+    for key, secret in found.items():
+        metadata[key] = metadata[key].replace(secret, MASK)
+    return {secret for secret in found.values() if len(secret) >= len(MASK) and secret.strip("*")}
 
 
 def _could_be_secret(name: str, value: str) -> bool:

@@ -1,5 +1,7 @@
 """Which calls and steps wrote a conversation's summary. A node's name is not evidence."""
 
+from collections import defaultdict
+
 from inspector.core.history import History
 from inspector.core.pasting import comparable_text
 from inspector.core.prompt import REQUEST_ID
@@ -25,9 +27,25 @@ def is_summarizer(history: History, call: Call) -> bool:
 
 
 def last_answer(history: History, checkpoint: Checkpoint) -> Call | None:
-    """The most recent call, at or before a checkpoint, that was not a summarizer's."""
-    calls = (call for row in reversed(history.ancestry(checkpoint)) for call in reversed(history.calls_at(row)))
-    return next((call for call in calls if not is_summarizer(history, call)), None)
+    """The call that last replied at or before a checkpoint, in a subgraph too.
+
+    A router or a grader counts only if no call of its turn joined the conversation. A summarizer never counts.
+    """
+    inner: defaultdict[str, list[Checkpoint]] = defaultdict(list)
+    for row in history.checkpoints:
+        if (top := history.top(row)) is not row:
+            inner[top.id].append(row)
+    others: list[Call] = []
+    for row in reversed(history.ancestry(checkpoint)):
+        nested = inner[row.id] if row is not checkpoint or history.is_stuck(row) else []
+        for call in reversed([call for step in (row, *nested) for call in history.calls_at(step)]):
+            if not is_summarizer(history, call):
+                if history.is_answer(call) or not call.output:
+                    return call
+                others.append(call)
+        if others and (row.source == "input" or any(m.role == "human" for m in history.changes[row.id].added)):
+            break
+    return others[0] if others else None
 
 
 def summary_versions(history: History, checkpoint: Checkpoint) -> list[Checkpoint]:

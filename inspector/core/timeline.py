@@ -24,7 +24,7 @@ def turn_groups(history: History) -> list[TurnGroup]:
         sorted(history.checkpoints, key=lambda row: branches[row.id]), lambda r: branches[r.id]
     ):
         for index, row in enumerate(members):
-            if index == 0 or _starts_turn(history, row):
+            if index == 0 or starts_turn(history, row):
                 groups.append(TurnGroup(branch, None, history.parent(row) if index == 0 else None))
             groups[-1].rows.append(row)
     for group in groups:
@@ -34,16 +34,13 @@ def turn_groups(history: History) -> list[TurnGroup]:
 
 def _branch_shown(history: History, row: Checkpoint) -> int:
     """A subgraph's steps go with the step of the main graph that they led to."""
-    top, seen = row, {row.id}
-    while (caller := history.caller(top)) and caller.id not in seen:
-        top = caller
-        seen.add(top.id)
+    top = history.top(row)
     if top is not row:
         top = next((child for child in history.children(top) if child.id > row.id), top)
     return history.branch[top.id]
 
 
-def _starts_turn(history: History, row: Checkpoint) -> bool:
+def starts_turn(history: History, row: Checkpoint) -> bool:
     if row.namespace or row.source != "loop":
         return row.source == "input" and not row.namespace
     parent = history.parent(row)

@@ -19,16 +19,17 @@ LOCK_WAIT_SECONDS = 10.0
 
 
 class SqliteDatabase(Database):
-    """Creates the file and its folder if they are missing."""
+    """Creates the file and its folder if they are missing. Without a path, the database is in memory."""
 
-    def __init__(self, path: Path, lock_wait: float | None = None) -> None:
-        self.label = str(path)
+    def __init__(self, path: Path | None, lock_wait: float | None = None) -> None:
+        self.label = str(path or "The recorder's memory")
         self.saver_tables = {"checkpoints": "length(checkpoint) + length(metadata)", "writes": "length(value)"}
-        self._path = path
+        self._path = path or ":memory:"
         self._lock_wait = LOCK_WAIT_SECONDS if lock_wait is None else lock_wait
         self._lock = threading.RLock()
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
+            if path:
+                path.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InspectorError(f"The folder for {path} cannot be made: {error.strerror}. Use another path.") from None
         self.connection = self._connect()
@@ -46,6 +47,11 @@ class SqliteDatabase(Database):
     def run(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
         with self._lock, self.failures():
             return self.connection.execute(sql, parameters).fetchall()
+
+    query = run  # with `columns`, what `CallLog` needs to read from here
+
+    def columns(self, table: str) -> set[str]:
+        return {name for (name,) in self.run("SELECT name FROM pragma_table_info(?)", table)}
 
     @contextmanager
     def failures(self) -> Iterator[None]:

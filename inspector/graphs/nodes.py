@@ -120,7 +120,7 @@ def when_due(node: str, otherwise: str) -> Callable[[State], str]:
     return route
 
 
-_COMPACTION_NODES = {"summarize": summarize, "delete": delete}
+COMPACTION_NODES = {"summarize": summarize, "delete": delete}
 
 
 def wire(strategy: Strategy, *, documents: bool, tools: Any = None) -> StateGraph[State, Setup]:
@@ -132,7 +132,7 @@ def wire(strategy: Strategy, *, documents: bool, tools: Any = None) -> StateGrap
         builder.add_node(retrieve).add_edge(START, first := "retrieve")
     builder.add_node(answer)
     if strategy.compaction:
-        builder.add_node(_COMPACTION_NODES[strategy.compaction.node])
+        builder.add_node(COMPACTION_NODES[strategy.compaction.node])
     if before:
         builder.add_conditional_edges(first, when_due(before, "answer"), [before, "answer"])
     builder.add_edge(before or first, "answer")
@@ -153,5 +153,5 @@ def wire_loader(strategy: Strategy) -> StateGraph[State, Setup]:
     builder = StateGraph(State, context_schema=Setup)
     node = strategy.compaction.node if strategy.compaction else ""
     if node:
-        builder.add_node(_COMPACTION_NODES[node])
+        builder.add_node(COMPACTION_NODES[node])
     return builder.add_conditional_edges(START, when_due(node, END), [*builder.nodes, END])

@@ -1,11 +1,13 @@
 """What the next call would get, worked out without making it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from langgraph.graph import add_messages
 from langgraph.runtime import Runtime
 
 from inspector.core.costs import Counter
+from inspector.core.messages import turn_start
 from inspector.core.records import Call, Checkpoint, Message
 from inspector.core.scenario import Scenario
 from inspector.core.settings import Settings, settings_json
@@ -40,3 +42,17 @@ def preview(scenario: Scenario, settings: Settings, counter: Counter, state: Che
     )
     due = nodes.due(values, setup).to_summarize if setup.strategy.node("before") else ()
     return Preview(compare_with_state(state, call), len(due))
+
+
+def selected(scenario: Scenario, settings: Settings) -> list[Message]:
+    """What an answer call gets for the scenario's last turn, after the compaction has run on the turns before it."""
+    setup, start = BuiltInGraph(scenario, settings).setup(), turn_start(scenario.messages)
+    messages = [to_langchain(message) for message in scenario.messages]
+    originals = {id(live): message for live, message in zip(messages, scenario.messages, strict=True)}
+    state: Any = {"messages": messages}
+    if compaction := setup.strategy.compaction:
+        is_before = compaction.when == "before"
+        given: Any = state if is_before else {"messages": messages[:start]}
+        update = nodes.COMPACTION_NODES[compaction.node](given, Runtime(context=replace(setup, answering=is_before)))
+        state = update | {"messages": add_messages([*messages], update.get("messages", []))}
+    return [originals.get(id(message)) or to_record(message) for message in nodes.model_input(state, setup)]

@@ -1,6 +1,6 @@
 """The one function that runs a graph, and the interface of a graph that a chat can drive."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -50,18 +50,26 @@ class ChatGraph(Protocol):
     def recorded_settings(self) -> str:
         """What to save with each call record."""
 
-    def compiled(self, saver: Saver) -> Graph: ...
+    def compiled(self, saver: Saver | None) -> Graph: ...
 
-    def run(self, saver: Saver, request: Request) -> dict[str, Any]: ...
+    def run(self, saver: Saver | None, request: Request) -> dict[str, Any]: ...
 
     def writer(self, history: History, at: Checkpoint, *, ends_turn: bool = False) -> str | None:
         """The node that `update_state` should write as, so that `next` stays as it was or the turn ends."""
 
 
-def run_graph(graph: Graph, request: Request, context: object = None, *, sync: bool = True) -> dict[str, Any]:
+def run_graph(
+    graph: Graph,
+    request: Request,
+    context: object = None,
+    *,
+    saves_first: bool = True,
+    run_async: Callable[[Coroutine[Any, Any, Any]], Any] | None = None,
+) -> dict[str, Any]:
     """Gives the final state. Nothing is traced to LangSmith, and a runaway loop or unsavable state becomes a message.
 
-    With `sync`, each step is saved before the next begins, so a killed process loses no message.
+    With `saves_first`, each step is saved before the next begins, so a killed process loses no message. With
+    `run_async`, the graph runs as a coroutine that is handed to that function.
     """
     config = config_at(request.thread_id, request.checkpoint_id)
     config["configurable"] |= request.configurable
@@ -71,15 +79,28 @@ def run_graph(graph: Graph, request: Request, context: object = None, *, sync: b
         config["recursion_limit"] = request.recursion_limit
     options: dict[str, Any] = {
         "context": context,
-        "durability": "sync" if sync and graph.checkpointer else None,
+        "durability": "sync" if saves_first and graph.checkpointer else None,
         "interrupt_before": request.stop_before or None,
         "stream_mode": ["values", "messages"] if request.on_text else ["values"],  # "messages" makes models stream
     }
     state: dict[str, Any] = {}
+
+    def keep(event: Any) -> None:
+        nonlocal state
+        if event[0] == "values":
+            state = event[1]
+
+    async def stream_async() -> None:
+        async for event in graph.astream(request.given, config, **options):
+            keep(event)
+
     try:
         with langsmith.tracing_context(enabled=False):
-            for mode, value in graph.stream(request.given, config, **options):
-                state = value if mode == "values" else state
+            if run_async:
+                run_async(stream_async())
+            else:
+                for event in graph.stream(request.given, config, **options):
+                    keep(event)
     except TypeError as error:
         if "msgpack serializable" not in str(error):
             raise

@@ -1,23 +1,24 @@
 """A user's own graph or strategy, loaded from a file named on the command line and never from the browser."""
 
-import importlib.util
-import sys
-from functools import cache
+import inspect
+from collections.abc import Callable, Mapping
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack
 from hashlib import sha256
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from langchain_core.messages import AnyMessage, convert_to_messages
 from langgraph.graph import StateGraph
 from langgraph.graph.state import CompiledStateGraph
+from langgraph.pregel import Pregel
 
 from inspector.core.errors import InspectorError, ModelError
-from inspector.core.secrets import redact
+from inspector.graphs.event_loop import run_async
 from inspector.graphs.user_graph import UserGraph, messages_key_of
 from inspector.paths import user_path
 from inspector.strategies.catalog import STRATEGIES, strategy_named
 from inspector.strategies.strategy import Chat, Strategy
+from inspector.user_modules import describe, explained_import, load_from_project, load_object
 
 GRAPHS: dict[str, UserGraph] = {}
 _STRATEGY_CODE = """
@@ -25,6 +26,7 @@ def to_send(state):
     earlier, current = split_turn(state["messages"])
     return convert_to_messages(runpy.run_path({file!r})[{name!r}](earlier)) + current
 """
+_open_factories = AsyncExitStack()
 _files: dict[str, Path] = {}  # where each of the user's strategies is defined
 
 
@@ -33,7 +35,7 @@ def resolve_strategy(name: str) -> str:
     if ".py" not in name:
         strategy_named(name)
         return name
-    function, label = _load(name), name.rpartition(":")[2]
+    function, label = load_object(name), name.rpartition(":")[2]
     if not callable(function):
         raise InspectorError(f"{name} is not a function. It should take a list of messages and return one.")
     file = user_path(name.rpartition(":")[0]).resolve()
@@ -49,7 +51,7 @@ def resolve_strategy(name: str) -> str:
                 raise TypeError(f"it returned {type(chosen).__name__}, not a list of messages")
             return [*convert_to_messages(chosen), *chat.current]  # type: ignore[list-item]
         except Exception as error:
-            raise ModelError(f"Your strategy {label} failed: {_told(error)}") from None
+            raise ModelError(f"Your strategy {label} failed: {describe(error)}") from None
 
     about = (function.__doc__ or "Your own function picks the earlier messages to send.").strip().splitlines()[0]
     STRATEGIES[label] = Strategy(
@@ -65,45 +67,31 @@ def resolve_strategy(name: str) -> str:
     return label
 
 
-def load_graph(spec: str) -> str:
-    """Loads FILE.py:NAME, a builder or a compiled graph, and gives the name that its threads are saved under."""
-    found = _load(spec)
-    try:
+def load_graph(spec: str, context: Mapping[str, Any] | None = None) -> str:
+    """Loads a builder, a compiled graph or a factory of one. Gives the name that its threads are saved under."""
+    file, is_project, name = spec.partition(".json")
+    if is_project and name[:1] in ("", ":"):
+        path = user_path(f"{file}.json").resolve()
+        name, found = load_from_project(path, name[1:])
+        key = f"{path.parent.name}/{path.name}:{name}"
+    else:
+        found, key = load_object(spec), Path(spec).name
+    with explained_import(spec):
+        if callable(found) and not isinstance(found, StateGraph | Pregel):
+            found = _from_factory(found, dict(context or {}))
         graph = found.compile() if isinstance(found, StateGraph) else found
-    except ValueError as error:
-        raise InspectorError(f"{spec} does not compile: {error}") from None
     if not isinstance(graph, CompiledStateGraph):
         raise InspectorError(f"{spec} is a {type(found).__name__}, not a StateGraph or a compiled one.")
-    file, _, name = spec.rpartition(":")
-    GRAPHS[key := f"{Path(file).name}:{name}"] = UserGraph(graph, messages_key_of(graph))
+    GRAPHS[key] = UserGraph(graph, messages_key_of(graph), dict(context or {}))
     return key
 
 
-def _load(spec: str) -> Any:
-    file, _, name = spec.rpartition(":")
-    if not file.endswith(".py"):
-        raise InspectorError(f"Write {spec} as FILE.py:NAME, where NAME is defined in that file.")
-    module = _module(user_path(file).resolve())
-    if not hasattr(module, name):
-        raise InspectorError(f"{file} defines no {name!r}.")
-    return getattr(module, name)
-
-
-@cache
-def _module(path: Path) -> ModuleType:
-    if not path.is_file():
-        raise InspectorError(f"{path} does not exist. Check the path.")
-    name = f"user_{path.stem}" if path.stem in sys.modules else path.stem
-    spec = importlib.util.spec_from_file_location(name, path)
-    assert spec and spec.loader
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    sys.path.append(str(path.parent))  # for the modules beside it
-    try:
-        spec.loader.exec_module(module)
-    except Exception as error:
-        raise InspectorError(f"{path.name} failed to load: {_told(error)}") from None
-    return module
-
-
-def _told(error: Exception) -> str:
-    return redact(f"{type(error).__name__}: {error}")
+def _from_factory(factory: Callable[..., Any], context: dict[str, Any]) -> Any:
+    """It is called once. One that is a context manager stays open until the process ends."""
+    parameters = inspect.signature(factory).parameters.values()
+    made = factory(*({"configurable": context} for each in parameters if each.default is each.empty))
+    if isinstance(made, AbstractAsyncContextManager):
+        return run_async(_open_factories.enter_async_context(made))
+    if isinstance(made, AbstractContextManager):
+        return _open_factories.enter_context(made)
+    return run_async(made) if inspect.iscoroutine(made) else made

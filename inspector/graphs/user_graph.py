@@ -1,19 +1,26 @@
 """A user's own graph, driven by the chat on our checkpointer."""
 
-import copy
+import json
 import threading
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, is_dataclass, replace
+from functools import partial
 from typing import Any
 
-from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.graph import add_messages
+from langgraph.store.base import BaseStore
+from langgraph.store.memory import InMemoryStore
+from pydantic import BaseModel, ValidationError
 
-from inspector.core.errors import InspectorError, StoppedError
+from inspector.core.errors import InspectorError
 from inspector.core.history import History
 from inspector.core.records import Checkpoint
 from inspector.core.secrets import redact
+from inspector.graphs.event_loop import run_async
 from inspector.graphs.running import Graph, Request, Saver, last_writer, run_graph
+from inspector.graphs.threaded_saver import ThreadedSaver, needs_sync
 from inspector.models.waiting import wait_for
+from inspector.user_modules import describe
 
 
 @dataclass(frozen=True)
@@ -22,40 +29,64 @@ class UserGraph:
 
     graph: Graph
     messages_key: str
+    context: Mapping[str, Any] = field(default_factory=dict)  # set over the defaults of its context schema
     stop: threading.Event | None = None
+    owner: str = ""
+    _stores: dict[str, BaseStore] = field(default_factory=dict)  # by owner
+    _sync_only: threading.Event = field(default_factory=threading.Event)
     strategy = None
     recorded_settings = ""
 
-    def compiled(self, saver: Saver) -> Graph:
-        trusting = copy.copy(saver)  # the same connection and lock, but able to rebuild the user's own classes
-        trusting.serde = _Serializer(self.stop)
-        return self.graph.copy({"checkpointer": trusting})
+    @property
+    def store(self) -> BaseStore:
+        """The graph's own, or else one in memory for each owner."""
+        return self.graph.store or self._stores.setdefault(self.owner, InMemoryStore())
 
-    def run(self, saver: Saver, request: Request) -> dict[str, Any]:
-        graph, request = self.compiled(saver), replace(request, recursion_limit=None)
+    def compiled(self, saver: Saver | None) -> Graph:
+        return self.graph.copy({"checkpointer": saver and ThreadedSaver(saver, self.stop), "store": self.store})
+
+    def runtime_context(self) -> Any:
+        schema = self.graph.context_schema
+        if not (isinstance(schema, type) and (is_dataclass(schema) or issubclass(schema, BaseModel))):
+            return dict(self.context)
         try:
-            # The default durability: under sync, a sub-agent with checkpointer=False crashes LangGraph.
-            return wait_for(lambda: run_graph(graph, request, sync=False), self.stop)
+            return schema(**self.context)
+        except (TypeError, ValueError) as error:
+            advice = "Set it as JSON with --context, or under Context in the app."
+            cause = (
+                error.errors(include_input=False, include_url=False) if isinstance(error, ValidationError) else error
+            )
+            raise InspectorError(f"The graph's context is not valid: {redact(str(cause))}. {advice}") from None
+
+    def run(self, saver: Saver | None, request: Request) -> dict[str, Any]:
+        """Async, as an Agent Server runs it, unless it has middleware that can only run sync."""
+        graph, context, request = self.compiled(saver), self.runtime_context(), replace(request, recursion_limit=None)
+        # The default durability: under "sync", a sub-agent with checkpointer=False crashes LangGraph.
+        run = partial(run_graph, graph, context=context, saves_first=False)
+        try:
+            if self._sync_only.is_set():
+                return wait_for(lambda: run(request), self.stop)
+            return run(request, run_async=partial(run_async, stop=self.stop))
         except InspectorError:
             raise
         except Exception as error:
-            raise InspectorError(f"Your graph raised {type(error).__name__}: {redact(str(error))}") from None
+            if self._sync_only.is_set() or not needs_sync(error):
+                raise InspectorError(f"Your graph raised {describe(error)}") from None
+        self._sync_only.set()
+        return self.run(saver, replace(request, given=None, checkpoint_id=None) if saver else request)
 
     def writer(self, history: History, at: Checkpoint, *, ends_turn: bool = False) -> str | None:
         return last_writer(history, at)
 
 
-class _Serializer(JsonPlusSerializer):
-    """A node cannot be killed. After Stop it may still finish, but nothing more is saved."""
-
-    def __init__(self, stop: threading.Event | None) -> None:
-        super().__init__()
-        self._stop = stop
-
-    def dumps_typed(self, obj: Any) -> tuple[str, bytes]:
-        if self._stop and self._stop.is_set():
-            raise StoppedError
-        return super().dumps_typed(obj)
+def context_from(text: str) -> dict[str, Any]:
+    try:
+        context = json.loads(text.strip() or "{}")
+    except ValueError as error:
+        raise InspectorError(f'The context is not valid JSON ({error}). Write it like {{"user_id": "1"}}.') from None
+    if not isinstance(context, dict):
+        raise InspectorError('The context must be a JSON object, like {"user_id": "1"}.')
+    return context
 
 
 def messages_key_of(graph: Graph) -> str:

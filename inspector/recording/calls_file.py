@@ -46,7 +46,7 @@ class CallsFile:
     """One calls file, and the records that are waiting for it."""
 
     def __init__(self, path: str) -> None:
-        self._path = path
+        self.path = path
         self._lock = threading.Lock()
         self._open: list[SqliteDatabase] = []  # at most one; a list, so that the finalizer can empty it
         self._is_stale = False
@@ -78,7 +78,7 @@ class CallsFile:
             self._is_stale = True  # Python may have closed the connection already
             self._write_queue(_EXIT_SECONDS)
             while self._queue:
-                self._drop(self._queue.popleft()[1], f"{self._path} was still locked when the program ended")
+                self._drop(self._queue.popleft()[1], f"{self.path} was still locked when the program ended")
             self._report()
 
     def _save(self, thread_id: str, call: Call, patience: float) -> None:
@@ -117,7 +117,7 @@ class CallsFile:
         if self._is_stale or not self._open:
             self._open.clear()
             self._is_stale = False
-            self._open.append(SqliteDatabase(user_path(self._path), lock_wait=0))
+            self._open.append(SqliteDatabase(user_path(self.path), lock_wait=0))
         return self._open[0]
 
     def _keep_or_drop_last(self) -> None:
@@ -126,7 +126,7 @@ class CallsFile:
         new = {part for part in (*call.input, call.output, call.tools, call.error) if part not in self._shared}
         size = _RECORD_BYTES + sys.getsizeof(call.input) + sum(map(size_of, new))
         if self._queue_bytes + size > QUEUE_BYTES:
-            self._drop(call, f"{self._path} is locked, and {QUEUE_BYTES >> 20} MB of records are already waiting")
+            self._drop(call, f"{self.path} is locked, and {QUEUE_BYTES >> 20} MB of records are already waiting")
             return
         self._shared |= {part: part for part in new}
         self._queue_bytes += size
@@ -157,7 +157,7 @@ class CallsFile:
 
     def _report(self) -> None:
         if self._dropped > self._reported:
-            logger.warning("Recorder dropped %d model calls for %s.", self._dropped - self._reported, self._path)
+            logger.warning("Recorder dropped %d model calls for %s.", self._dropped - self._reported, self.path)
         self._reported = self._dropped
 
 

@@ -15,7 +15,7 @@ from inspector.core.secrets import MASK
 from inspector.database.format import check_format
 from inspector.stores.decode import stored_forms
 from inspector.stores.search import Match, Needle
-from inspector.stores.sqlite import ReadOnlySql
+from inspector.stores.sqlite import SmallQueries
 
 Step = str | list[int]
 
@@ -39,7 +39,7 @@ def steps_from(base: Sequence[str], digests: Sequence[str]) -> list[Step]:
 class CallLog:
     """The call records in one database, read-only."""
 
-    def __init__(self, db: ReadOnlySql) -> None:
+    def __init__(self, db: SmallQueries) -> None:
         if not db.columns("inspector_format"):
             raise InspectorError(f"{db.label} holds no call records. Name the file that was given to Recorder.")
         for (version,) in db.query("SELECT version FROM inspector_format"):

@@ -53,7 +53,7 @@ class RecordedSource:
     def mismatch(self) -> str:
         """Says so when no recorded call belongs to a step in the store. Otherwise empty."""
         last_read = self.calls.last_checkpoints() if self.calls else {}
-        if not (self.calls and last_read):
+        if not (self.calls and last_read) or self.calls.db.label == self.label:
             return ""
         if isinstance(self.store, SqlStore) and any(self.store.tables.has_checkpoint(*at) for at in last_read.items()):
             return ""

@@ -21,9 +21,12 @@ from inspector.core.messages import plain
 from inspector.core.records import Call, Message, Usage, finish_reason
 from inspector.core.secrets import redact
 from inspector.database.connection import Database
+from inspector.database.sqlite import SqliteDatabase
 from inspector.models.conversion import to_record
 from inspector.recording.calls_file import calls_file
+from inspector.recording.log_reader import CallLog
 from inspector.recording.log_writer import save
+from inspector.stores.sqlite import open_read_only
 
 _CREDENTIALS = ("headers", "authorization", "authorization_token")  # a remote MCP tool's entry can carry them
 
@@ -95,13 +98,23 @@ class CallRecorder(BaseCallbackHandler):
 
 
 class Recorder(CallRecorder):
-    """Records any graph's model calls in a SQLite file, for State Inspector to join to its checkpoints.
+    """Records any graph's model calls, for State Inspector to join to its checkpoints.
 
-    graph.invoke(state, {"configurable": {"thread_id": "1"}, "callbacks": [Recorder("calls.sqlite")]})
+    With a path, they go into a SQLite file. Without one, they stay in memory for `from_graph`.
+
+    >>> config = {"configurable": {"thread_id": "1"}, "callbacks": [Recorder()]}
     """
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        super().__init__(calls_file(os.fspath(path)).save)
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        self._place = SqliteDatabase(None) if path is None else calls_file(os.fspath(path))
+        super().__init__(partial(save, self._place) if isinstance(self._place, Database) else self._place.save)
+
+    def __repr__(self) -> str:
+        return "Recorder()" if isinstance(self._place, Database) else f"Recorder({self._place.path!r})"
+
+    def call_log(self) -> CallLog:
+        """What has been recorded so far. For `from_graph`; not a public method."""
+        return CallLog(self._place if isinstance(self._place, Database) else open_read_only(self._place.path))
 
 
 def recorder_for(database: Database, settings: str = "") -> CallRecorder:

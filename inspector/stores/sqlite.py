@@ -45,7 +45,7 @@ def read_again_if_changed(read: Callable[P, T]) -> Callable[P, T]:
     return again
 
 
-class ReadOnlySql(Protocol):
+class SmallQueries(Protocol):
     """A database that we only read."""
 
     label: str  # safe to show
@@ -53,11 +53,15 @@ class ReadOnlySql(Protocol):
     def query(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
         """Parameters are marked `?`."""
 
-    def stream(self, sql: str, *parameters: object) -> Iterator[tuple[Any, ...]]:
-        """For large results. It can raise `ChangedError` at any row, so use it inside `read_again_if_changed`."""
-
     def columns(self, table: str) -> set[str]:
         """Empty when there is no such table."""
+
+
+class ReadOnlySql(SmallQueries, Protocol):
+    """One that can also hand over checkpoints."""
+
+    def stream(self, sql: str, *parameters: object) -> Iterator[tuple[Any, ...]]:
+        """For large results. It can raise `ChangedError` at any row, so use it inside `read_again_if_changed`."""
 
 
 def is_postgres(location: str) -> bool:
@@ -77,7 +81,9 @@ def open_read_only(location: str, label: str = "") -> ReadOnlySql:
             raise InspectorError(NO_POSTGRES) from None
         return ReadOnlyPostgres(location)
     if "://" in location or "password=" in location:
-        raise InspectorError("A store is the path of a SQLite file, or a URL that starts with postgresql://.")
+        raise InspectorError(
+            "A store is the path of a SQLite file, or a URL that starts with postgresql:// or http(s)://."
+        )
     return ReadOnlySqlite(user_path(location), label)
 
 

@@ -2,17 +2,18 @@
 
 import threading
 from collections import Counter, defaultdict
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Protocol
 
 from inspector.core.history import History
 from inspector.core.messages import plain
 from inspector.core.records import Checkpoint, Write
-from inspector.core.secrets import MASK, secrets_in
+from inspector.core.secrets import mask_metadata
 from inspector.stores.decode import CheckpointDecoder, Decoder, Encoded, channel_sizes, stored_forms
 from inspector.stores.rows import from_row, with_entrypoint
 from inspector.stores.source import Progress
 from inspector.stores.sqlite import read_again_if_changed
-from inspector.stores.tables import Counts, Row, SaverTables
+from inspector.stores.tables import Counts, Row, WriteRow
 
 
 class ChannelBytes(NamedTuple):
@@ -23,10 +24,20 @@ class ChannelBytes(NamedTuple):
     in_writes: int
 
 
+class Rows(Protocol):
+    """Where undecoded rows come from. `SaverTables` describes the methods."""
+
+    def counts(self, thread_id: str) -> Counts: ...
+
+    def rows(self, thread_id: str, *, after: str = "", only: str = "") -> Iterator[Row]: ...
+
+    def writes(self, thread_id: str, *, since: str = "") -> Iterator[WriteRow]: ...
+
+
 class ThreadReader:
     """Decodes one thread's rows, and keeps them for the next read."""
 
-    def __init__(self, tables: SaverTables, thread_id: str) -> None:
+    def __init__(self, tables: Rows, thread_id: str) -> None:
         self._tables = tables
         self.thread_id = thread_id
         self._lock = threading.Lock()
@@ -129,10 +140,7 @@ class ThreadReader:
         metadata = self._decode((None, row.metadata), decoder)
         if not isinstance(metadata, dict):
             return {}
-        for key, secret in secrets_in(metadata).items():
-            metadata[key] = metadata[key].replace(secret, MASK)
-            if len(secret) >= len(MASK) and secret.strip("*"):  # a short one would blank out ordinary words elsewhere
-                self._secrets.add(secret)
+        self._secrets |= mask_metadata(metadata)
         return metadata
 
     def _decode(self, encoded: Encoded, decoder: Decoder) -> Any:

@@ -25,7 +25,7 @@ def to_send(state):
 FILTER = Strategy(
     name="filter",
     label="Filter",
-    explanation="Stores everything, sends all but earlier tool calls and results.",
+    explanation="Stores everything, sends all but earlier tool calls and results. A chat with no tools is sent whole.",
     select=without_tools,
     code=CODE,
     reason="left out as tool calls or results of an earlier turn",

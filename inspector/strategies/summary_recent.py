@@ -33,7 +33,7 @@ def to_send(state):
 SUMMARY_RECENT = Strategy(
     name="summary-recent",
     label="Summary + recent",
-    explanation="Stores everything, sends a summary and the newest turns that fit $budget tokens.",
+    explanation="Stores every message and a summary. Sends the summary and the newest turns that fit $budget tokens.",
     select=trim.within_budget,
     code=CODE,
     settings=(trim.BUDGET,),

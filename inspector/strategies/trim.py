@@ -21,7 +21,7 @@ def within_budget(chat: Chat) -> list[AnyMessage]:
     return chat.messages[first_that_fits(chat) :]
 
 
-REASON = "did not fit the budget of $budget tokens"
+REASON = "did not fit the budget of $budget tokens for earlier turns"
 LINE = 'trim_messages(earlier, max_tokens=$budget, strategy="last", start_on="human", token_counter=count_tokens)'
 CODE = f"""
 def to_send(state):
@@ -33,7 +33,7 @@ def to_send(state):
 TRIM = Strategy(
     name="trim",
     label="Trim",
-    explanation="Stores everything, sends the newest turns that fit $budget tokens.",
+    explanation="Stores everything, sends the question and the newest earlier turns that fit $budget tokens.",
     select=within_budget,
     code=CODE,
     settings=(BUDGET,),

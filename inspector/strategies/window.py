@@ -36,7 +36,7 @@ def to_send(state):
 WINDOW = Strategy(
     name="window",
     label="Window",
-    explanation="Stores everything, sends the last $keep earlier messages.",
+    explanation="Stores everything, sends the last $keep earlier messages and the question.",
     select=last_few,
     code=CODE,
     settings=(KEEP,),

@@ -10,6 +10,7 @@ from langgraph.types import Command
 
 from inspector.core.errors import InspectorError, StoppedError
 from inspector.core.history import History
+from inspector.core.interrupts import Pending
 from inspector.core.records import Checkpoint, Message
 from inspector.core.removals import all_but_last
 from inspector.core.turns import Turn, open_question, user_turns
@@ -18,6 +19,7 @@ from inspector.graphs.built_in import BuiltInGraph, removal
 from inspector.graphs.running import ChatGraph, Request, config_at, update_state
 from inspector.graphs.state_history import state_history
 from inspector.graphs.user_code import GRAPHS
+from inspector.graphs.user_graph import UserGraph
 from inspector.models.choice import ModelChoice
 from inspector.models.conversion import to_langchain
 from inspector.recording.recorder import recorder_for
@@ -37,6 +39,7 @@ class Conversation:
     model: ModelChoice = ModelChoice()  # noqa: RUF009 - frozen
     on_text: Callable[[str], None] | None = None  # given the reply so far; with it, real models stream
     metadata: Mapping[str, bool] = field(default_factory=dict)  # for the checkpoints that this writes
+    context: Mapping[str, Any] = field(default_factory=dict)  # for a user's graph; never stored
 
     @property
     def history(self) -> History:
@@ -53,12 +56,20 @@ class Conversation:
         """None on a user's own graph, or when the thread's strategy is not loaded."""
         return None if self.missing_code else self.graph().strategy
 
+    @property
+    def user_graph(self) -> UserGraph | None:
+        graph = None if self.missing_code else self.graph()
+        return graph if isinstance(graph, UserGraph) else None
+
     def graph(self, *, answering: bool = True) -> ChatGraph:
         thread = self.thread
         if self.missing_code:
             raise InspectorError(f"To continue this thread, start the app with {self.missing_code}.")
         if thread.kind == "graph":
-            return replace(GRAPHS[thread.settings.strategy], stop=self.model.stop)
+            loaded = GRAPHS[thread.settings.strategy]
+            return replace(
+                loaded, context={**loaded.context, **self.context}, stop=self.model.stop, owner=self.workspace.owner
+            )
         return BuiltInGraph(thread.scenario, thread.settings, self.model, thread.counter, answering)
 
     def edges(self) -> list[tuple[str, str, bool]]:
@@ -66,6 +77,11 @@ class Conversation:
             return []
         drawn = self.graph().compiled(self.workspace.backend.saver).get_graph()
         return [(edge.source, edge.target, edge.conditional) for edge in drawn.edges]
+
+    def pending_interrupts(self, at: Checkpoint) -> list[Pending]:
+        snapshot = self.graph().compiled(self.workspace.backend.saver).get_state(config_at(self.thread.id, at.id))
+        waiting = (task for task in snapshot.tasks if task.result is None and not task.error)
+        return [Pending(each.id, each.value) for task in waiting for each in task.interrupts]
 
     def timeline(self, rows: Sequence[Checkpoint]) -> list[Checkpoint]:
         """Consecutive rows, with step, source and next from `get_state_history`. It omits subgraph rows."""
@@ -86,8 +102,8 @@ class Conversation:
         match operation:
             case Ask(text, at):
                 self.ask(text, at)
-            case Resume(at, value):
-                self.resume(at, value)
+            case Resume(at, value, forks):
+                self.resume(at, value, forks=forks)
             case Remove(at, ids):
                 self.remove(at, ids)
             case EditMessage(at, message, text):
@@ -131,11 +147,16 @@ class Conversation:
         given = self.history.numbers
         return [turn for turn in user_turns(source, end) if turn[-1].id not in given]
 
-    def resume(self, at: Checkpoint, value: object = None, *, answering: bool = True, **options: Any) -> None:
+    def resume(
+        self, at: Checkpoint, value: object = None, *, answering: bool = True, forks: bool = False, **options: Any
+    ) -> None:
         """Runs the nodes in `next`. From any checkpoint but the newest, LangGraph forks first."""
         command: Command[Any] | None = None if value is None else Command(resume=value)
         self._run(
-            self.graph(answering=answering), command, None if at.id == self.history.latest.id else at.id, **options
+            self.graph(answering=answering),
+            command,
+            None if at.id == self.history.latest.id and not forks else at.id,
+            **options,
         )
 
     def remove(self, at: Checkpoint, ids: Sequence[str]) -> None:

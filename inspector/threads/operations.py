@@ -19,6 +19,7 @@ class Resume:
 
     at: Checkpoint
     value: object = None
+    forks: bool = False  # even from the newest checkpoint, which forgets the answers that were given there
 
 
 @dataclass(frozen=True, slots=True)

@@ -50,7 +50,7 @@ def test_under_trim_the_gap_names_the_budget_the_code_and_the_needed_fact(worksp
         ("sent", 5, 5),
         ("new", 1, 0),
     ]
-    assert shown["gap"]["text"] == "did not fit the budget of 60 tokens"
+    assert shown["gap"]["text"] == "did not fit the budget of 60 tokens for earlier turns"
     assert shown["gap"]["line"].startswith("trim_messages(earlier, max_tokens=60")
     assert shown["headline"].endswith(
         "only the last 5 of 11 stored messages. It did not get “allergic to sesame” from #1."

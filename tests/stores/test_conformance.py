@@ -2,11 +2,15 @@
 
 import pytest
 from langchain_core.messages import AIMessage, RemoveMessage
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.pregel.remote import RemoteGraph
 
 from inspector.core.errors import InspectorError
 from inspector.models.conversion import from_snapshot
 from inspector.recording.recorded_source import with_calls
+from inspector.stores.agent_server import AgentServer
+from inspector.stores.checkpointer import CheckpointerSource
 from inspector.stores.source import existing_history
 from inspector.stores.sql_store import SqlStore, open_store
 from inspector.threads.backend import Backend
@@ -29,7 +33,30 @@ def with_call_records(request, tmp_path):
     return saver, with_calls(store)
 
 
-KINDS = [on_sqlite, on_postgres, with_call_records]
+def in_memory(request, tmp_path):
+    saver = InMemorySaver()
+    return saver, CheckpointerSource(saver)
+
+
+def through_the_saver(request, tmp_path):
+    saver, _ = on_sqlite(request, tmp_path)
+    return saver, CheckpointerSource(saver)
+
+
+def on_a_server(request, tmp_path):
+    url = request.getfixturevalue("empty_agent_server")
+    return RemoteGraph("plain", url=url, api_key="right-key"), AgentServer(url)
+
+
+KINDS = [
+    on_sqlite,
+    on_postgres,
+    with_call_records,
+    in_memory,
+    through_the_saver,
+    pytest.param(on_a_server, marks=pytest.mark.slow),
+]
+A, B = (f"00000000-0000-4000-8000-00000000000{digit}" for digit in "ab")  # a server takes only UUIDs
 
 
 def answer(state):
@@ -42,6 +69,8 @@ def answer(state):
 def both(request, tmp_path):
     """A graph, and a source that reads what the graph saves."""
     saver, source = request.param(request, tmp_path)
+    if isinstance(saver, RemoteGraph):
+        return saver, source
     return StateGraph(MessagesState).add_node(answer).add_edge(START, "answer").compile(saver), source
 
 
@@ -52,34 +81,35 @@ def say(graph, thread_id, text="Hi", **place):
 
 def test_threads_come_oldest_first_and_a_wrong_id_names_them(both):
     graph, source = both
-    assert (source.threads(), source.history("b").checkpoints) == ([], ())
-    for thread_id in ("b", "a", "b"):
+    assert (source.threads(), source.history(B).checkpoints) == ([], ())
+    for thread_id in (B, A, B):
         say(graph, thread_id)
-    assert [(t.thread_id, t.checkpoint_count) for t in source.threads()] == [("b", 6), ("a", 3)]
-    with pytest.raises(InspectorError, match=r"no thread 'c'. Its threads: 'a', 'b'"):
+    assert [(t.thread_id, t.checkpoint_count) for t in source.threads()] in ([(B, 6), (A, 3)], [(B, None), (A, None)])
+    with pytest.raises(InspectorError, match=f"no thread 'c'. Its threads: '{A}', '{B}'"):
         existing_history(source, "c")
 
 
 def test_a_history_equals_get_state_history_after_each_change(both):
     graph, source = both
-    config = say(graph, "t")
-    first = source.history("t").latest
-    say(graph, "t")
+    config = say(graph, A)
+    first = source.history(A).latest
+    say(graph, A)
     graph.update_state(config, {"messages": [RemoveMessage(id=first.messages[0].id)]})
-    say(graph, "t", "A fork", checkpoint_id=first.id)
-    expected = [from_snapshot(snapshot) for snapshot in graph.get_state_history(config)]
-    assert list(source.history("t").checkpoints) == expected[::-1]
+    say(graph, A, "A fork", checkpoint_id=first.id)
+    expected = [from_snapshot(snapshot) for snapshot in graph.get_state_history(config, limit=100)]
+    assert list(source.history(A).checkpoints) == expected[::-1]
+    assert len(expected) == 10
 
 
 def test_only_the_stamp_of_a_changed_thread_changes(both):
     graph, source = both
-    say(graph, "a"), say(graph, "b")
-    before = dict(source.stamps())
-    assert source.stamps() == before
-    with pytest.raises(ValueError, match="on purpose"):
-        say(graph, "a", "fail")
-    assert [source.stamps()[key] == before[key] for key in "ab"] == [False, True]
-    assert "on purpose" in source.history("a").errors(source.history("a").latest)[0]
+    say(graph, A), say(graph, B)
+    before, history = dict(source.stamps()), source.history(A)
+    assert (source.stamps(), source.history(A)) == (before, history)
+    with pytest.raises(Exception, match="on purpose"):
+        say(graph, A, "fail")
+    assert [source.stamps()[key] == before[key] for key in (A, B)] == [False, True]
+    assert "on purpose" in source.history(A).errors(source.history(A).latest)[0]
 
 
 def test_open_threads_are_bounded_in_bytes(tmp_path):

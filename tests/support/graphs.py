@@ -3,7 +3,7 @@
 import sqlite3
 from typing import Any
 
-from langchain_core.language_models import BaseChatModel
+from langchain_core.language_models import BaseChatModel, FakeListChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langgraph.checkpoint.sqlite import SqliteSaver
@@ -74,3 +74,13 @@ class Outside:
     @property
     def history(self):
         return with_calls(open_store(self.store), self.calls).history("1")
+
+
+def chat_graph(saver, keep=1000):
+    """Answers "Noted." to the last `keep` messages."""
+    model = FakeListChatModel(responses=["Noted."])
+
+    def answer(state):
+        return {"messages": [model.invoke(state["messages"][-keep:])]}
+
+    return StateGraph(MessagesState).add_node(answer).add_edge(START, "answer").compile(saver)

@@ -247,6 +247,30 @@ def _pump(read, target):
             target.sendall(data)
 
 
+@contextmanager
+def langgraph_dev(folder):
+    """A real Agent Server on the project in `served/`. It takes the key `right-key`."""
+    shutil.copytree(Path(__file__).with_name("served"), folder, dirs_exist_ok=True)
+    port = free_port()
+    quiet = {"LANGSMITH_TRACING": "false", "LANGGRAPH_CLI_NO_ANALYTICS": "1", "LANGGRAPH_NO_VERSION_CHECK": "true"}
+    environment = {**os.environ, **quiet, "CALLS_FILE": str(folder / "calls.sqlite")}
+    command = [Path(sys.executable).with_name("langgraph"), "dev", "--no-browser", "--no-reload", "--port", str(port)]
+    with (
+        (folder / "log").open("w") as log,
+        subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log) as process,
+    ):
+        try:
+            while process.poll() is None:
+                with suppress(OSError):
+                    urllib.request.urlopen(f"http://127.0.0.1:{port}/ok", timeout=1).close()
+                    break
+                time.sleep(0.2)
+            assert process.poll() is None, (folder / "log").read_text()
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            process.kill()
+
+
 class App:
     """The app in a process of its own. Without arguments it is started as the README starts it."""
 

@@ -7,7 +7,7 @@ from inspector.core.doctor import inputs, removals, storage, summaries, tool_cal
 from inspector.core.doctor.rule import Rule, Severity, Sighting, Subject
 from inspector.core.history import History
 from inspector.core.truncation import Count
-from inspector.core.words import counted
+from inspector.core.words import counted, shortened
 
 RULES: list[Rule] = [
     value
@@ -16,6 +16,7 @@ RULES: list[Rule] = [
     if isinstance(value, Rule)
 ]
 CALL_CHECKS = [rule.code for rule in RULES if rule.needs_calls]
+STORAGE_CHECKS = [rule.code for rule in RULES if rule.needs_storage]
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +30,9 @@ class Finding:
     message: str
     fix: str
 
+    def __repr__(self) -> str:
+        return f"Finding({self.severity} {self.code}: {shortened(self.message, 80)!r})"
+
 
 @dataclass(frozen=True, slots=True)
 class Diagnosis:
@@ -40,10 +44,14 @@ class Diagnosis:
     unreadable_checkpoints: int
     threads_without_calls: int
     unplaced_calls: int
+    threads_without_storage: int
 
     @property
     def skipped_checks(self) -> list[str]:
-        return CALL_CHECKS if self.threads_without_calls else []
+        return [
+            *(CALL_CHECKS if self.threads_without_calls else ()),
+            *(STORAGE_CHECKS if self.threads_without_storage else ()),
+        ]
 
     @property
     def coverage(self) -> str:
@@ -51,7 +59,9 @@ class Diagnosis:
         text = f"Checked {counted(self.threads, 'thread')}: {counted(self.checkpoints, 'checkpoint')}, {unreadable}."
         if self.threads_without_calls:
             without = counted(self.threads_without_calls, "thread")
-            text += f" Skipped in {without} with no call records: {', '.join(self.skipped_checks)}."
+            text += f" Skipped in {without} with no call records: {', '.join(CALL_CHECKS)}."
+        if self.threads_without_storage:
+            text += f" The server's API cannot support: {', '.join(STORAGE_CHECKS)}."
         if self.unplaced_calls:
             text += f" Not checked: {counted(self.unplaced_calls, 'recorded call')} with no matching step."
         return text
@@ -60,7 +70,8 @@ class Diagnosis:
 def diagnose(history: History, count: Count) -> Diagnosis:
     """Each cause is reported once, where it first shows. Oldest first."""
     subject = Subject(history, count)
-    seen = [(rule, sighting) for rule in RULES for sighting in rule.check(subject)]
+    rules = [rule for rule in RULES if history.shows_storage or not rule.needs_storage]
+    seen = [(rule, sighting) for rule in rules for sighting in rule.check(subject)]
     first: dict[tuple[Rule, str], Sighting] = {}
     for rule, sighting in sorted(seen, key=lambda pair: pair[1].checkpoint.id):
         first.setdefault((rule, sighting.cause), sighting)
@@ -76,6 +87,7 @@ def diagnose(history: History, count: Count) -> Diagnosis:
         unreadable_checkpoints=sum(bool(row.problem) for row in history.checkpoints),
         threads_without_calls=int(is_stored and len(history.calls) == len(history.unplaced_calls)),
         unplaced_calls=len(history.unplaced_calls),
+        threads_without_storage=int(not history.shows_storage),
     )
 
 
@@ -87,4 +99,5 @@ def combined(parts: Sequence[Diagnosis]) -> Diagnosis:
         sum(part.unreadable_checkpoints for part in parts),
         sum(part.threads_without_calls for part in parts),
         sum(part.unplaced_calls for part in parts),
+        sum(part.threads_without_storage for part in parts),
     )

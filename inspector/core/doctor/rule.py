@@ -74,7 +74,10 @@ class Rule:
     fix: str
     check: Check
     needs_calls: bool
+    needs_storage: bool
 
 
-def rule(code: str, severity: Severity, fix: str, *, needs_calls: bool = False) -> Callable[[Check], Rule]:
-    return lambda check: Rule(code, severity, fix, check, needs_calls)
+def rule(
+    code: str, severity: Severity, fix: str, *, needs_calls: bool = False, needs_storage: bool = False
+) -> Callable[[Check], Rule]:
+    return lambda check: Rule(code, severity, fix, check, needs_calls, needs_storage)

@@ -16,6 +16,7 @@ PAYLOAD_COPIES = 5
     "unreadable-checkpoints",
     "error",
     "Restore a damaged store from a backup. Encrypted and pickled rows are never opened, so check a plain copy.",
+    needs_storage=True,
 )
 def unreadable_checkpoints(subject: Subject) -> Iterator[Sighting]:
     rows = subject.history.checkpoints
@@ -69,7 +70,12 @@ def node_error(subject: Subject) -> Iterator[Sighting]:
             yield Sighting(row, f"{node} raised {shortened(redact(error), 300)}", f"{node} {error.partition('(')[0]}")
 
 
-@rule("repeated-payload", "warning", "Keep it in a store or pass it with context=, and put a reference in state.")
+@rule(
+    "repeated-payload",
+    "warning",
+    "Keep it in a store or pass it with context=, and put a reference in state.",
+    needs_storage=True,
+)
 def repeated_payload(subject: Subject) -> Iterator[Sighting]:
     history = subject.history
     sharing: dict[str, dict[str, list[Checkpoint]]] = {}  # by checkpoint and field: the rows that have that value

@@ -15,6 +15,7 @@ from inspector.core.records import Call, Checkpoint, Message
 from inspector.core.stored_vs_sent import Status, StoredVsSent
 from inspector.core.summaries import is_summarizer
 from inspector.core.truncation import truncation_notice
+from inspector.core.words import counted
 from inspector.models.profiles import context_size
 from inspector.render.viewer.message_table import MessageTable
 from inspector.render.viewer.subject import Subject
@@ -83,7 +84,7 @@ def _input_record(
     return {
         "rows": stretch_records(table, stretches, step.id),
         "tally": tally(stretches),
-        "messages": len(call.input),
+        "messages": _composition(stretches),
         "tokens": size.total,
         "parts": list(size.parts.values()),
         "largest": [table.index(message, step.id) for message in size.largest],
@@ -91,6 +92,13 @@ def _input_record(
         "gap": reason if reason.get("text") else {"text": f"not sent by the {call.node or 'graph'} node"},
         "summary": compared.summary,
     }
+
+
+def _composition(stretches: Sequence[Stretch]) -> str:
+    """Such as `5 stored + 1 added`."""
+    sent = [(stretch, len(stretch.sent)) for stretch in stretches if stretch.sent and stretch.sent[0].role != "schemas"]
+    stored, total = sum(size for stretch, size in sent if stretch.stored), sum(size for _, size in sent)
+    return f"{stored:,} stored + {total - stored:,} added" if 0 < stored < total else counted(total, "message")
 
 
 def tally(stretches: Sequence[Stretch]) -> dict[str, int]:

@@ -11,6 +11,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from inspector.core.doctor import Diagnosis
 from inspector.core.errors import InspectorError
+from inspector.recording.opening import open_source, open_sql
 from inspector.recording.recorded_source import RecordedSource, with_calls
 from inspector.stores.sql_store import open_store
 from inspector.stores.sqlite import is_wal_database
@@ -46,7 +47,7 @@ def current_store(visitor: Visitor) -> Opened | None:
     st.session_state["arrived"] = True
     if owner not in _opened and launch.store:
         with explained():  # the form below still offers another store
-            _keep(visitor, Opened(with_calls(open_store(launch.store), launch.calls)))
+            _keep(visitor, Opened(open_source(launch.store, launch.calls, allow_code=True)))
     return _opened.get(owner)
 
 
@@ -90,7 +91,7 @@ def _by_name() -> Opened | None:
         st.markdown("**On this machine or a server**")
         path = st.text_input("Path of a SQLite file", placeholder="checkpoints.sqlite")
         url = st.text_input(
-            "or a Postgres URL",
+            "or a Postgres or Agent Server URL",
             type="password",
             placeholder="postgresql://user:password@host/database",
             autocomplete="off",
@@ -100,7 +101,7 @@ def _by_name() -> Opened | None:
             return None
     if bool(path.strip()) == bool(url.strip()):
         raise InspectorError("Give a path or a URL, not both and not neither.")
-    return Opened(with_calls(open_store(path.strip() or url), calls.strip()))
+    return Opened(open_source(path.strip() or url, calls.strip()))
 
 
 def _by_upload(visitor: Visitor) -> Opened | None:
@@ -124,9 +125,10 @@ def _by_upload(visitor: Visitor) -> Opened | None:
     folder = tempfile.TemporaryDirectory(prefix="state-inspector-", ignore_cleanup_errors=True)
     try:
         name, warning = _save(files, Path(folder.name, "store"))
-        store = open_store(str(Path(folder.name, "store")), name)
         calls_name, calls_warning = _save(calls, Path(folder.name, "calls")) if calls else ("", "")
-        source = with_calls(store, str(Path(folder.name, "calls")) if calls else None, calls_name)
+        source = open_sql(
+            str(Path(folder.name, "store")), str(Path(folder.name, "calls")) if calls else None, name, calls_name
+        )
     except InspectorError:
         folder.cleanup()
         raise

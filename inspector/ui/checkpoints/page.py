@@ -112,7 +112,9 @@ def _thread(opened: Opened, history: History, threads: list[ThreadCount]) -> Non
             diagnosis, is_whole = _diagnosis(opened, history, threads)
         tally = Counter(finding.severity for finding in diagnosis.findings)
         told = ", ".join(counted(tally[severity], severity) for severity in ("error", "warning"))
-        verdict.caption(f"**Doctor:** {told} in this {'store' if is_whole else 'thread'}. {diagnosis.coverage}")
+        verdict.caption(
+            f"**Doctor, on memory faults:** {told} in this {'store' if is_whole else 'thread'}. {diagnosis.coverage}"
+        )
         if not is_whole and st.button(f"Check all {len(threads):,} threads"):
             st.session_state["checks_all"] = opened.key
             st.rerun()

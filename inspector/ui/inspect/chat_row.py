@@ -15,6 +15,7 @@ from inspector.threads.conversation import Conversation
 from inspector.threads.operations import PlayWaiting
 from inspector.ui.inspect import actions
 from inspector.ui.inspect import state as states
+from inspector.ui.inspect.own_graph import interrupt_dialog
 from inspector.ui.inspect.settings import setting_widget
 from inspector.ui.inspect.state import InspectState, Notice
 from inspector.ui.shared import jobs
@@ -27,8 +28,9 @@ def chat_row(conversation: Conversation, history: History, state: InspectState, 
         notice(f"To continue this thread, start the app with {conversation.missing_code}.", "info")
         return
     step = states.shown(state, history) if history.checkpoints else None
-    while step and (caller := history.caller(step)):  # a subgraph's step stands for the step that ran it
-        step, state = caller, replace(state, selected=caller.id)
+    if step and step.namespace:  # a subgraph's step stands for the step that ran it
+        step = history.top(step)
+        state = replace(state, selected=step.id)
     end = states.end_of_turn(state, history) if step else None
     suggested = ""
     with st.container(key="ask", horizontal=True, vertical_alignment="center"):
@@ -58,21 +60,33 @@ def chat_row(conversation: Conversation, history: History, state: InspectState, 
 
 
 def _unfinished(conversation: Conversation, history: History, state: InspectState, end: Checkpoint) -> None:
-    is_paused = bool(history.interrupts(end))
-    value = (
-        st.text_input("Resume with", placeholder="Resume with…", label_visibility="collapsed") if is_paused else None
-    )
+    if history.interrupts(end) and _paused(conversation, history, state, end):
+        return
     label = "Retry" if failure(history, end) else "Resume"
     called = next((call.model for call in reversed(history.calls_at(end))), STAND_IN)
     if conversation.strategy and called != STAND_IN and not conversation.model.is_real:
         label = f"{label} with the stand-in"
         st.caption(f"This call went to {literal(called)}. To use it, choose it under Model again.", width=230)
     if st.button(label, type="primary", help=f"Runs {literal(', '.join(dict.fromkeys(end.next)))}"):
-        actions.apply(conversation, "Resuming", states.retry(state, history, value))
+        actions.apply(conversation, "Resuming", states.retry(state, history))
     if open_question(end):
         for words, reword in (("Reword the question", True), ("Drop it", False)):
             if st.button(words):
                 actions.apply(conversation, "Removing", states.drop_question(state, history, reword=reword))
+
+
+def _paused(conversation: Conversation, history: History, state: InspectState, end: Checkpoint) -> bool:
+    """Offers to answer the interrupts. False if Retry should be offered as well."""
+    if failure(history, end):  # LangGraph keeps the answer that failed, and would use it again on this branch
+        if st.button("Answer again", type="primary"):
+            actions.apply(conversation, "Resuming", states.run_again(replace(state, selected=end.id), history))
+        return False
+    pending = conversation.pending_interrupts(end)
+    if pending and st.button(f"Answer {counted(len(pending), 'interrupt')}…", type="primary"):
+        interrupt_dialog(
+            pending, lambda answers: actions.apply(conversation, "Resuming", states.retry(state, history, answers))
+        )
+    return bool(pending)
 
 
 def _ways_to_continue(

@@ -28,6 +28,7 @@ from inspector.ui.inspect.chat_row import chat_row
 from inspector.ui.inspect.dialogs import edit_dialog, remove_dialog
 from inspector.ui.inspect.erasing import gone_dialog
 from inspector.ui.inspect.opening import open_own_graph, open_scenario
+from inspector.ui.inspect.own_graph import store_table, typed_context
 from inspector.ui.inspect.state import InspectState
 from inspector.ui.inspect.toolbar import shared_banner, toolbar
 from inspector.ui.shared import thread_tools
@@ -47,7 +48,9 @@ def inspect_page(visitor: Visitor) -> None:
     if hosting.launch.store and not st.query_params and not st.session_state.get("arrived"):
         st.session_state["arrived"] = True
         st.switch_page(CHECKPOINTS)
-    conversation = Conversation(visitor.workspace, _current_thread(visitor.workspace), current_model())
+    conversation = Conversation(
+        visitor.workspace, _current_thread(visitor.workspace), current_model(), context=typed_context()
+    )
     is_mine = bool(visitor.workspace.find(conversation.thread.id))
     if is_mine:
         toolbar(visitor, conversation)
@@ -174,7 +177,14 @@ def _viewer(conversation: Conversation, history: History, state: InspectState, *
 def _tools(conversation: Conversation, history: History, selected: Checkpoint) -> None:
     thread, clicked = conversation.thread, ""
     with st.container(key="details"):
-        names = ["Fact tracer", "Show the code", "Lifelines", "Graph", "Doctor", "Bytes"]
+        names = [
+            "Fact tracer",
+            "Store" if conversation.user_graph else "Show the code",
+            "Lifelines",
+            "Graph",
+            "Doctor",
+            "Bytes",
+        ]
         tabs = dict(zip(names, st.tabs(names, key="tools", on_change="rerun"), strict=True))
     name = next(name for name, tab in tabs.items() if tab.open)
     with tabs[name]:
@@ -182,6 +192,8 @@ def _tools(conversation: Conversation, history: History, selected: Checkpoint) -
             thread_tools.fact_tracer(history, selected, thread.scenario.questions)
         elif name == "Show the code" and conversation.strategy:
             thread_tools.show_code(thread, history, selected)
+        elif name == "Store" and (graph := conversation.user_graph):
+            store_table(graph)
         elif name == "Lifelines":
             clicked = thread_tools.lifelines(history, selected)
         elif name == "Graph" and (edges := conversation.edges()):

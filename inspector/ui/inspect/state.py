@@ -112,7 +112,7 @@ def retry(state: InspectState, history: History, value: object = None) -> Outcom
 
 def run_again(state: InspectState, history: History) -> Outcome:
     """Runs the nodes after the step on screen once more, on a new branch."""
-    return _start(state, history, Resume(shown(state, history)))
+    return _start(state, history, Resume(shown(state, history), forks=True))
 
 
 def drop_question(state: InspectState, history: History, *, reword: bool) -> Outcome:

@@ -9,6 +9,7 @@ from inspector.threads.conversation import Conversation
 from inspector.ui.inspect import actions
 from inspector.ui.inspect.erasing import delete_dialog
 from inspector.ui.inspect.opening import confirm_dialog, open_scenario, switch_strategy
+from inspector.ui.inspect.own_graph import context_menu
 from inspector.ui.inspect.settings import settings_menu
 from inspector.ui.inspect.threads_menu import threads_menu
 from inspector.ui.shared.notices import explained, notice
@@ -40,6 +41,11 @@ def toolbar(visitor: Visitor, conversation: Conversation) -> None:
             if (menu := st.popover("Settings", key="settings_menu", on_change="rerun")).open:
                 with menu:
                     settings_menu(conversation)
+        if (graph := conversation.user_graph) and (
+            menu := st.popover("Context", key="context_menu", on_change="rerun")
+        ).open:
+            with menu:
+                context_menu(graph)
         if (menu := st.popover("Threads", key="threads_menu", on_change="rerun")).open:
             with menu, explained():
                 threads_menu(conversation, strategy, can_share=visitor.is_shared)

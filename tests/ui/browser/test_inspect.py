@@ -336,3 +336,43 @@ def test_erasing_searches_every_version_of_an_edited_message(start, visit, tmp_p
     tab.press("Erase")
     tab.see("“My card PIN is WKV7731.” is not in the bytes")
     assert b"WKV7731" not in b"".join(file.read_bytes() for file in tmp_path.iterdir())
+
+
+def test_a_projects_context_store_and_interrupts(start, visit, server, tmp_path):
+    projects = ROOT / "tests" / "support" / "projects"
+    tab = visit(
+        start("--graph", projects / "helper/langgraph.json:memory", "--context", f'{{"base_url": "{server.url}"}}').url
+    )
+    tab.press("Context")
+    tab.see("openai/test-model")
+    tab.fill("Runtime context, as JSON", '{"user_id": "ana"}', "Escape")
+    server.script = [500]
+    tab.ask("I like tea.")
+    tab.press("Retry")
+    expect(tab.page.locator(".reply")).to_contain_text("Reply number 2.")
+    tab.press("Store", "tab")
+    tab.see("notes / ana")
+
+    tab = visit(start("--graph", projects / "pausing.py:two", database=tmp_path / "two.sqlite").url)
+    tab.ask("Go")
+    for form in ("Text", "JSON"):
+        tab.press("Answer 2 interrupts")
+        tab.see("Send and resume")
+        tab.settle()
+        dialog = tab.page.get_by_role("dialog")
+        dialog.get_by_role("textbox").nth(0).fill("red")
+        dialog.get_by_role("textbox").nth(1).fill('{"size": 3}')
+        dialog.get_by_text(form, exact=True).nth(1).click()
+        tab.press("Send and resume")
+        if form == "Text":
+            tab.see("string indices")
+            tab.press("Answer again")
+    tab.holds("Stored in state", "Size: 3")
+
+    tab = visit(start("--graph", projects / "pausing.py:reviewed", database=tmp_path / "reviewed.sqlite").url)
+    tab.ask("Add 1 and 2.")
+    tab.press("Answer 1 interrupt")
+    tab.click("Edit")
+    tab.fill("Arguments, as JSON", '{"a": 5, "b": 6}')
+    tab.press("Send and resume")
+    expect(tab.page.locator(".reply")).to_contain_text("11")

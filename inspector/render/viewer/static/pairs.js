@@ -40,7 +40,7 @@ function isShown(view, row) {
 
 // What is pointed at, the first prompts, and the newest errors stay in sight.
 function pinner(view, rows) {
-  const errors = rows.filter((row) => view.thread.messages[row.stored ?? row.sent].failure).slice(-2)
+  const errors = rows.filter((row) => view.thread.messages[row.stored ?? row.sent].failure).slice(-3)
   const pointed = rows.filter((row) => view.pointerAt(row.stored ?? row.sent)).slice(0, 4)
   return (row, i) => errors.includes(row) || pointed.includes(row) || (i < 3 && row.stored == null && row.fate !== "unmatched")
 }
@@ -94,7 +94,7 @@ function gapWords(view, { fate, indexes, hasCode }) {
   if (fate === "pasted") return el("span", name, " pasted into a prompt that the node wrote")
   if (fate === "unknown") return el("span", name, ": the input does not settle whether it was sent")
   const { text, line } = view.call.gap
-  return [el("span", name, ` ${text}`), hasCode && line && el("code", line)]
+  return [el("span", name, ` ${text}`), hasCode && line && el("code", { title: "earlier is the history before the current question" }, line)]
 }
 
 function foldLine(view, rows) {
@@ -128,12 +128,12 @@ function storedHead(view) {
   const { step, call } = view
   const tally = Object.entries((call ?? step).tally ?? {}).map(([status, count]) => statusMark(status, `${figure(count)} ${STATUS[status][1]}`))
   const largest = (call?.largest ?? []).filter((index) => view.thread.messages[index].tokens >= 100)
-  const named = (message) => `${message.number ? `#${message.number}` : message.role} ${figure(message.tokens)}`
+  const named = (message) => `${message.number ? `#${message.number} ` : ""}${(message.name ?? message.role).slice(0, 14)} (${figure(message.tokens)})`
   return el(
     "",
-    el("header", el("h3", "Stored in state"), el("span.figure", step.count == null ? "unknown" : counted(step.count, "message"))),
+    el("header", el("h3", "Stored in state"), el("span.figure", step.count == null ? "unknown" : `${counted(step.count, "message")}${call?.tally.new ? " after this step" : ""}`)),
     el(".sub", tally, step.rebuilt && el("span.chip", { title: "DeltaChannel stores changes, not values. They were replayed with the usual reducer." }, `rebuilt from writes: ${step.rebuilt.join(", ")}`)),
-    largest.length > 0 && el(".sub", "Largest sent, in tokens:", largest.map((index) => link(named(view.thread.messages[index]), () => view.goToMessage(index)))),
+    largest.length > 0 && el(".sub", "Most tokens:", largest.map((index) => link(named(view.thread.messages[index]), () => view.goToMessage(index)))),
   )
 }
 
@@ -144,7 +144,7 @@ function sentHead(view) {
     el("button.tab", { onclick: () => view.select(step.id, i), "aria-pressed": String(other === call), "data-key": `call ${i}` }, `${i + 1}. ${other.title}${other.error ? " ✕" : ""}`)
   return el(
     "",
-    el("header", el("h3", call?.isPreview ? "Would be sent" : "Sent to the model"), call && el("span.figure", `${counted(call.messages, "message")} · `, el("abbr", { title: about }, `≈ ${counted(call.tokens, "token")}`))),
+    el("header", el("h3", call?.isPreview ? "Would be sent" : "Sent to the model"), call && el("span.figure", `${call.messages} · `, el("abbr", { title: about }, `≈ ${counted(call.tokens, "token")}`))),
     step.calls?.length > 1 && el(".sub", "Calls at this step:", step.calls.map(tab)),
     call && partsBar(view.thread, call),
   )

@@ -1,0 +1,1 @@
+"""The public Python surface. `inspector/__init__.py` names it."""

@@ -1,0 +1,118 @@
+"""Pure functions over lists of messages. They take LangChain messages or role/content dicts, with or without ids."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from langchain_core.messages import BaseMessage
+
+from inspector.core import changes
+from inspector.core.errors import InspectorError
+from inspector.core.messages import as_message, with_ids
+from inspector.core.records import Call, Checkpoint, Message
+from inspector.core.scenario import Scenario
+from inspector.core.settings import Settings
+from inspector.core.stored_vs_sent import Status, compare_with_state
+from inspector.models.conversion import to_record
+
+
+class _Lists:
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{len(each)} {name}' for name, each in vars(self).items())})"
+
+
+@dataclass(frozen=True, repr=False)
+class Sorted(_Lists):
+    """The stored messages by what became of them, and the sent ones that were not stored."""
+
+    sent: list[Message]
+    withheld: list[Message]
+    changed: list[Message]
+    unknown: list[Message]  # a prompt has a part of it
+    added: list[Message]
+
+
+@dataclass(frozen=True, repr=False)
+class Diff(_Lists):
+    """What differs between two lists. An edited message is given as it is afterwards."""
+
+    added: list[Message]
+    removed: list[Message]
+    edited: list[Message]
+
+
+def select(strategy: str, messages: Iterable[Any], **settings: int) -> list[Message]:
+    """What a strategy sends. The last human message starts the current turn.
+
+    A leading system message is the system prompt, so it is always sent. A strategy that changes the state does so
+    first, on the earlier messages. The stand-in writes any summary, so no model is called.
+
+    >>> chat = [("user", "I am allergic to sesame."), ("assistant", "Noted."), ("user", "What can I eat?")]
+    >>> inspector.select("trim", chat, budget=10)
+    [Message(human: 'What can I eat?')]
+    """
+    from inspector.graphs.preview import selected
+    from inspector.scenarios.scenario_file import DEFAULT_SUMMARY_RULES
+    from inspector.strategies.catalog import declared_settings, strategy_named
+
+    known = [setting.name for setting in declared_settings()]
+    for name, value in settings.items():
+        if name not in known or not isinstance(value, int) or value < 0:
+            raise InspectorError(f"{name}={value!r} is not a setting. Give one of {', '.join(known)} a whole number.")
+    given = with_ids(_records(messages))
+    system = given[:1] if given and given[0].role == "system" else ()
+    chosen = Settings(strategy_named(strategy).name, summary_rules=DEFAULT_SUMMARY_RULES).changed(**settings)
+    return [*system, *selected(Scenario(given[len(system) :]), chosen)]
+
+
+def stored_vs_sent(stored: Iterable[Any], sent: Iterable[Any]) -> Sorted:
+    """Which stored messages an input has, also when they are pasted into a prompt.
+
+    >>> inspector.stored_vs_sent([("user", "Hi"), ("assistant", "Hello")], [("system", "Be brief."), ("user", "Hi")])
+    Sorted(1 sent, 1 withheld, 0 changed, 0 unknown, 1 added)
+    """
+    given = _records(sent)
+    compared = compare_with_state(Checkpoint("", messages=with_ids(_records(stored))), Call("", "", "", given))
+    added = [message for message, twin in zip(with_ids(given), compared.stored, strict=True) if twin is None]
+    fates = (Status.SENT, Status.WITHHELD, Status.CHANGED, Status.UNKNOWN)
+    reached, withheld, changed, unknown = (compared.with_fate(fate) for fate in fates)
+    return Sorted(reached, withheld, changed, unknown, added)
+
+
+def diff_messages(before: Iterable[Any], after: Iterable[Any]) -> Diff:
+    """Messages are matched by id. Those without one are matched by content, so their edit is a removal and an addition.
+
+    >>> inspector.diff_messages([("user", "Hi"), ("assistant", "Hello")], [("assistant", "Hello")]).removed
+    [Message(human: 'Hi')]
+    """
+    old, new = _records(before), _records(after)
+    change = changes.diff_messages(with_ids(_borrowing_ids(old, new)), with_ids(_borrowing_ids(new, old)))
+    edited = [now for was, now in change.edited if was.content != now.content]
+    return Diff(list(change.added), list(change.removed), edited)
+
+
+def _records(messages: Iterable[Any]) -> tuple[Message, ...]:
+    if isinstance(messages, str | dict):
+        raise InspectorError('Give a list of messages, such as state["messages"].')
+    records = []
+    for number, each in enumerate(messages, 1):
+        record = (
+            to_record(each)
+            if isinstance(each, BaseMessage)
+            else as_message(list(each) if isinstance(each, tuple) else each)
+        )
+        if record is None:
+            raise InspectorError(f'Item {number} is not a message. Write it like {{"role": "user", "content": "Hi"}}.')
+        records.append(record)
+    return tuple(records)
+
+
+def _borrowing_ids(messages: tuple[Message, ...], others: tuple[Message, ...]) -> tuple[Message, ...]:
+    """A message without an id takes that of an equal message in the other list."""
+    own_ids = {message.id for message in messages}
+    free = defaultdict(list)
+    for other in reversed(others):
+        if other.id and other.id not in own_ids:
+            free[other.content].append(other.id)
+    return tuple(replace(m, id=free[m.content].pop()) if not m.id and free[m.content] else m for m in messages)

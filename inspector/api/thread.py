@@ -1,0 +1,202 @@
+"""One thread, for a notebook or a test."""
+
+import html
+import os
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from inspector.api.views import CallView, CheckpointView, TraceView
+from inspector.core.doctor import Finding, diagnose
+from inspector.core.errors import InspectorError
+from inspector.core.facts import earlier_than, pin, trace
+from inspector.core.history import History
+from inspector.core.input_parts import breakdowns
+from inspector.core.messages import with_ids
+from inspector.core.records import Call
+from inspector.core.stored_vs_sent import Status, compare_call
+from inspector.core.summaries import is_summarizer, last_answer
+from inspector.core.timeline import starts_turn
+from inspector.core.truncation import truncation_notice
+from inspector.core.words import counted
+from inspector.models import tokens
+from inspector.paths import user_path
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+NOT_RECORDED = 'no model call was recorded; put inspector.Recorder() in config["callbacks"] before the graph runs'
+_FRAME = '<iframe title="Thread" sandbox="allow-scripts" style="width:100%;height:560px;border:0" srcdoc="{}"></iframe>'
+
+
+class Thread:
+    """A thread as it was when it was read. As a notebook cell's last value, it shows the viewer.
+
+    >>> thread = inspector.from_graph(graph, config)
+    >>> [call.input_tokens for call in thread.calls]
+    [13, 12]
+    """
+
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self.thread_id = history.thread_id
+
+    def __repr__(self) -> str:
+        history = self._history
+        sizes = [counted(len(history.root), "checkpoint"), counted(len(history.calls), "call")]
+        sizes += [counted(len(history.latest.messages), "message")] if history.checkpoints else []
+        return f"Thread({self.thread_id!r}: {', '.join(sizes)})"
+
+    @cached_property
+    def checkpoints(self) -> list[CheckpointView]:
+        """Those of the main graph, oldest first, on every branch.
+
+        >>> [len(checkpoint.messages) for checkpoint in thread.checkpoints]
+        [0, 1, 2, 2, 3, 4]
+        """
+        history = self._history
+        return [
+            CheckpointView(
+                id=row.id,
+                parent_id=row.parent_id,
+                step=row.step,
+                source=row.source,
+                node=history.node(row),
+                messages=list(row.messages),
+                summary=row.summary.text if row.summary else None,
+                added=list(history.changes[row.id].added),
+                removed=list(history.changes[row.id].removed),
+            )
+            for row in history.root
+        ]
+
+    @cached_property
+    def calls(self) -> list[CallView]:
+        """The recorded model calls, oldest first.
+
+        >>> thread.calls[-1]
+        Call(answer: 1 message, 12 tokens, 2 withheld)
+        """
+        history, views = self._history, []
+        sizes = breakdowns(history, tokens.counter_for(history))
+        for call in history.calls:
+            row, compared, size = history.row_of(call), compare_call(history, call), sizes[call.id]
+            view = CallView(
+                id=call.id,
+                node=call.node,
+                step=row.step if row else None,
+                input=list(with_ids(call.input)),
+                input_tokens=size.message_tokens,
+                parts=size.parts,
+                withheld=compared.with_fate(Status.WITHHELD),
+                changed=compared.with_fate(Status.CHANGED),
+                unknown=compared.with_fate(Status.UNKNOWN),
+                output=call.output,
+                error=call.error or None,
+            )
+            views.append(view)
+        return views
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """What the doctor finds. Each has a code, a severity, a message and a fix.
+
+        >>> thread.findings
+        []
+        """
+        return list(diagnose(self._history, tokens.count).findings)
+
+    def trace(self, phrase: str, call: CallView | int | None = None) -> TraceView:
+        """Follows a phrase from the message that stated it to the last answer, or to `call`: a call or its index.
+
+        >>> thread.trace("sesame", call=0).status
+        'sent'
+        """
+        if not isinstance(phrase, str) or not phrase.strip():
+            raise InspectorError("Give a phrase to trace, as text.")
+        history, chosen = self._history, self._chosen(call)
+        if isinstance(chosen, str):
+            return TraceView(phrase, "unknown", chosen)
+        traced, view = (
+            trace(history, chosen, pin(phrase, earlier_than(history, chosen))),
+            self.calls[history.call_position[chosen.id]],
+        )
+        if traced.status != "lost" and (notice := truncation_notice(history, chosen, tokens.count)):
+            return TraceView(phrase, "unclear", notice, view.step, call=view)
+        return TraceView(
+            phrase, traced.status, traced.cause, traced.step.step if traced.step else None, traced.quote, view
+        )
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """One row for each checkpoint, with the last call that it shows.
+
+        >>> thread.to_pandas()["messages"].tolist()
+        [0, 1, 2, 2, 3, 4]
+        """
+        import pandas as pd
+
+        history, rows = self._history, []
+        for row, view in zip(history.root, self.checkpoints, strict=True):
+            call = next((self.calls[history.call_position[each.id]] for each in reversed(history.calls_at(row))), None)
+            sizes = (len(view.messages), len(view.added), len(view.removed))
+            sent = (len(call.input), len(call.withheld), call.input_tokens) if call else (None, None, None)
+            rows.append((view.step, view.source, view.node, *sizes, view.summary, *sent, view.id))
+        names = [
+            "step",
+            "source",
+            "node",
+            "messages",
+            "added",
+            "removed",
+            "summary",
+            "sent",
+            "withheld",
+            "input_tokens",
+            "id",
+        ]
+        return pd.DataFrame(rows, columns=names).astype(dict.fromkeys(["sent", "withheld", "input_tokens"], "Int64"))
+
+    def save_html(self, path: str | os.PathLike[str]) -> None:
+        """Writes the viewer as one file that opens offline. It holds the conversation's text.
+
+        >>> thread.save_html("thread.html")
+        """
+        try:
+            user_path(path).write_text(self._viewer(is_embedded=False), "utf-8")
+        except OSError as error:
+            raise InspectorError(f"{path} cannot be written: {error.strerror}.") from None
+
+    def _repr_html_(self) -> str:
+        # A frame of its own keeps the viewer's styles and keys apart from the notebook and from other viewers. It is
+        # wrapped because IPython warns about HTML that starts with a frame.
+        return f"<div>{_FRAME.format(html.escape(self._viewer(is_embedded=True)))}</div>"
+
+    def _viewer(self, *, is_embedded: bool) -> str:
+        from inspector.render.viewer.page import viewer_html
+        from inspector.render.viewer.subject import Subject
+        from inspector.strategies.catalog import reasons_for
+
+        return viewer_html(Subject(self._history, tokens.counter(), reasons_for), is_embedded=is_embedded)
+
+    def _chosen(self, call: CallView | int | None) -> Call | str:
+        """The call to check, or the reason why there is none."""
+        history = self._history
+        if not history.calls:
+            return NOT_RECORDED
+        if call is not None:
+            try:
+                return history.calls[call if isinstance(call, int) else history.call_position[call.id]]
+            except (IndexError, KeyError, AttributeError):
+                raise InspectorError(
+                    f"call must be one of this thread's {len(history.calls)} calls, or its index."
+                ) from None
+        if not history.checkpoints:
+            return next(
+                (each for each in reversed(history.calls) if not is_summarizer(history, each)), history.calls[-1]
+            )
+        answer = last_answer(history, history.latest)
+        row = history.row_of(answer) if answer else None
+        if not (answer and row):
+            return "no recorded call is an answer on this thread's latest branch"
+        if any(starts_turn(history, step) for step in history.ancestry(history.latest) if step.id > row.id):
+            return "no call of the last turn was recorded"
+        return answer

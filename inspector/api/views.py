@@ -1,0 +1,75 @@
+"""What a `Thread` hands out: its checkpoints, its calls and a traced phrase."""
+
+from dataclasses import dataclass, field
+
+from inspector.core.records import Message
+from inspector.core.words import counted
+
+
+@dataclass(frozen=True, repr=False)
+class CheckpointView:
+    """The state after one step, and what that step did to the messages.
+
+    >>> thread.checkpoints[-1]
+    Checkpoint(step 4, answer: 4 messages, +1)
+    """
+
+    id: str
+    parent_id: str | None
+    step: int
+    source: str
+    node: str | None
+    messages: list[Message]
+    summary: str | None
+    added: list[Message]
+    removed: list[Message]
+
+    def __repr__(self) -> str:
+        changes = "".join(f", {sign}{len(each)}" for sign, each in (("+", self.added), ("-", self.removed)) if each)
+        size = counted(len(self.messages), "message")
+        return f"Checkpoint(step {self.step}, {self.node or self.source}: {size}{changes})"
+
+
+@dataclass(frozen=True, repr=False)
+class CallView:
+    """One model call. `withheld`, `changed` and `unknown` are stored messages; those in none of them were sent.
+
+    >>> thread.calls[-1].withheld
+    [Message(human: 'I am allergic to sesame.'), Message(ai: 'Noted.')]
+    """
+
+    id: str
+    node: str
+    step: int | None
+    input: list[Message]
+    input_tokens: int
+    parts: dict[str, int]
+    withheld: list[Message]
+    changed: list[Message]
+    unknown: list[Message]
+    output: Message | None
+    error: str | None
+
+    def __repr__(self) -> str:
+        size = f"{counted(len(self.input), 'message')}, {counted(self.input_tokens, 'token')}"
+        return f"Call({self.node or 'model'}: {size}, {len(self.withheld)} withheld)"
+
+
+@dataclass(frozen=True, repr=False)
+class TraceView:
+    """Whether a phrase reached one call. `status` is sent, in_summary, unclear or lost; unknown with no call to check.
+
+    >>> thread.trace("sesame")
+    Trace('sesame': lost, trimmed, at step 4)
+    """
+
+    phrase: str
+    status: str
+    cause: str = ""
+    step: int | None = None  # where it was lost
+    quote: str = ""
+    call: CallView | None = field(default=None, compare=False)
+
+    def __repr__(self) -> str:
+        told = filter(None, [self.status, self.cause, "" if self.step is None else f"at step {self.step}"])
+        return f"Trace({self.phrase!r}: {', '.join(told)})"

@@ -1,0 +1,152 @@
+"""An Agent Server as a `HistorySource`. It sends only requests that read: thread search and thread history."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import count
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from langgraph_sdk import get_sync_client
+
+from inspector.core.cache import ByteCache
+from inspector.core.convert import to_checkpoint
+from inspector.core.errors import InspectorError
+from inspector.core.history import History
+from inspector.core.messages import as_messages
+from inspector.core.records import Checkpoint, Message, Write
+from inspector.core.secrets import mask_metadata, redact
+from inspector.core.words import shortened
+from inspector.stores.source import CACHE_BYTES, Progress, ThreadCount
+
+PAGE_SIZE = 100
+_KEY_NAMES = ("LANGGRAPH_API_KEY", "LANGSMITH_API_KEY", "LANGCHAIN_API_KEY")
+_SECONDS = 60
+
+Snapshot = dict[str, Any]
+
+
+class AgentServer:
+    """Its API gives each checkpoint's state and tasks, but not how they are stored."""
+
+    def __init__(self, url: str) -> None:
+        try:
+            parts = urlsplit(url)
+            is_plain = bool(parts.hostname) and parts.port != 0 and "@" not in parts.netloc and not parts.query
+        except ValueError:
+            is_plain = False
+        if not is_plain:
+            raise InspectorError(
+                f"Write the server's URL like http://127.0.0.1:2024, and put its key in {_KEY_NAMES[0]}."
+            )
+        self.label = url.rstrip("/")
+        self._key = next(filter(None, (os.environ.get(name, "").strip(" \n\"'") for name in _KEY_NAMES)), "")
+        self._read: ByteCache[str, tuple[str, History]] = ByteCache(CACHE_BYTES)
+        with self._explained():
+            self._client = get_sync_client(url=self.label, api_key=self._key or None, timeout=_SECONDS)
+            self._client.threads.search(limit=1, select=["thread_id"])[:1]
+
+    def threads(self) -> list[ThreadCount]:
+        return [ThreadCount(thread_id, None) for thread_id in self.stamps()]
+
+    def stamps(self) -> Mapping[str, object]:
+        stamps: dict[str, object] = {}
+        with self._explained():
+            for offset in count(0, PAGE_SIZE):
+                page = self._client.threads.search(
+                    limit=PAGE_SIZE,
+                    offset=offset,
+                    sort_by="created_at",
+                    sort_order="asc",
+                    select=["thread_id", "updated_at", "status"],
+                )
+                known = len(stamps)
+                stamps |= {thread["thread_id"]: (thread.get("updated_at"), thread.get("status")) for thread in page}
+                if len(stamps) - known < PAGE_SIZE:
+                    break
+        return stamps
+
+    def history(self, thread_id: str, progress: Progress | None = None) -> History:
+        with self._explained():
+            try:
+                stamp = json.dumps(self._client.threads.get_history(quote(thread_id, safe=""), limit=1))
+            except Exception as error:
+                if _status(error) in (404, 422):  # no such thread, or not even a UUID
+                    return History(thread_id, ())
+                raise
+            known, history = self._read.get(thread_id) or ("", None)
+            if history is None or known != stamp:
+                history = _history(thread_id, list(self._snapshots(thread_id, "")))
+                self._read.put(thread_id, (stamp, history), history.size)
+            return history
+
+    def _snapshots(self, thread_id: str, namespace: str) -> Iterator[Snapshot]:
+        """Page by page, each followed by the subgraphs that the server can find."""
+        options: dict[str, Any] = {"checkpoint": {"checkpoint_ns": namespace}} if namespace else {}
+        seen: set[str] = set()
+        while page := self._client.threads.get_history(quote(thread_id, safe=""), limit=PAGE_SIZE, **options):
+            new: list[Any] = [each for each in page if each["checkpoint"]["checkpoint_id"] not in seen]
+            for snapshot in new:
+                seen.add(snapshot["checkpoint"]["checkpoint_id"])
+                yield snapshot
+                for place in filter(None, (task.get("checkpoint") for task in snapshot["tasks"])):
+                    if len(place["checkpoint_ns"]) > len(namespace):
+                        yield from self._snapshots(thread_id, place["checkpoint_ns"])
+            if not new:
+                raise ValueError("it gave the same page of history twice")
+            # The API documents a checkpoint here, and `langgraph dev` wants a config around it.
+            options["before"] = {**page[-1]["checkpoint"], "configurable": page[-1]["checkpoint"]}
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # the SDK raises its HTTP library's errors as they are
+            kind = type(error).__name__
+            if _status(error) in (401, 403):
+                cause = "refused the key" if self._key else "needs a key"
+                raise InspectorError(f"{self.label} {cause}. Set the right one in {_KEY_NAMES[0]}.") from None
+            if "Connect" in kind or "Timeout" in kind:
+                raise InspectorError(f"{self.label} does not answer. Start the server, or check the URL.") from None
+            said = (
+                "the key is not plain text"
+                if "header" in str(error).lower()
+                else shortened(redact(str(error), [self._key]), 200)
+            )
+            raise InspectorError(f"{self.label} did not answer like an Agent Server ({kind}: {said}).") from None
+
+
+def _status(error: Exception) -> int:
+    return int(getattr(getattr(error, "response", None), "status_code", 0))
+
+
+def _history(thread_id: str, snapshots: list[Snapshot]) -> History:
+    by_id = {each["checkpoint"]["checkpoint_id"]: each for each in snapshots}
+    secrets = {secret for each in by_id.values() for secret in mask_metadata(each["metadata"])}
+    if secrets:
+        by_id = json.loads(redact(json.dumps(by_id, ensure_ascii=False), secrets))
+    rows: dict[str, Checkpoint] = {}
+    shared: dict[Message, Message] = {}
+    for key, snapshot in sorted(by_id.items()):
+        values = snapshot["values"] if isinstance(snapshot["values"], dict) else {"messages": snapshot["values"]}
+        for name, value in values.items():
+            if messages := as_messages(value):
+                values[name] = [shared.setdefault(message, message) for message in messages]
+        parent_id = (snapshot.get("parent_checkpoint") or {}).get("checkpoint_id")
+        blank = Checkpoint(
+            key, parent_id, snapshot["checkpoint"].get("checkpoint_ns", ""), metadata=snapshot["metadata"]
+        )
+        sends = frozenset(task["name"] for task in snapshot["tasks"] if "__pregel_push" in task.get("path", ()))
+        blank = replace(blank, time=snapshot.get("created_at") or "", next=tuple(snapshot["next"]), sends=sends)
+        rows[key] = to_checkpoint(blank, values, rows.get(parent_id or ""))
+    writes = tuple(write for key in rows for task in by_id[key]["tasks"] for write in _writes(key, task))
+    return History(thread_id, tuple(rows.values()), writes, secrets=frozenset(secrets), shows_storage=False)
+
+
+def _writes(checkpoint_id: str, task: Snapshot) -> list[Write]:
+    result = task["result"] if isinstance(task.get("result"), dict) else {}
+    signals = {"__error__": task.get("error"), "__interrupt__": task.get("interrupts")}
+    values = result | {channel: value for channel, value in signals.items() if value}
+    return [Write(checkpoint_id, task["id"], f"~__pregel_pull, {task['name']}", *item) for item in values.items()]

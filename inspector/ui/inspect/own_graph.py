@@ -1,0 +1,88 @@
+"""What Inspect adds for a user's own graph: its context, its Store, and answers to its interrupts."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import streamlit as st
+
+from inspector.core.errors import InspectorError
+from inspector.core.interrupts import Pending, ToolReview, decision, json_answer
+from inspector.core.messages import to_json
+from inspector.core.secrets import redact, secrets_in
+from inspector.graphs.user_graph import UserGraph, context_from
+from inspector.ui.shared.fragments import show_table
+from inspector.ui.shared.notices import explained, notice
+from inspector.ui.shared.widgets import saved_widget
+
+_MOST_ITEMS = 200
+
+
+def typed_context() -> dict[str, Any]:
+    """It stays in this tab's memory, since a context often holds keys."""
+    return dict(st.session_state.get("graph_context", {}))
+
+
+def context_menu(graph: UserGraph) -> None:
+    def save(text: object) -> None:
+        st.session_state["graph_context_text"] = text  # kept even if it is refused, so that it can be corrected
+        st.session_state["graph_context"] = context_from(str(text))
+
+    with st.container(key="saved_fields"):
+        saved = saved_widget("context", st.session_state.get("graph_context_text", ""), save)
+        st.text_area("Runtime context, as JSON", placeholder='{"user_id": "1"}', **saved)
+    try:
+        context = graph.runtime_context()
+    except InspectorError as error:
+        notice(str(error), "warning")
+        return
+    values = context if isinstance(context, dict) else dict(getattr(context, "__dict__", None) or asdict(context))
+    st.caption("The graph gets these values. They are not stored, and yours last until you reload.")
+    st.code(redact(to_json(values), secrets_in(values).values()), "json", wrap_lines=True)
+
+
+def store_table(graph: UserGraph) -> None:
+    try:
+        items = graph.store.search((), limit=_MOST_ITEMS)
+    except Exception as error:  # the user's own store can fail in any way
+        raise InspectorError(f"The graph's Store cannot be listed: {redact(str(error))}") from None
+    place = "The graph's own Store." if graph.graph.store else "This Store is in memory until the app stops."
+    st.caption(f"{place} It is shared by all threads. {'' if items else 'Nothing has been put there yet.'}")
+    if items:
+        rows = [[" / ".join(item.namespace), item.key, redact(to_json(item.value))] for item in items]
+        show_table("store_items", ["Namespace", "Key", "Value"], rows)
+
+
+@st.dialog("The graph is waiting for you", width="medium")
+def interrupt_dialog(pending: Sequence[Pending], resume: Callable[[dict[str, Any]], None]) -> None:
+    readers = {}
+    for each in pending:
+        with st.container(border=True):
+            readers[each.id] = _reviews(each) if each.reviews else _free_answer(each)
+    if st.button("Send and resume", type="primary"):
+        with explained():
+            resume({key: read() for key, read in readers.items()})
+
+
+def _free_answer(pending: Pending) -> Callable[[], Any]:
+    notice(pending.value if isinstance(pending.value, str) else to_json(pending.value), "info")
+    text = st.text_area("Your answer", key=f"answer.{pending.id}", height=68)
+    form = st.radio("Send it as", ["Text", "JSON"], horizontal=True, key=f"form.{pending.id}")
+    return lambda: json_answer(text) if form == "JSON" else text
+
+
+def _reviews(pending: Pending) -> Callable[[], Any]:
+    given = [(review, *_review(review, f"{pending.id}.{number}")) for number, review in enumerate(pending.reviews)]
+    return lambda: pending.answer([decision(*each) for each in given])
+
+
+def _review(review: ToolReview, key: str) -> tuple[str, str, str]:
+    arguments, message = json.dumps(review.arguments, indent=2, ensure_ascii=False, default=str), ""
+    notice(f"{review.name}({to_json(review.arguments)})\n{review.description}", "info")
+    kind = st.radio("Decision", review.allowed, format_func=str.capitalize, horizontal=True, key=f"decision.{key}")
+    if kind == "edit":
+        arguments = st.text_area("Arguments, as JSON", arguments, key=f"arguments.{key}")
+    elif kind != "approve":
+        message = st.text_input("What to tell the model", key=f"message.{key}")
+    return str(kind), arguments, message

@@ -1,0 +1,44 @@
+import re
+
+import pytest
+from langgraph_sdk import get_sync_client
+
+import inspector
+from tests.support.builders import cli, cli_json
+from tests.support.servers import free_port
+
+
+def test_a_served_graph_is_read_whole_with_its_subgraph_and_its_calls(empty_agent_server, agent_server, monkeypatch):
+    monkeypatch.setattr("inspector.stores.agent_server.PAGE_SIZE", 2)
+    url, folder = agent_server
+    client = get_sync_client(url=url)
+    ids = [client.threads.create()["thread_id"] for _ in range(3)]
+    for text in ("I am allergic to sesame.", "Two.", "Three."):
+        client.runs.wait(ids[0], "recorded", input={"messages": [["user", text]]})
+    logged = (folder / "log").stat().st_size
+    assert [each["thread_id"] for each in cli_json("threads", url)] == ids
+    thread = inspector.load_thread(url, ids[0], calls=folder / "calls.sqlite")
+    assert [checkpoint.step for checkpoint in thread.checkpoints] == list(range(-1, 8))
+    assert [(call.node, len(call.withheld)) for call in thread.calls] == [("reply", 0), ("reply", 2), ("reply", 4)]
+    assert thread.trace("sesame").status == "lost"
+    report = cli_json("doctor", url, "--calls", folder / "calls.sqlite")
+    assert (report["findings"], report["coverage"]["skipped_checks"]) == (
+        [],
+        ["unreadable-checkpoints", "repeated-payload"],
+    )
+    requests = re.findall(r"(GET|POST|PUT|PATCH|DELETE) /threads\S*/(\w+) 200", (folder / "log").read_text()[logged:])
+    assert set(requests) == {("POST", "search"), ("POST", "history")}
+
+
+@pytest.mark.parametrize(("key", "cause"), [("", "needs a key"), ("a-wrong-key", "refused the key")])
+def test_a_refused_key_is_named_but_not_shown(agent_server, monkeypatch, key, cause):
+    monkeypatch.setenv("LANGGRAPH_API_KEY", key)
+    said = cli("threads", agent_server[0], code=2).stderr
+    assert (cause in said, "a-wrong-key" in said) == (True, False)
+
+
+@pytest.mark.slow
+def test_a_server_that_is_down_or_is_something_else(server):
+    assert "does not answer" in cli("threads", f"http://127.0.0.1:{free_port()}", code=2).stderr
+    assert "did not answer like an Agent Server" in cli("threads", server.url, code=2).stderr
+    assert "secret" not in cli("threads", "http://me:secret@127.0.0.1:9", code=2).stderr

@@ -1,0 +1,1 @@
+"""Two graphs in the shape of the usual starter projects."""
