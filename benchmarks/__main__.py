@@ -16,6 +16,7 @@ ALL = {
     "records": processes.records,
     "threads": processes.threads,
     "compare": processes.compare,
+    "recall": processes.recall,
     "classroom": classroom.classroom,
 }
 

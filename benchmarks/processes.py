@@ -5,8 +5,10 @@ import shutil
 import sqlite3
 import tempfile
 from contextlib import closing
+from itertools import product
 from pathlib import Path
 
+import inspector
 from benchmarks.common import (
     THREAD,
     alternate,
@@ -21,6 +23,7 @@ from benchmarks.common import (
 from inspector import Recorder
 from inspector.stores.sql_store import open_store
 from inspector.threads.backend import Backend
+from tests.support.servers import ROOT
 
 
 def timeline(folder):
@@ -109,3 +112,20 @@ def compare(folder):
     replayed = run_python("-m", "inspector", "compare", path, "--replay", "--json")
     figures = f"{replayed.seconds:.0f} s, {replayed.stderr.count('Replaying')} lines of progress"
     report("replay, 700 messages, peak MB", figures, replayed.megabytes, at_most=1000)
+
+
+def recall(folder):
+    """The share of LoCoMo's evidence messages that are sent at 1,000 tokens. It needs the data set's files."""
+    files = sorted((ROOT.parent / "shared" / "real").glob("locomo-*.json"))
+    found = {"recall": [], "trim": []}
+    for data in (json.loads(file.read_bytes()) for file in files):
+        for question, (name, hits) in product(data["questions"], found.items()):
+            sent = inspector.select(
+                name, [*data["messages"], {"role": "user", "content": question["text"]}], budget=1000
+            )
+            hits += [any(need in message.text for message in sent[:-1]) for need in question["needs"]]
+    if not files:
+        print("skip recall: there are no locomo-*.json files in ../shared/real")
+        return
+    share, baseline = (100 * sum(hits) / len(hits) for hits in found.values())
+    report("recall, % of evidence sent", f"{len(found['recall'])} messages, trim {baseline:.0f}%", share, at_least=70)

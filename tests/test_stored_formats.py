@@ -88,3 +88,27 @@ def test_format_1_lesson_progress_is_kept_and_its_runs_are_reused(saved_runs):
         attempt = notebook.attempt(step)
         assert notebook.outcome(workspace, step)
         assert list(map(list, run_step(workspace, step, attempt["changes"], ModelChoice()))) == attempt["places"]
+
+
+def test_reading_format_1_changes_no_byte_and_writing_migrates_it(tmp_path, server, remote):
+    path = Path(shutil.copy(FIXTURES / "workspace-format-1.sqlite", tmp_path))
+    before = path.read_bytes()
+    assert cli_json("timeline", path, "--thread", "refund", "--calls", path)["calls"]
+    assert path.read_bytes() == before
+    workspace = Workspace(Backend(str(path)))
+    usage = {
+        "prompt_tokens": 2000,
+        "completion_tokens": 1,
+        "total_tokens": 2001,
+        "prompt_tokens_details": {"cached_tokens": 1536},
+    }
+    choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": "Yes."}}
+    server.script = [(200, {"choices": [choice], "usage": usage})]
+    Conversation(workspace, workspace.find("refund"), remote).ask("Hello?")
+    assert 1536 in [call["cached_tokens"] for call in cli_json("timeline", path, "--thread", "refund")["calls"]]
+
+
+def test_a_format_2_workspace_opens_whole(tmp_path):
+    path = shutil.copy(FIXTURES / "workspace-format-2.sqlite", tmp_path)
+    expected = json.loads((FIXTURES / "workspace-format-2.json").read_text("utf-8"))
+    assert contains(cli_json("timeline", path, "--thread", "parcel"), expected)

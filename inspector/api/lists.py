@@ -1,6 +1,7 @@
 """Pure functions over lists of messages. They take LangChain messages or role/content dicts, with or without ids."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,6 +16,8 @@ from inspector.core.scenario import Scenario
 from inspector.core.settings import Settings
 from inspector.core.stored_vs_sent import Status, compare_with_state
 from inspector.models.conversion import to_record
+
+_GENERATED_ID = re.compile(r"lc_[0-9a-f-]{36}")
 
 
 class _Lists:
@@ -60,7 +63,9 @@ def select(strategy: str, messages: Iterable[Any], **settings: int) -> list[Mess
     for name, value in settings.items():
         if name not in known or not isinstance(value, int) or value < 0:
             raise InspectorError(f"{name}={value!r} is not a setting. Give one of {', '.join(known)} a whole number.")
-    given = with_ids(_records(messages))
+    given = _records(messages)
+    repeated = {key for key, copies in Counter(message.id for message in given).items() if copies > 1}
+    given = with_ids(tuple(replace(message, id="") if message.id in repeated else message for message in given))
     system = given[:1] if given and given[0].role == "system" else ()
     chosen = Settings(strategy_named(strategy).name, summary_rules=DEFAULT_SUMMARY_RULES).changed(**settings)
     return [*system, *selected(Scenario(given[len(system) :]), chosen)]
@@ -87,6 +92,8 @@ def diff_messages(before: Iterable[Any], after: Iterable[Any]) -> Diff:
     [Message(human: 'Hi')]
     """
     old, new = _records(before), _records(after)
+    shared = {message.id for message in old} & {message.id for message in new}
+    new = tuple(_as_unnamed(message, old, shared) for message in new)
     change = changes.diff_messages(with_ids(_borrowing_ids(old, new)), with_ids(_borrowing_ids(new, old)))
     edited = [now for was, now in change.edited if was.content != now.content]
     return Diff(list(change.added), list(change.removed), edited)
@@ -106,6 +113,13 @@ def _records(messages: Iterable[Any]) -> tuple[Message, ...]:
             raise InspectorError(f'Item {number} is not a message. Write it like {{"role": "user", "content": "Hi"}}.')
         records.append(record)
     return tuple(records)
+
+
+def _as_unnamed(message: Message, others: tuple[Message, ...], shared: set[str]) -> Message:
+    """LangChain makes up an id for a message that was given none. An equal message is then a better match."""
+    is_made_up = _GENERATED_ID.fullmatch(message.id) and message.id not in shared
+    has_twin = is_made_up and any(other.content == message.content and other.id not in shared for other in others)
+    return replace(message, id="") if has_twin else message
 
 
 def _borrowing_ids(messages: tuple[Message, ...], others: tuple[Message, ...]) -> tuple[Message, ...]:

@@ -28,3 +28,6 @@ graph_flag = click.option(
     "--graph", metavar="GRAPH", help="Your own graph: langgraph.json[:NAME], package.module:NAME or FILE.py:NAME."
 )
 context_flag = click.option("--context", type=Text(), metavar="JSON", help="Runtime context for --graph.")
+conversation_flag = click.option(
+    "--conversation", type=click.IntRange(1), metavar="N", help="Which one, from 1, if the file holds several."
+)

@@ -129,3 +129,8 @@ def write_file(file: str, data: bytes) -> None:
     except OSError as error:
         raise InspectorError(f"{file} cannot be written: {error.strerror}.") from None
     say(f"Wrote {file}")
+
+
+def tell(text: str) -> None:
+    """A remark on standard error, which leaves JSON output clean."""
+    click.echo(harmless(text), err=True)

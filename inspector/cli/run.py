@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from inspector.cli.flags import COUNT, Text, context_flag, graph_flag, json_flag
-from inspector.cli.printing import print_json, print_thread, say
+from inspector.cli.flags import COUNT, Text, context_flag, conversation_flag, graph_flag, json_flag
+from inspector.cli.printing import print_json, print_thread, say, tell
 from inspector.cli.run_flags import model_flags, model_from, setting_flags, warn
 from inspector.core.errors import InspectorError, ModelError
 from inspector.core.history import History
@@ -33,6 +33,7 @@ from inspector.threads.workspace import Kind, Workspace
 
 @click.command()
 @click.argument("scenario", required=False)
+@conversation_flag
 @graph_flag
 @context_flag
 @click.option("--strategy", metavar="S", help="A built-in name or FILE.py:NAME. Default: summarize.")
@@ -46,6 +47,7 @@ from inspector.threads.workspace import Kind, Workspace
 @json_flag
 def run(
     scenario: str | None,
+    conversation: int | None,
     graph: str | None,
     context: str | None,
     strategy: str | None,
@@ -68,7 +70,7 @@ def run(
         )
     if context and not graph:
         raise InspectorError("--context needs --graph.")
-    loaded = load_scenario(scenario) if scenario else Scenario()
+    loaded = load_scenario(scenario, conversation, tell) if scenario else Scenario()
     loaded = loaded if ask else with_open_question(loaded)
     tools_named(loaded.tools)
     name = load_graph(graph, context_from(context or "")) if graph else strategy and resolve_strategy(strategy)
@@ -78,10 +80,10 @@ def run(
     if not all(question.strip() for question in questions) or not (questions or loaded.messages):
         raise InspectorError("There is nothing to ask. Give --ask some text, or add questions to the scenario.")
     if memory == "sqlite":
-        conversation = _run_saved(loaded, given, questions, choice, db or default_location(), thread)
+        saved = _run_saved(loaded, given, questions, choice, db or default_location(), thread)
         if remove_all_but is not None:
-            conversation.remove_all_but(remove_all_but)
-        history, counter = conversation.history, tokens.counter(conversation.thread.counter)
+            saved.remove_all_but(remove_all_but)
+        history, counter = saved.history, tokens.counter(saved.thread.counter)
         state = history.latest
     else:
         settings = settings_for(loaded).changed(**given)

@@ -1,50 +1,50 @@
-"""Plays a recorded conversation turn by turn, to find where summarizing pays. Only summarizer calls reach a model."""
+"""Plays a recorded conversation through the built-in graph, with its recorded replies and tool results.
+
+Only summarizer calls reach a model. So a replay shows tokens and what was sent, not whether an agent would succeed.
+"""
 
 from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from itertools import accumulate
 from typing import Any
 
 from langchain_core.messages import AnyMessage
-from langchain_core.runnables import RunnableLambda
 
-from inspector.core.comparison import Curve
+from inspector.compare.counting_saver import CountingSaver
+from inspector.core.caching import estimate_cached
+from inspector.core.convert import to_checkpoint
+from inspector.core.costs import work_of
 from inspector.core.errors import InspectorError
-from inspector.core.records import Message
-from inspector.core.scenario import Scenario
+from inspector.core.history import History
+from inspector.core.messages import turn_start
+from inspector.core.prompt import SYSTEM_ID
+from inspector.core.recordings import Curve, Exchange, Frame, Recording, exchanges
+from inspector.core.records import Call, Checkpoint, Message
 from inspector.core.settings import Settings
 from inspector.graphs.built_in import BuiltInGraph
-from inspector.graphs.nodes import State, wire
+from inspector.graphs.nodes import State, model_input, wire
 from inspector.graphs.running import Request, run_graph
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice
 from inspector.models.conversion import to_langchain, to_record
-from inspector.recording.recorder import recorder_for
+from inspector.recording.recorder import CallRecorder
 from inspector.stores.source import Progress
-from inspector.strategies.catalog import strategy_named
-from inspector.threads.backend import Backend
+from inspector.strategies.catalog import strategy_label, strategy_named
 
-MAX_TURNS = 1000  # a full history's checkpoints grow with the square of its length: about 1.5 GB of scratch disk here
-
-Exchange = tuple[list[Message], list[Message]]  # what the user sent, and the replies and tool results that followed
-
-
-def exchanges(messages: Sequence[Message]) -> list[Exchange]:
-    """An exchange ends on an AI message that calls no tool. What follows the last one has no reply to replay."""
-    ends = [i + 1 for i, message in enumerate(messages) if message.role == "ai" and not message.tool_calls]
-    found = []
-    for start, stop in pairwise([0, *ends]):
-        first = stop - 1
-        while first > start and (messages[first - 1].role == "tool" or messages[first - 1].tool_calls):
-            first -= 1
-        first = next(i for i in range(first, stop) if messages[i].role == "ai")
-        found.append((list(messages[start:first]), list(messages[first:stop])))
-    return found
+MAX_TURNS = 1000
+CAVEAT = (
+    "A replay keeps the recorded replies and tool results. It shows tokens and which facts were sent, "
+    "not whether the agent would still succeed."
+)
 
 
-def most_calls(scenario: Scenario, runs: Iterable[Settings]) -> int:
-    return len(exchanges(scenario.messages)) * sum(strategy_named(c.strategy).summarizes for c in runs)
+def most_calls(recording: Recording, runs: Iterable[Settings]) -> int:
+    turns, messages = exchanges(recording), recording.scenario.messages
+    answers = sum(messages[place].role == "ai" for turn in turns for place in turn.replies)
+    strategies = (strategy_named(settings.strategy) for settings in runs)
+    return sum(answers if each.runs_each_call else len(turns) for each in strategies if each.summarizes)
 
 
 def with_baseline(runs: Mapping[str, Settings]) -> dict[str, Settings]:
@@ -53,7 +53,7 @@ def with_baseline(runs: Mapping[str, Settings]) -> dict[str, Settings]:
 
 
 def replay_all(
-    scenario: Scenario,
+    recording: Recording,
     runs: Mapping[str, Settings],
     model: ModelChoice,
     progress: Progress | None = None,
@@ -62,66 +62,113 @@ def replay_all(
 ) -> list[Curve]:
     """`finished` gains each curve as it is done, and those in it are not played again."""
     runs, finished = with_baseline(runs), {} if finished is None else finished
-    turns = exchanges(scenario.messages)
+    turns = exchanges(recording)
     if not turns:
         raise InspectorError("Replay needs recorded replies, and this conversation has none.")
     if len(turns) > max_turns:
         raise InspectorError(f"Replay takes up to {max_turns:,} turns, and this conversation has {len(turns):,}.")
     missing = [settings for settings in dict.fromkeys(runs.values()) if settings not in finished]
     for index, settings in enumerate(missing):
-        player = _Replay(scenario, settings.changed(input_budget=0), model)
+        player = Player(recording, settings, model)
         for done, turn in enumerate(turns):
             if progress:
                 progress(index * len(turns) + done, len(missing) * len(turns))
             player.play(turn)
         finished[settings] = player.curve()
-    return [replace(finished[settings], name=name) for name, settings in runs.items()]
+    return [replace(finished[settings], name=name, label=strategy_label(name)) for name, settings in runs.items()]
 
 
-@dataclass(frozen=True, slots=True)
-class _AfterTurn:
-    newest_id: str
-    answer_tokens: int
-    stored_bytes: int
+class _NoMoreRepliesError(Exception):
+    """The recording ends inside a tool loop."""
 
 
-class _Replay:
-    def __init__(self, scenario: Scenario, settings: Settings, model: ModelChoice) -> None:
-        self._built_in = BuiltInGraph(replace(scenario, tools=()), settings, model)
-        self._backend, self._counter = Backend(), tokens.counter()
-        self._replies: deque[Message] = deque()
-        self._answers: list[int] = []  # the input of each recorded reply
-        self._marks: list[_AfterTurn] = []
-        builder = wire(self._built_in.strategy, documents=bool(scenario.documents), tools=self._results)
-        self._graph = builder.compile(self._backend.saver)
+class Player:
+    """One strategy's replay."""
+
+    def __init__(self, recording: Recording, settings: Settings, model: ModelChoice) -> None:
+        scenario = recording.scenario
+        self.calls: list[Call] = []  # answers and summarizer calls, in order
+        self._recording, self._settings, self._counter = recording, settings, tokens.counter()
+        self._messages = tuple(replace(message, id=f"{place:036}") for place, message in enumerate(scenario.messages))
+        self._frame = Frame(
+            (Message("system", settings.system, SYSTEM_ID),) if settings.system else (), (), scenario.tool_schemas
+        )
+        self._setup = BuiltInGraph(
+            replace(scenario, tools=()), settings.changed(system="", input_budget=0), model
+        ).setup()
+        self._saver = CountingSaver()
+        builder = wire(
+            self._setup.strategy, documents=bool(scenario.documents), tools=self._results, answer=self._answer
+        )
+        self._graph = builder.compile(self._saver)
+        self._recorder = CallRecorder(self._note_summarizer_call)
+        self._waiting: deque[int] = deque()  # places of the replies and results to come
+        self._records: dict[int, tuple[AnyMessage, Message]] = {}  # by id() of a live message, which this keeps alive
+        self._turn_ends: list[tuple[int, int]] = []  # the calls and the stored bytes so far
+        self._last_state: Any = {}
 
     def play(self, exchange: Exchange) -> None:
-        given, replies = exchange
-        self._replies = deque(replies)
-        setup = replace(self._built_in.setup(), model=RunnableLambda(self._reply))
-        request = Request("replay", {"messages": list(map(to_langchain, given))}, recorder_for(self._backend.database))
-        with self._backend.database.failures():
-            run_graph(self._graph, replace(request, recursion_limit=2 * len(replies) + 10), setup)
-        last = self._marks[-1] if self._marks else _AfterTurn("", 0, 0)
-        size = last.stored_bytes + self._backend.stored_bytes(
-            "thread_id = 'replay' AND checkpoint_id > ?", last.newest_id
-        )
-        self._marks.append(_AfterTurn(self._backend.store.tables.counts("replay").newest_id, sum(self._answers), size))
+        self._waiting = deque(exchange.replies)
+        given = {"messages": [to_langchain(self._messages[place]) for place in exchange.given]}
+        recorder = self._recorder if self._setup.strategy.summarizes else None
+        request = Request("replay", given, recorder, recursion_limit=3 * len(exchange.replies) + 10)
+        with suppress(_NoMoreRepliesError):
+            run_graph(self._graph, request, self._setup, saves_first=False)
+        self._turn_ends.append((len(self.calls), self._saver.stored_bytes))
 
     def curve(self) -> Curve:
-        calls = self._backend.calls.read("replay")
-        costs = [(c.checkpoint_id, self._counter(c.input) + self._counter.one(c.output)) for c in calls if c.output]
-        totals = tuple(m.answer_tokens + sum(cost for read, cost in costs if read <= m.newest_id) for m in self._marks)
-        sizes = tuple(mark.stored_bytes for mark in self._marks)
-        sent = sum(self._answers) + sum(self._counter(call.input) for call in calls)
-        return Curve(self._built_in.strategy.name, totals, sizes, len(self._answers), len(calls), sent)
+        counter, work = self._counter, work_of(self.calls, self._counter)
+        written = (counter.one(call.output) if call.output and call.node != "answer" else 0 for call in self.calls)
+        totals = list(accumulate(map(sum, zip(work.inputs, written, strict=True))))
+        cached = list(accumulate(each.messages for each in estimate_cached(self.calls, counter.one).values()))
+        return Curve(
+            name=self._settings.strategy,
+            label=self._setup.strategy.label,
+            settings=self._settings,
+            tokens=tuple(totals[calls - 1] for calls, _ in self._turn_ends),
+            cached_tokens=tuple(cached[calls - 1] for calls, _ in self._turn_ends),
+            stored_bytes=tuple(size for _, size in self._turn_ends),
+            work=work,
+            summarizing=work_of((call for call in self.calls if call.node != "answer"), counter),
+            last=self._last_history(),
+        )
 
-    def _reply(self, messages: list[AnyMessage]) -> AnyMessage:
-        self._answers.append(self._counter(map(to_record, messages)))
-        return to_langchain(self._replies.popleft())
+    def _answer(self, state: State) -> dict[str, Any]:
+        place = self._waiting.popleft()
+        frame = self._recording.frames.get(place, self._frame)
+        sent = tuple(map(self._record, model_input(state, self._setup)))
+        start = turn_start(sent)
+        whole = (*frame.system, *sent[:start], *frame.extras, *sent[start:])
+        self.calls.append(Call(str(place), "answer", "1", whole, tools=frame.tools, output=self._messages[place]))
+        self._last_state = state
+        return {"messages": [to_langchain(self._messages[place])]}
 
     def _results(self, state: State) -> dict[str, Any]:
+        if not self._waiting:
+            raise _NoMoreRepliesError
         results = []
-        while self._replies[0].role == "tool":
-            results.append(to_langchain(self._replies.popleft()))
+        while self._messages[self._waiting[0]].role == "tool":
+            results.append(to_langchain(self._messages[self._waiting.popleft()]))
         return {"messages": results}
+
+    def _note_summarizer_call(self, thread_id: str, call: Call) -> None:
+        """A call is reported when it starts, and without its input when it ends."""
+        if call.seconds is None:
+            self.calls.append(call)
+        else:
+            started = self.calls.pop()
+            self.calls += [replace(started, output=call.output)] if call.output else []
+
+    def _record(self, message: AnyMessage) -> Message:
+        if id(message) not in self._records:
+            self._records[id(message)] = (message, to_record(message))
+        return self._records[id(message)][1]
+
+    def _last_history(self) -> History:
+        call = next(call for call in reversed(self.calls) if call.node == "answer")
+        state = {
+            "messages": list(map(self._record, self._last_state["messages"])),
+            "summary": self._last_state.get("summary", ""),
+        }
+        everything = Checkpoint("0", messages=self._messages[: int(call.id)])
+        return History("replay", (everything, to_checkpoint(Checkpoint("1", "0"), state)), (), (call,))

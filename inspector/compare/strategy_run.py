@@ -6,11 +6,12 @@ from functools import cached_property
 
 from inspector.core.comparison import COMPARED, Column, Sweep, fork_end, loaded, read_cell, read_column
 from inspector.core.errors import ModelError, ProviderError
-from inspector.core.facts import pin
+from inspector.core.facts import Fact, pin
 from inspector.core.history import History
 from inspector.core.records import Checkpoint, Message
 from inspector.core.scenario import Question, Scenario
 from inspector.core.settings import Settings
+from inspector.core.words import contains
 from inspector.graphs.built_in import langchain_counter
 from inspector.graphs.preview import preview
 from inspector.models import tokens
@@ -51,13 +52,15 @@ class StrategyRun:
         """Without tool rounds, which only the model decides."""
         history, strategy = self.history, strategy_named(self.settings.strategy)
         answers = sum(not fork_end(history, question)[1] for question in self.scenario.questions)
-        if loaded(history) or not strategy.compaction:
+        if not strategy.compaction or (loaded(history) and not strategy.runs_each_call):
             return answers
         messages = [to_langchain(message) for message in self.scenario.messages]
-        chat = Chat(messages, [], strategy.numbers(self.settings), langchain_counter(tokens.counter()))
-        return answers + bool(strategy.compaction.plan(chat).to_summarize)
+        asked = [to_langchain(Message("human", ""))] if strategy.runs_each_call else []
+        chat = Chat(messages, asked, strategy.numbers(self.settings), langchain_counter(tokens.counter()))
+        summaries = answers if strategy.runs_each_call else 1
+        return answers + (summaries if strategy.compaction.plan(chat).to_summarize else 0)
 
-    def column(self, pinned: Sequence[str] = ()) -> Column:
+    def column(self, pinned: Sequence[str | int] = ()) -> Column:
         history, name = self.history, self.settings.strategy
         cells = [read_cell(history, question, pinned) for question in self.scenario.questions]
         strategy = strategy_named(name)
@@ -83,7 +86,8 @@ class StrategyRun:
             node for node in [strategy_named(self.settings.strategy).node("after")] if node
         ]  # it ends at the answer
         if end is None:
-            conversation.send((Message("human", question.text),), loaded(history), stop_before=stop)
+            turn = (Message("human", question.text), *question.rounds)
+            conversation.send(turn, loaded(history), answering=True, stop_before=stop)
         elif not answered:
             conversation.resume(end, stop_before=stop)
 
@@ -107,12 +111,13 @@ def run_comparison(runs: Sequence[StrategyRun], progress: Progress | None = None
                 return
 
 
-def sweep(scenario: Scenario, settings: Settings, question: Question, phrases: Sequence[str]) -> Sweep:
+def sweep(scenario: Scenario, settings: Settings, question: Question, phrases: Sequence[str | int]) -> Sweep:
     """What `trim` sends at every budget where that changes. No model call."""
     counter = tokens.counter()
     messages = tuple(replace(message, id=f"m{index}") for index, message in enumerate(scenario.messages))
     alone = preview(scenario, replace(settings, strategy="trim"), counter, Checkpoint(""), question.text)
-    fixed = counter(alone.compared.call.input)
+    always = (*alone.compared.call.input, *question.rounds)
+    fixed = counter(always)
     # Trimming keeps the end and starts on a human message, so it changes only where one more turn fits.
     needed: dict[int, int] = {}
     total = counter.overhead
@@ -121,11 +126,19 @@ def sweep(scenario: Scenario, settings: Settings, question: Question, phrases: S
         if messages[index].role == "human":
             needed[index] = total
     smallest: dict[str, int | None] = {}
-    for phrase in phrases:
-        source = pin(phrase, messages).source
-        place = messages.index(source) if source else -1
-        smallest[phrase] = min((budget for start, budget in needed.items() if start <= place), default=None)
+    for wanted in phrases:
+        fact = pin(wanted, messages) if isinstance(wanted, str) else _numbered(messages, wanted)
+        place = messages.index(fact.source) if fact.source else -1
+        budgets_that_keep = [budget for start, budget in needed.items() if start <= place]
+        is_always_sent = not fact.source and any(contains(message.shown, fact.phrase) for message in always)
+        smallest[fact.phrase] = 0 if is_always_sent else min(budgets_that_keep, default=None)
     steps = sorted(needed.values())
     shown = {0, *steps[:: len(steps) // _SWEEP_POINTS + 1], *steps[-1:], *filter(None, smallest.values())}
     budgets = tuple(sorted(shown))
     return Sweep(budgets, tuple(fixed + max(budget - counter.overhead, 0) for budget in budgets), smallest)
+
+
+def _numbered(messages: Sequence[Message], number: int) -> Fact:
+    return (
+        Fact(messages[number - 1].shown, messages[number - 1]) if number <= len(messages) else Fact(f"#{number}", None)
+    )

@@ -4,15 +4,16 @@ from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from inspector.core.costs import Counter, Work, break_even, work_of
+from inspector.core.costs import Counter, Work, work_of
 from inspector.core.errors import InspectorError
-from inspector.core.facts import Trace, earlier_than, pin, trace, unsupported_numbers
+from inspector.core.facts import Trace, earlier_than, pinned_fact, trace, unsupported_numbers
 from inspector.core.history import History
 from inspector.core.messages import turn_start
 from inspector.core.records import Call, Checkpoint
 from inspector.core.scenario import Question, Scenario
 from inspector.core.settings import Settings
 from inspector.core.stored_vs_sent import StoredVsSent, compare_call, documents, state_read
+from inspector.core.summaries import is_summarizer
 
 COMPARED = {"compared": True}  # marks a comparison's own checkpoints, as against what a user adds there in Inspect
 
@@ -45,24 +46,12 @@ class Column:
     numbers: Mapping[str, int]  # the settings that its strategy reads
     history: History
     cells: tuple[Cell, ...]
-    compaction: Work  # the part of the work done once, before any question
+    compaction: Work  # the summarizer's part of the work
     work: Work
 
     @property
     def is_complete(self) -> bool:
         return all(cell.compared for cell in self.cells)
-
-
-@dataclass(frozen=True, slots=True)
-class Curve:
-    """One strategy's running totals after each replayed turn."""
-
-    name: str
-    tokens: tuple[int, ...]  # input of answers and summarizer calls, and the summaries written
-    stored_bytes: tuple[int, ...]
-    answer_calls: int
-    summarizer_calls: int
-    input_tokens: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,13 +70,17 @@ class Sweep:
 
 
 def comparable(scenario: Scenario) -> Scenario:
-    """A conversation without questions is asked its own last question again."""
+    """A conversation without questions is asked its own last question again, with that turn's tool rounds."""
     if scenario.questions:
         return scenario
     start = turn_start(scenario.messages)
     if not scenario.messages or scenario.messages[start].role != "human" or not scenario.messages[start].text.strip():
         raise InspectorError("There is nothing to ask: the conversation has no questions and no user message.")
-    return replace(scenario, messages=scenario.messages[:start], questions=(Question(scenario.messages[start].text),))
+    question, *rest = scenario.messages[start:]
+    rounds = rest[: max((i + 1 for i, message in enumerate(rest) if message.role == "tool"), default=0)]
+    return replace(
+        scenario, messages=scenario.messages[:start], questions=(Question(question.text, (), tuple(rounds)),)
+    )
 
 
 def loaded(history: History) -> Checkpoint | None:
@@ -98,10 +91,10 @@ def loaded(history: History) -> Checkpoint | None:
 def fork_end(history: History, question: Question) -> tuple[Checkpoint | None, bool]:
     """Where a question's fork stands, and whether it has reached an answer."""
     base = loaded(history)
-    ends = []
+    ends, asked = [], [question.text, *(message.text for message in question.rounds)]
     for start in history.children(base) if base else ():
         rows = [start, *_descendants(history, start)]
-        if len(rows) > 1 and [message.text for message in history.changes[rows[1].id].added] == [question.text]:
+        if len(rows) > 1 and [message.text for message in history.changes[rows[1].id].added] == asked:
             answers = [row for row in rows if history.node(row) == "answer" and "tools" not in row.next]
             ends.append((answers[0], True) if answers else (rows[-1], False))
     return max(ends, key=lambda end: end[1], default=(None, False))
@@ -113,7 +106,7 @@ def _descendants(history: History, start: Checkpoint) -> list[Checkpoint]:
     return [item for row in rows for item in (row, *_descendants(history, row))]
 
 
-def read_cell(history: History, question: Question, pinned: Sequence[str] = ()) -> Cell:
+def read_cell(history: History, question: Question, pinned: Sequence[str | int] = ()) -> Cell:
     end, answered = fork_end(history, question)
     if end is None or not answered:
         stopped = end or (history.latest if history.checkpoints and not loaded(history) else None)
@@ -130,7 +123,10 @@ def read_cell(history: History, question: Question, pinned: Sequence[str] = ()) 
         calls,
         compare_call(history, call),
         tuple(str(passage["metadata"]["source"]) for passage in documents(state_read(history, call))),
-        tuple(trace(history, call, pin(phrase, earlier)) for phrase in dict.fromkeys((*question.needs, *pinned))),
+        tuple(
+            trace(history, call, pinned_fact(history, each, earlier))
+            for each in dict.fromkeys((*question.needs, *pinned))
+        ),
         tuple(unsupported_numbers(call)),
     )
 
@@ -146,8 +142,9 @@ def read_column(
 ) -> Column:
     base = loaded(history)
     compaction = tuple(call for row in history.ancestry(base) for call in history.calls_at(row)) if base else ()
-    work = work_of([*compaction, *(call for cell in cells for call in cell.calls)], count)
-    return Column(name, label, settings, numbers, history, tuple(cells), work_of(compaction, count), work)
+    calls = [*compaction, *(call for cell in cells for call in cell.calls)]
+    summarizing = work_of((call for call in calls if is_summarizer(history, call)), count)
+    return Column(name, label, settings, numbers, history, tuple(cells), summarizing, work_of(calls, count))
 
 
 def failure(history: History, checkpoint: Checkpoint) -> str:
@@ -157,11 +154,3 @@ def failure(history: History, checkpoint: Checkpoint) -> str:
     stored = next(iter(history.errors(checkpoint)), "")
     kind, _, text = stored.partition("(")
     return text[1:-2].replace("\\'", "'") if kind in ("CallError", "ModelError", "InspectorError") else stored
-
-
-def verdict(baseline: Curve, other: Curve) -> str:
-    turn = break_even(baseline.tokens, other.tokens)
-    if turn is None:
-        return f"{other.name} never pays against {baseline.name} in these {len(baseline.tokens):,} turns."
-    saved = 1 - other.tokens[-1] / baseline.tokens[-1]
-    return f"{other.name} pays from turn {turn:,} on, and ends {saved:.0%} below {baseline.name}."

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Literal
 
 from inspector.core.history import History
@@ -143,7 +144,22 @@ def trace(history: History, call: Call, fact: Fact) -> Trace:
         return result("lost", "removed" if removal else "not passed to the subgraph", removal or row)
     if state.summary and recorded and (stored or removal in recorded):
         return result("lost", "never shown to the summarizer", removal or versions[-1])
-    return result("lost", "trimmed", row) if stored else result("lost", "removed", removal)
+    return result("lost", _how_left_out(compared, source), row) if stored else result("lost", "removed", removal)
+
+
+def _how_left_out(compared: StoredVsSent, source: Message) -> str:
+    """Trimming drops the oldest messages. If an older one was sent, something else picked among them."""
+    older = takewhile(lambda message: message.id != source.id, compared.state.messages)
+    is_picked = any(compared.reached(m) and m.role != "system" and not m.is_summary for m in older)
+    return "filtered out" if is_picked else "trimmed"
+
+
+def pinned_fact(history: History, wanted: str | int, earlier: Sequence[Message]) -> Fact:
+    """A phrase, or a message by its number."""
+    if isinstance(wanted, str):
+        return pin(wanted, earlier)
+    message = next((message for message in earlier if history.numbers[message.id] == wanted), None)
+    return Fact(message.shown if message else f"#{wanted}", message)
 
 
 def _trace_without_source(compared: StoredVsSent, fact: Fact) -> Trace:

@@ -1,6 +1,9 @@
 """Why one of our own strategies left a message out. For other graphs there is only what was observed."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+
+from inspector.core.records import Message
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,3 +20,5 @@ class Reasons:
 
     not_sent: Reason = Reason()
     removed: Reason = Reason()
+    # Takes the stored and the sent messages. Gives, by id, a few words on why one was picked.
+    notes: Callable[[Sequence[Message], Sequence[Message]], dict[str, str]] | None = None

@@ -121,6 +121,7 @@ class Usage:
 
     input_tokens: int
     output_tokens: int
+    cached_tokens: int | None = None  # the part of the input that it read from its cache
 
 
 @dataclass(frozen=True, slots=True)

@@ -36,7 +36,7 @@ class BranchRemovals:
     def earlier_for(self, selected: Checkpoint) -> Checkpoint | None:
         """The snapshot to compare with the latest: the one before the last removal so far, or else the selected one."""
         past = bisect_right(self.steps, selected.id, key=lambda row: row.id)
-        if not past and any(message.id in self._removed_at for message in selected.messages):
+        if self.steps and not past and any(message.id in self._removed_at for message in selected.messages):
             return selected
         return self._history.before(self.steps[max(past - 1, 0)]) if self.steps else None
 

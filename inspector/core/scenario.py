@@ -23,6 +23,7 @@ class Question:
 
     text: str
     needs: tuple[str, ...] = ()  # phrases from earlier messages that the answer depends on
+    rounds: tuple[Message, ...] = ()  # recorded tool calls and results that follow it, when it is asked again
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +38,7 @@ class Scenario:
     tools: tuple[str, ...] = ()
     documents: tuple[Passage, ...] = ()
     questions: tuple[Question, ...] = ()
+    tool_schemas: str = ""  # as JSON: tools that the recorded model was offered. A replay counts them.
 
 
 def with_open_question(scenario: Scenario) -> Scenario:

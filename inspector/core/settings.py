@@ -19,6 +19,7 @@ class Setting:
     label: str
     default: int
     is_tokens: bool = False
+    least: int = 0  # a smaller value counts as this one
 
 
 INPUT_BUDGET = Setting("input_budget", "Input budget: stop an answer call above this many tokens (0 is off)", 0)
@@ -39,7 +40,7 @@ class Settings:
         return {name: getattr(self, name) for name in _COMMON} | dict(self.numbers)
 
     def number(self, setting: Setting) -> int:
-        return dict(self.numbers).get(setting.name, setting.default)
+        return max(dict(self.numbers).get(setting.name, setting.default), setting.least)
 
     def changed(self, **changes: Any) -> "Settings":
         """A copy with these values. None leaves a value as it is."""

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -122,3 +123,8 @@ def name_numbers(numbers: Sequence[int], most: int = 6) -> str:
     named = ", ".join(f"#{run[0]}" if len(run) == 1 else f"#{run[0]}–#{run[-1]}" for run in runs[:most])
     rest = sum(map(len, runs[most:]))
     return f"{named} and {rest:,} more" if rest else named
+
+
+def shared_start(one: str, other: str) -> int:
+    """How many first characters two texts have in common."""
+    return bisect_left(range(1, min(len(one), len(other)) + 1), True, key=lambda size: one[:size] != other[:size])

@@ -43,9 +43,12 @@ class Database(ABC):
         """Takes deleted rows out of the files as far as can be done, and says what is left, if anything."""
 
     def _create_tables(self) -> None:
+        """Also brings the tables of an earlier format up to date."""
         with self.transaction() as execute:
             for statement in Path(__file__).with_name("schema.sql").read_text("utf-8").split(";"):
                 execute(statement)
+            if execute("SELECT max(version) FROM inspector_format")[0][0] == 1:
+                execute("ALTER TABLE inspector_calls ADD COLUMN cached_tokens INTEGER")
             execute("INSERT INTO inspector_format VALUES (?) ON CONFLICT DO NOTHING", FORMAT_VERSION)
 
     def _is_current(self) -> bool:

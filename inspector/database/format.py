@@ -2,7 +2,7 @@
 
 from inspector.core.errors import InspectorError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 2 adds inspector_calls.cached_tokens, and `is_error` in a saved message
 
 
 def check_format(label: str, version: int) -> None:

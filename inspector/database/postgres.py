@@ -17,7 +17,13 @@ from inspector.database.connection import Database, Execute
 from inspector.stores.postgres import postgres_failure, postgres_label
 
 _SETUP_ATTEMPTS = 20
-_COLLISIONS = (errors.UniqueViolation, errors.DuplicateTable, errors.DuplicateObject, errors.DeadlockDetected)
+_COLLISIONS = (
+    errors.UniqueViolation,
+    errors.DuplicateTable,
+    errors.DuplicateColumn,
+    errors.DuplicateObject,
+    errors.DeadlockDetected,
+)
 ERASURE_LIMIT = (
     "The rows are deleted, so no query finds them. Postgres can keep the bytes in its table files, its "
     "write-ahead log, replicas and backups; only its administrator can clear those."

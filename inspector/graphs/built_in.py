@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-from langchain_core.messages import AIMessage, AnyMessage, RemoveMessage
+from langchain_core.messages import AnyMessage, RemoveMessage
 from langchain_core.runnables import Runnable, RunnableLambda
 
 from inspector.core.costs import Counter
 from inspector.core.errors import InspectorError, ModelError
 from inspector.core.history import History
-from inspector.core.records import REMOVE_ALL, Call, Checkpoint, finish_reason, is_cut_off
+from inspector.core.records import REMOVE_ALL, Call, Checkpoint
 from inspector.core.scenario import Scenario
 from inspector.core.settings import INPUT_BUDGET, Settings, settings_json
 from inspector.core.stored_vs_sent import compare_with_state, tokens_by_part
@@ -54,9 +54,8 @@ class BuiltInGraph:
         answerer: Runnable[Any, Any] = model.bind_tools(tools) if tools else model
         if limit:
             answerer = RunnableLambda(lambda messages: _checked(messages, limit, counter)) | answerer
-        summarizer = model | RunnableLambda(_complete_summary)
         count = langchain_counter(counter)
-        return Setup(self.strategy, self.settings, answerer, summarizer, count, self.answering, self.scenario.documents)
+        return Setup(self.strategy, self.settings, answerer, model, count, self.answering, self.scenario.documents)
 
     def run(self, saver: Saver | None, request: Request) -> dict[str, Any]:
         if self.strategy.counts_tokens and tokens.counter(self.counter_name).name != self.counter_name:
@@ -112,15 +111,3 @@ def _checked(messages: list[AnyMessage], budget: int, counter: Counter) -> list[
         f"The call was not made: its input is {total:,} tokens and the input budget is {budget:,}. "
         f"The largest part is the {largest} ({parts[largest]:,} tokens). Shorten it, or raise the input budget."
     )
-
-
-def _complete_summary(summary: AIMessage) -> AIMessage:
-    """A summary replaces messages, so anything less than a whole one has to stop the node."""
-    reason = finish_reason(summary.response_metadata)
-    if is_cut_off(reason):
-        raise ModelError("The summary was cut off, so nothing was replaced. Raise the reply limit, then retry.")
-    if reason.startswith("content_filter") or summary.additional_kwargs.get("refusal"):
-        raise ModelError("The provider blocked the summary, so nothing was replaced. Retry, or use another model.")
-    if not summary.text.strip():
-        raise ModelError("The model wrote an empty summary, so nothing was replaced. Raise the reply limit, or retry.")
-    return summary

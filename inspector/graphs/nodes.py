@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from langchain_core.documents import Document
+from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AnyMessage, HumanMessage, RemoveMessage, SystemMessage
 from langchain_core.runnables import Runnable
 from langgraph.graph import END, START, MessagesState, StateGraph
@@ -24,6 +25,7 @@ from inspector.core.prompt import (
 )
 from inspector.core.scenario import Passage, best_passages
 from inspector.core.settings import Settings
+from inspector.models.summary_check import complete_summary, watched
 from inspector.strategies.strategy import Chat, Count, Plan, Strategy
 
 
@@ -42,7 +44,7 @@ class Setup:
     strategy: Strategy
     settings: Settings
     model: Runnable[Any, Any]  # answers, with any tools bound
-    summarizer: Runnable[Any, Any]
+    summarizer: BaseChatModel
     count: Count
     answering: bool = True  # False: the messages are a history with no question yet
     passages: Sequence[Passage] = ()
@@ -93,7 +95,10 @@ def due(state: State, setup: Setup) -> Plan:
 
 
 def summarize(state: State, runtime: Runtime[Setup]) -> dict[str, Any]:
-    plan = due(state, runtime.context)
+    setup, plan = runtime.context, due(state, runtime.context)
+    if setup.strategy.compaction and setup.strategy.compaction.run:
+        with watched(setup.summarizer) as model:
+            return setup.strategy.compaction.run(_chat(state, setup), model, setup.settings.summary_rules)
     if not plan.to_summarize:
         return {}
     request: list[AnyMessage] = [SystemMessage(runtime.context.settings.summary_rules, id=SYSTEM_ID)]
@@ -101,7 +106,7 @@ def summarize(state: State, runtime: Runtime[Setup]) -> dict[str, Any]:
         request.append(HumanMessage(SUMMARY_LEAD + state["summary"], id=SUMMARY_ID))
     request += [*plan.to_summarize, HumanMessage(SUMMARY_REQUEST, id=REQUEST_ID)]
     return {
-        "summary": str(runtime.context.summarizer.invoke(request).text),
+        "summary": str(complete_summary(runtime.context.summarizer.invoke(request)).text),
         "summarized_through": plan.to_summarize[-1].id,
         "messages": [RemoveMessage(id=str(message.id)) for message in plan.to_remove],
     }
@@ -123,21 +128,25 @@ def when_due(node: str, otherwise: str) -> Callable[[State], str]:
 COMPACTION_NODES = {"summarize": summarize, "delete": delete}
 
 
-def wire(strategy: Strategy, *, documents: bool, tools: Any = None) -> StateGraph[State, Setup]:
+def wire(strategy: Strategy, *, documents: bool, tools: Any = None, answer: Any = answer) -> StateGraph[State, Setup]:
     """retrieve, compaction before, answer with its tool loop, compaction after: whichever of these are needed."""
     builder = StateGraph(State, context_schema=Setup)
     before, after = strategy.node("before"), strategy.node("after")
     first = START
     if documents:
         builder.add_node(retrieve).add_edge(START, first := "retrieve")
-    builder.add_node(answer)
+    builder.add_node("answer", answer)
     if strategy.compaction:
         builder.add_node(COMPACTION_NODES[strategy.compaction.node])
     if before:
         builder.add_conditional_edges(first, when_due(before, "answer"), [before, "answer"])
     builder.add_edge(before or first, "answer")
     if tools:
-        builder.add_node("tools", tools).add_edge("tools", "answer")
+        builder.add_node("tools", tools)
+    if tools and strategy.runs_each_call:
+        builder.add_conditional_edges("tools", when_due(before, "answer"), [before, "answer"])
+    elif tools:
+        builder.add_edge("tools", "answer")
 
     def after_answer(state: State) -> str:
         if tools and state["messages"] and getattr(state["messages"][-1], "tool_calls", None):
@@ -151,7 +160,7 @@ def wire(strategy: Strategy, *, documents: bool, tools: Any = None) -> StateGrap
 def wire_loader(strategy: Strategy) -> StateGraph[State, Setup]:
     """Takes a history with no question yet, and runs only the strategy's compaction on it."""
     builder = StateGraph(State, context_schema=Setup)
-    node = strategy.compaction.node if strategy.compaction else ""
+    node = strategy.compaction.node if strategy.compaction and not strategy.runs_each_call else ""
     if node:
         builder.add_node(COMPACTION_NODES[node])
     return builder.add_conditional_edges(START, when_due(node, END), [*builder.nodes, END])

@@ -47,7 +47,7 @@ def preview(scenario: Scenario, settings: Settings, counter: Counter, state: Che
 def selected(scenario: Scenario, settings: Settings) -> list[Message]:
     """What an answer call gets for the scenario's last turn, after the compaction has run on the turns before it."""
     setup, start = BuiltInGraph(scenario, settings).setup(), turn_start(scenario.messages)
-    messages = [to_langchain(message) for message in scenario.messages]
+    messages: list[Any] = [to_langchain(message) for message in scenario.messages]
     originals = {id(live): message for live, message in zip(messages, scenario.messages, strict=True)}
     state: Any = {"messages": messages}
     if compaction := setup.strategy.compaction:

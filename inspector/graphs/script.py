@@ -37,9 +37,14 @@ def script_for(graph: BuiltInGraph, history: History, checkpoint: Checkpoint) ->
 def _build(graph: BuiltInGraph, line: Sequence[Checkpoint]) -> str:
     retrieves = bool(graph.scenario.documents)
     before = filter(None, ["retrieve" if retrieves else "", graph.strategy.node("before")])
-    sends_old = not graph.strategy.summarizes and graph.settings.send_summary and any(row.summary for row in line)
+    sends_old = (
+        not graph.strategy.has_summary_field
+        and graph.settings.send_summary
+        and any(row.fields.get("summary") for row in line)
+    )
     answer = "answer_with_extras" if retrieves or sends_old else "answer"
-    built = f"graph = build([{', '.join(before)}], {answer}, {graph.strategy.node('after') or None})"
+    loop = ', "summarize"' if graph.strategy.runs_each_call else ""
+    built = f"graph = build([{', '.join(before)}], {answer}, {graph.strategy.node('after') or None}{loop})"
     return built if answer == "answer" else f"SENDS_OLD_SUMMARY = {sends_old}\n{built}"
 
 
@@ -68,7 +73,7 @@ def _load(graph: BuiltInGraph, given: str) -> Iterator[str]:
     """A history with no question yet. Only the compaction runs on it."""
     strategy = graph.strategy
     yield f"graph.update_state(config, {given}, as_node={strategy.last_node!r})"
-    if strategy.compaction:
+    if strategy.compaction and not strategy.runs_each_call:
         yield "state = graph.get_state(config).values"
         if strategy.node("before"):
             yield "state['messages'].append(HumanMessage('the question to come'))"

@@ -8,6 +8,7 @@ from inspector.core.settings import Settings
 from inspector.strategies.catalog import strategy_named
 
 _FROM_LANGCHAIN = "HumanMessage RemoveMessage SystemMessage convert_to_messages filter_messages trim_messages".split()  # noqa: SIM905
+_IMPORT = re.compile(r"^(?:from|import) .*", re.MULTILINE)
 _EXACT_COUNTER = (
     "from langchain_openai import ChatOpenAI",
     'count_tokens = ChatOpenAI(model="gpt-4o-mini", api_key="unused").get_num_tokens_from_messages  # no model call',
@@ -37,9 +38,25 @@ def take_away(settings: Settings, counter_name: str = EXACT) -> str:
         constants.append(defined)
     if "split_turn" in code:
         code = f"{_SPLIT_TURN}\n{code}"
-    if "runpy" in code:
-        imports.append("import runpy")
+    imports += re.findall(_IMPORT, code)
+    code = re.sub(_IMPORT, "", code)
     used = [name for name in _FROM_LANGCHAIN if name == "SystemMessage" or name in code]
     imports.insert(0, f"from langchain_core.messages import {', '.join(used)}")
     functions = re.sub(r"\n{2,}", "\n\n", f"{code}\n{_ANSWER}").strip()
     return "\n\n".join(["\n".join(imports), "\n".join(filter(None, constants)), functions]) + "\n"
+
+
+def memory_test(phrase: str) -> str:
+    """A test that holds a fact, for a conversation that was downloaded as `conversation.json`."""
+    return f"""import json
+from pathlib import Path
+
+import inspector
+from inspector.testing import assert_sent
+
+
+def test_the_fact_reaches_the_model():  # `graph` is yours, compiled with a checkpointer
+    config = {{"configurable": {{"thread_id": "test"}}, "callbacks": [inspector.Recorder()]}}
+    graph.invoke({{"messages": json.loads(Path("conversation.json").read_bytes())}}, config)
+    assert_sent(inspector.from_graph(graph, config), {phrase!r})
+"""

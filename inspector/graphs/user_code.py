@@ -22,6 +22,8 @@ from inspector.user_modules import describe, explained_import, load_from_project
 
 GRAPHS: dict[str, UserGraph] = {}
 _STRATEGY_CODE = """
+import runpy
+
 def to_send(state):
     earlier, current = split_turn(state["messages"])
     return convert_to_messages(runpy.run_path({file!r})[{name!r}](earlier)) + current

@@ -76,8 +76,9 @@ class CallLog:
             raise InspectorError(f"The call records in {self.db.label} are damaged. Restore the file.") from None
 
     def _read(self, thread_id: str, known: dict[str, Call], stored: History | None) -> tuple[Call, ...]:
-        sql = """SELECT id, base_id, input, node, checkpoint_id, namespace, started, model, tools, settings, output,
-                        input_tokens, output_tokens, seconds, finish_reason, error
+        cached = "cached_tokens" if "cached_tokens" in self.db.columns("inspector_calls") else "NULL"  # format 1
+        sql = f"""SELECT id, base_id, input, node, checkpoint_id, namespace, started, model, tools, settings, output,
+                        input_tokens, output_tokens, {cached}, seconds, finish_reason, error
                  FROM inspector_calls WHERE thread_id = ? ORDER BY position, started"""
         rows = self.db.query(sql, thread_id)
         # After the calls, so that none of their texts is missing.
@@ -106,7 +107,7 @@ class CallLog:
             sent: list[Message] = []
             for step in json.loads(steps):
                 sent += [message(step)] if isinstance(step, str) else calls[base_id].input[step[0] : step[1]]
-            output, input_tokens, output_tokens, seconds, finish_reason, error = result
+            output, input_tokens, output_tokens, cached_tokens, seconds, finish_reason, error = result
             calls[key] = Call(
                 id=key,
                 node=node,
@@ -118,7 +119,7 @@ class CallLog:
                 tools=masked(bodies[tools]) if tools else "",
                 settings=bodies[settings] if settings else "",
                 output=message(output) if output else None,
-                usage=None if input_tokens is None else Usage(input_tokens, output_tokens),
+                usage=None if input_tokens is None else Usage(input_tokens, output_tokens, cached_tokens),
                 seconds=seconds,
                 finish_reason=finish_reason or "",
                 error=masked(error or ""),

@@ -44,13 +44,13 @@ def _save_start(database: Database, thread_id: str, call: Call) -> None:
 
 
 def _save_end(database: Database, thread_id: str, call: Call) -> None:
-    usage = (call.usage.input_tokens, call.usage.output_tokens) if call.usage else (None, None)
+    usage = (call.usage.input_tokens, call.usage.output_tokens, call.usage.cached_tokens) if call.usage else (None,) * 3
     with database.transaction() as execute:
         reply = call.output
         output = reply and _save_text(execute, thread_id, message_body(reply), _message_digest(reply))
         execute(
-            """UPDATE inspector_calls SET output = ?, input_tokens = ?, output_tokens = ?, seconds = ?,
-               finish_reason = ?, error = ? WHERE thread_id = ? AND id = ?""",
+            """UPDATE inspector_calls SET output = ?, input_tokens = ?, output_tokens = ?, cached_tokens = ?,
+               seconds = ?, finish_reason = ?, error = ? WHERE thread_id = ? AND id = ?""",
             *(output, *usage, call.seconds, call.finish_reason, call.error, thread_id, call.id),
         )
 

@@ -126,7 +126,11 @@ def _usage(used: Mapping[str, Any]) -> Usage:
     details = used.get("input_token_details") or {}
     cached = (details.get("cache_read") or 0) + (details.get("cache_creation") or 0)
     # The input should include the cached tokens. When it is smaller than they are, the server has left them out.
-    return Usage(used["input_tokens"] + (cached if cached > used["input_tokens"] else 0), used["output_tokens"])
+    return Usage(
+        used["input_tokens"] + (cached if cached > used["input_tokens"] else 0),
+        used["output_tokens"],
+        details.get("cache_read"),
+    )
 
 
 def _checkpoint_read() -> str:

@@ -1,19 +1,18 @@
-"""A comparison as columns, a work table, CSV, JSON and a self-contained report."""
+"""A comparison as columns and tables."""
 
-import csv
-import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from inspector.core.comparison import Cell, Column, Curve, verdict
-from inspector.core.costs import Counter, break_even, price
-from inspector.core.prompt import model_label
-from inspector.core.stored_vs_sent import PARTS, tokens_by_part
-from inspector.render.html import Paging, render, table_html
+from inspector.core.caching import SHORTEST_CACHED
+from inspector.core.comparison import Column, Sweep
+from inspector.core.costs import Counter, Prices
+from inspector.core.results import Result, baseline_of, trade_off
+from inspector.core.stored_vs_sent import tokens_by_part
+from inspector.render.html import Paging, render
 from inspector.render.panels import input_cards
 
 Table = tuple[list[str], list[list[Any]]]
-NOT_REPORTED = "not reported"
+_LISTED_CALLS = 10
 
 
 def columns_html(columns: Sequence[Column], question: int, counter: Counter, paging: Paging) -> str:
@@ -28,32 +27,78 @@ def columns_html(columns: Sequence[Column], question: int, counter: Counter, pag
                 "cards": input_cards(column.history, counter, cell.compared, page),
                 "tokens": counter(cell.compared.call.input),
                 "parts": tokens_by_part(cell.compared, counter.one),
+                "others": [
+                    counter(call.input) for call in cell.calls if call.output and call is not cell.compared.call
+                ],
             }
         views.append(view)
     widest = max(view["tokens"] for view in views)
     return render("columns", views=views, widest=widest, counter=counter, paging=paging, links=not paging.everything)
 
 
-def work_table(columns: Sequence[Column], prices: tuple[float, float] = (0, 0)) -> Table:
+def result_table(results: Sequence[Result], prices: Prices) -> Table:
+    baseline, rows = baseline_of(results), []
+    for each in results:
+        costs = [f"{prices.cost(each.work, with_cache=cache):.6f}" for cache in (False, True)]
+        facts = {
+            "status": "yes" if each.kept == len(each.traces) else "no",
+            "words": f"{each.kept} of {len(each.traces)}",
+        }
+        figures = [facts if each.traces else "–", f"{each.work.billed[0]:,}", *costs]
+        missing = [{"status": "warning", "words": "incomplete"}, "–", "–", "–"]
+        rows.append([each.label, *(missing if each.problem else figures), trade_off(each, baseline, prices)])
+    return ["Strategy", "Facts kept", "Input tokens", "Cost", "With caching", "Trade-off"], rows
+
+
+def work_table(results: Sequence[Result]) -> Table:
+    """The figures that the costs are worked out from."""
     heads = [
         "Strategy",
         "Calls",
-        "Estimated input",
+        "Messages, call by call",
         "of it, summarizing",
-        "Provider input",
-        "Provider output",
-        "Seconds",
+        "Tool schemas",
+        "Input",
+        "of it, cached",
+        "Output",
+        "Counted by",
     ]
     rows = []
-    for column in columns:
-        work = column.work
-        row = [column.label, f"{work.calls:,}", f"{work.estimated_input:,}", f"{column.compaction.estimated_input:,}"]
-        row += [NOT_REPORTED if n is None else f"{n:,}" for n in (work.provider_input, work.provider_output)]
-        row.append(f"{work.seconds:.2f}")
-        if any(prices):
-            row.append(f"{price(work, *prices):.6f}{' (estimated)' if work.provider_input is None else ''}")
-        rows.append(row)
-    return [*heads, "Cost"] if any(prices) else heads, rows
+    for each in results:
+        work = each.work
+        listed = " + ".join(f"{size:,}" for size in work.inputs) + " = " if 1 < work.calls <= _LISTED_CALLS else ""
+        counts = (each.summarizing.estimated_input, work.schemas, *work.billed)
+        source = (
+            "our estimate"
+            if work.provider_input is None
+            else "the provider"
+            if work.provider_cached is not None
+            else "the provider; cached is estimated"
+        )
+        label = f"{each.label} ({each.problem})" if each.problem else each.label
+        rows.append(
+            [label, f"{work.calls:,}", f"{listed}{work.estimated_input:,}", *(f"{n:,}" for n in counts), source]
+        )
+    return heads, rows
+
+
+def about_costs(prices: Prices, counter: Counter) -> str:
+    return (
+        f"Cost = (input × {prices.input:g} + output × {prices.output:g}) ÷ 1,000,000. "
+        f"With caching, a cached token counts as {prices.cached_share:g} of one. Our estimate of cached tokens assumes "
+        f"a warm cache, and a shared start of {SHORTEST_CACHED:,} tokens or more. Tokens: {counter.label}."
+    )
+
+
+def sweep_table(sweep: Sweep) -> Table:
+    rows = [[phrase, "none keeps it" if least is None else f"{least:,}"] for phrase, least in sweep.smallest.items()]
+    return ["Fact", "Smallest budget at which Trim keeps it"], rows
+
+
+def replayed_facts_table(results: Sequence[Result]) -> Table:
+    facts = zip(*(each.traces for each in results), strict=True)
+    rows = [[row[0].fact.phrase, *({"status": t.status, "note": t.cause} for t in row)] for row in facts]
+    return ["Fact, at the last call", *(each.label for each in results)], rows
 
 
 def facts_table(columns: Sequence[Column]) -> Table:
@@ -65,104 +110,3 @@ def facts_table(columns: Sequence[Column]) -> Table:
             marks = [{"status": trace.status, "note": trace.cause} if trace else "no answer" for trace in found]
             rows.append([cells[0].question.text, phrase, *marks])
     return ["Question", "Fact", *(column.label for column in columns)], rows
-
-
-def replay_table(curves: Sequence[Curve]) -> Table:
-    turns = range(len(curves[0].tokens))
-    heads = ["Turn", *(f"{curve.name} {unit}" for unit in ("tokens", "bytes") for curve in curves)]
-    return heads, [[t + 1, *(c.tokens[t] for c in curves), *(c.stored_bytes[t] for c in curves)] for t in turns]
-
-
-def comparison_json(columns: Sequence[Column], counter: Counter) -> dict[str, Any]:
-    rows = [
-        {
-            "strategy": column.name,
-            "question": cell.question.text,
-            "answer": cell.answer,
-            "input_tokens": counter(cell.compared.call.input) if cell.compared else None,
-            "sources": list(cell.sources),
-            "facts": {trace.fact.phrase: trace.status for trace in cell.traces},
-            "causes": {trace.fact.phrase: trace.cause for trace in cell.traces if trace.cause},
-            "error": cell.error or None,
-        }
-        for column in columns
-        for cell in column.cells
-    ]
-    totals = {c.name: {"calls": c.work.calls, "input_tokens": c.work.estimated_input} for c in columns}
-    return {"rows": rows, "totals": totals, "token_counter": counter.name}
-
-
-def replay_json(curves: Sequence[Curve], counter: Counter) -> dict[str, Any]:
-    totals = {c.name: {"calls": c.answer_calls + c.summarizer_calls, "input_tokens": c.input_tokens} for c in curves}
-    played = {
-        curve.name: {
-            "tokens": curve.tokens,
-            "stored_bytes": curve.stored_bytes,
-            "summarizer_calls": curve.summarizer_calls,
-            "break_even_turn": break_even(curves[0].tokens, curve.tokens),
-        }
-        for curve in curves
-    }
-    return {"rows": [], "totals": totals, "token_counter": counter.name, "replay": played}
-
-
-def comparison_csv(columns: Sequence[Column], counter: Counter) -> bytes:
-    heads = ["strategy", "question", "answer", "model", "input_tokens", *(f"{part}_tokens" for part in PARTS)]
-    heads += ["sources", "facts", "unsupported_numbers", "error", "strategy_calls", "strategy_input_tokens"]
-    return csv_bytes(heads, [_csv_row(column, cell, counter) for column in columns for cell in column.cells])
-
-
-def csv_bytes(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
-    out = io.StringIO()
-    csv.writer(out).writerows([_inert(cell) for cell in row] for row in (heads, *rows))
-    return out.getvalue().encode("utf-8-sig", errors="replace")  # the mark tells Excel that it is UTF-8
-
-
-def report_html(
-    title: str,
-    columns: Sequence[Column],
-    counter: Counter,
-    curves: Sequence[Curve] = (),
-    prices: tuple[float, float] = (0, 0),
-    model: str = "",
-) -> str:
-    whole = Paging(everything=True)
-    cells = columns[0].cells if columns else ()
-    sections = [(cell.question.text, columns_html(columns, i, counter, whole)) for i, cell in enumerate(cells)]
-    if columns:
-        settings = [[c.label, _numbers(c), c.settings.summary_rules] for c in columns]
-        sections.append(("Work, over all questions", table_html(*work_table(columns, prices), whole)))
-        sections.append(("Settings", table_html(["Strategy", "Numbers", "Summary instructions"], settings, whole)))
-    if curves:
-        said = "".join(render("notice", kind="info", text=verdict(curves[0], curve)) for curve in curves[1:])
-        sections.append(("Break-even, in running totals", said + table_html(*replay_table(curves), whole)))
-    models = dict.fromkeys(call.model for column in columns for cell in column.cells for call in cell.calls)
-    return render(
-        "report",
-        title=f"Comparison: {title}",
-        models=list(models or filter(None, [model])),
-        counter=counter,
-        sections=sections,
-    )
-
-
-def _numbers(column: Column) -> str:
-    return ", ".join(f"{name} {value:,}" for name, value in column.numbers.items())
-
-
-def _csv_row(column: Column, cell: Cell, counter: Counter) -> list[object]:
-    row: list[object] = [column.name, cell.question.text, cell.answer or ""]
-    if cell.compared:
-        call = cell.compared.call
-        row += [model_label(call.model), counter(call.input), *tokens_by_part(cell.compared, counter.one).values()]
-    else:
-        row += [""] * (2 + len(PARTS))
-    facts = "; ".join(f"{t.fact.phrase}: {t.verdict}" for t in cell.traces)
-    row += ["; ".join(cell.sources), facts, "; ".join(cell.unsupported), cell.error]
-    return [*row, column.work.calls, column.work.estimated_input]
-
-
-def _inert(cell: object) -> object:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    risky = isinstance(cell, str) and (cell.startswith(("\t", "\r")) or cell.lstrip().startswith(("=", "+", "-", "@")))
-    return f"'{cell}" if risky else cell

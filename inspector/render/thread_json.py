@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
+from inspector.core.caching import Cached, estimate_cached
 from inspector.core.costs import Counter
 from inspector.core.doctor import Diagnosis
 from inspector.core.history import History
@@ -16,13 +17,13 @@ _LISTED_FATES = (Status.WITHHELD, Status.CHANGED, Status.UNKNOWN)
 
 
 def thread_json(history: History, state: Checkpoint, counter: Counter) -> dict[str, Any]:
-    sizes = breakdowns(history, counter)
+    sizes, cached = breakdowns(history, counter), estimate_cached(history.calls, counter.one)
     return {
         "thread_id": history.thread_id,
         "summary": state.summary.text if state.summary else None,
         "messages": [{"id": message.id, **_message(message)} for message in state.messages],
         "checkpoints": [_checkpoint(history, checkpoint) for checkpoint in history.root],
-        "calls": [_call(history, call, counter, sizes[call.id]) for call in history.calls],
+        "calls": [_call(history, call, counter, sizes[call.id], cached[call.id]) for call in history.calls],
     }
 
 
@@ -49,8 +50,9 @@ def _checkpoint(history: History, checkpoint: Checkpoint) -> dict[str, Any]:
     return described | {key: value for key, value in notes.items() if value}
 
 
-def _call(history: History, call: Call, counter: Counter, size: Breakdown) -> dict[str, Any]:
+def _call(history: History, call: Call, counter: Counter, size: Breakdown, cached: Cached) -> dict[str, Any]:
     result, row, compared = history.result_of(call), history.row_of(call), compare_call(history, call)
+    reported = call.usage.cached_tokens if call.usage else None
     return {
         "node": call.node,
         "checkpoint_id": call.checkpoint_id or None,
@@ -58,6 +60,8 @@ def _call(history: History, call: Call, counter: Counter, size: Breakdown) -> di
         "input": [_message(message) for message in call.input],
         "input_tokens": size.message_tokens,
         "parts": size.parts,
+        "cached_tokens": cached.messages if reported is None else reported,
+        "cached_tokens_reported": reported is not None,
         "output": call.output.text if call.output else None,
         "model": call.model,
         "usage": call.usage and {"input_tokens": call.usage.input_tokens, "output_tokens": call.usage.output_tokens},

@@ -1,12 +1,13 @@
 """Finds a scenario by its built-in name or its path."""
 
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
 from inspector.core.errors import InspectorError
 from inspector.core.scenario import Scenario
 from inspector.paths import user_path
-from inspector.scenarios.scenario_file import read_scenario, refuse_oversize
+from inspector.scenarios.scenario_file import chosen, read_conversations, read_scenario, refuse_oversize, to_scenario
 
 OPENING = "dinner"
 FIRST_COMPARED = "refund"
@@ -20,12 +21,16 @@ def builtin() -> dict[str, Scenario]:
     return {file.stem: read_scenario(file.read_bytes(), file.name) for file in files}
 
 
-def load_scenario(name: str) -> Scenario:
+def load_scenario(name: str, number: int | None = None, tell: Callable[[str], None] | None = None) -> Scenario:
+    """`number` picks one of a file's conversations. `tell` gets a sentence on what was left out, if anything was."""
     if name in builtin():
         return builtin()[name]
     path = user_path(name)
     try:
         refuse_oversize(path.stat().st_size, name)
-        return read_scenario(path.read_bytes(), path.name)
+        conversation = chosen(read_conversations(path.read_bytes(), path.name), path.name, number)
     except OSError as error:
         raise InspectorError(f"{name}: {error.strerror}. Name a file, or one of: {', '.join(builtin())}.") from None
+    if tell and conversation.notice:
+        tell(conversation.notice)
+    return to_scenario(conversation, path.name)

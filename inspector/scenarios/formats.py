@@ -5,11 +5,12 @@ import io
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from inspector.core.errors import InspectorError
 from inspector.core.messages import role_of
+from inspector.scenarios.exports import Conversation, exported, with_sharegpt_calls
 
 _SYNONYMS = {
     **dict.fromkeys(("customer", "client", "student", "me", "you", "q", "question", "person", "prompt"), "human"),
@@ -26,15 +27,9 @@ _SPEAKER = re.compile(
 )
 _JSON_START = re.compile(r'(?:(?://|#|/\*).*\n+)*(?:\{|\[\s*(?:[\[{\]"]|$))')  # comments too, to name them
 _JSON_VALUE = re.compile(r"[^\s,]")
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")  # from a terminal
+_LIST_KEYS = ("messages", "conversation", "conversations")
 csv.field_size_limit(2**31 - 1)  # the file's own size is what is limited
-
-
-@dataclass(frozen=True, slots=True)
-class Conversation:
-    """A file's messages, not yet checked."""
-
-    messages: list[tuple[str, Any]]  # where each one stands, for error messages, and its raw form
-    extras: dict[str, Any] = field(default_factory=dict)  # the scenario format's other keys
 
 
 def known_role(name: object) -> str | None:
@@ -47,7 +42,7 @@ def tidy_keys(value: dict[Any, Any]) -> dict[str, Any]:
     return {re.sub(r"[\s-]+", "_", str(key).strip().lower()): item for key, item in value.items()}
 
 
-def split_conversation(text: str) -> Conversation:
+def split_conversations(text: str) -> list[Conversation]:
     text = re.sub(r"\r\n?", "\n", text)
     if fenced := re.fullmatch(r"\s*```\w*(\n.*)```\s*", text, re.DOTALL):
         text = fenced[1]
@@ -55,7 +50,7 @@ def split_conversation(text: str) -> Conversation:
         raise InspectorError("it is empty")
     if _JSON_START.match(text.lstrip()):
         return _from_json(text)
-    return _from_csv(text) or _from_transcript(text)
+    return [_from_csv(text) or _from_transcript(_COLOUR_CODE.sub("", text))]
 
 
 def _json_values(text: str) -> Iterator[tuple[int, Any]]:
@@ -76,22 +71,37 @@ def _json_values(text: str) -> Iterator[tuple[int, Any]]:
         yield line, value
 
 
-def _from_json(text: str) -> Conversation:
+def _from_json(text: str) -> list[Conversation]:
     values = list(_json_values(text))
     whole = values[0][1]
-    if isinstance(whole, list) and len(whole) == 1 and isinstance(whole[0], dict) and "messages" in whole[0]:
-        whole = whole[0]
-    extras = tidy_keys(whole) if isinstance(whole, dict) else {}
-    key = next((key for key in ("messages", "conversation", "conversations") if key in extras), None)
-    if key and len(values) > 1:
-        raise InspectorError(f"line {values[1][0]} starts a second conversation. Keep one in a file")
-    if key:
-        whole = extras.pop(key)
-    elif len(values) > 1 or extras.keys() & ROLE_KEYS:
-        return Conversation([(f"line {line}", value) for line, value in values])
-    if not isinstance(whole, list):
-        raise InspectorError('it needs a list of messages, either as the whole file or under "messages"')
-    return Conversation([(f"message {number}", item) for number, item in enumerate(whole, 1)], extras)
+    items = whole if len(values) == 1 and isinstance(whole, list) else [value for _, value in values]
+    if export := exported(items):
+        return [export]
+    found = [_conversation(item) for item in items]
+    if found and all(found):
+        return [each for each in found if each]
+    if any(found):
+        raise InspectorError(f"item {found.index(None) + 1} is not a conversation, as the others are")
+    if items is whole:
+        return [Conversation(_numbered(whole))]
+    if len(values) > 1 or (isinstance(whole, dict) and tidy_keys(whole).keys() & ROLE_KEYS):
+        return [Conversation([(f"line {line}", value) for line, value in values])]
+    raise InspectorError('it needs a list of messages, either as the whole file or under "messages"')
+
+
+def _conversation(value: Any) -> Conversation | None:
+    """None for what may be a single message."""
+    if export := exported(value):
+        return export
+    if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
+        return Conversation(_numbered(value))
+    extras = tidy_keys(value) if isinstance(value, dict) else {}
+    key = next((key for key in _LIST_KEYS if isinstance(extras.get(key), list)), None)
+    return Conversation(_numbered(extras.pop(key)), extras) if key else None
+
+
+def _numbered(items: list[Any]) -> list[tuple[str, Any]]:
+    return [(f"message {number}", item) for number, item in enumerate(with_sharegpt_calls(items), 1)]
 
 
 def _from_csv(text: str) -> Conversation | None:

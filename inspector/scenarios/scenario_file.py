@@ -1,6 +1,8 @@
 """A conversation file's bytes become a checked scenario, and a scenario becomes a file again."""
 
 import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -12,9 +14,12 @@ from inspector.core.errors import InspectorError
 from inspector.core.messages import block_texts, build_message, openai_form
 from inspector.core.records import Message
 from inspector.core.scenario import DEFAULT_BUDGET, Passage, Question, Scenario
-from inspector.scenarios.formats import CONTENT_KEYS, ROLE_KEYS, known_role, split_conversation, tidy_keys
+from inspector.core.words import counted, shortened
+from inspector.scenarios.exports import Conversation
+from inspector.scenarios.formats import CONTENT_KEYS, ROLE_KEYS, known_role, split_conversations, tidy_keys
 
-MAX_BYTES = 20 * 1024 * 1024
+MAX_BYTES = 500 << 20  # a whole account's export
+MAX_CONVERSATION_BYTES = 20 << 20
 MAX_MESSAGES = 20_000
 DEFAULT_SYSTEM = Path(__file__).with_name("default_system.txt").read_text("utf-8").strip()
 DEFAULT_SUMMARY_RULES = Path(__file__).with_name("default_summary_rules.txt").read_text("utf-8").strip()
@@ -22,6 +27,9 @@ DEFAULT_SUMMARY_RULES = Path(__file__).with_name("default_summary_rules.txt").re
 _Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 _tidy = BeforeValidator(lambda value: tidy_keys(value) if isinstance(value, dict) else {"text": value})
 _listed = BeforeValidator(lambda value: [item for item in (value if isinstance(value, list) else [value]) if item])
+_parsed = BeforeValidator(
+    lambda value: json.loads(value) if isinstance(value, str) and value.startswith("[") else value
+)
 _joined = BeforeValidator(lambda value: "\n".join(block_texts(value)) if isinstance(value, list) else value)
 
 
@@ -40,7 +48,9 @@ class _Extras(BaseModel, coerce_numbers_to_str=True):
     system: Annotated[str, _joined] = Field("", validation_alias=AliasChoices("system", "system_prompt"))
     summary_rules: str = ""
     budget: int = Field(DEFAULT_BUDGET, ge=0, le=10**9)
-    tools: Annotated[list[str | dict[str, Any]], _listed] = []  # a request body's own schemas are passed over
+    tools: Annotated[
+        list[str | dict[str, Any]], _listed, _parsed
+    ] = []  # built-in names, or a request body's own schemas
     documents: list[Annotated[_Document, _tidy]] = []
     questions: list[Annotated[_Question, _tidy]] = []
 
@@ -50,26 +60,66 @@ def refuse_oversize(size: int, name: str) -> None:
         raise InspectorError(f"{name} is larger than {MAX_BYTES >> 20} MB. Keep only the part that you want to study.")
 
 
-def read_scenario(data: bytes, name: str) -> Scenario:
+def read_conversations(data: bytes, name: str) -> list[Conversation]:
     refuse_oversize(len(data), name)
+    with _explained(name):
+        try:
+            return split_conversations(data.decode(json.detect_encoding(data)))
+        except UnicodeDecodeError as error:
+            line = data.count(b"\n", 0, error.start) + 1
+            raise InspectorError(f"line {line} is not UTF-8 text. Save the file as UTF-8") from None
+
+
+def describe(conversation: Conversation) -> str:
+    """Its title, or else its first words, and its size."""
+    raw = (tidy_keys(each) for _, each in conversation.messages if isinstance(each, dict))
+    said = (
+        each[key]
+        for each in raw
+        if "system" not in map(each.get, ROLE_KEYS)
+        for key in CONTENT_KEYS
+        if isinstance(each.get(key), str)
+    )
+    title = str(conversation.extras.get("title") or next(said, "") or "Untitled")
+    return f"{shortened(title, 60)} ({counted(len(conversation.messages), 'message')})"
+
+
+def chosen(conversations: Sequence[Conversation], name: str, number: int | None) -> Conversation:
+    """`number` counts from 1. It can be left out for a file with one conversation."""
+    if (number is None and len(conversations) == 1) or 1 <= (number or 0) <= len(conversations):
+        return conversations[(number or 1) - 1]
+    lines = [f"{place:>4}  {describe(each)}" for place, each in enumerate(conversations, 1)]
+    holds = f"{name} holds {counted(len(conversations), 'conversation')}. Pick one with --conversation N:"
+    raise InspectorError("\n".join([holds, *lines]))
+
+
+def to_scenario(conversation: Conversation, name: str) -> Scenario:
+    with _explained(name):
+        return _scenario(conversation, Path(name).stem)
+
+
+def read_scenario(data: bytes, name: str, number: int | None = None) -> Scenario:
+    return to_scenario(chosen(read_conversations(data, name), name, number), name)
+
+
+def scenario_file(scenario: Scenario) -> str:
+    data = asdict(replace(scenario, messages=(), questions=()))
+    data["tools"] = [*scenario.tools, *json.loads(data.pop("tool_schemas") or "[]")]
+    data["questions"] = [{"text": question.text, "needs": question.needs} for question in scenario.questions]
+    return json.dumps(data | {"messages": [openai_form(m) for m in scenario.messages]}, indent=1, ensure_ascii=False)
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
     try:
-        return _scenario(data.decode(json.detect_encoding(data)), Path(name).stem)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InspectorError(f"{name}: line {line} is not UTF-8 text. Save the file as UTF-8.") from None
+        yield
     except InspectorError as error:
         raise InspectorError(f"{name}: {error}.") from None
     except RecursionError:
         raise InspectorError(f"{name}: it is nested too deeply.") from None
 
 
-def scenario_file(scenario: Scenario) -> str:
-    data = {**asdict(replace(scenario, messages=())), "messages": [openai_form(m) for m in scenario.messages]}
-    return json.dumps(data, indent=1, ensure_ascii=False)
-
-
-def _scenario(text: str, title: str) -> Scenario:
-    conversation = split_conversation(text)
+def _scenario(conversation: Conversation, title: str) -> Scenario:
     if len(conversation.messages) > MAX_MESSAGES:
         raise InspectorError(f"it has more than {MAX_MESSAGES:,} messages. Keep only the part that you want to study")
     extras = _extras(conversation.extras)
@@ -82,7 +132,9 @@ def _scenario(text: str, title: str) -> Scenario:
     system = extras.system
     if not system and messages and messages[0].role == "system":
         system = messages.pop(0).text  # in the state, trimming would drop it
+    schemas = [tool for tool in extras.tools if isinstance(tool, dict)]
     scenario = Scenario(
+        tool_schemas=json.dumps(schemas) if schemas else "",
         messages=tuple(messages),
         title=extras.title.strip() or title,
         system=system or DEFAULT_SYSTEM,
@@ -93,7 +145,8 @@ def _scenario(text: str, title: str) -> Scenario:
         questions=tuple(Question(question.text, tuple(question.needs)) for question in extras.questions),
     )
     try:
-        scenario_file(scenario).encode()
+        if len(scenario_file(scenario).encode()) > MAX_CONVERSATION_BYTES:
+            raise InspectorError(f"the conversation is larger than {MAX_CONVERSATION_BYTES >> 20} MB. Shorten it")
     except UnicodeEncodeError as error:
         half = ord(error.object[error.start])
         raise InspectorError(f"it holds half of a character (\\u{half:x}), as text cut inside an emoji does") from None

@@ -5,22 +5,32 @@ from collections.abc import Iterable
 from inspector.core.errors import InspectorError
 from inspector.core.reasons import Reason, Reasons
 from inspector.core.settings import INPUT_BUDGET, Setting, Settings, settings_from
+from inspector.strategies.clear_tools import CLEAR_TOOLS
 from inspector.strategies.delete import DELETE
 from inspector.strategies.filter import FILTER
 from inspector.strategies.full import FULL
+from inspector.strategies.middleware import MIDDLEWARE
+from inspector.strategies.recall import RECALL
 from inspector.strategies.strategy import Strategy
 from inspector.strategies.summarize import SUMMARIZE
 from inspector.strategies.summary_recent import SUMMARY_RECENT
 from inspector.strategies.trim import TRIM
 from inspector.strategies.window import WINDOW
 
-STRATEGIES = {strategy.name: strategy for strategy in (FULL, TRIM, WINDOW, FILTER, DELETE, SUMMARIZE, SUMMARY_RECENT)}
+STRATEGIES = {
+    strategy.name: strategy
+    for strategy in (FULL, TRIM, WINDOW, FILTER, CLEAR_TOOLS, RECALL, DELETE, SUMMARIZE, SUMMARY_RECENT, MIDDLEWARE)
+}
 
 
 def strategy_named(name: str) -> Strategy:
     if name not in STRATEGIES:
         raise InspectorError(f"There is no strategy {name!r}. Use one of {', '.join(STRATEGIES)}, or FILE.py:NAME.")
     return STRATEGIES[name]
+
+
+def strategy_label(name: str) -> str:
+    return STRATEGIES[name].label if name in STRATEGIES else name
 
 
 def declared_settings(names: Iterable[str] = STRATEGIES) -> list[Setting]:
@@ -44,5 +54,8 @@ def reasons_for(recorded_settings: str) -> Reasons:
     settings = settings_from(recorded_settings)
     if not (strategy := STRATEGIES.get(settings.strategy)):
         return Reasons()
-    parts = (strategy, strategy.compaction) if strategy.compaction else (strategy,)
-    return Reasons(*(Reason(strategy.filled(p.reason, settings), strategy.filled(p.line, settings)) for p in parts))
+    not_sent, removed = (
+        Reason(strategy.filled(part.reason, settings), strategy.filled(part.line, settings)) if part else Reason()
+        for part in (strategy, strategy.compaction)
+    )
+    return Reasons(not_sent, removed, strategy.notes)

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from string import Template
 from typing import Any, Literal
 
+from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AnyMessage
 
+from inspector.core.records import Message
 from inspector.core.settings import Setting, Settings
 
 Count = Callable[[Sequence[Any]], int]
@@ -44,6 +46,8 @@ class Compaction:
     plan: Callable[[Chat], Plan]
     reason: str = ""  # why it removes messages
     line: str = ""  # the line of the take-away code that does it
+    # Does the work in place of our node, before each model call. It takes the model and the summary instructions.
+    run: Callable[[Chat, BaseChatModel, str], dict[str, Any]] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +64,7 @@ class Strategy:
     reason: str = ""  # why a stored message is not sent
     line: str = ""  # the line of the take-away code that decides it
     compaction: Compaction | None = None
+    notes: Callable[[Sequence[Message], Sequence[Message]], dict[str, str]] | None = None  # see `Reasons.notes`
     version: str = ""  # a digest of a user's own file, so that results from before an edit are not reused
 
     def numbers(self, settings: Settings) -> dict[str, int]:
@@ -79,6 +84,14 @@ class Strategy:
     @property
     def summarizes(self) -> bool:
         return self.compaction is not None and self.compaction.node == "summarize"
+
+    @property
+    def runs_each_call(self) -> bool:
+        return self.compaction is not None and self.compaction.run is not None
+
+    @property
+    def has_summary_field(self) -> bool:
+        return self.summarizes and not self.runs_each_call
 
     @property
     def counts_tokens(self) -> bool:

@@ -178,7 +178,7 @@ class Conversation:
         self.workspace.check_length(text)
         # A summarizer that is still to run after the answer would overwrite the edit.
         is_next = self.strategy is not None and at.next == (self.strategy.node("after"),) == ("summarize",)
-        self._update(at, {at.summary.where if at.summary else "summary": text}, ends_turn=is_next)
+        self._update(at, {(at.summary and at.summary.where) or "summary": text}, ends_turn=is_next)
 
     def _run(self, graph: ChatGraph, given: object, checkpoint_id: str | None, stop_before: Sequence[str] = ()) -> None:
         backend = self.workspace.backend

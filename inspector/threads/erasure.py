@@ -59,9 +59,15 @@ def copies_of(workspace: Workspace, *texts: str) -> list[Copies]:
     return found
 
 
-def erase(workspace: Workspace, thread_ids: Sequence[str]) -> str:
-    """Deletes these threads of this owner's, then scrubs the files. Says what could not be promised, if anything."""
+def erase(workspace: Workspace, thread_ids: Sequence[str], texts: Sequence[str] = ()) -> str:
+    """Deletes these threads, and Compare's uploads and choices that hold any of the texts. Then scrubs the files.
+
+    Says what could not be promised, if anything.
+    """
     delete(workspace, thread_ids)
+    for name, note in workspace.notes("compare").items() if texts else ():
+        if Needle(*texts, whole_words=True).within(note):
+            workspace.delete_note(name)
     return workspace.backend.database.scrub()
 
 

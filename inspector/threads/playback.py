@@ -17,7 +17,7 @@ from inspector.threads.workspace import Thread, Workspace
 def calls_needed(scenario: Scenario, settings: Settings, turns: Sequence[Turn]) -> str:
     """How many model calls playing will make. Summaries and tool rounds depend on what the model says."""
     answers = sum(turn[-1].role == "human" for turn in turns)
-    most = answers + len(turns) * strategy_named(settings.strategy).summarizes
+    most = answers + (len(turns) if strategy_named(settings.strategy).summarizes else 0)
     count = f"{answers:,} to {most:,}" if most > answers else f"{answers:,}"
     return f"{count} model call{'' if most == 1 else 's'}{', plus one for each tool round' if scenario.tools else ''}"
 

@@ -83,7 +83,9 @@ class Workspace:
             raise InspectorError(f"A visitor can keep {self.limits.threads} threads here. Delete some under Threads.")
         key = given.get("id") or secrets.token_hex(8)
         title = shortened(given.get("title") or scenario.title, 80) or UNTITLED
-        bare = replace(scenario, messages=())
+        bare = replace(
+            scenario, messages=(), questions=tuple(replace(q, rounds=()) for q in scenario.questions), tool_schemas=""
+        )
         name = given.get("counter") or counter().name
         thread = Thread(key, title, kind, given.get("family", key), cache_key, "", bare, settings, name, _now())
         self.backend.database.run(
@@ -136,6 +138,15 @@ class Workspace:
             "INSERT INTO inspector_notes VALUES (?, ?, ?) ON CONFLICT (owner, name) DO UPDATE SET body = excluded.body"
         )
         self.backend.database.run(sql, self.owner, name, json.dumps(value))
+
+    def notes(self, prefix: str) -> dict[str, Any]:
+        rows = self.backend.database.run(
+            "SELECT name, body FROM inspector_notes WHERE owner = ? AND name LIKE ?", self.owner, f"{prefix}%"
+        )
+        return {name: json.loads(body) for name, body in sorted(rows)}
+
+    def delete_note(self, name: str) -> None:
+        self.backend.database.run("DELETE FROM inspector_notes WHERE owner = ? AND name = ?", self.owner, name)
 
     def _select(self, where: str, *parameters: str) -> list[Thread]:
         if any("\0" in parameter for parameter in parameters):  # from a mangled link; Postgres would refuse it

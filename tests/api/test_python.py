@@ -139,7 +139,7 @@ def test_a_last_turn_that_was_not_recorded_is_unknown():
 def test_too_large_an_input_names_its_largest_parts():
     graph = chat_graph(InMemorySaver())
     with pytest.raises(
-        AssertionError, match=r"(?s)step 4 has 125 tokens.*user 116, AI 6, framing 3.*105 tokens: .*word"
+        AssertionError, match=r"(?s)step 4 has 125 tokens.*user 115, AI 7, framing 3.*105 tokens: .*word"
     ):
         assert_max_input_tokens(inspector.from_graph(graph, chat(graph, turns=["word " * 100, TURNS[0]])), 100)
 
@@ -158,6 +158,9 @@ def test_lists_with_and_without_ids_are_matched():
         before, [{"role": "assistant", "content": "b"}, HumanMessage("C", id="3"), ("ai", "d")]
     )
     assert [[m.text for m in each] for each in (diff.added, diff.removed, diff.edited)] == [["d"], ["a"], ["C"]]
+    assert [m.text for m in inspector.diff_messages([HumanMessage("a"), AIMessage("b")], [AIMessage("b")]).removed] == [
+        "a"
+    ]
     stored = [("user", "ok"), ("ai", "x"), ("user", "ok")]
     assert [m.text for m in inspector.stored_vs_sent(stored, stored[1:]).sent] == ["x", "ok"]
     with pytest.raises(inspector.InspectorError, match="Item 2 is not a message"):
@@ -166,5 +169,6 @@ def test_lists_with_and_without_ids_are_matched():
 
 @pytest.mark.slow
 def test_the_import_loads_neither_streamlit_nor_langchain():
-    code = "import inspector, inspector.testing, sys; assert not {'streamlit', 'langchain_core', 'pandas'} & set(sys.modules)"
+    heavy = "{'streamlit', 'langchain_core', 'pandas'}"
+    code = f"import inspector, inspector.testing, sys; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

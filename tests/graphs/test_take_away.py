@@ -42,7 +42,7 @@ def assert_script_repeats(conversation, tmp_path):
     ]
 
 
-@pytest.mark.parametrize("scenario", ["refund", "picnic"])
+@pytest.mark.parametrize("scenario", ["refund", "picnic", "parcel"])
 @pytest.mark.parametrize("name", STRATEGIES)
 def test_the_stand_alone_script_gets_the_same_model_inputs(workspace, tmp_path, scenario, name):
     conversation = with_settings(
@@ -54,7 +54,8 @@ def test_the_stand_alone_script_gets_the_same_model_inputs(workspace, tmp_path, 
     at = turn_opening(conversation.history, conversation.history.latest)
     conversation.edit_message(at, at.messages[-1], "Add 4 and 5.")
     conversation.resume(conversation.history.latest)
-    conversation.edit_summary(conversation.history.latest, "Edited.")
+    if not conversation.strategy.runs_each_call:
+        conversation.edit_summary(conversation.history.latest, "Edited.")
     conversation.ask("What was edited?")
     assert_script_repeats(conversation, tmp_path)
 

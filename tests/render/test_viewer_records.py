@@ -146,7 +146,9 @@ def test_the_parts_add_up_to_the_input(name, scenario):
         assert sum(parts.values()) - parts["tool_schemas"] == each["input_tokens"]
         is_answer = each["node"] == "answer"
         assert bool(parts["tool_schemas"]) == (is_answer and scenario == "picnic")
-        assert bool(parts["summary"]) == any(m["text"].startswith("Summary of earlier") for m in each["input"])
+        assert bool(parts["summary"]) == any(
+            m["text"].startswith(("Summary of earlier", "Here is a summary")) for m in each["input"]
+        )
 
 
 def test_a_summary_inside_a_long_system_prompt_is_only_its_own_share():

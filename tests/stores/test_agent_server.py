@@ -1,5 +1,3 @@
-import re
-
 import pytest
 from langgraph_sdk import get_sync_client
 
@@ -15,7 +13,12 @@ def test_a_served_graph_is_read_whole_with_its_subgraph_and_its_calls(empty_agen
     ids = [client.threads.create()["thread_id"] for _ in range(3)]
     for text in ("I am allergic to sesame.", "Two.", "Three."):
         client.runs.wait(ids[0], "recorded", input={"messages": [["user", text]]})
-    logged = (folder / "log").stat().st_size
+    sent, http = [], type(client.http.client)
+    monkeypatch.setattr(
+        http,
+        "send",
+        lambda self, request, send=http.send, **options: sent.append(request) or send(self, request, **options),
+    )
     assert [each["thread_id"] for each in cli_json("threads", url)] == ids
     thread = inspector.load_thread(url, ids[0], calls=folder / "calls.sqlite")
     assert [checkpoint.step for checkpoint in thread.checkpoints] == list(range(-1, 8))
@@ -26,8 +29,10 @@ def test_a_served_graph_is_read_whole_with_its_subgraph_and_its_calls(empty_agen
         [],
         ["unreadable-checkpoints", "repeated-payload"],
     )
-    requests = re.findall(r"(GET|POST|PUT|PATCH|DELETE) /threads\S*/(\w+) 200", (folder / "log").read_text()[logged:])
-    assert set(requests) == {("POST", "search"), ("POST", "history")}
+    assert {(request.method, request.url.path.rpartition("/")[2]) for request in sent} == {
+        ("POST", "search"),
+        ("POST", "history"),
+    }
 
 
 @pytest.mark.parametrize(("key", "cause"), [("", "needs a key"), ("a-wrong-key", "refused the key")])

@@ -10,35 +10,16 @@ from langchain_openai import ChatOpenAI
 from inspector.core.errors import InspectorError
 from inspector.core.messages import openai_form
 from inspector.core.pairs import broken_pairs
-from inspector.core.records import Message, ToolCall
+from inspector.core.records import Message
 from inspector.core.scenario import Scenario
 from inspector.core.settings import Settings
+from inspector.core.stored_vs_sent import unread_by_summarizer
 from inspector.graphs import nodes
 from inspector.graphs.built_in import BuiltInGraph
 from inspector.models import tokens
 from inspector.models.conversion import to_langchain, to_record
 from inspector.strategies.catalog import STRATEGIES
-from tests.support.builders import played
-
-words = st.text("abc xyzé", min_size=1, max_size=40)
-
-
-@st.composite
-def conversations(draw):
-    """Whole turns with tool rounds; the last may stop at a tool result, as inside a tool loop."""
-    messages = []
-    for turn in range(draw(st.integers(1, 5))):
-        messages.append(Message("human", draw(words)))
-        for round_ in range(draw(st.integers(0, 2))):
-            ids = [f"call-{turn}-{round_}-{n}" for n in range(draw(st.integers(1, 2)))]
-            messages.append(
-                Message(
-                    "ai", draw(st.sampled_from(["", "On it."])), tool_calls=tuple(ToolCall(i, "add", "{}") for i in ids)
-                )
-            )
-            messages += [Message("tool", draw(words), tool_call_id=i) for i in ids]
-        messages.append(Message("ai", draw(words)))
-    return [replace(message, id=str(n)) for n, message in enumerate(messages[:-1])]
+from tests.support.builders import conversations, played
 
 
 @settings(max_examples=300)
@@ -50,13 +31,16 @@ def test_the_budget_is_kept_the_current_turn_is_sent_and_tool_pairs_stay_whole(m
     sent = [to_record(message) for message in nodes.model_input(state, setup)]
     current = messages[max(i for i, message in enumerate(messages) if message.role == "human") :]
     earlier = sent[: -len(current)]
-    assert sent[-len(current) :] == current
+    assert [m.id for m in sent[-len(current) :]] == [m.id for m in current]
+    assert sent[-len(current) :] == current or name == "clear-tools"
     assert broken_pairs(sent) == []
-    if STRATEGIES[name].counts_tokens and earlier:
+    if name in ("trim", "recall", "summary-recent") and earlier:
         assert counter(earlier) <= budget
         assert earlier[0].role == "human"
     if name == "window":
         assert len(earlier) <= keep
+    if STRATEGIES[name].runs_each_call:
+        return  # the middleware makes its own cut
     plan = nodes.due(state, setup)
     assert broken_pairs([to_record(message) for message in plan.to_summarize]) == []
     assert broken_pairs(messages[len(plan.to_remove) :]) == []
@@ -135,3 +119,31 @@ def test_a_thread_keeps_the_counter_it_began_with(workspace, monkeypatch):
         "o200k_base",
         "estimate",
     ]
+
+
+def test_clear_tools_changes_what_is_sent_and_not_the_state(workspace):
+    history = played(workspace, "parcel", "clear-tools", questions=1).history
+    assert [m.text == "[cleared]" for m in history.calls[0].input if m.role == "tool"] == [True] * 2 + [False] * 4
+    assert "[cleared]" not in [message.text for message in history.latest.messages]
+
+
+def test_the_middleware_also_runs_between_tool_calls_and_its_summary_is_a_message(workspace):
+    history = played(workspace, "picnic", "middleware", questions=1, trim_tokens_to_summarize=60).history
+    assert [call.node for call in history.calls] == ["summarize", "answer", "summarize", "answer"]
+    assert (history.latest.messages[0].is_summary, "summary" in history.latest.fields) == (True, False)
+    assert unread_by_summarizer(history, history.checkpoints[2])[0].text.startswith("Our spending limit")
+
+
+@pytest.mark.parametrize("act", ["cut", "blank", 500])
+def test_the_middleware_replaces_nothing_with_a_broken_summary(workspace, server, remote, act):
+    server.script = [act] * 3
+    with pytest.raises(InspectorError):
+        played(workspace, strategy="middleware", questions=1, model=remote)
+    assert len(workspace.backend.history(workspace.threads()[0].id).latest.messages) == 9
+
+
+def test_recall_sends_the_matching_turn_and_says_why(workspace):
+    history = played(workspace, strategy="recall").history
+    state, sent = history.read_by(history.calls[-1]).messages, history.calls[-1].input
+    notes = {history.numbers[key]: note for key, note in STRATEGIES["recall"].notes(state, sent).items()}
+    assert notes == {1: "matches guest, allergic", 9: "the last turn"}

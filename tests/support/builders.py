@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from hypothesis import strategies as st
 
 from inspector.cli.main import main
 from inspector.core.doctor import diagnose
@@ -105,3 +106,24 @@ def wait_for(condition):
             return
         time.sleep(0.05)
     raise TimeoutError
+
+
+words = st.text("abc xyzé", min_size=1, max_size=40)
+
+
+@st.composite
+def conversations(draw):
+    """Whole turns with tool rounds; the last may stop at a tool result, as inside a tool loop."""
+    messages = []
+    for turn in range(draw(st.integers(1, 5))):
+        messages.append(Message("human", draw(words)))
+        for round_ in range(draw(st.integers(0, 2))):
+            ids = [f"call-{turn}-{round_}-{n}" for n in range(draw(st.integers(1, 2)))]
+            messages.append(
+                Message(
+                    "ai", draw(st.sampled_from(["", "On it."])), tool_calls=tuple(ToolCall(i, "add", "{}") for i in ids)
+                )
+            )
+            messages += [Message("tool", draw(words), tool_call_id=i) for i in ids]
+        messages.append(Message("ai", draw(words)))
+    return [replace(message, id=str(n)) for n, message in enumerate(messages[:-1])]

@@ -203,12 +203,12 @@ def act(page, chance, number):
         case "edit" if messages := states.shown(page.state, page.history).messages:
             page.do(states.edit_message, chance.choice(messages).id, text)
             return text
-        case "summary" if page.conversation.strategy.summarizes:
+        case "summary" if page.conversation.strategy.has_summary_field:
             page.do(states.edit_summary, text)
             return text
         case "remove" if messages := page.history.tip(end).messages:
             page.do(states.remove, [chance.choice(messages).id])
-        case "flip" if page.conversation.strategy.summarizes:
+        case "flip" if page.conversation.strategy.has_summary_field:
             page.flip()
         case "switch":
             page.switch(chance.choice(list(STRATEGIES)))

@@ -5,12 +5,14 @@ from dataclasses import asdict
 from typing import Any
 
 from inspector.core.alignment import Stretch, with_call
+from inspector.core.caching import Cached
 from inspector.core.facts import needed_facts, trace
 from inspector.core.headline import about_fact, about_summary, headline, share_sent
 from inspector.core.history import History
 from inspector.core.input_parts import Breakdown
 from inspector.core.pairs import broken_pairs
 from inspector.core.prompt import STAND_IN
+from inspector.core.reasons import Reasons
 from inspector.core.records import Call, Checkpoint, Message
 from inspector.core.stored_vs_sent import Status, StoredVsSent
 from inspector.core.summaries import is_summarizer
@@ -79,7 +81,19 @@ def _input_record(
     if call.tools:
         schemas = Message("schemas", call.tools)
         stretches.insert(0, Stretch(Status.ADDED, "", sent=(schemas,)))
-    reason = asdict(subject.reasons(call).not_sent) if is_answer else {}
+    reasons, cached = subject.reasons(call) if is_answer else Reasons(), subject.cached.get(call.id, Cached())
+    reason, picked = (
+        asdict(reasons.not_sent),
+        reasons.notes(compared.state.messages, call.input) if reasons.notes else {},
+    )
+    notes = {
+        table.index(m, step.id): picked[m.id] for m in (compared.state.messages if picked else ()) if m.id in picked
+    }
+    if cached.broke_at is not None and call.input:
+        at = cached.broke_at
+        shown = compared.stored[at] if compared.origins[at] is Status.FROM_STATE else None
+        notes[table.index(shown or call.input[at], step.id)] = "cache breaks here"
+    reported = call.usage.cached_tokens if call.usage else None
     limit = context_size(call.model)
     return {
         "rows": stretch_records(table, stretches, step.id),
@@ -91,6 +105,12 @@ def _input_record(
         "context": f"{max(size.total / limit, 0.001):.1%} of {limit:,}" if limit else "",
         "gap": reason if reason.get("text") else {"text": f"not sent by the {call.node or 'graph'} node"},
         "summary": compared.summary,
+        "notes": notes,
+        "cached": f"{reported:,} cached"
+        if reported is not None
+        else f"≈ {cached.total:,} cached"
+        if cached.total
+        else "",
     }
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from inspector.core.caching import Cached, estimate_cached
 from inspector.core.costs import Counter
 from inspector.core.history import History
 from inspector.core.reasons import Reasons
@@ -27,6 +28,10 @@ class Subject:
 
     def reasons(self, call: Call) -> Reasons:
         return self.explain(call.settings) if self.explain and call.settings else Reasons()
+
+    @cached_property
+    def cached(self) -> dict[str, Cached]:
+        return estimate_cached(self.history.calls, self.counter.one)
 
     @cached_property
     def has_tool_messages(self) -> bool:

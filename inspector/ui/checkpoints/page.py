@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from pathlib import Path
 
 import streamlit as st
 
@@ -20,6 +21,7 @@ from inspector.strategies.catalog import reasons_for
 from inspector.ui.checkpoints.open_store import Opened, close, current_store, ways_to_open
 from inspector.ui.shared import thread_tools
 from inspector.ui.shared.fragments import show_table
+from inspector.ui.shared.navigation import COMPARE
 from inspector.ui.shared.notices import explained, notice
 from inspector.ui.shared.viewer import read_with_progress, save_button, show_viewer, take_pick
 from inspector.ui.shared.visitor import Visitor
@@ -50,7 +52,7 @@ def _browse(owner: str, opened: Opened) -> None:
             list(threads),
             format_func=lambda key: _label(threads[key]),
             label_visibility="collapsed",
-            width=330,
+            width=290,
             **picker,
         )
         following = st.toggle("Follow", help="Pick up new checkpoints while your app runs")
@@ -59,7 +61,7 @@ def _browse(owner: str, opened: Opened) -> None:
         calls = (
             "no call records" if not source.calls else "no matching call records" if mismatch else "with call records"
         )
-        st.text(f"{source.label[-40:]} · {counted(len(threads), 'thread')} · read-only · {calls}")
+        st.text(f"{Path(source.label).name[-32:]} · {counted(len(threads), 'thread')} · read-only · {calls}")
     with st.container():
         for warning in filter(None, (opened.warning, mismatch)):
             notice(warning, "warning")
@@ -73,6 +75,8 @@ def _browse(owner: str, opened: Opened) -> None:
         return
     history = read_with_progress(source, thread_id)
     with buttons:
+        if history.checkpoints and st.button("Try strategies on this thread", type="primary"):
+            st.switch_page(COMPARE, query_params={"thread": thread_id, "checkpoint": _selected_id(history)})
         save_button(Subject(history, tokens.counter(), reasons_for), "")
     _thread(opened, history, list(threads.values()))
 

@@ -6,9 +6,21 @@ import altair as alt
 import pandas as pd
 import streamlit as st
 
-from inspector.core.comparison import Curve, Sweep
+from inspector.core.comparison import Sweep
+from inspector.core.recordings import Curve
 
-_COLOURS = ["#7d8796", "#2f83d6", "#b45cc4", "#d9692a", "#1f9e78", "#b98a12", "#1c9db3", "#c4507a"]
+_COLOURS = [
+    "#7d8796",
+    "#2f83d6",
+    "#b45cc4",
+    "#d9692a",
+    "#1f9e78",
+    "#b98a12",
+    "#1c9db3",
+    "#c4507a",
+    "#6a8f1f",
+    "#8a6a4a",
+]
 _HEIGHT = 250
 
 
@@ -38,13 +50,13 @@ def sweep_charts(sweep: Sweep, budget: int) -> None:
 
 def replay_charts(curves: Sequence[Curve]) -> None:
     frame = pd.DataFrame(
-        {"strategy": curve.name, "turn": turn, "tokens": tokens, "bytes": size}
+        {"strategy": curve.label, "turn": turn, "tokens": tokens, "bytes": size}
         for curve in curves
         for turn, (tokens, size) in enumerate(zip(curve.tokens, curve.stored_bytes, strict=True), 1)
     )
     played = len(curves[0].tokens)
     turns = list(range(0, played + 1, played // 15 + 1))
-    names = [curve.name for curve in curves]
+    names = [curve.label for curve in curves]
     legend = alt.Legend(title=None, orient="top-left", symbolType="stroke")
     lines = (
         alt.Chart(frame)

@@ -8,6 +8,7 @@ from inspector.core.records import Message
 from inspector.core.removals import name_steps
 from inspector.core.words import counted, shortened
 from inspector.stores.search import in_file_bytes
+from inspector.strategies.catalog import strategy_label
 from inspector.threads.erasure import Copies, copies_of, erase, searchable_texts
 from inspector.threads.workspace import Thread, Workspace
 from inspector.ui.inspect import actions
@@ -20,7 +21,7 @@ _STOP_SECONDS = 5
 
 def thread_label(thread: Thread) -> str:
     made_by = "" if thread.kind in ("chat", "graph") else f" · {thread.kind}"
-    return f"{thread.title} · {thread.settings.strategy}{made_by} · {thread.id[:6]}"
+    return f"{thread.title} · {strategy_label(thread.settings.strategy)}{made_by} · {thread.id[:6]}"
 
 
 @st.dialog("Is it really gone?", width="large")
@@ -41,7 +42,7 @@ def gone_dialog(workspace: Workspace, thread: Thread, versions: Sequence[Message
         show_table("gone_places", ["Thread", "Checkpoints", "Summary", "Other places"], rows)
         st.caption(
             "An input checkpoint holds the text too, before it joins the messages. "
-            "Erasing a lesson thread resets its step."
+            "Erasing a lesson thread resets its step. Uploads on Compare that hold the text are erased too."
         )
         labels = {thread_label(copies.thread): copies.thread.id for copies in found}
         # Other threads may only happen to hold the same words, so erasing them takes a choice.
@@ -54,7 +55,7 @@ def gone_dialog(workspace: Workspace, thread: Thread, versions: Sequence[Message
         if not (sure and chosen):
             notice("Nothing was erased. Choose the threads and tick the box first.", "warning")
             return
-        left = erase(workspace, [labels[label] for label in chosen])
+        left = erase(workspace, [labels[label] for label in chosen], texts)
         if not left and not workspace.owner:  # on a shared server, a scan would tell of other visitors' text
             left = _bytes_verdict(workspace, texts)
         _leave(workspace, thread, f"Erased {counted(len(chosen), 'thread')}. {left}")

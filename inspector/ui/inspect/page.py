@@ -170,7 +170,7 @@ def _viewer(conversation: Conversation, history: History, state: InspectState, *
         raw=True,
         editable=editable,
         canAskAgain=bool(strategy),
-        summarySwitch=thread.settings.send_summary if strategy and strategy.summarizes else None,
+        summarySwitch=thread.settings.send_summary if strategy and strategy.has_summary_field else None,
     )
 
 

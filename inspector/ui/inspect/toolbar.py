@@ -4,7 +4,7 @@ import streamlit as st
 
 from inspector.core.words import shortened
 from inspector.scenarios.catalog import builtin
-from inspector.strategies.catalog import STRATEGIES
+from inspector.strategies.catalog import STRATEGIES, strategy_label
 from inspector.threads.conversation import Conversation
 from inspector.ui.inspect import actions
 from inspector.ui.inspect.erasing import delete_dialog
@@ -60,7 +60,7 @@ def toolbar(visitor: Visitor, conversation: Conversation) -> None:
 def shared_banner(conversation: Conversation) -> None:
     thread = conversation.thread
     with st.container(horizontal=True, vertical_alignment="center"):
-        notice(f"Read-only view of “{thread.title}”, under {thread.settings.strategy}.", "info")
+        notice(f"Read-only view of “{thread.title}”, under {strategy_label(thread.settings.strategy)}.", "info")
         if st.button("Copy to my workspace", type="primary"):
             actions.go_to(conversation.workspace.copy(thread).id, actions.current(conversation.history).selected)
             st.rerun()

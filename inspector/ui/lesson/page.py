@@ -7,6 +7,7 @@ from typing import Any
 import streamlit as st
 
 from inspector.core.records import Checkpoint
+from inspector.core.results import result_of
 from inspector.core.words import counted
 from inspector.models import tokens
 from inspector.render.comparison import columns_html, work_table
@@ -170,7 +171,7 @@ def _see(step: Step, runs: Sequence[Seen]) -> None:
     ):
         open_in_inspect(place)
     if "work" in step.panels:
-        show_table("work", *work_table(columns))
+        show_table("work", *work_table([result_of(column) for column in columns]))
     if step.compare:
         return
     shown = []

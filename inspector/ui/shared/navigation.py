@@ -8,10 +8,11 @@ import streamlit as st
 
 STATIC = Path(__file__).with_name("static")
 INSPECT = "pages/inspect_thread.py"
+COMPARE = "pages/compare.py"
 CHECKPOINTS = "pages/checkpoints.py"
 _PAGES = {
     INSPECT: "Inspect",
-    "pages/compare.py": "Compare",
+    COMPARE: "Compare",
     "pages/agent_context.py": "Agent context",
     CHECKPOINTS: "Your checkpoints",
     "pages/lesson.py": "Lesson",

@@ -7,7 +7,7 @@ from typing import TypeVar
 import streamlit as st
 
 from inspector.core.doctor import Diagnosis, diagnose
-from inspector.core.facts import Fact, earlier_than, needed_facts, pin, trace
+from inspector.core.facts import earlier_than, needed_facts, pinned_fact, trace
 from inspector.core.history import History
 from inspector.core.messages import plain
 from inspector.core.records import Checkpoint
@@ -52,10 +52,8 @@ def fact_tracer(history: History, selected: Checkpoint, questions: Sequence[Ques
         st.caption("Facts are followed to a recorded answer. There is none at or before this step.")
         return
     earlier = earlier_than(history, call)
-    facts = needed_facts(history, call, questions) + ([pin(phrase.strip(), earlier)] if phrase.strip() else [])
-    if number:
-        message = next((message for message in earlier if history.numbers[message.id] == number), None)
-        facts.append(Fact(message.shown if message else f"#{number}", message))
+    pinned = [pinned_fact(history, wanted, earlier) for wanted in (phrase.strip(), number) if wanted]
+    facts = needed_facts(history, call, questions) + pinned
     row = history.row_of(call) or selected
     st.caption(f"To the answer at step {row.step}." if facts else "Pin something to see whether it reached the model.")
     traces = [trace(history, call, fact) for fact in dict.fromkeys(facts)]

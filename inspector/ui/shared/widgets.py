@@ -44,12 +44,6 @@ def session_cache(name: str, basis: object, doing: str, work: Callable[[], T]) -
     return cast(T, st.session_state[name][1])
 
 
-def persistent_widget(key: str, default: object) -> dict[str, Any]:
-    """Arguments for a widget whose value outlasts a visit to another page."""
-    st.session_state.setdefault(key, default)
-    return {"key": key, "persist_state": "session"}
-
-
 def literal(text: str) -> str:
     """Text for a widget's label, where Streamlit reads Markdown: as inline code, in which nothing is markup."""
     text = " ".join(text.split())

@@ -2,13 +2,14 @@
 import { counted, el, figure, link } from "./dom.js"
 
 const FEWEST_CHARTED = 10
+const ESTIMATE = "An estimate that assumes a warm cache: the start that this input shares with an earlier call."
 const FRAMING = "Every request adds these tokens, to start the reply."
 
 export function partsBar(thread, call) {
   const parts = thread.parts.map(([key, name], i) => ({ key, name, tokens: call.parts[i] })).filter((part) => part.tokens)
   const segment = ({ key, name, tokens }) => el(`i.part-${key}`, { style: `flex-grow: ${tokens}`, title: `${name}: ${counted(tokens, "token")}` })
   const entry = ({ key, name, tokens }) => el("span", { title: key === "framing" && FRAMING }, el(`i.key.part-${key}`), `${name} ${figure(tokens)}`)
-  return [el(".bar", { "aria-hidden": "true" }, parts.map(segment)), el(".sub.legend", parts.map(entry), call.context && el("span", `· ${call.context} context tokens`))]
+  return [el(".bar", { "aria-hidden": "true" }, parts.map(segment)), el(".sub.legend", parts.map(entry), call.cached && el("abbr", { title: call.cached.startsWith("≈") ? ESTIMATE : "As the provider reported it." }, `· ${call.cached}`), call.context && el("span", `· ${call.context} context tokens`))]
 }
 
 export function buildChart(view) {

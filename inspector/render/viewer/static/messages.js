@@ -40,7 +40,7 @@ export function oneLine(message) {
 }
 
 // `tags` are statuses to name at the end of the line. `key` says which row opens.
-export function messageLine(view, index, { key, classes = "", tags = [], position }) {
+export function messageLine(view, index, { key, classes = "", tags = [], position, note }) {
   const message = view.thread.messages[index]
   const pointer = view.pointerAt(index)
   const hasSize = message.role === "tool" || message.tokens >= LARGE_TOKENS
@@ -52,6 +52,7 @@ export function messageLine(view, index, { key, classes = "", tags = [], positio
     el("span.line", { dir: "auto" }, oneLine(message)),
     message.failure && el("span.mark.error", { title: message.failure }, "! error"),
     pointer && !classes.includes("right") && statusMark(pointer, tags.some(Boolean) ? "" : undefined), // leaves room for the text
+    note && el("span.mark.note", note),
     position && el("span.mark.changed", { title: "The input is not in the stored order" }, `place ${position}`),
     tags.filter((tag) => STATUS[tag]).map((tag) => statusMark(tag)),
     hasSize && el("span.size", { title: "Size in tokens" }, figure(message.tokens)),
@@ -74,6 +75,7 @@ export function openedMessage(view, index, key, { twin, canEdit } = {}) {
       canEdit && view.canEdit() && act("Edit", "edit", `Edit message ${message.number}`),
       view.options.editable && message.id && act("Really gone?", "gone", `Is message ${message.number} really gone?`),
     ),
+    diff && view.call?.gap.line && el(".why", el("span.soft", view.call.gap.text), el("code", view.call.gap.line)),
     diff && !isExact && [el(".soft", el("del", "stored but not sent"), " ", el("ins", "sent but not stored")), diffText(diff)],
     diff && isExact && [el("b", "Stored"), content(view, message, true), el("b", "Sent"), content(view, view.thread.messages[twin], true)],
     !diff && content(view, message, isExact),

@@ -41,7 +41,7 @@ function isShown(view, row) {
 // What is pointed at, the first prompts, and the newest errors stay in sight.
 function pinner(view, rows) {
   const errors = rows.filter((row) => view.thread.messages[row.stored ?? row.sent].failure).slice(-3)
-  const pointed = rows.filter((row) => view.pointerAt(row.stored ?? row.sent)).slice(0, 4)
+  const pointed = rows.filter((row) => view.pointerAt(row.stored ?? row.sent) || view.call?.notes[row.sent]).slice(0, 5)
   return (row, i) => errors.includes(row) || pointed.includes(row) || (i < 3 && row.stored == null && row.fate !== "unmatched")
 }
 
@@ -86,7 +86,7 @@ function storedSide(view, row) {
 function sentSide(view, row) {
   if (!view.shows("sent") || row.sent == null) return null
   const tags = row.fate === "sent" ? [] : [row.fate]
-  return messageLine(view, row.sent, { key: row.key, classes: `right.${row.fate}`, tags, position: row.position })
+  return messageLine(view, row.sent, { key: row.key, classes: `right.${row.fate}`, tags, position: row.position, note: view.call.notes[row.sent] })
 }
 
 function gapWords(view, { fate, indexes, hasCode }) {

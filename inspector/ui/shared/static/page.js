@@ -35,5 +35,5 @@ function keepInPopover(event) {
 
 // Streamlit saves a field when it loses focus. Escape would close the popover first, and the edit with it.
 function saveOnEscape({ key, target }) {
-  if (key === "Escape" && target.matches(".st-key-saved_fields :is(textarea, input)")) target.blur()
+  if (key === "Escape" && target.matches("[class*=st-key-saved_fields] :is(textarea, input)")) target.blur()
 }

@@ -1,0 +1,142 @@
+"""A conversation that has already happened, in the form that a replay plays, and what a replay gives."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
+
+from inspector.core.costs import Work, break_even
+from inspector.core.errors import InspectorError
+from inspector.core.facts import Trace, conversation, earlier_than, pinned_fact, trace
+from inspector.core.history import History
+from inspector.core.prompt import SUMMARY_ID
+from inspector.core.records import Call, Checkpoint, Message
+from inspector.core.scenario import Scenario
+from inspector.core.settings import Settings
+from inspector.core.stored_vs_sent import compare_call
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """What a recorded call had besides the conversation."""
+
+    system: tuple[Message, ...]
+    extras: tuple[Message, ...]  # such as retrieved passages
+    tools: str
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Each AI message stands for one model call, unless it was given as input."""
+
+    scenario: Scenario
+    given: frozenset[int] = frozenset()  # places of messages that came in as input
+    frames: Mapping[int, Frame] = field(default_factory=dict)  # by the place of the call's reply
+    numbers: Mapping[int, int] = field(default_factory=dict)  # a stored thread's #numbers, and each one's place
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """The places of what came in, and of the replies and tool results that followed."""
+
+    given: range
+    replies: range
+
+
+@dataclass(frozen=True, slots=True)
+class Curve:
+    """One strategy's replay. The running totals are after each turn."""
+
+    name: str
+    label: str
+    settings: Settings
+    tokens: tuple[int, ...]  # input of answers and summarizer calls, and the summaries written
+    cached_tokens: tuple[int, ...]
+    stored_bytes: tuple[int, ...]
+    work: Work
+    summarizing: Work
+    last: History  # all the messages, the state that the last answer read, and that call
+
+    def traces(self, recording: Recording, wanted: Sequence[str | int]) -> list[Trace]:
+        """To the last answer."""
+        call = self.last.calls[0]
+        places = [each if isinstance(each, str) else recording.numbers.get(each, each - 1) + 1 for each in wanted]
+        return [trace(self.last, call, pinned_fact(self.last, each, earlier_than(self.last, call))) for each in places]
+
+
+def exchanges(recording: Recording) -> list[Exchange]:
+    """Results that no reply follows are a part of the next exchange's input."""
+    messages, found, start = recording.scenario.messages, [], 0
+
+    def is_reply(place: int) -> bool:
+        return place < len(messages) and messages[place].role == "ai" and place not in recording.given
+
+    for first in filter(is_reply, range(len(messages))):
+        if first < start:
+            continue
+        last = first
+        while messages[last].tool_calls:
+            following = next((i for i in range(last + 1, len(messages)) if messages[i].role != "tool"), len(messages))
+            if not is_reply(following):
+                break
+            last = following
+        found.append(Exchange(range(start, first), range(first, last + 1)))
+        start = last + 1
+    return found
+
+
+def from_thread(history: History, checkpoint: Checkpoint) -> Recording:
+    """A branch's whole conversation, removed messages included, with each call's own prompt and tool schemas."""
+    tip = history.tip(history.top(checkpoint))
+    messages = conversation(history, tip)
+    stored_prompt = tuple(takewhile(lambda message: message.role == "system", messages))
+    messages = messages[len(stored_prompt) :]
+    if not messages:
+        raise InspectorError("This thread has no messages to try strategies on.")
+    inputs = {
+        m.id for row in history.line(tip) if history.node(row) == "__start__" for m in history.changes[row.id].added
+    }
+    calls = {call.output.id: call for call in history.calls if call.output}
+    for call in filter(history.is_answer, history.calls):  # a node can store a reply under an id of its own
+        result = history.result_of(call)
+        for message in history.changes[result.id].added if result and call.output else ():
+            if call.output and message.role == "ai" and message.shown.strip() == call.output.shown.strip():
+                calls.setdefault(message.id, call)
+    frames = {
+        place: _frame(history, calls[m.id]) for place, m in enumerate(messages) if m.id in calls and m.role == "ai"
+    }
+    last = frames[max(frames)] if frames else Frame(stored_prompt, (), "")
+    scenario = Scenario(
+        tuple(replace(message, id="") for message in messages),
+        title=f"Thread {history.thread_id}",
+        system="\n\n".join(message.text for message in last.system),
+        tool_schemas=last.tools,
+    )
+    given = frozenset(place for place, message in enumerate(messages) if message.id in inputs and place not in frames)
+    return Recording(scenario, given, frames, {history.numbers[m.id]: place for place, m in enumerate(messages)})
+
+
+def _frame(history: History, call: Call) -> Frame:
+    """Without the thread's own summary and pasted history, since the strategy under test decides on those."""
+    compared = compare_call(history, call)
+    summary = compared.state.summary.text if compared.state.summary else ""
+    system = tuple(takewhile(lambda message: message.role == "system", call.input))
+    pairs = list(zip(call.input, compared.stored, strict=True))[len(system) :]
+    extras = tuple(
+        sent
+        for sent, stored in pairs
+        if not stored and sent.id != SUMMARY_ID and not (summary and summary in sent.text)
+    )
+    pasted = [message.text for message in compared.state.messages if message.id in compared.pasted]
+    for text in filter(None, [summary, *pasted]):
+        system = tuple(replace(m, text=m.text.replace(text, ""), blocks="") if text in m.text else m for m in system)
+    return Frame(system, () if pasted else extras, call.tools)
+
+
+def verdict(baseline: Curve, other: Curve) -> str:
+    turn = break_even(baseline.tokens, other.tokens)
+    if turn is None:
+        return f"{other.label} never uses fewer tokens than {baseline.label} in these {len(baseline.tokens):,} turns."
+    saved = 1 - other.tokens[-1] / baseline.tokens[-1]
+    return (
+        f"{other.label} uses fewer tokens than {baseline.label} from turn {turn:,} on, and ends {saved:.0%} below it."
+    )

@@ -1,0 +1,76 @@
+"""Middleware: LangChain's SummarizationMiddleware. Its summary is a message, and it also runs between tool calls."""
+
+from dataclasses import replace
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langgraph.runtime import Runtime
+
+from inspector.core.prompt import SUMMARY_REQUEST
+from inspector.core.settings import Setting
+from inspector.strategies import full
+from inspector.strategies.strategy import Chat, Compaction, Plan, Strategy
+from inspector.strategies.summarize import TRIGGER
+from inspector.strategies.window import KEEP
+
+READS = Setting("trim_tokens_to_summarize", "The middleware's summarizer reads at most this many tokens", 4000)
+_PROMPT_END = f"\n<messages>\n{{messages}}\n</messages>\n{SUMMARY_REQUEST}"
+
+
+def likely_plan(chat: Chat) -> Plan:
+    """The middleware decides for itself, and moves its cut to keep a tool call with its results."""
+    old = chat.messages[: -chat.numbers["keep"]]
+    return Plan(old, old) if old and len(chat.messages) >= chat.numbers["trigger"] else Plan()
+
+
+def run_middleware(chat: Chat, model: BaseChatModel, rules: str) -> dict[str, Any]:
+    from langchain.agents.middleware import SummarizationMiddleware  # slow to import
+
+    middleware: Any = SummarizationMiddleware(
+        model,
+        trigger=("messages", chat.numbers["trigger"]),
+        keep=("messages", chat.numbers["keep"]),
+        trim_tokens_to_summarize=chat.numbers[READS.name],
+        summary_prompt=rules.replace("{", "{{").replace("}", "}}") + _PROMPT_END,
+    )
+    return middleware.before_model({"messages": chat.messages}, Runtime()) or {}
+
+
+LINE = 'trigger=("messages", $trigger), keep=("messages", $keep),'
+CODE = f"""
+from langchain.agents.middleware import SummarizationMiddleware
+
+def make_middleware(model):  # with create_agent, all that you need is middleware=[make_middleware(model)]
+    prompt = RULES.text.replace("{{", "{{{{").replace("}}", "}}}}") + {_PROMPT_END!r}
+    return SummarizationMiddleware(
+        model,
+        {LINE}
+        trim_tokens_to_summarize=$trim_tokens_to_summarize,  # None: it reads all that it removes
+        summary_prompt=prompt,
+    )
+
+def summarize(state):  # in your own graph: a node, before each model call
+    return make_middleware(model).before_model(state, None) or {{}}
+
+{full.CODE}"""
+
+MIDDLEWARE = Strategy(
+    name="middleware",
+    label="Middleware",
+    explanation="From $trigger messages on, before each call, a summary message replaces all but the last $keep.",
+    select=full.everything,
+    code=CODE,
+    settings=(
+        replace(TRIGGER, label="Trigger: summarize from this many messages on", least=1),
+        replace(KEEP, least=1),
+        READS,
+    ),
+    compaction=Compaction(
+        node="summarize",
+        when="before",
+        plan=likely_plan,
+        reason="SummarizationMiddleware put a summary message in their place.",
+        line=LINE,
+        run=run_middleware,
+    ),
+)
