@@ -17,6 +17,7 @@ ALL = {
     "threads": processes.threads,
     "compare": processes.compare,
     "recall": processes.recall,
+    "doctor": processes.doctor,
     "classroom": classroom.classroom,
 }
 

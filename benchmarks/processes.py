@@ -4,6 +4,7 @@ import json
 import shutil
 import sqlite3
 import tempfile
+import time
 from contextlib import closing
 from itertools import product
 from pathlib import Path
@@ -21,6 +22,9 @@ from benchmarks.common import (
     workspace_of,
 )
 from inspector import Recorder
+from inspector.core.doctor import combined, diagnose
+from inspector.models import tokens
+from inspector.recording.opening import open_source
 from inspector.stores.sql_store import open_store
 from inspector.threads.backend import Backend
 from tests.support.servers import ROOT
@@ -129,3 +133,23 @@ def recall(folder):
         return
     share, baseline = (100 * sum(hits) / len(hits) for hits in found.values())
     report("recall, % of evidence sent", f"{len(found['recall'])} messages, trim {baseline:.0f}%", share, at_least=70)
+
+
+def doctor(folder):
+    def many(count):
+        path = shutil.copy(workspace_of(folder, 3), folder / f"{count}-chats.sqlite")
+        with closing(sqlite3.connect(path)) as connection, connection:
+            for table in ("checkpoints", "writes", "inspector_calls", "inspector_texts", "inspector_last_inputs"):
+                rows = connection.execute(f"SELECT * FROM {table}").fetchall()
+                copies = ((f"thread-{n}", *row[1:]) for n in range(1, count) for row in rows)
+                connection.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", copies)
+        return path
+
+    stores = {"100 turns": workspace_of(folder, 100), "1,000 turns": workspace_of(folder, 1000)}
+    for name, path in (stores | {"100 threads": many(100), "1,000 threads": many(1000)}).items():
+        source, started = open_source(str(path)), time.perf_counter()
+        histories = [source.history(thread.thread_id) for thread in source.threads()]
+        reading = time.perf_counter() - started
+        combined([diagnose(history, tokens.count) for history in histories])
+        both = time.perf_counter() - started
+        report(f"doctor against reading, {name}", f"{both:.2f} s against {reading:.2f} s", both / reading, at_most=3)

@@ -7,13 +7,32 @@ from typing import Annotated, TypedDict
 
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import ClearToolUsesEdit, ContextEditingMiddleware, SummarizationMiddleware
+from langchain.agents.middleware import (
+    ClearToolUsesEdit,
+    ContextEditingMiddleware,
+    ModelCallLimitMiddleware,
+    ModelFallbackMiddleware,
+    ModelRetryMiddleware,
+    PIIMiddleware,
+    SummarizationMiddleware,
+    TodoListMiddleware,
+    ToolCallLimitMiddleware,
+    ToolRetryMiddleware,
+)
+from langchain.tools import ToolRuntime
 from langchain_core.documents import Document
-from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, SystemMessage, get_buffer_string
+from langchain_core.messages import (
+    AIMessage,
+    HumanMessage,
+    RemoveMessage,
+    SystemMessage,
+    ToolMessage,
+    get_buffer_string,
+)
 from langchain_core.prompts import ChatPromptTemplate
 from langgraph.func import entrypoint, task
 from langgraph.graph import START, MessagesState, StateGraph, add_messages
-from langgraph.types import Send
+from langgraph.types import Command, Send
 
 from inspector.core.facts import earlier_than, pin, trace
 from inspector.core.headline import headline
@@ -95,6 +114,12 @@ def ask_helper(question: str) -> str:
     return create_agent(MODEL, [], checkpointer=False).invoke({"messages": [question]})["messages"][-1].text
 
 
+def hand_off(runtime: ToolRuntime) -> Command:
+    """Passes the turn to the worker."""
+    done = ToolMessage("Passed on.", tool_call_id=runtime.tool_call_id)
+    return Command(goto="worker", graph=Command.PARENT, update={"messages": [*runtime.state["messages"], done]})
+
+
 def helper(checkpointer):
     agent = create_agent(calls_tool("weather", city="Oslo"), [weather], checkpointer=checkpointer)
     return lambda state: {"messages": agent.invoke({"messages": state["messages"]})["messages"][-1:]}
@@ -132,6 +157,23 @@ HEALTHY = {
     "sub-agent as a tool": create_agent(calls_tool("ask_helper", question="Is it sunny?"), [ask_helper]),
     "summarizing agent": summarizing(says("Noted.")),
     "summarizing agent with tools": summarizing(calls_tool("weather", city="Oslo")),
+    "stock middlewares": create_agent(
+        calls_tool("weather", city="Oslo"),
+        [weather],
+        middleware=[
+            TodoListMiddleware(),
+            PIIMiddleware("email"),
+            ModelCallLimitMiddleware(run_limit=5),
+            ToolCallLimitMiddleware(run_limit=5),
+            ToolRetryMiddleware(),
+            ModelRetryMiddleware(),
+            ModelFallbackMiddleware(MODEL),
+        ],
+    ),
+    "supervisor with a handoff": StateGraph(MessagesState)
+    .add_node("supervisor", create_agent(calls_tool("hand_off"), [hand_off]), destinations=("worker",))
+    .add_node("worker", create_agent(MODEL, []))
+    .add_edge(START, "supervisor"),
     "context editing": create_agent(
         calls_tool("weather", city="Oslo"),
         [weather],

@@ -1,23 +1,32 @@
 """`state-inspector doctor`."""
 
 import sys
+from textwrap import indent
 
 import click
 
 from inspector.cli.flags import calls_flag, json_flag
 from inspector.cli.opening import open_argument
 from inspector.cli.printing import print_json, progress_bar, say
-from inspector.core.doctor import combined, diagnose
+from inspector.core.doctor import Finding, by_code, combined, diagnose
 from inspector.core.words import counted
 from inspector.models import tokens
 from inspector.render.thread_json import diagnosis_json
+
+_SHOWN = 3
 
 
 @click.command()
 @click.argument("store")
 @calls_flag
 @json_flag
-def doctor(store: str, calls: str | None, as_json: bool) -> None:
+@click.option(
+    "--fail-on",
+    type=click.Choice(["error", "warning"]),
+    default="error",
+    help="The lowest severity that gives exit code 1. Default: error.",
+)
+def doctor(store: str, calls: str | None, as_json: bool, fail_on: str) -> None:
     """Look for lost, doubled or leaked memory. Exits with 1 on finding an error."""
     source = open_argument(store, calls)
     listed, parts = source.threads(), []
@@ -29,9 +38,20 @@ def doctor(store: str, calls: str | None, as_json: bool) -> None:
     if as_json:
         print_json(diagnosis_json(diagnosis))
     else:
-        for finding in diagnosis.findings:
-            say(f"{finding.severity}: {finding.code}\n  thread {finding.thread_id}, checkpoint {finding.checkpoint_id}")
-            say(f"  {finding.message}\n  Fix: {finding.fix}\n")
+        for group in by_code(diagnosis.findings):
+            _print_group(group)
         say(f"{counted(len(diagnosis.findings), 'finding')} in {counted(diagnosis.threads, 'thread')}.")
         say(diagnosis.coverage)
-    sys.exit(int(any(finding.severity == "error" for finding in diagnosis.findings)))
+    sys.exit(int(any(finding.severity in ("error", fail_on) for finding in diagnosis.findings)))
+
+
+def _print_group(group: list[Finding]) -> None:
+    threads = len({finding.thread_id for finding in group})
+    say(f"{group[0].severity}: {group[0].code} ({counted(len(group), 'finding')} in {counted(threads, 'thread')})")
+    for finding in group[:_SHOWN]:
+        say(f"  thread {finding.thread_id}, checkpoint {finding.checkpoint_id}\n    {finding.message}")
+    if len(group) > _SHOWN:
+        say(f"  and {len(group) - _SHOWN:,} more; --json lists them all")
+    for fix in dict.fromkeys(finding.fix for finding in group[:_SHOWN]):
+        say(f"  Fix: {fix}")
+    say(indent(f"\n{group[0].fix_code}\n", "    ") if group[0].fix_code else "")

@@ -12,7 +12,7 @@ _LOWEST_SHARE = 0.6  # of our count; another tokenizer is not expected to count 
 _SMALLEST_GAP = 256  # tokens
 _CACHE_MARGIN = 128  # tokens; a cache holds whole blocks, so it can end a little before the shared start does
 _CALLS_IN_CACHE = 5
-_OVERFLOW = re.compile(
+OVERFLOW = re.compile(
     r"context[ _-]?(?:length|window|size|limit|overflow)|maximum context|too many (?:input )?tokens"
     r"|(?:prompt|input|request|conversation)(?: is| was)? too (?:long|large)(?! for \S+ in organization)"
     r"|(?:token count|input length|prompt length|number of tokens).{0,40}(?:exceeds|greater than)"
@@ -23,7 +23,7 @@ _OVERFLOW = re.compile(
 
 def is_context_overflow(error: str) -> bool:
     """Whether a provider's error says that the input was too long."""
-    return bool(_OVERFLOW.search(error))
+    return bool(OVERFLOW.search(error))
 
 
 def truncation_notice(history: History, call: Call, count: Count) -> str:

@@ -38,6 +38,10 @@ _WORD = re.compile(
 _JOINING_LETTER = re.compile(f"[{_JOINING}]")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[DM]r\.)(?<!\bMs\.)(?<!\bMrs\.)\s+|(?<=[。！？؟])|\n+")
+_VARYING = re.compile(
+    r"(?:(?:\b[0-9a-fA-F-]{8,}\b|\d+|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+    r"(?:[a-z]*day|uary|ruary|ch|il|e|y|ust|tember|ober|ember)?\b|\b[AaPp][Mm]\b)(?:st|nd|rd|th)?[\s,:./-]*)+"
+)
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 _NUMBER_WORDS = {
     word: str(value)
@@ -128,3 +132,8 @@ def name_numbers(numbers: Sequence[int], most: int = 6) -> str:
 def shared_start(one: str, other: str) -> int:
     """How many first characters two texts have in common."""
     return bisect_left(range(1, min(len(one), len(other)) + 1), True, key=lambda size: one[:size] != other[:size])
+
+
+def without_dates(text: str) -> str:
+    """Two texts that differ only in dates, times, counters or ids come out equal."""
+    return _VARYING.sub("#", text)

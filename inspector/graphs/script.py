@@ -53,6 +53,8 @@ def _steps(graph: BuiltInGraph, history: History, line: Sequence[Checkpoint]) ->
     for first, ran in _segments(history, line):
         calls = [call for row in ran for call in history.calls_at(row) if call.output]
         calls_made += len(calls)
+        if not calls and history.node(first) == "__start__":  # the turn's settings are those of its first call
+            calls = [call for row in line if row.id > first.id for call in history.calls_at(row)][:1]
         used = replace(graph, settings=settings_from(calls[0].settings)) if calls and calls[0].settings else graph
         if (snippet := take_away(used.settings, used.counter_name)) != take_away(graph.settings, graph.counter_name):
             graph = used

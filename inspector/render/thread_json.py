@@ -74,4 +74,5 @@ def _call(history: History, call: Call, counter: Counter, size: Breakdown, cache
 
 def diagnosis_json(diagnosis: Diagnosis) -> dict[str, Any]:
     coverage = {**asdict(diagnosis), "skipped_checks": diagnosis.skipped_checks}
+    del coverage["one_turn_threads"]
     return {"findings": coverage.pop("findings"), "coverage": coverage}

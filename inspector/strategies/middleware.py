@@ -61,7 +61,7 @@ MIDDLEWARE = Strategy(
     select=full.everything,
     code=CODE,
     settings=(
-        replace(TRIGGER, label="Trigger: summarize from this many messages on", least=1),
+        replace(TRIGGER, label="Trigger: summarize from this many messages on", default=9, least=1),
         replace(KEEP, least=1),
         READS,
     ),

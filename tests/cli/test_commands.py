@@ -39,7 +39,11 @@ def test_the_labs_numbers_for_document_qa():
     first = compared["rows"][::2]
     assert [row["facts"]["approved before the deadline"] for row in first] == ["sent", "lost", "in_summary"]
     assert all(sorted(row["sources"]) == ["Policy A", "Policy B"] for row in compared["rows"])
-    assert [tuple(total.values()) for total in compared["totals"].values()] == [(2, 482), (2, 372), (3, 667)]
+    assert [(total["calls"], total["input_tokens"]) for total in compared["totals"].values()] == [
+        (2, 482),
+        (2, 372),
+        (3, 667),
+    ]
     assert first[0]["answer"] != first[1]["answer"]
 
 

@@ -4,6 +4,7 @@ from inspector.core.doctor import RULES
 from inspector.core.messages import with_ids
 from inspector.core.prompt import SUMMARY_ID
 from inspector.core.records import REMOVE_ALL, Message, Usage, Write
+from tests.core.test_reported_faults import CASES
 from tests.support.builders import ai, asks, call, findings, human, result, row, summarizing, thread
 
 Q, R, REPLY = human("question"), ai("response"), ai("reply")
@@ -110,10 +111,13 @@ def test_no_fault_is_seen_in(name):
 
 
 def test_every_code_can_be_found():
-    assert {finding.code for _, _, history in FAULTY for finding in findings(history)} == {rule.code for rule in RULES}
+    here = {finding.code for _, _, history in FAULTY for finding in findings(history)}
+    assert here | {case.__name__.replace("_", "-") for case in CASES} | {"one-turn-threads"} == {
+        rule.code for rule in RULES
+    }
 
 
 @pytest.mark.parametrize(("path", "blamed"), [("~__pregel_pull, bad", "bad raised"), ("", "good or bad raised")])
 def test_of_parallel_nodes_the_one_that_raised_is_named(path, blamed):
     history = thread(row(0, next=("good", "bad")), writes=[Write("c000", "", path, "__error__", "OSError()")])
-    assert findings(history)[0].message.startswith(blamed)
+    assert f": {blamed}" in findings(history)[0].message

@@ -1,10 +1,11 @@
 import pytest
 
-from inspector.core.comparison import Curve, Sweep, comparable, verdict
-from inspector.core.costs import Counter, Work, break_even, price, work_of
+from inspector.core.comparison import Sweep, comparable
+from inspector.core.costs import Counter, Prices, Work, break_even, work_of
 from inspector.core.errors import InspectorError
 from inspector.core.facts import earlier_than, match_summary, pin, trace, unsupported_numbers
 from inspector.core.prompt import EVIDENCE_ID, SUMMARY_ID
+from inspector.core.recordings import Curve, verdict
 from inspector.core.records import Message, Usage
 from inspector.core.scenario import Passage, Question, Scenario, best_passages
 from tests.support.builders import ai, call, human, row, summarizing, thread
@@ -109,18 +110,20 @@ def test_a_shared_summary_counts_once_and_partial_usage_is_not_reported():
         call(1, human("12"), usage=Usage(5, 1)),
     )
     work = work_of([summary, answer, summary, call(2, human("failed"), output=None)], count)
-    assert work == Work(2, 12, 10, 15, 3, 2.0)
-    assert price(work, 1e6, 2e6) == 21
+    assert work == Work(2, 12, 10, 15, 3, 2.0, inputs=(7, 5))
+    assert Prices(1e6, 2e6).cost(work, with_cache=False) == 21
     partial = work_of([summary, call(1, human("12"))], count)
-    assert (partial.provider_input, price(partial, 1e6, 2e6)) == (None, 32)
+    assert (partial.provider_input, Prices(1e6, 2e6).cost(partial, with_cache=False)) == (None, 32)
 
 
 def test_break_even_is_the_turn_from_which_it_stays_cheaper():
     assert break_even([1, 3, 6, 10], [1, 2, 7, 9]) == 4
     assert break_even([1, 3], [0, 3]) is None
-    full, cheap = Curve("full", (5, 10), (), 2, 0, 0), Curve("summarize", (6, 8), (), 2, 1, 0)
-    assert verdict(full, cheap) == "summarize pays from turn 2 on, and ends 20% below full."
-    assert "never pays" in verdict(cheap, full)
+    full, cheap = (
+        Curve(name, name, None, totals, (), (), None, None, None) for name, totals in [("A", (5, 10)), ("B", (6, 8))]
+    )
+    assert verdict(full, cheap) == "B uses fewer tokens than A from turn 2 on, and ends 20% below it."
+    assert "never uses fewer tokens" in verdict(cheap, full)
 
 
 def test_a_sweep_is_a_staircase():
@@ -194,4 +197,4 @@ def test_a_fact_in_a_prompt_or_in_this_turns_tool_result_is_not_lost():
     assert traced(row(0, FACT, ASKED), sent=[human("Profile: their permit was renewed. Go on."), ASKED])[0] == "unclear"
     found = Message("tool", FACT.text, "found")
     assert traced(row(0, ASKED, found), sent=[ASKED, found])[0] == "sent"
-    assert traced(row(0, ASKED, found), sent=[ASKED])[:2] == ("lost", "trimmed")
+    assert traced(row(0, ASKED, found), sent=[ASKED])[:2] == ("lost", "filtered out")

@@ -147,7 +147,7 @@ def test_the_parts_add_up_to_the_input(name, scenario):
         is_answer = each["node"] == "answer"
         assert bool(parts["tool_schemas"]) == (is_answer and scenario == "picnic")
         assert bool(parts["summary"]) == any(
-            m["text"].startswith(("Summary of earlier", "Here is a summary")) for m in each["input"]
+            "Summary of earlier" in m["text"] or "Here is a summary" in m["text"] for m in each["input"]
         )
 
 

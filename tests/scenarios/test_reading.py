@@ -7,7 +7,7 @@ from langchain_core.messages import AIMessage, HumanMessage, messages_to_dict
 from inspector.core.errors import InspectorError
 from inspector.core.records import Message, ToolCall
 from inspector.scenarios.catalog import builtin
-from inspector.scenarios.scenario_file import MAX_BYTES, read_scenario, scenario_file
+from inspector.scenarios.scenario_file import MAX_BYTES, read_scenario, refuse_oversize, scenario_file
 
 EXPECTED = (Message("human", 'Café, "two"\nlines'), Message("ai", "Answer: yes"))
 OPENAI = [{"role": "user", "content": EXPECTED[0].text}, {"role": "assistant", "content": EXPECTED[1].text}]
@@ -71,7 +71,7 @@ def test_tool_calls_are_paired_with_their_results(messages):
         (b'[\n{"role": "user",}\n]', "line 2, column 17 is not valid JSON"),
         (b'{"role": "user", "content": "a"}\n{"role": "wizard", "content": "b"}', "line 2 has the role 'wizard'"),
         (b'[{"role": "user"}]', "message 1 has no content"),
-        (b'{"messages": []}\n{"messages": []}', "line 2 starts a second conversation"),
+        (b'{"messages": []}\n{"messages": []}', "holds 2 conversations"),
         (b'{"messages": [], "question": []}', "Use 'questions'"),
         (b'{"messages": [], "budget": -1}', "budget: input should be greater"),
         (b'{"messages": [], "documents": [{"text": "t"}]}', "documents 1 source: field required"),
@@ -81,11 +81,10 @@ def test_tool_calls_are_paired_with_their_results(messages):
         (b"role,content\nuser,Hi\ntool,7", "line 3 is a tool result"),
         ("User: Hi\nAssistant: Café".encode("cp1252"), "line 2 is not UTF-8"),
         (b"User: Hi\nMarvin: Hello", "line 2: who is 'marvin'"),
-        (b"\x1b[32mUser: Hi\nAssistant: Hello\nUser: Bye", "line 1 has something before its speaker"),
+        (b"~~ User: Hi\nAssistant: Hello\nUser: Bye", "line 1 has something before its speaker"),
         (b'// mine\n{"messages": []}', "line 1, column 1 is not valid JSON"),
         (b"Just some prose.", "starts no conversation"),
         pytest.param(b"[" * 100_000, "nested too deeply", id="deep"),
-        pytest.param(b"x" * (MAX_BYTES + 1), "larger than 20 MB", id="large"),
         pytest.param(b"User: a\n" * 20_001, "more than 20,000 messages", id="many"),
     ],
 )
@@ -98,7 +97,9 @@ def test_a_bad_file_is_refused_with_the_place_and_the_cause(data, cause):
 def test_built_in_scenarios_round_trip_and_state_what_they_need(name):
     scenario = builtin()[name]
     assert read_scenario(scenario_file(scenario).encode(), "x") == scenario
-    assert all(need in str(scenario.messages) for question in scenario.questions for need in question.needs)
+    assert all(
+        any(need in m.text for m in scenario.messages) for question in scenario.questions for need in question.needs
+    )
 
 
 @pytest.mark.parametrize(
@@ -137,3 +138,9 @@ def test_speakers_may_change_their_names_while_they_take_turns():
 def test_each_form_of_system_prompt_is_read(given):
     scenario = read_scenario(json.dumps(given).encode(), "chat.json")
     assert (scenario.system, scenario.messages) == ("Be brief.", EXPECTED)
+
+
+def test_a_file_past_the_limit_is_refused_by_its_size():
+    refuse_oversize(MAX_BYTES, "all.json")
+    with pytest.raises(InspectorError, match="larger than 500 MB"):
+        refuse_oversize(MAX_BYTES + 1, "all.json")

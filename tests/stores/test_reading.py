@@ -94,8 +94,7 @@ def test_a_running_writer_is_followed_and_not_blocked(live):
     assert reader.read() is reader.read()
     assert reader.read().latest.messages[0] is first.latest.messages[0]
     graph.checkpointer.delete_thread("t")
-    with pytest.raises(InspectorError, match="has no thread"):
-        reader.read()
+    assert reader.read().checkpoints == ()
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,10 @@ from dataclasses import replace
 
 import pytest
 
-from inspector.core.errors import InspectorError, ModelError, ProviderError
+from inspector.core.errors import InspectorError, ModelError
 from inspector.core.turns import manual_changes, open_question
 from inspector.models.choice import ModelChoice
+from inspector.models.provider import CallError
 from inspector.models.standin_model import StandIn
 from inspector.strategies.catalog import STRATEGIES
 from inspector.threads.operations import PlayWaiting
@@ -28,7 +29,7 @@ class Page:
         class Flaky(StandIn):
             def _generate(self, *arguments, **options):
                 if outcomes and outcomes.pop(0) == "fail":
-                    raise ProviderError("429")
+                    raise CallError("429")
                 return super()._generate(*arguments, **options)
 
         class Choice(ModelChoice):
@@ -143,7 +144,7 @@ def test_a_retried_summary_shows_no_error(workspace):
 @pytest.mark.parametrize("name", STRATEGIES)
 @pytest.mark.parametrize("how", ["reword", "drop", "remove"])
 def test_a_failed_question_can_be_taken_back(workspace, name, how):
-    page = Page(played(workspace, strategy=name))
+    page = Page(played(workspace, strategy=name, trigger=6))
     before = page.end.messages
     page.outcomes += ["fail"]
     page.do(states.ask, "Mine?")

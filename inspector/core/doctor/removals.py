@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from inspector.core.doctor import fixes
 from inspector.core.doctor.rule import Sighting, Subject, rule
 from inspector.core.history import History, subgraph_name
 from inspector.core.messages import as_messages, written_messages
@@ -9,13 +10,23 @@ from inspector.core.records import REMOVE_ALL, Checkpoint, Message
 from inspector.core.words import counted
 
 
-@rule("remove-not-applied", "error", "Declare the list with the add_messages reducer; operator.add only appends.")
+@rule(
+    "remove-not-applied",
+    "error",
+    "Declare the list with the add_messages reducer; operator.add only appends.",
+    fix_code=fixes.ADD_REDUCER,
+)
 def remove_not_applied(subject: Subject) -> Iterator[Sighting]:
     for row, _ in _stored_removals(subject.history):
         yield Sighting(row, "A RemoveMessage was stored as an item of the list, so nothing was removed.")
 
 
-@rule("remove-unknown-id", "error", "Take ids from the current state's messages, and remove each only once.")
+@rule(
+    "remove-unknown-id",
+    "error",
+    "Take ids from the current state's messages, and remove each only once.",
+    explains="delete a message",
+)
 def remove_unknown_id(subject: Subject) -> Iterator[Sighting]:
     history = subject.history
     for row in history.checkpoints:
@@ -38,7 +49,7 @@ def remove_lost_in_subgraph(subject: Subject) -> Iterator[Sighting]:
             if after.source == "loop" and (kept := [m for m in removed if history.holds(after, m.id)]):
                 name = subgraph_name(row.namespace)
                 text = f"Subgraph {name} removed {counted(len(kept), 'message')}, but its parent graph kept them."
-                yield Sighting(row, text, name)
+                yield Sighting(row, text, name, kept)
 
 
 @rule("remove-without-id", "warning", "Let add_messages give messages their ids, then remove by those ids.")
@@ -55,7 +66,7 @@ def removed_still_stored(subject: Subject) -> Iterator[Sighting]:
     for row in subject.history.root:
         if removed := subject.history.changes[row.id].removed:
             text = f"{counted(len(removed), 'message')} left the state here; earlier checkpoints keep the text."
-            yield Sighting(row, text)
+            yield Sighting(row, text, messages=removed)
 
 
 def _stored_removals(history: History) -> list[tuple[Checkpoint, Message]]:

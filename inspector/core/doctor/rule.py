@@ -1,12 +1,13 @@
 """What a doctor rule is. Write a check, put `@rule(...)` above it, and the doctor runs it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from inspector.core.history import History
-from inspector.core.records import Call, Checkpoint
+from inspector.core.messages import written_messages
+from inspector.core.records import Call, Checkpoint, Message
 from inspector.core.summaries import is_summarizer
 from inspector.core.truncation import Count
 
@@ -35,6 +36,12 @@ class Subject:
             if history.is_answer(call) and not is_summarizer(history, call) and not self._is_worker(call)
         ]
 
+    def written_lists(self, row: Checkpoint) -> list[tuple[Message, ...]]:
+        """What each task wrote to the message list in the step that made this checkpoint."""
+        parent = self.history.parent(row) if row.source == "loop" else None
+        writes = self.history.writes_at(parent) if parent and not (parent.problem or row.problem) else ()
+        return [written_messages(write.value) for write in writes if write.channel == row.messages_key]
+
     def calls_before(self, row: Checkpoint, call: Call) -> list[Call]:
         """The calls that were made earlier in the same turn."""
         calls: list[Call] = []
@@ -60,6 +67,9 @@ class Sighting:
     checkpoint: Checkpoint
     message: str
     cause: str = ""  # sightings of one rule with different causes are reported separately
+    messages: Sequence[Message] = ()  # the stored messages that it is about
+    node: str = ""  # by default, the one that wrote the checkpoint
+    is_doubtful: bool = False  # the evidence does not settle it, so it is only reported as info
 
 
 Check = Callable[[Subject], Iterator[Sighting]]
@@ -72,12 +82,13 @@ class Rule:
     code: str
     severity: Severity
     fix: str
-    check: Check
-    needs_calls: bool
-    needs_storage: bool
+    check: Check | None  # None: it is about the whole store, and `combined` checks it
+    needs_calls: bool = False
+    needs_storage: bool = False
+    fix_code: str = ""  # from `fixes.py`
+    explains: str = ""  # a pattern for the node errors that this fault causes
 
 
-def rule(
-    code: str, severity: Severity, fix: str, *, needs_calls: bool = False, needs_storage: bool = False
-) -> Callable[[Check], Rule]:
-    return lambda check: Rule(code, severity, fix, check, needs_calls, needs_storage)
+def rule(code: str, severity: Severity, fix: str, **options: Any) -> Callable[[Check], Rule]:
+    """The options are the other fields of `Rule`."""
+    return lambda check: Rule(code, severity, fix, check, **options)

@@ -33,9 +33,13 @@ def duplicate_messages(subject: Subject) -> Iterator[Sighting]:
         before = history.before(row)
         ids = [message.id for message in added if message.has_id]
         if len(set(ids)) < len(ids) or (before and any(history.holds(before, key) for key in ids)):
-            yield Sighting(row, "The list holds the same message id more than once.")
+            yield Sighting(row, "The list holds the same message id more than once.", messages=added)
         elif before and not history.changes[row.id].removed and _repeats(before.messages, added):
-            yield Sighting(row, "One step appended a run of messages that the list already held.")
+            resent = "The caller sent its transcript again, though the checkpointer already holds it."
+            text = (
+                resent if history.node(row) == "__start__" else "One step appended messages that the list already held."
+            )
+            yield Sighting(row, text, messages=added)
 
 
 def _repeats(stored: Sequence[Message], added: Sequence[Message]) -> bool:
@@ -67,7 +71,9 @@ def node_error(subject: Subject) -> Iterator[Sighting]:
         for write, error in zip(history.error_writes(row), history.errors(row), strict=True):
             named = write.task_path.removeprefix("~__pregel_pull, ")  # old files and Send tasks name no node
             node = named if named in row.next else " or ".join(dict.fromkeys(row.next)) or "A node"
-            yield Sighting(row, f"{node} raised {shortened(redact(error), 300)}", f"{node} {error.partition('(')[0]}")
+            yield Sighting(
+                row, f"{node} raised {shortened(redact(error), 300)}", f"{node} {error.partition('(')[0]}", node=node
+            )
 
 
 @rule(

@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 
 from inspector.core.convert import names_the_conversation
+from inspector.core.doctor import fixes
 from inspector.core.doctor.rule import Sighting, Subject, rule
 from inspector.core.history import History
+from inspector.core.records import Checkpoint
 from inspector.core.stored_vs_sent import Status, StoredVsSent, compare_call, state_read, unread_by_summarizer
 from inspector.core.summaries import is_summarizer, summary_versions
 from inspector.core.words import counted, shortened
 
+_LOOP_LENGTH = 3
 _FAILED_SUMMARIES = (
     "error generating summary",
     "previous conversation was too long to summarize",
@@ -70,7 +73,33 @@ def _missed_its_history(history: History, compared: StoredVsSent) -> bool:
 def summarizer_skipped_messages(subject: Subject) -> Iterator[Sighting]:
     for row in subject.history.checkpoints:
         if unread := unread_by_summarizer(subject.history, row):
-            yield Sighting(
-                row, f"{counted(len(unread), 'message')} left the state without the summarizer reading them."
-            )
+            text = f"{counted(len(unread), 'message')} left the state without the summarizer reading them."
+            yield Sighting(row, text, messages=unread)
             return
+
+
+@rule("summary-loop", "warning", "Keep much less than the trigger, or raise the trigger.", fix_code=fixes.KEEP_LESS)
+def summary_loop(subject: Subject) -> Iterator[Sighting]:
+    history = subject.history
+    # For each step: the summaries in a row with at most one reply between them, and the replies since the last one.
+    runs: dict[str, tuple[tuple[Checkpoint, ...], int]] = {}
+    longest: tuple[Checkpoint, ...] = ()
+    for row in history.checkpoints:
+        change, before = history.changes[row.id], history.before(row)
+        summaries, replies = runs[before.id] if before else ((), 0)
+        rewrote = before and (row.summary != before.summary or any(message.is_summary for message in change.added))
+        if row.summary and rewrote and change.removed and row.source == "loop":
+            summaries, replies = (*summaries, row) if replies <= 1 else (row,), 0
+            longest = max(longest, summaries, key=len)
+        runs[row.id] = (summaries, replies + sum(message.role == "ai" for message in change.added))
+    if len(longest) >= _LOOP_LENGTH:
+        kept = longest[-1].messages
+        # The trigger is not stored. But no state that set off a summary was below it.
+        triggers = [old.messages for row in longest if (old := history.before(row)) and old.step + 1 == row.step]
+        is_proven = any(len(kept) >= len(old) or subject.count(kept) >= subject.count(old) for old in triggers)
+        text = (
+            f"Summarizing ran {len(longest):,} times in a row, once for each reply. What it keeps "
+            f"{'is over' if is_proven else 'may be too close to'} its trigger: "
+            f"{counted(len(kept), 'message')}, about {subject.count(kept):,} tokens."
+        )
+        yield Sighting(longest[0], text, is_doubtful=not is_proven)

@@ -1,19 +1,112 @@
 """Rules about tool calls and their results."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Sequence
 
+from inspector.core.doctor import fixes
 from inspector.core.doctor.rule import Sighting, Subject, rule
-from inspector.core.history import History
+from inspector.core.history import History, subgraph_name
+from inspector.core.messages import attachments, written_messages
 from inspector.core.pairs import BrokenPair, broken_pairs
-from inspector.core.records import Checkpoint
+from inspector.core.records import Checkpoint, Message
+from inspector.core.stored_vs_sent import compare_call
+
+_ABOUT_TOOLS = r"tool|function.?(call|response)|no result|call_\w"
+_THINKING = {"thinking", "redacted_thinking", "reasoning", "reasoning_content"}
 
 
-@rule("orphan-tool-result", "error", "Cut at a human message, or drop a tool call together with its results.")
+@rule(
+    "tool-result-lost",
+    "error",
+    "Let the model make one tool call at a time, so that a handoff is never made beside another call.",
+    fix_code=fixes.ONE_CALL_AT_A_TIME,
+    explains=_ABOUT_TOOLS,
+)
+def tool_result_lost(subject: Subject) -> Iterator[Sighting]:
+    history = subject.history
+    for row in history.checkpoints:
+        caller = history.caller(row)
+        if not (caller and history.is_stuck(row) and row.messages and len(row.messages[-1].tool_calls) > 1):
+            continue
+        asked = row.messages[-1]
+        written = {m.tool_call_id for write in history.writes_at(row) for m in written_messages(write.value)}
+        for after in (child for child in history.children(caller) if child.source == "loop" and child.id > row.id):
+            arrived = {message.tool_call_id for message in history.tip(after).messages + after.messages}
+            lost = [call for call in asked.tool_calls if call.id not in arrived]
+            if lost and len(lost) < len(asked.tool_calls):
+                names = ", ".join(dict.fromkeys(call.name for call in lost))
+                ran = "ran" if any(call.id in written for call in lost) else "was called beside it"
+                text = f"A handoff left subgraph {subgraph_name(row.namespace)}. "
+                text += f"{names} {ran}, but its result never reached the parent graph."
+                yield Sighting(after, text, messages=[asked])
+
+
+@rule(
+    "thinking-block-removed",
+    "error",
+    "Trim or summarize only between turns. A tool loop must keep the AI message with its thinking block.",
+    fix_code=fixes.ONLY_BETWEEN_TURNS,
+    explains="thinking|reasoning",
+)
+def thinking_block_removed(subject: Subject) -> Iterator[Sighting]:
+    history = subject.history
+    if not any(map(_has_thinking, history.versions)):
+        return
+    text = "A cut inside the current turn took the AI message with the turn's thinking block"
+    for row in history.checkpoints:
+        before = history.before(row) if history.changes[row.id].removed else None
+        if before and (cut := _cut_thinking(before.messages, row.messages)):
+            yield Sighting(row, f"{text} out of the state.", messages=[cut])
+    for row, call in subject.calls:
+        compared = compare_call(history, call)
+        if cut := _cut_thinking(compared.state.messages, [twin for twin in compared.stored if twin]):
+            yield Sighting(row, f"{text} out of the input.", messages=[cut], node=call.node)
+
+
+def _has_thinking(message: Message) -> bool:
+    return bool(message.blocks) and not _THINKING.isdisjoint(attachments(message))
+
+
+def _cut_thinking(whole: Sequence[Message], kept: Sequence[Message]) -> Message | None:
+    """In a running tool loop: the message that went, if what stays of the turn starts with no thinking."""
+    if not (whole and (whole[-1].role == "tool" or whole[-1].tool_calls)):
+        return None
+    start = max(
+        (i for i, m in enumerate(whole) if m.role == "human" or (m.role == "ai" and not m.tool_calls)), default=-1
+    )
+    turn, kept_ids = [m for m in whole[start + 1 :] if m.role == "ai"], {message.id for message in kept}
+    first_kept = next((message for message in turn if message.id in kept_ids), None)
+    if not first_kept or _has_thinking(first_kept):
+        return None
+    return next(filter(_has_thinking, turn[: turn.index(first_kept)]), None)
+
+
+def _told(pair: BrokenPair) -> str:
+    for call in (call for call in pair.message.tool_calls if call.id == pair.call_id):
+        try:
+            json.loads(call.arguments)
+        except (ValueError, RecursionError):
+            return f"{pair.refusal}. The arguments for {call.name} were not valid JSON, so it never ran"
+    return pair.refusal
+
+
+@rule(
+    "orphan-tool-result",
+    "error",
+    "Cut at a human message, or drop a tool call together with its results.",
+    explains=_ABOUT_TOOLS,
+)
 def orphan_tool_result(subject: Subject) -> Iterator[Sighting]:
     return _broken(subject, "orphan-tool-result")
 
 
-@rule("unanswered-tool-call", "error", "Add a ToolMessage for each call before going on, also when a tool fails.")
+@rule(
+    "unanswered-tool-call",
+    "error",
+    "Add a ToolMessage for each call before the next model call, also when a tool fails.",
+    fix_code=fixes.ANSWER_INVALID_CALLS,
+    explains=_ABOUT_TOOLS,
+)
 def unanswered_tool_call(subject: Subject) -> Iterator[Sighting]:
     return _broken(subject, "unanswered-tool-call")
 
@@ -25,7 +118,12 @@ def _broken(subject: Subject, code: str) -> Iterator[Sighting]:
         yield from _first_in_state(history, code)
     for row, call in subject.calls:
         if pair := next((pair for pair in broken_pairs(call.input) if pair.code == code), None):
-            yield Sighting(row, f"In the input of {call.node}, {pair.refusal}. Providers refuse that.")
+            yield Sighting(
+                row,
+                f"In the input of {call.node}, {_told(pair)}. Providers refuse that.",
+                messages=[pair.message],
+                node=call.node,
+            )
             return
 
 
@@ -38,7 +136,9 @@ def _first_in_state(history: History, code: str) -> Iterator[Sighting]:
                 first = row
                 while (before := history.before(first)) and pair in _broken_in(before):
                     first = before
-                yield Sighting(first, f"In the state, {pair.refusal}. Providers refuse such an input.")
+                yield Sighting(
+                    first, f"In the state, {_told(pair)}. Providers refuse such an input.", messages=[pair.message]
+                )
                 return
 
 

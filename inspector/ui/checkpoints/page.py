@@ -108,7 +108,7 @@ def _thread(opened: Opened, history: History, threads: list[ThreadCount]) -> Non
     with explained():
         selected = _selected_id(history)
         verdict = st.container(key="explanation")
-        subject = Subject(history, tokens.counter(), reasons_for)
+        subject = Subject(history, tokens.counter(), reasons_for, marked=thread_tools.marked(history.thread_id))
         action = show_viewer(_VIEWER, subject, selected, arrowKeys=True, raw=isinstance(store, SqlStore))
         if not history.checkpoints:
             return
@@ -200,6 +200,6 @@ def _search(opened: Opened, store: SqlStore) -> str:
             ", ".join(match.channels),
             thread_tools.link_to(match.thread_id, match.checkpoint_id),
         ]
-        for match in thread_tools.paged(matches)
+        for match in thread_tools.paged(matches, "matches")
     ]
     return show_table("matches", ["Thread", "Where", "Channels", "Checkpoint"], rows) if rows else ""

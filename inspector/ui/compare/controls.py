@@ -66,10 +66,10 @@ def controls(visitor: Visitor) -> Request:
         baseline = settings_for(recording.scenario)
         with st.popover("Settings"), st.container(key="saved_fields"):
             for setting in declared_settings():
-                value = st.number_input(
-                    setting.label, 0, LARGEST_NUMBER, **own.widget(setting.name, baseline.number(setting))
-                )
-                baseline = baseline.changed(**{setting.name: value})
+                st.number_input(setting.label, 0, LARGEST_NUMBER, **own.widget(setting.name, baseline.number(setting)))
+                baseline = baseline.changed(
+                    **{setting.name: own.get(setting.name, None)}
+                )  # else each strategy's default
             if key in upload_titles(workspace):
                 st.button("Forget this conversation", on_click=forget_upload, args=[workspace, key])
         with st.popover("Prices"), st.container(key="saved_fields_prices"):

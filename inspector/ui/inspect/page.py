@@ -150,7 +150,7 @@ def _viewer(conversation: Conversation, history: History, state: InspectState, *
     counter, selected = tokens.counter(thread.counter), state.selected
     # get_state_history rebuilds every message of every row, so it is asked for the newest rows only.
     listed = conversation.timeline(history.checkpoints[-40 if len(history.latest.messages) <= 400 else -4 :])
-    subject = Subject(history, counter, reasons_for, thread.scenario.questions, listed=listed)
+    subject = Subject(history, counter, reasons_for, thread.scenario.questions, thread_tools.marked(thread.id), listed)
     if editable and strategy and state.preview:
         end = states.end_of_turn(state, history)
         question = next_question(thread.scenario, history, end)

@@ -6,13 +6,14 @@ from typing import TypeVar
 
 import streamlit as st
 
-from inspector.core.doctor import Diagnosis, diagnose
+from inspector.core.doctor import Diagnosis, by_code, diagnose
 from inspector.core.facts import earlier_than, needed_facts, pinned_fact, trace
 from inspector.core.history import History
 from inspector.core.messages import plain
 from inspector.core.records import Checkpoint
 from inspector.core.scenario import Question
 from inspector.core.summaries import last_answer
+from inspector.core.words import counted
 from inspector.graphs.built_in import BuiltInGraph
 from inspector.graphs.script import script_for
 from inspector.graphs.take_away import take_away
@@ -24,7 +25,7 @@ from inspector.ui.shared.fragments import show_html, show_table
 from inspector.ui.shared.notices import explained, notice
 from inspector.ui.shared.widgets import session_cache
 
-_ROWS_A_PAGE = 50
+_ROWS_A_PAGE = 10
 T = TypeVar("T")
 
 
@@ -65,9 +66,9 @@ def lifelines(history: History, selected: Checkpoint) -> str:
     return show_html("lifelines", lambda paging: lifelines_html(history, selected, paging), selected.id)
 
 
-def paged(items: Sequence[T]) -> Sequence[T]:
+def paged(items: Sequence[T], name: str) -> Sequence[T]:
     pages = -(-len(items) // _ROWS_A_PAGE)
-    number = st.number_input(f"Page, of {pages:,}", 1, pages, width=150) if pages > 1 else 1
+    number = st.number_input(f"Page, of {pages:,}", 1, pages, width=150, key=f"{name}.page") if pages > 1 else 1
     return items[(number - 1) * _ROWS_A_PAGE : number * _ROWS_A_PAGE]
 
 
@@ -81,23 +82,32 @@ def diagnosed(history: History) -> Diagnosis:
 
 
 def findings_table(diagnosis: Diagnosis) -> str:
-    """Gives THREAD:CHECKPOINT if a finding was clicked."""
-    findings = diagnosis.findings
-    notice(diagnosis.coverage if findings else f"The doctor found nothing. {diagnosis.coverage}", "info")
-    if not findings:
-        return ""
-    ordered = sorted(findings, key=lambda finding: ("error", "warning", "info").index(finding.severity))
-    rows = [
-        [
-            {"status": finding.severity, "words": finding.code, "note": finding.severity},
-            finding.thread_id,
-            finding.message,
-            finding.fix,
-            link_to(finding.thread_id, finding.checkpoint_id),
-        ]
-        for finding in paged(ordered)
-    ]
-    return show_table("findings", ["Finding", "Thread", "Cause", "Fix", "First seen"], rows)
+    """Gives THREAD:CHECKPOINT if a finding's Show was pressed. `marked` then has its messages."""
+    notice(diagnosis.coverage if diagnosis.findings else f"The doctor found nothing. {diagnosis.coverage}", "info")
+    clicked = ""
+    for number, group in enumerate(by_code(diagnosis.findings)):
+        first, threads = group[0], len({finding.thread_id for finding in group})
+        title = f"**{first.severity.capitalize()}: {first.code}** · "
+        title += f"{counted(len(group), 'finding')} in {counted(threads, 'thread')}"
+        with st.expander(title, expanded=first.severity != "info" or number == 0):
+            shown = paged(group, f"findings{number}")
+            rows = [
+                [f.thread_id, f.message, f.fix, {"action": "finding", "value": i, "words": "Show"}]
+                for i, f in enumerate(shown)
+            ]
+            if (index := show_table(f"findings{number}", ["Thread", "Cause", "Fix", ""], rows)).isdecimal():
+                finding = shown[int(index)]
+                clicked = f"{finding.thread_id}:{finding.checkpoint_id}"
+                st.session_state["marked"] = (finding.thread_id, frozenset(finding.message_ids))
+            if first.fix_code:
+                st.code(first.fix_code, "python")
+    return clicked
+
+
+def marked(thread_id: str) -> frozenset[str]:
+    """The messages of the last finding that was shown in this thread."""
+    owner, ids = st.session_state.get("marked", ("", frozenset()))
+    return frozenset(ids if owner == thread_id else ())
 
 
 def show_code(thread: Thread, history: History, selected: Checkpoint) -> None:

@@ -107,7 +107,7 @@ def test_the_sample_an_upload_and_following_a_running_app(start, visit, tmp_path
     tab.press("Close")
     tab.press("Open a sample")
     tab.see("2 errors, 2 warnings in this store")
-    tab.page.locator("tr", has_text="secret-in-metadata").get_by_role("button").click()
+    tab.page.locator("tr", has_text="looks like a credential").get_by_role("button").click()
     expect(tab.headline).to_contain_text("Step -1:")
     tab.press("Other fields and raw JSON")
     tab.see("********")

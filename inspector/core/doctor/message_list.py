@@ -1,0 +1,118 @@
+"""Rules about what nodes and callers put into the message list."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from inspector.core.doctor import fixes
+from inspector.core.doctor.rule import Sighting, Subject, rule
+from inspector.core.messages import attachments
+from inspector.core.records import Message
+from inspector.core.words import counted, shortened, without_dates
+
+_SHORTEST_PROMPT = 8  # characters that stay the same
+
+
+@rule("history-overwritten", "error", "Declare the list with the add_messages reducer.", fix_code=fixes.ADD_REDUCER)
+def history_overwritten(subject: Subject) -> Iterator[Sighting]:
+    history = subject.history
+    for row in history.checkpoints:
+        change, before = history.changes[row.id], history.before(row)
+        lost = [message for message in change.removed if message.role != "system"]
+        if not (before and lost and change.added) or len(lost) < sum(m.role != "system" for m in before.messages):
+            continue
+        # One message that stands for the others is a summary, and an equal text under a new id is no loss.
+        is_summary = row.summary != before.summary or any(
+            "summar" in m.text[:80].lower() and len(lost) > 2 for m in change.added
+        )
+        if is_summary or {message.content for message in lost} & {message.content for message in row.messages}:
+            continue
+        contents = [message.content for message in row.messages]
+        if any([message.content for message in written] == contents for written in subject.written_lists(row)):
+            text = f"The list was replaced by {counted(len(change.added), 'new message')}, with no RemoveMessage."
+            yield Sighting(row, f"{text} {counted(len(lost), 'earlier message')} left the state.", messages=lost)
+
+
+@rule(
+    "system-message-repeated",
+    "warning",
+    "Add the system prompt in the node without storing it, or give it a fixed id.",
+    fix_code=fixes.FIXED_ID,
+    explains="system",
+)
+def system_message_repeated(subject: Subject) -> Iterator[Sighting]:
+    history = subject.history
+    alike: defaultdict[str, dict[str, Message]] = defaultdict(dict)
+    for row in history.checkpoints:
+        for message in (each for each in history.changes[row.id].added if each.role == "system"):
+            pattern = without_dates(message.text)
+            others = [each for key, each in alike[pattern].items() if key != message.id and history.holds(row, key)]
+            alike[pattern][message.id] = message
+            if others and (len(pattern) >= _SHORTEST_PROMPT or others[0].text == message.text):
+                tip = history.tip(row).messages
+                copies = sum(each.role == "system" and without_dates(each.text) == pattern for each in tip)
+                if copies > 1:  # else a later step has cleaned them up
+                    text = f"System messages pile up: {copies:,} stored copies of “{shortened(message.text, 60)}”"
+                    yield Sighting(row, text, messages=[*others, message])
+                    return
+
+
+@rule(
+    "trim-had-no-effect",
+    "warning",
+    "add_messages merges by id, so write RemoveMessage(id=REMOVE_ALL_MESSAGES) before the shorter list.",
+    fix_code=fixes.REMOVE_ALL_FIRST,
+)
+def trim_had_no_effect(subject: Subject) -> Iterator[Sighting]:
+    history = subject.history
+    # A subgraph hands back its whole list, which can be shorter than its parent's for other reasons.
+    callers = {caller.id for row in history.checkpoints if (caller := history.caller(row))}
+    for row in history.checkpoints:
+        before = history.parent(row)
+        if (
+            not before
+            or before.id in callers
+            or before.sends
+            or history.changes[row.id].removed
+            or history.node(row) == "__start__"
+        ):
+            continue
+        for written in subject.written_lists(row):
+            kept = [message for message in written if message.id and history.holds(before, message.id)]
+            if _is_window(kept, before.messages) and all(message.role != "remove" for message in written):
+                ids = {message.id for message in kept}
+                text = f"The node wrote back {len(kept):,} of {len(before.messages):,} messages. "
+                text += "The reducer kept the rest."
+                yield Sighting(row, text, messages=[message for message in before.messages if message.id not in ids])
+                return
+
+
+def _is_window(kept: Sequence[Message], stored: Sequence[Message]) -> bool:
+    """Unchanged and up to the newest. One message, or one tool round, is how nodes edit or pass on a step."""
+    is_one_step = len(kept) < 2 or all(message.role == "tool" for message in kept[1:])
+    return not is_one_step and len(kept) < len(stored) and kept[-1] == stored[-1] and set(kept) <= set(stored)
+
+
+@rule(
+    "empty-message",
+    "warning",
+    "Remove the blank message, or leave it out of the model's input. Several providers refuse it.",
+    fix_code=fixes.SKIP_BLANKS,
+    explains=r"empty|blank|whitespace|no parts|\bparts\b|\bcontents?\b|at least",
+)
+def empty_message(subject: Subject) -> Iterator[Sighting]:
+    history = subject.history
+    for message, row in history.versions.items():
+        if message.role not in ("human", "ai") or message.text.strip() or message.tool_calls or attachments(message):
+            continue
+        tip = history.tip(row)
+        later = tip.messages[tip.messages.index(message) + 1 :] if message in tip.messages else ()
+        if later and later[0].role == "tool":  # it asked for that tool in a form that we do not read
+            continue
+        blank = f"A blank {'user' if message.role == 'human' else 'AI'} message is stored"
+        calls = (call for step, call in subject.calls if step.id >= row.id)
+        if sent := next((call for call in calls if any(m.content == message.content for m in call.input)), None):
+            yield Sighting(row, f"{blank}, and {sent.node} sent it to the model.", messages=[message])
+            return
+        if not subject.calls and later:
+            yield Sighting(row, f"{blank}, and later calls may have got it.", messages=[message], is_doubtful=True)
+            return

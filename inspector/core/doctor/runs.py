@@ -1,0 +1,113 @@
+"""Rules about how runs, interrupts and subgraphs went."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from inspector.core.doctor import fixes
+from inspector.core.doctor.rule import Sighting, Subject, rule
+from inspector.core.history import History, subgraph_name
+from inspector.core.records import Call, Checkpoint, Message
+from inspector.core.words import without_dates
+
+
+@rule(
+    "concurrent-runs",
+    "error",
+    "Run one request at a time on a thread. On an Agent Server, use the enqueue or reject multitask strategy.",
+    fix_code=fixes.ONE_RUN_AT_A_TIME,
+)
+def concurrent_runs(subject: Subject) -> Iterator[Sighting]:
+    history = subject.history
+    firsts = [row for row in history.root if not row.parent_id]
+    for siblings in (firsts, *(history.children(row) for row in history.root)):
+        for new in (row for row in siblings if row.source == "input" and len(siblings) > 1):
+            for other in (row for row in siblings if row is not new and _was_running(history, row, new)):
+                alive = {row.id for row in history.ancestry(history.latest)}
+                dead = _run_from(history, new if new.id not in alive else other)
+                lost = [
+                    m for row in dead for m in history.changes[row.id].added if not history.holds(history.latest, m.id)
+                ]
+                if lost:
+                    text = "Two runs overlapped. This one's turn is on a dead branch, so later turns lack it."
+                    yield Sighting(dead[-1], text, messages=lost)
+                    return
+
+
+def _run_from(history: History, start: Checkpoint) -> list[Checkpoint]:
+    """The steps that followed without a pause."""
+    rows = [start]
+    while not _has_paused(history, rows[-1]) and (ran := [r for r in history.children(rows[-1]) if r.source == "loop"]):
+        rows.append(ran[0])
+    return rows
+
+
+def _has_paused(history: History, row: Checkpoint) -> bool:
+    return bool(history.interrupts(row) or history.errors(row))
+
+
+def _was_running(history: History, sibling: Checkpoint, new: Checkpoint) -> bool:
+    """Whether the sibling's run had begun before the new input and wrote after it. A fork on purpose comes later."""
+    parent = history.parent(sibling)
+    if sibling.source == "loop":
+        began = parent is not None and not _has_paused(history, parent)
+    else:
+        began = sibling.source == "input" and sibling.id < new.id
+    return began and _run_from(history, sibling)[-1].id > new.id
+
+
+@rule(
+    "node-rerun-on-resume",
+    "warning",
+    "A resume starts the node again from its top. Move interrupt() to a node of its own, or make the call a task.",
+    fix_code=fixes.CALL_IN_A_TASK,
+    needs_calls=True,
+)
+def node_rerun_on_resume(subject: Subject) -> Iterator[Sighting]:
+    history = subject.history
+    by_node: defaultdict[tuple[str, str], list[Call]] = defaultdict(list)
+    for _, call in subject.calls:
+        if call.output and (read := history.read_by(call)) and history.interrupts(read):
+            by_node[read.id, call.node].append(call)
+    for (row_id, node), calls in by_node.items():
+        row = history.checkpoints[history.position[row_id]]
+        writes = history.writes_at(row)
+        paused = {write.task_path.rpartition(", ")[2] for write in writes if write.channel == "__interrupt__"}
+        is_resumed = history.children(row) or any(write.channel == "__resume__" for write in writes)
+        inputs = Counter(
+            tuple(without_dates(m.shown) if m.role == "system" else m.shown for m in call.input) for call in calls
+        )
+        if is_resumed and node not in row.sends and paused & {node, ""} and max(inputs.values()) > 1:
+            replies = {call.output.shown for call in calls if call.output}
+            other = (
+                " The replies differed, so the stored one may not be the one that was approved."
+                if len(replies) > 1
+                else ""
+            )
+            text = (
+                f"A model call before interrupt() was made again on resume: {len(calls):,} calls for one step.{other}"
+            )
+            yield Sighting(history.row_of(calls[-1]) or row, text, node, node=node)
+
+
+@rule(
+    "subgraph-starts-empty",
+    "info",
+    "If it should remember, compile it with checkpointer=True, or give it the parent's messages.",
+    fix_code=fixes.KEEP_SUBGRAPH_STATE,
+)
+def subgraph_starts_empty(subject: Subject) -> Iterator[Sighting]:
+    history = subject.history
+    starts: defaultdict[str, dict[str, Checkpoint]] = defaultdict(dict)  # by name and namespace: its first messages
+    for row in history.checkpoints:
+        if row.namespace and row.messages and not history.top(row).sends:
+            starts[subgraph_name(row.namespace)].setdefault(row.namespace, row)
+    for name, runs in starts.items():
+        by_turn = {question.id: row for row in runs.values() if (question := _last_question(history.top(row)))}
+        later = list(by_turn.values())[1:]
+        if later and not any(message.role == "ai" for row in later for message in row.messages):
+            text = f"Should subgraph {name} remember earlier turns? It started afresh in {len(by_turn):,} turns."
+            yield Sighting(later[0], text, name, node=name)
+
+
+def _last_question(row: Checkpoint) -> Message | None:
+    return next((message for message in reversed(row.messages) if message.role == "human"), None)
