@@ -81,7 +81,7 @@ def test_format_1_compare_columns_need_no_call(saved_runs):
 
 def test_format_1_lesson_progress_is_kept_and_its_runs_are_reused(saved_runs):
     workspace, _ = saved_runs
-    steps, notebook = load_lesson()[0], Notebook.of(workspace)
+    steps, notebook = load_lesson().steps, Notebook.of(workspace)
     done = [steps[1], steps[3], steps[8]]
     assert notebook.done(workspace, steps) == {step.key for step in done}
     for step in done:

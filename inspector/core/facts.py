@@ -14,7 +14,17 @@ from inspector.core.removals import removed_by
 from inspector.core.scenario import Question
 from inspector.core.stored_vs_sent import Status, StoredVsSent, compare_call, documents, state_read
 from inspector.core.summaries import is_summarizer, summary_versions
-from inspector.core.words import contains, content_words, folded, is_negated, numbers, quantities, sentences, words
+from inspector.core.words import (
+    contains,
+    content_words,
+    counted,
+    folded,
+    is_negated,
+    numbers,
+    quantities,
+    sentences,
+    words,
+)
 
 FactStatus = Literal["sent", "in_summary", "unclear", "lost"]
 Grade = Literal["yes", "unclear", "no"]
@@ -176,7 +186,8 @@ def _trace_without_source(compared: StoredVsSent, fact: Fact) -> Trace:
 
 def unsupported_numbers(call: Call) -> list[str]:
     """Figures in a reply that stand nowhere in the call's input. The numbers of a list's items do not count."""
-    lines = call.output.text.splitlines() if call.output else []
+    reply = call.output.text if call.output else ""
+    lines = reply.replace(f" {counted(len(call.input), 'message')}", "").splitlines()  # that count is in the input
     used = [n for line in lines for n in numbers(line.partition(" ")[2] if _is_list_item(line) else line)]
     given = quantities("\n".join(message.shown for message in call.input)) if used else set()
     return list(dict.fromkeys(number for number in used if number not in given))

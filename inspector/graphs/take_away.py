@@ -1,5 +1,6 @@
 """The few lines of plain LangGraph that a user pastes into their own graph to get a strategy."""
 
+import ast
 import re
 from string import Template
 
@@ -44,6 +45,12 @@ def take_away(settings: Settings, counter_name: str = EXACT) -> str:
     imports.insert(0, f"from langchain_core.messages import {', '.join(used)}")
     functions = re.sub(r"\n{2,}", "\n\n", f"{code}\n{_ANSWER}").strip()
     return "\n\n".join(["\n".join(imports), "\n".join(filter(None, constants)), functions]) + "\n"
+
+
+def function_from(code: str, name: str) -> str:
+    """Empty if the code has no such function."""
+    found = (node for node in ast.parse(code).body if isinstance(node, ast.FunctionDef) and node.name == name)
+    return next((ast.get_source_segment(code, node) or "" for node in found), "")
 
 
 def memory_test(phrase: str) -> str:

@@ -1,14 +1,21 @@
 """The lesson's steps, read from Markdown files that a teacher can edit. See docs/teaching.md for their format."""
 
 import os
+import re
 import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from inspector.core.errors import InspectorError
+from inspector.core.scenario import Scenario
+from inspector.core.words import contains, counted, shortened
 from inspector.paths import user_path
+from inspector.scenarios.catalog import builtin, load_scenario
+from inspector.strategies.catalog import STRATEGIES
 
 Measure = Literal["got_fact", "costliest", "stored", "sent", "earlier", "calls"]
 PanelName = Literal["timeline", "stored", "sent", "summary", "removal", "columns", "work"]
@@ -29,7 +36,8 @@ class RunSpec(BaseModel, extra="forbid", frozen=True):
 class Step(BaseModel, extra="forbid", frozen=True):
     """One lesson file."""
 
-    key: str
+    file: str  # its name, without .md
+    id: str = ""
     title: str
     minutes: int = 5
     scenario: str
@@ -39,6 +47,7 @@ class Step(BaseModel, extra="forbid", frozen=True):
     measure: Measure
     fact: str = ""  # by default, the first phrase that the measured question needs
     panels: tuple[PanelName, ...]
+    code: bool = False  # shows the function that builds the input, under the run
     runs: tuple[RunSpec, ...] = Field(min_length=1)
     setting: str
     explanation: str
@@ -52,8 +61,28 @@ class Step(BaseModel, extra="forbid", frozen=True):
         return self
 
     @property
+    def key(self) -> str:
+        return self.id or self.file
+
+    @property
     def picks_runs(self) -> bool:
         return self.measure in ("got_fact", "costliest")
+
+
+class ExitQuestion(BaseModel, extra="forbid", frozen=True):
+    """Written as its text alone, or as a table with an id that keeps its answers when it is reworded."""
+
+    text: str
+    id: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, given: Any) -> Any:
+        return {"text": given} if isinstance(given, str) else given
+
+    @property
+    def key(self) -> str:
+        return f"question {self.id}" if self.id else self.text
 
 
 class Record(BaseModel, extra="forbid", frozen=True):
@@ -61,30 +90,128 @@ class Record(BaseModel, extra="forbid", frozen=True):
 
     steps: tuple[str, ...]  # whose runs become the record table's columns
     checks: tuple[str, str, str]
-    exit_questions: tuple[str, ...]
+    exit_questions: tuple[ExitQuestion, ...]
+
+    @property
+    def questions(self) -> list[ExitQuestion]:
+        return list({question.key: question for question in self.exit_questions}.values())
+
+
+@dataclass(frozen=True, slots=True)
+class Lesson:
+    """The steps that can run, and every mistake that was found in the files."""
+
+    steps: list[Step]
+    record: Record
+    problems: list[str]
 
 
 def lesson_folder() -> Path:
     return user_path(os.environ.get("INSPECTOR_LESSON") or Path(__file__).with_name("lesson"))
 
 
-def load_lesson() -> tuple[list[Step], Record]:
-    file = lesson_folder()
+def scenario_of(step: Step) -> Scenario:
+    return builtin().get(step.scenario) or load_scenario(str(lesson_folder() / step.scenario))
+
+
+def unnumbered(name: str) -> str:
+    return re.sub(r"^\d+[-_ .]*(?=\D)", "", name)
+
+
+def load_lesson() -> Lesson:
+    folder, problems = lesson_folder(), []
+    if not folder.is_dir():
+        raise InspectorError(f"The lesson folder {folder} does not exist. Correct INSPECTOR_LESSON.")
+    steps: list[Step] = []
+    for file in sorted(folder.glob("*.md")):
+        try:
+            text = file.read_text("utf-8-sig")
+            if file.stem.lower() == "readme" and "+++" not in text:
+                continue
+            step = _read_step(file.stem, text)
+            if step.key in (other.key for other in steps):
+                raise InspectorError(f"id = {step.key!r}: an earlier step has it. Each step needs its own.")
+            problems += [f"{file.name}: {doubt}" for doubt in _check_step(step)]
+            steps.append(step)
+        except (InspectorError, OSError, ValueError) as error:
+            problems.append(f"{file.name} is left out. {_described(error, Step)}")
     try:
-        steps = []
-        for file in sorted(lesson_folder().glob("*.md")):
-            _, front, body = file.read_text("utf-8-sig").split("+++", 2)
-            setting, explanation = body.split("## Explain", 1)
-            texts = {"key": file.stem, "setting": setting.strip(), "explanation": explanation.strip()}
-            steps.append(Step.model_validate({**tomllib.loads(front), **texts}))
-        file = lesson_folder() / "record.toml"
-        return steps, Record.model_validate(tomllib.loads(file.read_text("utf-8-sig")))
-    except ValidationError as error:
-        problem = f"{' '.join(map(str, error.errors()[0]['loc']))}: {error.errors()[0]['msg']}"
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        problem = str(error)
-    except ValueError:
-        problem = 'it needs settings between two "+++" lines, and a "## Explain" heading'
-    except OSError as error:
-        problem = str(error.strerror)
-    raise InspectorError(f"The lesson file {file.name} cannot be used. {problem}.")
+        record = Record.model_validate(tomllib.loads((folder / "record.toml").read_text("utf-8-sig")))
+    except (OSError, ValueError) as error:
+        problems.append(f"record.toml is left out. {_described(error, Record)}")
+        record = Record(steps=(), checks=("", "", ""), exit_questions=())
+    return Lesson(steps, record, problems + [f"record.toml: {doubt}" for doubt in _check_record(record, steps)])
+
+
+def _read_step(name: str, text: str) -> Step:
+    if text.count("+++") < 2 or "## Explain" not in text.split("+++", 2)[2]:
+        raise InspectorError('It needs settings between two "+++" lines, and a "## Explain" heading.')
+    _, front, body = text.split("+++", 2)
+    setting, explanation = body.split("## Explain", 1)
+    texts = {"file": name, "setting": setting.strip(), "explanation": explanation.strip()}
+    return Step.model_validate({**tomllib.loads(front), **texts})
+
+
+def _check_step(step: Step) -> list[str]:
+    """Raises for a mistake that stops the step from running. Gives those that do not."""
+    if step.scenario not in builtin() and not (lesson_folder() / step.scenario).is_file():
+        valid = ", ".join(builtin())
+        raise InspectorError(f"scenario = {step.scenario!r}: use a file in the lesson's folder, or one of {valid}.")
+    scenario, doubts = scenario_of(step), []
+    asked: dict[str, tuple[int, ...]] = {"question": (step.question,)}
+    for number, run in enumerate(step.runs, 1):
+        asked[f"runs {number}, ask"] = run.ask
+        if run.strategy not in STRATEGIES:
+            raise InspectorError(f"runs {number}, strategy = {run.strategy!r}: use one of {', '.join(STRATEGIES)}.")
+        if step.compare and "ask" in run.model_fields_set:
+            doubts.append(f"runs {number}, ask = {list(run.ask)}: ignored with compare = true. Use question.")
+    for key, numbers in asked.items():
+        if not numbers or not all(1 <= n <= len(scenario.questions) for n in numbers):
+            has = counted(len(scenario.questions), "question")
+            raise InspectorError(f"{key} = {list(numbers)}: {step.scenario} has {has}, counted from 1.")
+    if not step.compare and "question" in step.model_fields_set:
+        doubts.append(f"question = {step.question}: ignored without compare = true. Use ask in each run.")
+    measured = [scenario.questions[(step.question if step.compare else run.ask[-1]) - 1] for run in step.runs]
+    if step.measure == "got_fact" and not step.fact and not all(question.needs for question in measured):
+        doubts.append('measure = "got_fact": there is no fact to look for. Set fact, or give the question needs.')
+    # A later turn can also get its fact from an earlier turn's reply or tool result, which only a run shows.
+    is_one_turn = step.compare or all(len(run.ask) == 1 for run in step.runs)
+    if step.fact and is_one_turn and not any(contains(message.shown, step.fact) for message in scenario.messages):
+        doubts.append(f"fact = {step.fact!r}: no message of {step.scenario} holds it. Use a message's own words.")
+    return doubts
+
+
+def _check_record(record: Record, steps: list[Step]) -> Iterator[str]:
+    compared = [step for step in steps if step.compare]
+    for name in record.steps:
+        if not any(name in (step.key, step.file) for step in compared):
+            valid = ", ".join(step.key for step in compared) or "there is none"
+            yield f"steps holds {name!r}. Use steps with compare = true: {valid}."
+    keys = [question.key for question in record.exit_questions]
+    for number, question in enumerate(record.exit_questions, 1):
+        if (first := keys.index(question.key) + 1) < number:
+            yield f"exit_questions {number} = {question.id or question.text!r}: it repeats {first}, and is shown once."
+
+
+def _described(error: Exception, model: type[BaseModel]) -> str:
+    if isinstance(error, ValidationError):
+        return " ".join(_described_field(each, model) for each in error.errors() if each["type"] != "too_short") or (
+            "runs: a step needs at least one."
+        )
+    return str(error.strerror if isinstance(error, OSError) else error)
+
+
+def _described_field(error: Mapping[str, Any], model: type[BaseModel]) -> str:
+    key = " ".join(str(part + 1) if isinstance(part, int) else f", {part}" for part in error["loc"])
+    key = key.replace(" ,", ",").removeprefix(", ")
+    if error["type"] == "missing":
+        return f"{key} is missing."
+    if not key:
+        return f"{error['msg'].removeprefix('Value error, ').capitalize()}."
+    problem = "use a list, in [square brackets]" if error["type"] == "tuple_type" else error["msg"]
+    if error["type"] == "extra_forbidden":
+        inner: dict[str, type[BaseModel]] = {"runs": RunSpec, "exit_questions": ExitQuestion}
+        holder = inner.get(error["loc"][0], model)
+        valid = [name for name in holder.model_fields if name not in ("file", "setting", "explanation")]
+        problem = f"there is no such key. Use {', '.join(valid)}"
+    return f"{key} = {shortened(repr(error['input']), 60)}: {problem}."

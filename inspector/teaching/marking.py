@@ -18,10 +18,10 @@ from inspector.core.turns import turns_of
 from inspector.core.words import counted
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice
-from inspector.scenarios.catalog import builtin, load_scenario
 from inspector.stores.source import Progress
-from inspector.teaching.lessons import RunSpec, Step, lesson_folder
-from inspector.threads.cache_keys import digest, lesson_key
+from inspector.strategies.trim import BUDGET
+from inspector.teaching.lessons import RunSpec, Step, scenario_of
+from inspector.threads.cache_keys import digest, lesson_key, scenario_key
 from inspector.threads.conversation import Conversation
 from inspector.threads.erasure import delete
 from inspector.threads.workspace import Thread, Workspace
@@ -51,14 +51,6 @@ class Outcome:
     evidence: str
 
 
-def scenario_of(step: Step) -> Scenario:
-    scenario = builtin().get(step.scenario) or load_scenario(str(lesson_folder() / step.scenario))
-    numbers = [step.question, *(number for run in step.runs for number in run.ask)]
-    if not all(run.ask for run in step.runs) or not all(1 <= n <= len(scenario.questions) for n in numbers):
-        raise InspectorError(f"The lesson step {step.key} asks a question that {step.scenario} does not have.")
-    return scenario
-
-
 def settings_of(step: Step, run: RunSpec, changes: Mapping[str, Any]) -> Settings:
     settings = replace(settings_for(scenario_of(step), run.strategy), send_summary=run.send_summary)
     settings = settings.changed(budget=run.budget)
@@ -71,6 +63,19 @@ def digest_of(step: Step) -> str:
     runs = [(run.strategy, run.ask, run.budget, run.send_summary, run.remove_all_but) for run in step.runs]
     texts = [message.text for message in scenario.messages] + [question.text for question in scenario.questions]
     return digest(runs, step.compare, texts)
+
+
+def prediction_digest(step: Step) -> str:
+    """Of what else a guess rests on: what is measured, and the rest of the scenario."""
+    return digest(step.measure, step.fact, step.question, scenario_key(scenario_of(step)))
+
+
+def real_changes(step: Step, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a learner's settings that differ from what the step starts with."""
+    run = next((run for run in step.runs if run.editable), None)
+    start = settings_of(step, run, {}) if run else None
+    was = {"budget": start.number(BUDGET), "summary_rules": start.summary_rules} if start else {}
+    return {name: value for name, value in changes.items() if name in was and value != was[name]}
 
 
 def questions_asked(step: Step) -> int:

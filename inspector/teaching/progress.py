@@ -1,5 +1,6 @@
 """A learner's progress, the record table at the end of the lesson, and the hand-in."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -9,8 +10,8 @@ from inspector.core.costs import Counter
 from inspector.core.prompt import model_label
 from inspector.core.words import counted
 from inspector.render.html import Paging, render, table_html
-from inspector.teaching.lessons import Record, Step
-from inspector.teaching.marking import Outcome, Seen, digest_of, outcome_of
+from inspector.teaching.lessons import ExitQuestion, Lesson, Record, Step, unnumbered
+from inspector.teaching.marking import Outcome, Place, Seen, digest_of, outcome_of, prediction_digest, real_changes
 from inspector.threads.workspace import Workspace
 
 JUDGEMENTS = ("yes", "no", "unclear")
@@ -31,9 +32,37 @@ class Notebook:
         workspace.save_note("lesson", asdict(self))
 
     def attempt(self, step: Step) -> dict[str, Any] | None:
-        """None also when the step has been rewritten since, as its runs would then stand under the wrong labels."""
-        attempt = self.attempts.get(step.key)
-        return attempt if attempt and attempt.get("digest") in (None, digest_of(step)) else None
+        """None also when an edit has changed what the step runs or measures. A renumbered file keeps its attempt."""
+        renumbered = [key for key in self.attempts if unnumbered(key) == unnumbered(step.file)]
+        made = (self.attempts[key] for key in (step.key, step.file, *renumbered) if key in self.attempts)
+        return next((fitted for attempt in made if (fitted := _fitted(attempt, step))), None)
+
+    def commit(self, step: Step, guess: int | list[str], places: Sequence[Place], changes: Mapping[str, Any]) -> None:
+        earlier = self.attempt(step)
+        self.attempts[step.key] = {
+            "guess": guess,
+            "first_guess": earlier["first_guess"] if earlier else guess,
+            "labels": [run.label for run in step.runs],
+            "places": places,
+            "changes": changes,
+            "digest": digest_of(step),
+            "prediction": prediction_digest(step),
+        }
+        if earlier and real_changes(step, earlier.get("changes", {})) != real_changes(step, changes):
+            for key in (f"{check} {run.label}" for check in range(3) for run in step.runs if run.editable):
+                self.answers.pop(key, None)
+
+    def judgement(self, check: int, seen: Seen) -> str:
+        """A judgement is of one run, so it is saved by thread. Format 1 saved it by label."""
+        return self.answers.get(judgement_key(check, seen), self.answers.get(f"{check} {seen.label}", ""))
+
+    def answer(self, question: ExitQuestion) -> str:
+        return self.answers.get(question.key, self.answers.get(question.text, ""))
+
+    def earlier_answers(self, record: Record) -> dict[str, str]:
+        """To questions that have been reworded or taken out since."""
+        asked = {"name", *(key for question in record.questions for key in (question.key, question.text))}
+        return {k: text for k, text in self.answers.items() if k not in asked and text and not re.match(r"[012] ", k)}
 
     def done(self, workspace: Workspace, steps: Sequence[Step]) -> set[str]:
         """The steps that were run, and whose threads have not been erased since."""
@@ -46,12 +75,45 @@ class Notebook:
         return outcome_of(workspace, step, attempt["places"]) if attempt else None
 
 
+def _fitted(attempt: dict[str, Any], step: Step) -> dict[str, Any] | None:
+    """The attempt with its guesses under today's labels, if it still answers the step."""
+    if attempt.get("digest") not in (None, digest_of(step)):
+        return None
+    if attempt.get("prediction") not in (None, prediction_digest(step)):
+        return None
+    labels = [run.label for run in step.runs]
+    renamed = dict(zip(attempt.get("labels", labels), labels, strict=False))
+    guesses = {"guess": attempt["guess"], "first_guess": attempt.get("first_guess", attempt["guess"])}
+    for name, guess in guesses.items():
+        if isinstance(guess, list) != step.picks_runs or (step.picks_runs and not set(guess) <= set(renamed)):
+            return None
+        guesses[name] = [renamed[label] for label in guess] if step.picks_runs else guess
+    return attempt | guesses
+
+
+def judgement_key(check: int, seen: Seen) -> str:
+    return f"{check} {seen.thread.id}"
+
+
+def guess_words(attempt: Mapping[str, Any]) -> str:
+    first, guess = attempt["first_guess"], attempt["guess"]
+    return f"“{spoken(guess)}”" + (f" (revised from “{spoken(first)}”)" if first != guess else "")
+
+
+def modification(step: Step, attempt: Mapping[str, Any]) -> str:
+    """Empty for a step that has nothing to change."""
+    names = {"budget": "budget", "summary_rules": "summary instructions"}
+    changes = [f"{names[name]}: {value}" for name, value in real_changes(step, attempt.get("changes", {})).items()]
+    return ("; ".join(changes) or "nothing was changed") if any(run.editable for run in step.runs) else ""
+
+
 def spoken(answer: int | list[str]) -> str:
     return (", ".join(answer) or "none of them") if isinstance(answer, list) else str(answer)
 
 
-def record_runs(record: Record, outcomes: Mapping[str, Outcome]) -> list[Seen]:
-    runs = (seen for key in record.steps if key in outcomes for seen in outcomes[key].runs if seen.column)
+def record_runs(lesson: Lesson, outcomes: Mapping[str, Outcome]) -> list[Seen]:
+    keys = [step.key for name in lesson.record.steps for step in lesson.steps if name in (step.key, step.file)]
+    runs = (seen for key in keys if key in outcomes for seen in outcomes[key].runs if seen.column)
     return list({seen.label: seen for seen in runs}.values())
 
 
@@ -85,28 +147,22 @@ def cost(seen: Seen) -> str:
 COST_HEADING = "Estimated input and calls, the summary included"
 
 
-def hand_in(
-    steps: Sequence[Step], record: Record, outcomes: Mapping[str, Outcome], notebook: Notebook, counter: Counter
-) -> str:
-    whole, runs = Paging(everything=True), record_runs(record, outcomes)
-    predictions = [
-        [step.title, step.predict, spoken(notebook.attempts[step.key]["guess"]), spoken(found.answer), found.evidence]
-        if (found := outcomes.get(step.key))
-        else [step.title, step.predict, "not done", "", ""]
-        for step in steps
-    ]
+def hand_in(lesson: Lesson, outcomes: Mapping[str, Outcome], notebook: Notebook, counter: Counter) -> str:
+    whole, record, runs = Paging(everything=True), lesson.record, record_runs(lesson, outcomes)
+    predictions, written = [], []
+    for step in lesson.steps:
+        found, attempt = outcomes.get(step.key), notebook.attempt(step)
+        result = [guess_words(attempt), spoken(found.answer), found.evidence] if found and attempt else None
+        predictions.append([step.title, step.predict, *(result or ["not done", "", ""])])
+        if attempt and (changed := modification(step, attempt)):
+            written.append(["My modification", changed])
     table: list[list[object]] = []
     for number, check in enumerate(record.checks):
         table.append([check, *(evidence(seen, number) for seen in runs)])
-        table.append(
-            ["My judgement", *(notebook.answers.get(f"{number} {seen.label}") or "not given" for seen in runs)]
-        )
+        table.append(["My judgement", *(notebook.judgement(number, seen) or "not given" for seen in runs)])
     table.append([COST_HEADING, *map(cost, runs)])
-    changed = [a["changes"] for a in notebook.attempts.values() if a.get("changes")]
-    written = [
-        [f"My modification: {name.replace('_', ' ')}", value] for changes in changed for name, value in changes.items()
-    ]
-    written += [[question, notebook.answers.get(question) or "not answered"] for question in record.exit_questions]
+    written += [[question.text, notebook.answer(question) or "not answered"] for question in record.questions]
+    written += [[f"Asked earlier: {asked}", text] for asked, text in notebook.earlier_answers(record).items()]
     sections = [
         ("Predictions", table_html(["Step", "Question", "My guess", "The run", "Evidence"], predictions, whole)),
         ("Record", table_html(["Check", *(seen.label for seen in runs)], table, whole)),

@@ -5,6 +5,7 @@ written out here, so that renaming a class or a field changes no key. `tests/tes
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from hashlib import sha256
 
 from inspector.core.records import Message
@@ -28,6 +29,10 @@ def lesson_key(
     scenario: Scenario, settings: Settings, ask: tuple[int, ...], keep: int | None, model: ModelChoice, counter: str
 ) -> str:
     return digest("lesson", _scenario(scenario), _settings(settings), ask, keep, _model(model), counter)
+
+
+def scenario_key(scenario: Scenario) -> str:
+    return digest(_scenario(replace(scenario, title="")))
 
 
 def digest(*values: object) -> str:

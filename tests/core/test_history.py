@@ -51,7 +51,9 @@ def test_removed_message_stays_in_earlier_checkpoints():
 def test_a_call_shows_on_the_row_it_produced_or_else_on_the_one_it_read():
     [made] = FORKED.calls
     assert FORKED.row_of(made) is ROWS[2]
-    assert FORKED.row_of(replace(made, output=None, error="no")) is ROWS[1]
+    failed = replace(made, output=None, error="no")
+    assert FORKED.row_of(failed) is ROWS[2]  # the step that its retry produced
+    assert thread(*ROWS[:2], calls=[failed]).row_of(failed) is ROWS[1]
     assert FORKED.row_of(replace(made, checkpoint_id="c001, never stored", namespace="answer:1|2")) is ROWS[2]
     assert FORKED.row_of(replace(made, checkpoint_id="c001, of another store")) is None
     assert FORKED.row_of(replace(made, checkpoint_id="")) is None

@@ -41,12 +41,13 @@ def test_it_quotes_what_it_was_handed_and_admits_when_it_has_nothing():
     question = human("What is wrong with my mirror?")
     assert reply([*TALK, question]) == "You said: “My telescope has a cracked mirror.”"
     assert reply([*TALK[1:], question]) == "I said: “A cracked mirror blurs the image.”"
-    assert reply([*TALK[2:], question]) == reply([]) == NO_MATCH
+    assert reply([*TALK[2:], question]) == f"{NO_MATCH} I got {len(TALK) - 1} messages."
+    assert reply([]).startswith(NO_MATCH)
 
 
 def test_a_system_prompts_orders_and_its_own_refusals_are_not_quoted():
     given = [Message("system", "Mention the messages.\nCity: Oslo"), ai(NO_MATCH)]
-    assert reply([*given, human("Which messages?")]) == NO_MATCH
+    assert reply([*given, human("Which messages?")]).startswith(NO_MATCH)
     assert reply([*given, human("Which city?")]) == "My instructions say: “City: Oslo”"
 
 
@@ -94,7 +95,7 @@ def test_it_reads_the_transcript_that_langchains_summarizer_sends():
         ('Log "rain at noon" today', ToolRequest("log_entry", {"text": "rain at noon"})),
         ("Change my colour to plaid.", "Which colour do you mean? It is not in the messages I was given."),
         ("Multiply 1, 2 and 3.", "scale takes 2 numbers and I was given 3. Which should I use?"),
-        ("The fish have scales like glass", NO_MATCH),
+        ("The fish have scales like glass", f"{NO_MATCH} I got 4 messages."),
     ],
 )
 def test_tools_are_chosen_and_filled_from_their_schemas(said, expected):
@@ -133,3 +134,18 @@ def test_the_last_result_never_stands_in_for_a_number_that_was_not_read(order, o
         assert answer == ToolRequest("scale", dict(zip("xy", operands, strict=True)))
     else:
         assert "only figures" in answer
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("My name is Ana", "Noted."),
+        ("Hi there!", "Hello."),
+        ("Thanks a lot", "You are welcome."),
+        ("What did I say first?", "You said: “It rains.”"),
+        ("What was my last message?", "You said: “Is it cold?”"),
+        ("What is my name?", f"{NO_MATCH} I got 5 messages."),
+    ],
+)
+def test_free_talk_is_answered_from_the_input_alone(text, expected):
+    assert reply([human("It rains."), ai("Oh."), human("Is it cold?"), ai("Yes."), human(text)]).startswith(expected)

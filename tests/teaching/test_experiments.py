@@ -123,3 +123,15 @@ def test_the_calls_that_are_announced_are_those_of_a_run():
     ways = [remembering.Inputs(first, "Thanks.") for first in ("Hello.", "Add 1 and 2.")]
     plain, with_tool = (calls_made(lambda model, way=way: remembering.run(way, model)) for way in ways)
     assert (plain, with_tool) == (10, 15)
+
+
+def test_a_value_is_not_confused_with_the_same_words_from_elsewhere():
+    session = values.opening(values.Inputs(timezone="Europe/Lisbon", nickname="Dutch"), MODEL)
+    session.say("Hello.", values.Inputs(timezone="Europe/Lisbon", nickname="Dutch", membership="2"), MODEL)
+    found = facts(session)
+    assert (found["city = 'Lisbon'"][:2], found["membership = '2'"][:2]) == (["yes", "no"], ["no", "no"])
+    assert found["nickname = 'Dutch'"][0] == "no"
+
+
+def test_an_empty_message_is_not_shown_as_a_removal():
+    assert "c: (no text)" in reducers.run(reducers.Inputs(text=""))[1][0].rows[0][1]

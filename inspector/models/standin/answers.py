@@ -1,13 +1,23 @@
 """Answers by quoting the statement that best matches the question."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
 from inspector.core.messages import turn_start
 from inspector.core.records import Message
 from inspector.core.scenario import Passage
-from inspector.core.words import content_words, is_question, sentences, shortened
-from inspector.models.standin.statements import NO_MATCH, NO_STATEMENT, Statement, passages, statements
+from inspector.core.words import content_words, counted, is_question, sentences, shortened
+from inspector.models.standin.statements import (
+    GREETING,
+    NO_MATCH,
+    NO_STATEMENT,
+    NOTED,
+    WELCOME,
+    Statement,
+    passages,
+    statements,
+)
 
 _LEADS = {
     "human": "You said",
@@ -17,6 +27,14 @@ _LEADS = {
 }
 _PREFERENCE = {"human": 3, "summary": 2, "tool": 1}
 _QUOTE_LIMIT = 400
+_GREETING = re.compile(r"(hi|hello|hey|good (morning|afternoon|evening))( there)?\W*(how are you\W*)?", re.IGNORECASE)
+_THANKS = re.compile(r"(thanks|thank you)[\w ]{0,12}\W*", re.IGNORECASE)
+_ABOUT_ME = re.compile(r"\s*((hi|hello|hey)\W+)?(I|my|we|our|call me|remember)\b", re.IGNORECASE)
+_WHAT_I_SAID = re.compile(
+    r"what did I (just (say|ask)|(say|ask|tell you) (first|last|before))\W*$"
+    r"|(my|the) (first|last|previous) (message|question|thing I said)\W*$",
+    re.IGNORECASE,
+)
 
 
 def answer(messages: Sequence[Message]) -> str:
@@ -25,11 +43,27 @@ def answer(messages: Sequence[Message]) -> str:
     known = [s for s in statements(messages[:start]) if s.speaker != "system" or _states_a_value(s)]
     if evidence := passages(messages):
         return "\n".join(_cite(passage, known) for passage in evidence)
+    if reply := _small_talk(question, messages[:start]):
+        return reply
     asked = content_words(" ".join(filter(is_question, sentences(question))) or question)
     # One shared word out of many is chance: it would quote any sentence that happens to hold it.
     if best := _best(asked, known, least=1 if len(asked) <= 3 else 2):
         return _quote(best)
-    return NO_MATCH
+    return f"{NO_MATCH} I got {counted(len(messages), 'message')}."
+
+
+def _small_talk(text: str, earlier: Sequence[Message]) -> str:
+    if _GREETING.fullmatch(text.strip()):
+        return GREETING
+    if _THANKS.fullmatch(text.strip()):
+        return WELCOME
+    if asked := _WHAT_I_SAID.search(text):
+        own = [m for m in earlier if m.role == "human" and all(s.speaker == "human" for s in statements([m]))]
+        if not own:
+            return ""
+        said = own[0 if "first" in asked[0].lower() else -1].text
+        return f"You said: “{shortened(said, _QUOTE_LIMIT)}” I can see only the messages I was given."
+    return NOTED if _ABOUT_ME.match(text) and not any(map(is_question, sentences(text))) else ""
 
 
 def _cite(passage: Passage, known: Sequence[Statement]) -> str:

@@ -12,6 +12,9 @@ from inspector.core.scenario import Passage
 from inspector.core.words import content_words, is_question, sentences
 
 NO_MATCH = "Nothing in the messages I was given matches that."
+NOTED = "Noted. I can quote that for as long as it is in my input."
+GREETING = "Hello. Tell me something, then ask me about it."
+WELCOME = "You are welcome."
 NO_STATEMENT = "I was given no statement of yours that bears on it."
 _SUMMARY_LEADS = (SUMMARY_LEAD, MIDDLEWARE_LEAD)
 _QUOTE = re.compile(r"“([^”]+)”")
@@ -39,7 +42,7 @@ def _statements(said: tuple[str, str]) -> tuple[Statement, ...]:
         return ()
     if lead := next((lead for lead in _SUMMARY_LEADS if text.startswith(lead)), None):
         role, text = "summary", text.removeprefix(lead)
-    elif role == "ai" and (text.startswith(_OWN_LEADS) or text == NO_MATCH):
+    elif role == "ai" and text.startswith((*_OWN_LEADS, NO_MATCH, NOTED, GREETING, WELCOME)):
         text = "\n".join(_QUOTE.findall(text))  # of the stand-in's own replies, only what they quote is content
     return tuple(Statement(role, s, content_words(s)) for s in sentences(text) if not is_question(s))
 

@@ -9,6 +9,7 @@ from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, RemoveM
 from langgraph.graph import START, StateGraph, add_messages
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
+from inspector.core.records import Message
 from inspector.core.words import counted, shortened
 from inspector.teaching.experiments.scratch import Run, Scratch, Table, source_of
 
@@ -64,14 +65,15 @@ def run(inputs: Inputs) -> tuple[list[Run], list[Table]]:
         rows.append(
             [
                 name,
-                *(
-                    "\n".join(f"{m.id}: {shortened(m.text, 40) or '<RemoveMessage>'}" for m in s.messages) or "(empty)"
-                    for s in states
-                ),
+                *("\n".join(f"{m.id}: {_brief(m)}" for m in s.messages) or "(empty)" for s in states),
             ]
         )
     alone = Table("Each write alone, on a list that holds messages a and b", ["Write", *SCHEMAS], rows)
     return runs, [alone, _fields(scratch, inputs.key)]
+
+
+def _brief(message: Message) -> str:
+    return "<RemoveMessage>" if message.role == "remove" else shortened(message.text, 40) or "(no text)"
 
 
 def _apply(scratch: Scratch, reducer: str, names: Sequence[str], text: str, thread: str) -> Run:

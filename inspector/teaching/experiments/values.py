@@ -13,11 +13,11 @@ from langgraph.config import get_config
 from langgraph.store.memory import InMemoryStore
 
 from inspector.core.history import History
+from inspector.core.records import Message
 from inspector.core.words import contains
 from inspector.graphs.running import Request, run_graph
 from inspector.models.choice import ModelChoice
 from inspector.models.standin_model import StandIn
-from inspector.stores.search import Needle, find
 from inspector.teaching.experiments import agent
 from inspector.teaching.experiments.scratch import Scratch, Table, source_of, yes_or_no
 
@@ -83,8 +83,8 @@ class Session:
             [
                 f"{name} = {value!r}" if value else f"{name} (not set)",
                 place,
-                _seen(history, name, str(value or "")),
-                self._stored(history, name, str(value or "")),
+                _seen(history, name, value),
+                self._stored(history, name, value),
                 *(yes_or_no(value and probe[place].get(name) == value) for probe in (same, fresh)),
             ]
             for place, name, value in values
@@ -99,20 +99,15 @@ class Session:
         ]
         return Table("Where each value lives", heads, rows)
 
-    def _stored(self, history: History, name: str, value: str) -> Mapping[str, str]:
+    def _stored(self, history: History, name: str, value: object) -> Mapping[str, str]:
         if name in history.latest.fields:
             return yes_or_no(True, "as a state field")
-        found = (
-            find(self.scratch.backend.store, Needle(value, whole_words=True), [history.thread_id])
-            if value.strip()
-            else ()
-        )
-        places = {match.where for match in found}
-        if "metadata" in places:
+        saved = self.scratch.saver.list({"configurable": {"thread_id": history.thread_id}})
+        if value and any(each.metadata.get(name) == value for each in saved):
             return yes_or_no(True, "in the metadata, in clear text")
-        return (
-            {"status": "warning", "words": "only as a message’s text"} if "checkpoint" in places else yes_or_no(False)
-        )
+        if any(_carries(message, name, value) for message in history.latest.messages):
+            return {"status": "warning", "words": "only as a message’s text"}
+        return yes_or_no(False)
 
     def _probe(self, inputs: Inputs, thread: str | None) -> dict[str, dict[str, Any]]:
         """What the agent can reach in a turn that passes only the user's id: on a copy of a thread, or on a new one."""
@@ -160,10 +155,26 @@ def schema_table(history: History) -> Table:
     )
 
 
-def _seen(history: History, name: str, value: str) -> Mapping[str, str]:
-    if name == "model_calls":  # a call's prompt holds the count from before that call
-        value = f"so far: {history.get(history.calls[-1].checkpoint_id).fields.get(name, 0)}"  # type: ignore[union-attr]
+def _carries(message: Message, name: str, value: object) -> bool:
+    """Whether a message holds the value under its own name. The same words from another source do not count."""
+    if not value:
+        return False
+    if name.endswith("key"):  # a fixed text that nothing else is equal to
+        return contains(message.shown, str(value))
+    if message.role == "system":
+        lines = (line.partition(": ") for line in message.text.splitlines())
+        return any(label.lower().startswith(name.replace("_", " ")) and text == str(value) for label, _, text in lines)
+    if message.role == "tool":
+        return message.name.endswith(f"_{name}") and message.text == str(value)
+    return any(
+        json.loads(call.arguments) == {name: value} for call in message.tool_calls if call.name.endswith(f"_{name}")
+    )
+
+
+def _seen(history: History, name: str, value: object) -> Mapping[str, str]:
+    if name == "model_calls" and (read := history.get(history.calls[-1].checkpoint_id)):
+        value = read.fields.get(name)  # a call's prompt holds the count from before that call
     sent = {message: None for call in reversed(history.calls) for message in call.input}
-    holders = [message for message in sent if contains(message.shown, value)]
+    holders = [message for message in sent if _carries(message, name, value)]
     through = ["the system prompt" if m.role == "system" else f"#{history.numbers.get(m.id)} {m.role}" for m in holders]
     return yes_or_no(holders, ", ".join(dict.fromkeys(through)))

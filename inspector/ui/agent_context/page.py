@@ -2,10 +2,10 @@
 
 import tomllib
 from collections.abc import Callable, Sequence
-from dataclasses import fields
+from dataclasses import asdict, fields
 from functools import cache
 from importlib.resources import files
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import streamlit as st
 
@@ -54,9 +54,9 @@ def _result(visitor: Visitor, name: str, inputs: object, work: Callable[[ModelCh
     wanted = (inputs, model)
     with st.container():
         running = jobs.pending(owner, slot, keep_as=slot)
-        if not running and st.session_state.get(slot, (None,))[0] != wanted:
+        if not running and (model.is_real or st.session_state.get(slot, (None,))[0] != wanted):
             untried = not model.is_real and st.session_state.get(f"{slot}.tried") != wanted
-            if untried or st.button(_price(slot, inputs, work, model), type="primary"):
+            if untried or st.button(_price(slot, inputs, work, model), type="primary", key=f"{slot}.run"):
                 st.session_state[f"{slot}.tried"] = wanted
                 jobs.start(owner, slot, "Running the experiment", lambda job: (wanted, work(job.stoppable(model))), 2)
                 st.rerun()
@@ -105,12 +105,14 @@ def _remembering(visitor: Visitor) -> None:
 def _values(visitor: Visitor) -> None:
     places = {"city": "context", "membership": "context", "context_key": "context", "timezone": "config"}
     places |= {"api_key": "config", "language": "state", "nickname": "state"}
-    given: dict[str, Any] = {}
+    # Streamlit forgets a field that is not drawn. The agent outlives that, so its inputs must too.
+    given = st.session_state.setdefault("values.inputs", asdict(values.Inputs()))
     with st.container(horizontal=True):
         for field in fields(values.Inputs):
             label = f"{field.name} ({places[field.name]})" if field.name in places else field.name.capitalize()
             # The fake keys are fixed, so that nobody types a real one into a checkpoint.
-            typed = st.text_input(label, str(field.default), max_chars=60, disabled=field.name.endswith("key"))
+            st.session_state.setdefault(key := f"value.{field.name}", given[field.name])
+            typed = st.text_input(label, key=key, max_chars=60, disabled=field.name.endswith("key"))
             given[field.name] = typed.strip() or field.default
     inputs, owner, model = values.Inputs(**given), visitor.workspace.owner, current_model()
     session = _result(visitor, "values", None, lambda model: values.opening(inputs, model))

@@ -47,10 +47,18 @@ def _backend(location: str) -> Backend:
 
 
 def _token() -> str:
+    """From the cookie, else from the browser's storage, which takes one more round trip, else a new one."""
+    new: str = st.session_state.setdefault("new_token", secrets.token_urlsafe(32))
     if "token" not in st.session_state:
-        sent = str(st.context.cookies.get(COOKIE, ""))
-        st.session_state["token"] = sent if _TOKEN.fullmatch(sent) else secrets.token_urlsafe(32)
-    token: str = st.session_state["token"]
+        sent, kept = str(st.context.cookies.get(COOKIE, "")), st.session_state.get("cookie", {}).get("kept")
+        if _TOKEN.fullmatch(sent):
+            st.session_state["token"] = sent
+        elif kept is not None or not st.context.url:  # only a browser has an address, and storage to ask
+            st.session_state["token"] = kept if _TOKEN.fullmatch(str(kept)) else new
+    token: str = st.session_state.get("token", "")
     keep = st.components.v2.component("cookie", js=asset("cookie.js"))
-    keep(key="cookie", data={"name": COOKIE, "token": token, "seconds": _COOKIE_SECONDS})
+    data = {"name": COOKIE, "token": token or new, "seconds": _COOKIE_SECONDS, "isAsking": not token}
+    keep(key="cookie", data=data, on_kept_change=lambda: None)
+    if not token:
+        st.stop()
     return token

@@ -1,5 +1,7 @@
 from playwright.sync_api import expect
 
+from tests.support.proxy import cookie_stripping_proxy
+
 
 def test_two_visitors_cannot_see_or_change_each_others_threads(start, visit, location):
     app = start(database=location, INSPECTOR_SHARED="1", OPENAI_API_KEY="sk-host-key-never-shown")
@@ -80,3 +82,29 @@ def test_the_hosts_key_is_offered_only_with_a_cap_and_never_shown(start, visit):
     tab.press("Use this model")
     tab.see("Model: gpt-6-luna")
     assert "sk-host" not in tab.page.content()
+
+
+def test_a_workspace_survives_a_reload_behind_a_proxy_that_strips_cookies(start, visit):
+    app = start(INSPECTOR_SHARED="1")
+    with cookie_stripping_proxy(app.port) as url:
+        tab = visit(url)
+        tab.ask("Kept without a cookie")
+        tab.holds("Stored in state", "Kept without a cookie")
+        tab.page.reload()
+        tab.holds("Stored in state", "Kept without a cookie")
+        assert tab.page.evaluate("localStorage.inspector_workspace") not in tab.page.url
+
+
+def test_a_workspace_survives_a_reload_in_a_cross_site_frame(start, visit):
+    app = start(INSPECTOR_SHARED="1")
+    tab, outer = visit(app.url), f"http://foreign.test:{app.port}"
+    tab.go(f"{outer}/_stcore/health")
+    frame, framing = tab.page.frame_locator("iframe"), f'<iframe src="{app.url}" width="1300" height="740"></iframe>'
+    tab.page.set_content(framing)
+    frame.get_by_test_id("stChatInputTextArea").fill("Kept in a frame")
+    frame.get_by_test_id("stChatInputTextArea").press("Enter")
+    asked = frame.locator(".pairs .message.left").filter(has_text="Kept in a frame")
+    expect(asked).to_be_visible()
+    tab.page.reload()
+    tab.page.set_content(framing)
+    expect(asked).to_be_visible()

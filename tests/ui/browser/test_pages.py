@@ -1,6 +1,7 @@
 import re
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -237,3 +238,21 @@ def test_a_request_through_a_tunnel_is_refused_in_local_mode(start, visit):
     app = start()
     with forwarding_proxy(app.port, add=b"X-Forwarded-Host: demo.tunnel.test") as url:
         visit(url).see("INSPECTOR_SHARED=1")
+
+
+@pytest.mark.parametrize("press", [0, 90, 160, 400])
+def test_the_hand_in_holds_what_is_on_screen_however_long_the_press(start, visit, press):
+    tab = visit(f"{start().url}/lesson?step=record")
+    tab.page.get_by_label("Why can a strategy with shorter").press_sequentially("Summaries cost too.")
+    with tab.page.expect_download() as download:
+        tab.page.get_by_role("button", name="Download the hand-in").click(delay=press)
+    assert "Summaries cost too." in Path(download.value.path()).read_text("utf-8")
+
+
+def test_a_draft_survives_a_reload_before_it_was_saved(start, visit):
+    tab = visit(f"{start().url}/lesson?step=record")
+    box = tab.page.get_by_label("Why can a strategy with shorter")
+    box.fill("Half a thought")
+    tab.page.reload()
+    expect(box).to_have_value("Half a thought")
+    expect(tab.page.get_by_text("Saved", exact=True)).to_be_visible()

@@ -1,0 +1,96 @@
+"""The lesson's last page: the record table, the written answers and the hand-in."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import streamlit as st
+
+from inspector.models import tokens
+from inspector.teaching.lessons import Lesson, Record
+from inspector.teaching.marking import Outcome, Seen
+from inspector.teaching.progress import (
+    COST_HEADING,
+    JUDGEMENTS,
+    Notebook,
+    cost,
+    evidence,
+    hand_in,
+    judgement_key,
+    record_runs,
+)
+from inspector.threads.workspace import Workspace
+from inspector.ui.shared.fragments import show_table
+from inspector.ui.shared.navigation import asset
+from inspector.ui.shared.notices import flash_errors, notice
+from inspector.ui.shared.widgets import saved_widget
+
+_LONGEST_ANSWER = 4000
+_LONGEST_NAME = 100
+
+
+def record_and_hand_in(workspace: Workspace, lesson: Lesson, notebook: Notebook) -> None:
+    outcomes = {step.key: outcome for step in lesson.steps if (outcome := notebook.outcome(workspace, step))}
+    if missing := [str(n) for n, step in enumerate(lesson.steps, 1) if step.key not in outcomes]:
+        text = f"Steps not done yet: {', '.join(missing)}. The table and the hand-in fill in from their runs."
+        notice(text, "warning")
+    if runs := record_runs(lesson, outcomes):
+        _judgements(workspace, lesson.record, runs, notebook)
+    st.subheader("Explain", anchor=False)
+    with st.container(key="prose"):
+        _writing(workspace, lesson, outcomes, notebook)
+        if earlier := notebook.earlier_answers(lesson.record):
+            show_table("earlier", ["A question that has changed since", "Your answer"], list(earlier.items()))
+        with st.popover("Start the lesson again"):
+            if st.button("Clear my guesses and answers"):
+                Notebook().save(workspace)
+                st.query_params.clear()
+                st.rerun()
+
+
+def _save(workspace: Workspace, answers: Mapping[str, str]) -> None:
+    latest = Notebook.of(workspace)
+    latest.answers.update(answers)
+    latest.save(workspace)
+
+
+def _judgements(workspace: Workspace, record: Record, runs: Sequence[Seen], notebook: Notebook) -> None:
+    def judge(key: str, value: object) -> None:
+        _save(workspace, {key: str(value or "")})
+
+    st.markdown("Each column is one of your document QA runs. Read what it shows, then judge it: yes, no or unclear.")
+    labels = [seen.label for seen in runs]
+    for number, check in enumerate(record.checks):
+        st.subheader(check, anchor=False)
+        show_table(f"check{number}", labels, [[evidence(seen, number) for seen in runs]], even=True)
+        for column, seen in zip(st.columns(len(runs)), runs, strict=True):
+            given, save = notebook.judgement(number, seen) or None, partial(judge, judgement_key(number, seen))
+            saved = saved_widget(f"judgement.{number} {seen.label}", given, save)
+            column.segmented_control(f"Your judgement of {seen.label}", JUDGEMENTS, **saved)
+    st.subheader(COST_HEADING, anchor=False)
+    show_table("costs", labels, [list(map(cost, runs))], even=True)
+
+
+def _writing(workspace: Workspace, lesson: Lesson, outcomes: Mapping[str, Outcome], notebook: Notebook) -> None:
+    """Streamlit's own fields send their text only when they are left, and its download does not wait for that."""
+    fields = [(q.key, q.text, notebook.answer(q), _LONGEST_ANSWER, 3) for q in lesson.record.questions]
+    fields.append(("name", "Your name, if you hand this in", notebook.answers.get("name", ""), _LONGEST_NAME, 1))
+
+    def typed() -> None:
+        if not (sent := st.session_state["writing"].sent):
+            return
+        texts = sent["texts"]
+        with flash_errors():
+            _save(workspace, {key: str(texts[key])[:longest] for key, _, _, longest, _ in fields if key in texts})
+            st.session_state["writing.download"] = sent["download"]
+
+    download = st.session_state.get("writing.download")
+    writing = st.components.v2.component(
+        "writing", html='<div class="si writing"></div>', js=asset("writing.js"), isolate_styles=False
+    )
+    data = {
+        "owner": workspace.owner,
+        "fields": [dict(zip(("key", "label", "saved", "longest", "rows"), each, strict=True)) for each in fields],
+        "download": download,
+        "file": hand_in(lesson, outcomes, notebook, tokens.counter()) if download else "",
+    }
+    writing(key="writing", data=data, on_sent_change=typed)
