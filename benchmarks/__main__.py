@@ -19,6 +19,7 @@ ALL = {
     "recall": processes.recall,
     "doctor": processes.doctor,
     "classroom": classroom.classroom,
+    "paced-classroom": classroom.paced_classroom,
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

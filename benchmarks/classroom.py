@@ -1,4 +1,4 @@
-"""A class at once: 40 visitors take 10 turns each against one real server in shared mode, on loopback.
+"""A class at once: visitors take turns against real servers in shared mode, on loopback.
 
 Each visitor speaks Streamlit's own WebSocket protocol, with its own cookie. Forty browsers would measure Chromium.
 """
@@ -9,7 +9,9 @@ import tempfile
 import time
 from contextlib import ExitStack
 from hashlib import sha256
+from itertools import cycle
 from pathlib import Path
+from random import Random
 from statistics import quantiles
 
 from streamlit.proto.BackMsg_pb2 import BackMsg
@@ -23,14 +25,15 @@ from inspector.threads.workspace import Workspace
 from inspector.ui.shared.visitor import COOKIE
 from tests.support.servers import App, postgres_programs, postgres_server
 
-VISITORS, TURNS = 40, 10
+PAUSE_SECONDS = (15, 45)  # to read a reply and type the next message
 _SECONDS_IN_ALL = 900
 
 
 class Visitor:
-    def __init__(self, number):
+    def __init__(self, number, turns, pauses):
+        self._pauses = [Random(number * turns + turn).uniform(*PAUSE_SECONDS) * pauses for turn in range(turns)]
         self.token = secrets.token_urlsafe(32)
-        self.texts = [f"Visitor {number} says thing {turn}." for turn in range(TURNS)]
+        self.texts = [f"Visitor {number} says thing {turn}." for turn in range(turns)]
         self.seconds, self.errors = [], []
         self._query = self._chat = self._fragment = self._polling = ""
 
@@ -43,7 +46,8 @@ class Visitor:
             await self._rerun()
             await self._until_shown("What is my guest")
             await everyone_is_in.wait()
-            for text in self.texts:
+            for text, pause in zip(self.texts, self._pauses, strict=True):
+                await asyncio.sleep(pause)
                 started = time.perf_counter()
                 await self._rerun(self._fragment, text)
                 await self._until_shown(text)
@@ -92,30 +96,36 @@ class Visitor:
         )
 
 
-async def _hold_class(port, visitors):
+async def _hold_class(ports, visitors):
     everyone_is_in = asyncio.Barrier(len(visitors))
-    await asyncio.wait_for(
-        asyncio.gather(*(visitor.attend(port, everyone_is_in) for visitor in visitors)), _SECONDS_IN_ALL
-    )
+    attending = (visitor.attend(port, everyone_is_in) for visitor, port in zip(visitors, cycle(ports)))
+    await asyncio.wait_for(asyncio.gather(*attending), _SECONDS_IN_ALL)
+
+
+def measure_class(name, location, size, turns, *, pauses=False, processes=1):
+    visitors = [Visitor(number, turns, pauses) for number in range(size)]
+    with ExitStack() as stack:
+        apps = [stack.enter_context(App(location, INSPECTOR_SHARED="1")) for _ in range(processes)]
+        asyncio.run(_hold_class([app.port for app in apps], visitors))
+        faults = sum(app.log.count("Traceback") for app in apps) + sum(len(visitor.errors) for visitor in visitors)
+    backend = Backend(location)
+    faults += sum(not visitor.stored_right(backend) for visitor in visitors)
+    seconds = [taken for visitor in visitors for taken in visitor.seconds]
+    cuts = quantiles(seconds, n=20)
+    times = f"{len(seconds)} turns, p50 {cuts[9]:.1f} s, p95 {cuts[18]:.1f} s"
+    report(f"class of {size} {name}, errors and wrong threads", times, faults, at_most=0)
 
 
 def classroom(folder):
-    with ExitStack() as stack:
-        locations = {"SQLite": str(Path(stack.enter_context(tempfile.TemporaryDirectory()), "class.sqlite"))}
-        if postgres_programs():
-            locations["Postgres"] = f"{stack.enter_context(postgres_server())}/postgres"
-        for name, location in locations.items():
-            visitors = [Visitor(number) for number in range(VISITORS)]
-            with App(location, INSPECTOR_SHARED="1") as app:
-                asyncio.run(_hold_class(app.port, visitors))
-                faults = app.log.count("Traceback") + sum(len(visitor.errors) for visitor in visitors)
-            backend = Backend(location)
-            faults += sum(not visitor.stored_right(backend) for visitor in visitors)
-            seconds = [taken for visitor in visitors for taken in visitor.seconds]
-            cuts = quantiles(seconds, n=20)
-            report(
-                f"class on {name}, errors and wrong threads",
-                f"{len(seconds)} turns, p50 {cuts[9]:.1f} s, p95 {cuts[18]:.1f} s",
-                faults,
-                at_most=0,
-            )
+    with tempfile.TemporaryDirectory() as scratch:
+        measure_class("on SQLite", str(Path(scratch, "class.sqlite")), 40, 10)
+    if postgres_programs():
+        with postgres_server() as server:
+            measure_class("on Postgres", f"{server}/postgres", 40, 10)
+
+
+def paced_classroom(folder):
+    for size, processes in ((40, 1), (200, 1), (200, 2)):
+        with tempfile.TemporaryDirectory() as scratch:
+            location = str(Path(scratch, "class.sqlite"))
+            measure_class(f"with pauses, processes: {processes}", location, size, 3, pauses=True, processes=processes)

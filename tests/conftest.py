@@ -30,10 +30,25 @@ def pytest_runtest_makereport(item):
     return report
 
 
+_SLOW_FILES = {
+    "test_agent_server",
+    "test_contract",
+    "test_docs",
+    "test_faults",
+    "test_fuzz",
+    "test_healthy_graphs",
+    "test_inspect_state",
+    "test_live_stores",
+    "test_recorder",
+    "test_reported_faults",
+}
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"agent_server", "browser", "postgres"} & set(item.fixturenames) or "postgres" in item.name:
+        needs_a_server = {"agent_server", "browser", "postgres"} & set(item.fixturenames) or "postgres" in item.name
+        if needs_a_server or item.path.stem in _SLOW_FILES:
             item.add_marker("slow")
 
 
