@@ -43,7 +43,7 @@ from inspector.threads.workspace import Kind, Workspace
 @click.option("--remove-all-but", type=COUNT, metavar="N", help="Then remove all but the last N messages.")
 @click.option("--memory", type=click.Choice(["sqlite", "memory", "none"]), default="sqlite", help="The checkpointer.")
 @click.option("--db", metavar="FILE", help="Where threads are saved. Default: INSPECTOR_DB, or the app's own file.")
-@click.option("--thread", type=Text(), metavar="ID", help="Go on with this thread, or start one with this id.")
+@click.option("--thread", type=Text(), metavar="ID", help="Continue this thread, or start one with this id.")
 @json_flag
 def run(
     scenario: str | None,

@@ -145,7 +145,7 @@ class History:
     # Messages
 
     def before(self, checkpoint: Checkpoint) -> Checkpoint | None:
-        """The state that a checkpoint is set against: its nearest readable ancestor."""
+        """The state that a checkpoint is compared with: its nearest readable ancestor."""
         parent = self.parent(checkpoint)
         while parent and parent.problem:
             parent = self.parent(parent)

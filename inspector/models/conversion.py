@@ -2,17 +2,13 @@
 
 import json
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
-from inspector.core.convert import to_checkpoint
 from inspector.core.messages import build_message, role_of
-from inspector.core.records import Checkpoint, Message
+from inspector.core.records import Message
 from inspector.stores.decode import Decoder
-
-if TYPE_CHECKING:
-    from langgraph.types import StateSnapshot
 
 
 def to_record(message: BaseMessage) -> Message:
@@ -35,19 +31,6 @@ def to_langchain(message: Message) -> AnyMessage:
         case "system":
             return SystemMessage(**fields)
     return HumanMessage(**fields)
-
-
-def from_snapshot(snapshot: "StateSnapshot", earlier: Checkpoint | None = None) -> Checkpoint:
-    place = snapshot.config["configurable"]
-    blank = Checkpoint(
-        id=place["checkpoint_id"],
-        parent_id=snapshot.parent_config["configurable"]["checkpoint_id"] if snapshot.parent_config else None,
-        namespace=place.get("checkpoint_ns", ""),
-        time=snapshot.created_at or "",
-        metadata=dict(snapshot.metadata or {}),
-        next=snapshot.next,
-    )
-    return to_checkpoint(blank, plain_state(snapshot.values), earlier)
 
 
 def plain_state(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """The format of call records, and reading them. `log_writer.py` writes them.
 
-Each distinct message is saved once a thread, under a digest. An input is a list of steps over the input of an
+Each distinct message is saved once per thread, under a digest. An input is a list of steps over the input of an
 earlier call: `[start, stop]` copies a run of it, and a digest adds a message. So the records grow linearly.
 """
 

@@ -11,7 +11,6 @@ from inspector.scenarios.scenario_file import chosen, read_conversations, read_s
 
 OPENING = "dinner"
 FIRST_COMPARED = "refund"
-LONG = "renovation"
 _FOLDER = Path(__file__).with_name("builtin")
 
 

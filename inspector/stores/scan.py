@@ -23,7 +23,10 @@ def holds(file: Path, forms: list[bytes]) -> bool:
         while chunk := stream.read(CHUNK):
             window = window[-PAGE:] + chunk
             missing = [[piece for piece in pieces if piece not in window] for pieces in missing]
-            if any(len(pieces) <= MAY_MISS * (len(form) > PAGE) for form, pieces in zip(forms, missing, strict=True)):
+            if any(
+                len(pieces) <= (MAY_MISS if len(form) > PAGE else 0)
+                for form, pieces in zip(forms, missing, strict=True)
+            ):
                 return True
     return False
 

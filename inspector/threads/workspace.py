@@ -121,7 +121,9 @@ class Workspace:
         limit = self.limits.stored_bytes
         mine = "thread_id IN (SELECT thread_id FROM inspector_threads WHERE owner = ?)"
         if limit is not None and self.backend.stored_bytes(mine, self.owner) > limit:
-            raise InspectorError(f"A visitor can store {limit >> 20} MB here. Delete a thread under Threads to go on.")
+            raise InspectorError(
+                f"A visitor can store {limit >> 20} MB here. Delete a thread under Threads to continue."
+            )
 
     def check_length(self, text: str) -> None:
         if len(text) > (limit := self.limits.message_characters):

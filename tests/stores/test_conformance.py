@@ -7,13 +7,13 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.pregel.remote import RemoteGraph
 
 from inspector.core.errors import InspectorError
-from inspector.models.conversion import from_snapshot
 from inspector.recording.recorded_source import with_calls
 from inspector.stores.agent_server import AgentServer
 from inspector.stores.checkpointer import CheckpointerSource
 from inspector.stores.source import existing_history
 from inspector.stores.sql_store import SqlStore, open_store
 from inspector.threads.backend import Backend
+from tests.support.builders import from_snapshot
 
 
 def on_sqlite(request, tmp_path):

@@ -12,8 +12,8 @@ from langgraph.channels import DeltaChannel
 from langgraph.graph import START, StateGraph, add_messages
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
-from inspector.models.conversion import from_snapshot
 from inspector.stores.thread_reader import ThreadReader
+from tests.support.builders import from_snapshot
 
 
 class Plain(TypedDict):

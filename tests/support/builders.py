@@ -10,6 +10,7 @@ from click.testing import CliRunner
 from hypothesis import strategies as st
 
 from inspector.cli.main import main
+from inspector.core.convert import to_checkpoint
 from inspector.core.doctor import diagnose
 from inspector.core.history import History
 from inspector.core.records import Call, Checkpoint, Message, Summary, ToolCall
@@ -17,6 +18,7 @@ from inspector.core.settings import settings_for
 from inspector.core.turns import turns_of
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice
+from inspector.models.conversion import plain_state
 from inspector.scenarios.catalog import load_scenario
 from inspector.threads.conversation import Conversation
 
@@ -127,3 +129,16 @@ def conversations(draw):
             messages += [Message("tool", draw(words), tool_call_id=i) for i in ids]
         messages.append(Message("ai", draw(words)))
     return [replace(message, id=str(n)) for n, message in enumerate(messages[:-1])]
+
+
+def from_snapshot(snapshot):
+    place = snapshot.config["configurable"]
+    blank = Checkpoint(
+        id=place["checkpoint_id"],
+        parent_id=snapshot.parent_config["configurable"]["checkpoint_id"] if snapshot.parent_config else None,
+        namespace=place.get("checkpoint_ns", ""),
+        time=snapshot.created_at or "",
+        metadata=dict(snapshot.metadata or {}),
+        next=snapshot.next,
+    )
+    return to_checkpoint(blank, plain_state(snapshot.values), None)

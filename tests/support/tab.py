@@ -73,6 +73,8 @@ class Tab:
         field.press(key)
 
     def choose(self, label, option):
+        self.settle()
+        self.page.get_by_role("combobox", name=label).first.scroll_into_view_if_needed()  # a scroll closes its list
         self.press(label, "combobox")
         self.page.get_by_role("option", name=option).first.click()
 

@@ -106,10 +106,8 @@ def diagnose(history: History, count: Count) -> Diagnosis:
 def _finding(history: History, rule: Rule, sighting: Sighting, others: Sequence[tuple[Rule, Sighting]]) -> Finding:
     row, text, fix = sighting.checkpoint, sighting.message, rule.fix
     if rule is storage.node_error and (cause := _cause_of(history, row, others)):
-        text, fix = (
-            f"{text} The cause is {cause.code}.",
-            f"Fix {cause.code} first. Resuming with the same input fails again.",
-        )
+        text = f"{text} The cause is {cause.code}."
+        fix = f"Fix {cause.code} first. Resuming with the same input fails again."
     ids = tuple(dict.fromkeys(message.id for message in sighting.messages if message.id in history.numbers))
     place = [
         f"Step {history.label(row)}",
@@ -141,14 +139,12 @@ def _cause_of(history: History, row: Checkpoint, findings: Sequence[tuple[Rule, 
 def combined(parts: Sequence[Diagnosis]) -> Diagnosis:
     """Also checks what only a whole store can show."""
     findings = [finding for part in parts for finding in part.findings]
-    threads, short = (
-        sum(part.threads for part in parts),
-        tuple(each for part in parts for each in part.one_turn_threads),
-    )
-    if len(short) == threads >= _MANY_THREADS:
+    threads = sum(part.threads for part in parts)
+    one_turn = tuple(each for part in parts for each in part.one_turn_threads)
+    if len(one_turn) == threads >= _MANY_THREADS:
         rule = ONE_TURN_THREADS
         text = f"Should a thread hold more than one turn? All {threads:,} hold one, so no turn sees an earlier one."
-        findings.append(Finding(rule.code, rule.severity, *short[0], text, rule.fix))
+        findings.append(Finding(rule.code, rule.severity, *one_turn[0], text, rule.fix))
     return Diagnosis(
         tuple(findings),
         threads,
@@ -157,7 +153,7 @@ def combined(parts: Sequence[Diagnosis]) -> Diagnosis:
         sum(part.threads_without_calls for part in parts),
         sum(part.unplaced_calls for part in parts),
         sum(part.threads_without_storage for part in parts),
-        short,
+        one_turn,
     )
 
 

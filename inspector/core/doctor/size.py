@@ -32,20 +32,24 @@ def context_overflow(subject: Subject) -> Iterator[Sighting]:
         (row, call.node, call.input, "the input") for row, call in subject.calls if is_context_overflow(call.error)
     ]
     raised = [row for row in history.checkpoints if any(map(is_context_overflow, history.errors(row)))]
-    for row, node, messages, what in failed[:1] or [
-        (r, ", ".join(r.next), r.messages, "the stored list") for r in raised[:1]
-    ]:
-        tools = {call.id: call.name for message in messages for call in message.tool_calls}
-        parts: defaultdict[str, list[Message]] = defaultdict(list)
-        for m in messages:
-            parts[_ROLE_NAMES.get(m.role) or f"results of {m.name or tools.get(m.tool_call_id, 'tools')}"].append(m)
-        name, total = max(parts, key=lambda part: subject.count(parts[part]), default=""), subject.count(messages)
-        filled = (
-            f" Of about {total:,} tokens in {what}, {subject.count(parts[name]) / total:.0%} are {name}."
-            if name and total
-            else ""
-        )
-        yield Sighting(row, f"The provider refused the input as too long.{filled}", messages=parts[name], node=node)
+    if failed:
+        row, node, messages, what = failed[0]
+    elif raised:
+        row = raised[0]
+        node, messages, what = ", ".join(row.next), row.messages, "the stored list"
+    else:
+        return
+    tools = {call.id: call.name for message in messages for call in message.tool_calls}
+    parts: defaultdict[str, list[Message]] = defaultdict(list)
+    for m in messages:
+        parts[_ROLE_NAMES.get(m.role) or f"results of {m.name or tools.get(m.tool_call_id, 'tools')}"].append(m)
+    name, total = max(parts, key=lambda part: subject.count(parts[part]), default=""), subject.count(messages)
+    filled = (
+        f" Of about {total:,} tokens in {what}, {subject.count(parts[name]) / total:.0%} are {name}."
+        if name and total
+        else ""
+    )
+    yield Sighting(row, f"The provider refused the input as too long.{filled}", messages=parts[name], node=node)
 
 
 @rule(
