@@ -15,6 +15,9 @@ from inspector.ui.shared import jobs
 from inspector.ui.shared.viewer import take_pick
 
 VIEWER = "inspect_viewer"
+_WAIT = 0.9  # seconds before a job's progress is shown
+# One stand-in turn is slow only when the server is busy. Drawing its progress would make the server busier.
+TURN_WAIT = 8
 
 
 def save(state: InspectState) -> InspectState:
@@ -55,17 +58,17 @@ def current(history: History) -> InspectState:
     return save(state)
 
 
-def apply(conversation: Conversation, label: str, outcome: Outcome) -> None:
+def apply(conversation: Conversation, label: str, outcome: Outcome, wait: float = _WAIT) -> None:
     """Keeps the new state, runs its operations and redraws the page."""
     state, operations = outcome
     save(state)
     if operations:
-        start(conversation, label, lambda running, job: _perform(running, list(operations), job))
+        start(conversation, label, lambda running, job: _perform(running, list(operations), job), wait)
     st.rerun()
 
 
 def start(
-    conversation: Conversation, label: str, work: Callable[[Conversation, jobs.Job], None], wait: float = 0.9
+    conversation: Conversation, label: str, work: Callable[[Conversation, jobs.Job], None], wait: float = _WAIT
 ) -> None:
     def run(job: jobs.Job) -> None:
         before = conversation.history

@@ -56,7 +56,7 @@ def chat_row(conversation: Conversation, history: History, state: InspectState, 
         busy = Notice("The thread is still running, so your message is back in the chat box.", "warning")
         actions.apply(conversation, "", (replace(state, draft=text, notice=busy), []))
     elif text:
-        actions.apply(conversation, "Answering", states.ask(state, history, text))
+        actions.apply(conversation, "Answering", states.ask(state, history, text), actions.TURN_WAIT)
 
 
 def _unfinished(conversation: Conversation, history: History, state: InspectState, end: Checkpoint) -> None:
