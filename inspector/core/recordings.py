@@ -138,5 +138,6 @@ def verdict(baseline: Curve, other: Curve) -> str:
         return f"{other.label} never uses fewer tokens than {baseline.label} in these {len(baseline.tokens):,} turns."
     saved = 1 - other.tokens[-1] / baseline.tokens[-1]
     return (
-        f"{other.label} uses fewer tokens than {baseline.label} from turn {turn:,} on, and ends {saved:.0%} below it."
+        f"{other.label} uses fewer tokens than {baseline.label} from turn {turn:,} on, "
+        f"and ends {saved:.0%} below it, tool schemas left out."
     )

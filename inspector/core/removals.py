@@ -36,6 +36,8 @@ class BranchRemovals:
     def earlier_for(self, selected: Checkpoint) -> Checkpoint | None:
         """The snapshot to compare with the latest: the one before the last removal so far, or else the selected one."""
         past = bisect_right(self.steps, selected.id, key=lambda row: row.id)
+        if past < len(self.steps) and self._history.before(self.steps[past]) is selected:
+            return selected  # the next step removes, and an older snapshot would lack some of what it takes
         if self.steps and not past and any(message.id in self._removed_at for message in selected.messages):
             return selected
         return self._history.before(self.steps[max(past - 1, 0)]) if self.steps else None

@@ -68,6 +68,8 @@ def ranking_note(results: Sequence[Result], prices: Prices) -> str:
 
 
 def _about_facts(traces: Sequence[Trace]) -> str:
+    if unsaid := next((each.fact for each in traces if each.status == "lost" and not each.fact.source), None):
+        return f"No earlier message states “{shortened(unsaid.phrase, 30)}”"
     for status, verb in (("lost", "Loses"), ("unclear", "May lose")):
         if phrases := list(dict.fromkeys(each.fact.phrase for each in traces if each.status == status)):
             more = f" and {len(phrases) - 1:,} more" if len(phrases) > 1 else ""

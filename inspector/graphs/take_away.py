@@ -9,6 +9,7 @@ from inspector.core.settings import Settings
 from inspector.strategies.catalog import strategy_named
 
 _FROM_LANGCHAIN = "HumanMessage RemoveMessage SystemMessage convert_to_messages filter_messages trim_messages".split()  # noqa: SIM905
+_LONGEST_SHOWN_PROMPT = 400
 _IMPORT = re.compile(r"^(?:from|import) .*", re.MULTILINE)
 _EXACT_COUNTER = (
     "from langchain_openai import ChatOpenAI",
@@ -45,6 +46,12 @@ def take_away(settings: Settings, counter_name: str = EXACT) -> str:
     imports.insert(0, f"from langchain_core.messages import {', '.join(used)}")
     functions = re.sub(r"\n{2,}", "\n\n", f"{code}\n{_ANSWER}").strip()
     return "\n\n".join(["\n".join(imports), "\n".join(filter(None, constants)), functions]) + "\n"
+
+
+def with_short_prompt(settings: Settings) -> Settings:
+    """For code on a screen, where a real agent's system prompt would bury the lines that matter."""
+    is_long = len(settings.system) > _LONGEST_SHOWN_PROMPT
+    return settings.changed(system="(put your system prompt here)") if is_long else settings
 
 
 def function_from(code: str, name: str) -> str:

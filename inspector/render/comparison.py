@@ -40,10 +40,9 @@ def result_table(results: Sequence[Result], prices: Prices) -> Table:
     baseline, rows = baseline_of(results), []
     for each in results:
         costs = [f"{prices.cost(each.work, with_cache=cache):.6f}" for cache in (False, True)]
-        facts = {
-            "status": "yes" if each.kept == len(each.traces) else "no",
-            "words": f"{each.kept} of {len(each.traces)}",
-        }
+        is_lost = any(trace.status == "lost" for trace in each.traces)
+        status = "yes" if each.kept == len(each.traces) else "no" if is_lost else "unclear"
+        facts = {"status": status, "words": f"{each.kept} of {len(each.traces)}"}
         figures = [facts if each.traces else "–", f"{each.work.billed[0]:,}", *costs]
         missing = [{"status": "warning", "words": "incomplete"}, "–", "–", "–"]
         rows.append([each.label, *(missing if each.problem else figures), trade_off(each, baseline, prices)])

@@ -11,15 +11,19 @@ from inspector.core.records import Message
 from inspector.strategies.strategy import Chat, Strategy
 from inspector.strategies.trim import BUDGET
 
-_NEIGHBOUR_SHARE = 0.3  # an answer often stands in the turn beside the one that has the question's words
+_NEIGHBOUR_SHARE = 0.5  # an answer often stands in the turn beside the one that has the question's words
 _STEM_LETTERS = 5
+
+
+def _stem(word: str) -> str:
+    return word.removesuffix("s")[:_STEM_LETTERS]
 
 
 def _words(texts: list[str]) -> list[list[str]]:
     import bm25s  # it loads NumPy
 
-    found = bm25s.tokenize(texts, return_ids=False, show_progress=False)
-    return [[word[:_STEM_LETTERS] for word in words] or ["-"] for words in found]
+    found = bm25s.tokenize(texts, stopwords="en_plus", return_ids=False, show_progress=False)
+    return [[_stem(word) for word in words] or ["-"] for words in found]
 
 
 def _scores(question: str, texts: list[str]) -> list[float]:
@@ -59,7 +63,7 @@ def why_picked(stored: Sequence[Message], sent: Sequence[Message]) -> dict[str, 
     near = sorted({i + step for i in places for step in (-1, 0, 1)} & set(range(len(earlier))))
     question = current[0].text if current else ""
     asked, *known = _words([question, *(" ".join(message.text for message in earlier[i]) for i in near)])
-    whole = {word[:_STEM_LETTERS]: word for word in re.findall(r"\w+", question.lower())}
+    whole = {_stem(word): word for word in re.findall(r"\w+", question.lower())}
     shared = {
         i: [whole[stem] for stem in dict.fromkeys(asked) if stem in words and stem in whole]
         for i, words in zip(near, known, strict=True)
@@ -86,8 +90,8 @@ def to_send(state, budget=$budget):
     if not turns:
         return current
     texts = [current[0].text, *(" ".join(m.text for m in turn) for turn in turns)]
-    tokenized = bm25s.tokenize(texts, return_ids=False, show_progress=False)
-    asked, *known = [[word[:{_STEM_LETTERS}] for word in words] for words in tokenized]
+    tokenized = bm25s.tokenize(texts, stopwords="en_plus", return_ids=False, show_progress=False)
+    asked, *known = [[word.removesuffix("s")[:{_STEM_LETTERS}] for word in words] for words in tokenized]
     (index := bm25s.BM25()).index([words or ["-"] for words in known], show_progress=False)
     own, picked = [0, *index.get_scores(asked or ["?"]).tolist(), 0], []
     def score(i):  # a turn also gets a share of its neighbours' scores

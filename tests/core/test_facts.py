@@ -7,6 +7,7 @@ from inspector.core.facts import earlier_than, match_summary, pin, trace, unsupp
 from inspector.core.prompt import EVIDENCE_ID, SUMMARY_ID
 from inspector.core.recordings import Curve, verdict
 from inspector.core.records import Message, Usage
+from inspector.core.results import Result, trade_off
 from inspector.core.scenario import Passage, Question, Scenario, best_passages
 from tests.support.builders import ai, call, human, row, summarizing, thread
 
@@ -122,7 +123,7 @@ def test_break_even_is_the_turn_from_which_it_stays_cheaper():
     full, cheap = (
         Curve(name, name, None, totals, (), (), None, None, None) for name, totals in [("A", (5, 10)), ("B", (6, 8))]
     )
-    assert verdict(full, cheap) == "B uses fewer tokens than A from turn 2 on, and ends 20% below it."
+    assert verdict(full, cheap).startswith("B uses fewer tokens than A from turn 2 on, and ends 20% below it")
     assert "never uses fewer tokens" in verdict(cheap, full)
 
 
@@ -198,3 +199,10 @@ def test_a_fact_in_a_prompt_or_in_this_turns_tool_result_is_not_lost():
     found = Message("tool", FACT.text, "found")
     assert traced(row(0, ASKED, found), sent=[ASKED, found])[0] == "sent"
     assert traced(row(0, ASKED, found), sent=[ASKED])[:2] == ("lost", "filtered out")
+
+
+def test_a_phrase_that_nobody_said_is_not_called_a_loss():
+    history = thread(row(0, FACT, ASKED), row(1), calls=[made := call(0, FACT, ASKED)])
+    unsaid = trace(history, made, pin("red kite", earlier_than(history, made)))
+    result = Result("Full", None, [unsaid], None, None)
+    assert trade_off(result, result, Prices(1, 1)) == "No earlier message states “red kite”."

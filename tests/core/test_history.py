@@ -197,3 +197,8 @@ def test_after_a_run_the_answer_is_shown_unless_something_came_of_it():
     assert landing(thread(*upkept, calls=FORKED.calls, writes=[Write("c003", "", "", "__error__", "x")])) is upkept[3]
     assert landing(FORKED) is ROWS[4]
     assert landing(thread(row(0))) == row(0)
+
+
+def test_the_step_before_a_second_removal_is_compared_so_that_all_of_it_shows():
+    history = thread(row(0, A, B), row(1, B), row(2, B, C, REPLY), row(3, REPLY))
+    assert [default_earlier(history, each).step for each in history.checkpoints] == [0, 0, 2, 2]

@@ -14,10 +14,10 @@ from inspector.core.errors import InspectorError
 from inspector.core.messages import openai_form
 from inspector.core.recordings import Curve, exchanges, verdict
 from inspector.core.records import Message
-from inspector.core.results import Result, ranking_note
+from inspector.core.results import Result, baseline_of, ranking_note
 from inspector.core.scenario import Question, Scenario
 from inspector.core.words import counted, shortened
-from inspector.graphs.take_away import memory_test, take_away
+from inspector.graphs.take_away import memory_test, take_away, with_short_prompt
 from inspector.models import tokens
 from inspector.render import comparison
 from inspector.render.comparison_files import Report, report_csv, report_html
@@ -99,7 +99,8 @@ def _run_what_is_missing(workspace: Workspace, runs: Sequence[StrategyRun]) -> N
 
 
 def _results(key: str, title: str, results: Sequence[Result], report: Report) -> None:
-    st.markdown(f"**{title}**")
+    prices = f"{report.prices.input:g} for a million input tokens, {report.prices.output:g} for output"
+    st.markdown(f"**{title}.** Costs use your *Prices*: {prices}.")
     show_table(f"{key}_results", *comparison.result_table(results, report.prices))
     with st.container():
         if note := ranking_note(results, report.prices):
@@ -152,7 +153,8 @@ def _replay(visitor: Visitor, request: Request, report: Report) -> Report:
         pick_details(visitor, request)
     if not report.curves:
         return report
-    _results("replayed", f"Over {counted(report.curves[0].work.calls, 'recorded call')}", report.replayed, report)
+    title = f"Over {counted(report.curves[0].work.calls, 'recorded call')}. Facts are checked at the last one"
+    _results("replayed", title, report.replayed, report)
     if request.pinned:
         show_table("replayed_facts", *comparison.replayed_facts_table(report.replayed))
     if (section := st.expander("Break-even, turn by turn", key="break_even", on_change="rerun")).open:
@@ -208,12 +210,15 @@ def _use_this(request: Request, report: Report) -> None:
         return
     st.subheader("Use this", anchor=False)
     best = min(results.values(), key=lambda each: (-each.kept, report.prices.cost(each.work, with_cache=True)))
+    if not best.kept:  # the cheapest one is no advice while nothing shows what it keeps
+        best = baseline_of(list(results.values())) or best
+        st.caption("Follow a fact that your agent needs, at the top of the page, to see which strategy keeps it.")
     about = "The first choice keeps the most facts, at the lowest cost with caching."
     result = results[
         st.selectbox("Strategy to use", list(results), list(results).index(best.label), width=330, help=about)
     ]
     code, test = st.columns(2)
-    code.code(take_away(result.settings, report.counter.name), "python", wrap_lines=True)
+    code.code(take_away(with_short_prompt(result.settings), report.counter.name), "python", wrap_lines=True)
     if not (held := _held_fact(report, result)):
         test.caption("Follow a fact that this strategy keeps, at the top of the page, to get a test that holds it.")
         return

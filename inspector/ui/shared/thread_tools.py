@@ -16,7 +16,7 @@ from inspector.core.summaries import last_answer
 from inspector.core.words import counted
 from inspector.graphs.built_in import BuiltInGraph
 from inspector.graphs.script import script_for
-from inspector.graphs.take_away import take_away
+from inspector.graphs.take_away import take_away, with_short_prompt
 from inspector.models import tokens
 from inspector.render.panels import lifelines_html, traces_html
 from inspector.stores.sql_store import SqlStore
@@ -112,7 +112,7 @@ def marked(thread_id: str) -> frozenset[str]:
 
 def show_code(thread: Thread, history: History, selected: Checkpoint) -> None:
     graph = BuiltInGraph(thread.scenario, thread.settings, counter_name=thread.counter)
-    st.code(take_away(thread.settings, thread.counter), "python", wrap_lines=True)
+    st.code(take_away(with_short_prompt(thread.settings), thread.counter), "python", wrap_lines=True)
     st.download_button(
         "Download the whole script",
         lambda: script_for(graph, history, selected),
