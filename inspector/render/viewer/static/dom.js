@@ -20,9 +20,7 @@ function setAttributes(element, attributes) {
   }
 }
 
-export function figure(number) {
-  return number.toLocaleString("en-US")
-}
+export const figure = new Intl.NumberFormat("en-US").format
 
 export function counted(number, noun) {
   return `${figure(number)} ${noun}${number === 1 ? "" : "s"}`

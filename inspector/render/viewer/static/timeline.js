@@ -2,6 +2,7 @@
 import { counted, el, figure, link, refill, scrollWithin } from "./dom.js"
 
 const AROUND = 60
+const AROUND_IF_LONG = 20 // laying out rows is most of the time that a jump takes
 const MORE = 200
 
 // Gives each step its turn and its place, and each branch's first step the step that it forked from.
@@ -21,7 +22,8 @@ export function drawTimeline(view) {
     el("button.step", { onclick: () => view.move(direction), "aria-label": label, title: label, "data-key": label, "aria-disabled": String(!view.neighbour(step, direction)) }, symbol)
   refill(timelineHead, el("h3", "Checkpoints"), arrow("‹", "Previous step (←)", -1), arrow("›", "Next step (→)", 1))
   const [from, to] = view.window ?? [0, 0]
-  if (step.place < from || step.place >= to) drawRows(view, step.place - AROUND, step.place + AROUND)
+  const reach = thread.steps.length > MORE ? AROUND_IF_LONG : AROUND
+  if (step.place < from || step.place >= to) drawRows(view, step.place - reach, step.place + reach)
   const hadFocus = steps.contains(document.activeElement)
   const before = steps.querySelector("[aria-current]")
   before?.removeAttribute("aria-current")
