@@ -33,7 +33,11 @@ _BAD_KEY = re.compile(
 )
 
 
-class CallError(ProviderError, exceptions.ModelError):
+# The oldest langchain-core that we support has no ModelError.
+_LangChainError: Any = getattr(exceptions, "ModelError", exceptions.LangChainException)
+
+
+class CallError(ProviderError, _LangChainError):  # type: ignore[misc]
     """LangChain's middleware tries a call again by itself, unless the error is one of its own and not retryable."""
 
 
