@@ -75,6 +75,8 @@ def test_current_models_accept_our_settings_with_tools(workspace, server, openai
 @pytest.mark.parametrize("provider", ["OpenAI", "OpenRouter"])
 def test_the_default_model_is_current(provider):
     profile = model_profile(PRESETS[provider].model.removeprefix("openai/"))
+    if not profile:
+        pytest.skip("this langchain-openai is older than the default model")
     assert (profile.get("status"), profile.get("tool_calling")) == (None, True)
 
 
