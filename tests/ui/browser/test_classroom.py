@@ -101,6 +101,8 @@ def test_a_workspace_survives_a_reload_in_a_cross_site_frame(start, visit):
     tab.go(f"{outer}/_stcore/health")
     frame, framing = tab.page.frame_locator("iframe"), f'<iframe src="{app.url}" width="1300" height="740"></iframe>'
     tab.page.set_content(framing)
+    expect(frame.locator(".reply")).to_be_visible()
+    tab.page.wait_for_timeout(1000)  # a box that is about to be redrawn loses its text
     frame.get_by_test_id("stChatInputTextArea").fill("Kept in a frame")
     frame.get_by_test_id("stChatInputTextArea").press("Enter")
     asked = frame.locator(".pairs .message.left").filter(has_text="Kept in a frame")
