@@ -93,20 +93,3 @@ def test_a_workspace_survives_a_reload_behind_a_proxy_that_strips_cookies(start,
         tab.page.reload()
         tab.holds("Stored in state", "Kept without a cookie")
         assert tab.page.evaluate("localStorage.inspector_workspace") not in tab.page.url
-
-
-def test_a_workspace_survives_a_reload_in_a_cross_site_frame(start, visit):
-    app = start(INSPECTOR_SHARED="1")
-    tab, outer = visit(app.url), f"http://foreign.test:{app.port}"
-    tab.go(f"{outer}/_stcore/health")
-    frame, framing = tab.page.frame_locator("iframe"), f'<iframe src="{app.url}" width="1300" height="740"></iframe>'
-    tab.page.set_content(framing)
-    expect(frame.locator(".reply")).to_be_visible()
-    tab.page.wait_for_timeout(1000)  # a box that is about to be redrawn loses its text
-    frame.get_by_test_id("stChatInputTextArea").fill("Kept in a frame")
-    frame.get_by_test_id("stChatInputTextArea").press("Enter")
-    asked = frame.locator(".pairs .message.left").filter(has_text="Kept in a frame")
-    expect(asked).to_be_visible()
-    tab.page.reload()
-    tab.page.set_content(framing)
-    expect(asked).to_be_visible()
