@@ -178,6 +178,7 @@ def test_the_lesson_from_start_to_hand_in(start, visit):
     tab.click("Show the code")
     assert "RemoveMessage(id=ids[0])" in tab.download("Download the whole script")
     tab.click("Presenter")
+    tab.press(re.compile("^More"))
     tab.press("Open in Inspect", "link")
     expect(tab.headline).to_contain_text("update_state removed 8 messages")
     message = tab.panel("Stored in state").locator(".line").first
