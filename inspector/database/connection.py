@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from inspector.database.format import FORMAT_VERSION, check_format
+from inspector.stores.sqlite import ReadOnlySql
 
 if TYPE_CHECKING:
     from langgraph.checkpoint.base import BaseCheckpointSaver
@@ -37,6 +38,10 @@ class Database(ABC):
 
     @abstractmethod
     def saver(self) -> "BaseCheckpointSaver[str]": ...
+
+    @abstractmethod
+    def reader(self) -> ReadOnlySql:
+        """For reading threads. Its small queries go through `run`, since a new connection costs more than they do."""
 
     @abstractmethod
     def scrub(self) -> str:

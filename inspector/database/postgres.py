@@ -14,7 +14,7 @@ from psycopg_pool import ConnectionPool
 
 from inspector.core.errors import InspectorError
 from inspector.database.connection import Database, Execute
-from inspector.stores.postgres import postgres_failure, postgres_label
+from inspector.stores.postgres import ReadOnlyPostgres, postgres_failure, postgres_label
 
 _SETUP_ATTEMPTS = 20
 _COLLISIONS = (
@@ -84,6 +84,9 @@ class PostgresDatabase(Database):
     def saver(self) -> PostgresSaver:
         return self._saver
 
+    def reader(self) -> ReadOnlyPostgres:
+        return _Reader(self._url, self)
+
     def scrub(self) -> str:
         return ERASURE_LIMIT
 
@@ -93,6 +96,15 @@ class PostgresDatabase(Database):
         pool = ConnectionPool(self._url, min_size=1, max_size=6, kwargs=options, check=check, open=True)
         weakref.finalize(self, pool.close)
         return pool
+
+
+class _Reader(ReadOnlyPostgres):
+    def __init__(self, url: str, database: Database) -> None:
+        super().__init__(url)
+        self._database = database
+
+    def query(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+        return self._database.run(sql, *parameters)
 
 
 def _execute(connection: psycopg.Connection[Any], sql: str, parameters: tuple[object, ...]) -> list[tuple[Any, ...]]:

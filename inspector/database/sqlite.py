@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from inspector.core.errors import InspectorError
 from inspector.database.connection import Database, Execute
-from inspector.stores.sqlite import sqlite_failure
+from inspector.stores.sqlite import ReadOnlySqlite, sqlite_failure
 
 if TYPE_CHECKING:
     from langgraph.checkpoint.base import BaseCheckpointSaver
@@ -70,6 +70,9 @@ class SqliteDatabase(Database):
             saver.setup()
         return saver
 
+    def reader(self) -> ReadOnlySqlite:
+        return _Reader(Path(self._path), self)
+
     def scrub(self) -> str:
         # VACUUM rewrites the file through the WAL, so the WAL is emptied after it.
         self.run("VACUUM")
@@ -83,3 +86,12 @@ class SqliteDatabase(Database):
             connection = sqlite3.connect(self._path, self._lock_wait, isolation_level=None, check_same_thread=False)
             connection.execute("PRAGMA synchronous = NORMAL")  # with a WAL, safe against a killed process
         return connection
+
+
+class _Reader(ReadOnlySqlite):
+    def __init__(self, path: Path, database: Database) -> None:
+        super().__init__(path)
+        self._database = database
+
+    def query(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+        return self._database.run(sql, *parameters)

@@ -16,7 +16,7 @@ from inspector.database.opening import open_database
 from inspector.recording.log_reader import CallLog
 from inspector.recording.recorded_source import RecordedSource
 from inspector.stores.source import Progress
-from inspector.stores.sql_store import open_store
+from inspector.stores.sql_store import SqlStore
 
 TimelineRow = tuple[int, str, tuple[str, ...]]  # step, source and next, as get_state_history gave them
 
@@ -36,7 +36,7 @@ class Backend:
         self.database = open_database(location)
         self.saver = self.database.saver()
         self.saver.serde = JsonPlusSerializer(allowed_msgpack_modules=None)  # builds no class that a row names
-        self.store = open_store(location)
+        self.store = SqlStore(self.database.reader())
         self.calls = CallLog(self.store.db)
         self.timelines: ByteCache[str, dict[str, TimelineRow]] = ByteCache(8 << 20)
         self.running: set[str] = set()

@@ -12,12 +12,13 @@ from inspector.threads.operations import Operation
 from inspector.ui.inspect import state as states
 from inspector.ui.inspect.state import InspectState, Notice, Outcome
 from inspector.ui.shared import jobs
+from inspector.ui.shared.notices import flash_errors
 from inspector.ui.shared.viewer import take_pick
 
 VIEWER = "inspect_viewer"
 _WAIT = 0.9  # seconds before a job's progress is shown
 # One stand-in turn is slow only when the server is busy. Drawing its progress would make the server busier.
-TURN_WAIT = 8
+_TURN_WAIT = 8
 
 
 def save(state: InspectState) -> InspectState:
@@ -58,13 +59,24 @@ def current(history: History) -> InspectState:
     return save(state)
 
 
-def apply(conversation: Conversation, label: str, outcome: Outcome, wait: float = _WAIT) -> None:
+def apply(conversation: Conversation, label: str, outcome: Outcome) -> None:
     """Keeps the new state, runs its operations and redraws the page."""
-    state, operations = outcome
-    save(state)
-    if operations:
-        start(conversation, label, lambda running, job: _perform(running, list(operations), job), wait)
+    _begin(conversation, label, outcome, _WAIT)
     st.rerun()
+
+
+def send(conversation: Conversation, text: str) -> None:
+    """A widget's callback. It runs before the page does, so a turn is drawn once."""
+    with flash_errors():
+        job, history = settle(conversation), conversation.history
+        state = current(history)
+        if job:
+            busy = Notice("The thread is still running, so your message is back in the chat box.", "warning")
+            save(replace(state, draft=text, notice=busy))
+        else:
+            _begin(
+                conversation, "Answering", states.ask(states.on_top_level(state, history), history, text), _TURN_WAIT
+            )
 
 
 def start(
@@ -105,6 +117,13 @@ def change_settings(conversation: Conversation, **changes: object) -> Conversati
         workspace.check_length(str(value))
     thread = workspace.find(conversation.thread.id) or conversation.thread  # another tab may have changed others
     return replace(conversation, thread=workspace.update(thread, settings=thread.settings.changed(**changes)))
+
+
+def _begin(conversation: Conversation, label: str, outcome: Outcome, wait: float) -> None:
+    state, operations = outcome
+    save(state)
+    if operations:
+        start(conversation, label, lambda running, job: _perform(running, list(operations), job), wait)
 
 
 def _perform(conversation: Conversation, operations: list[Operation], job: jobs.Job) -> None:

@@ -17,7 +17,7 @@ from inspector.ui.inspect import actions
 from inspector.ui.inspect import state as states
 from inspector.ui.inspect.own_graph import interrupt_dialog
 from inspector.ui.inspect.settings import setting_widget
-from inspector.ui.inspect.state import InspectState, Notice
+from inspector.ui.inspect.state import InspectState
 from inspector.ui.shared import jobs
 from inspector.ui.shared.notices import notice
 from inspector.ui.shared.widgets import literal
@@ -27,12 +27,9 @@ def chat_row(conversation: Conversation, history: History, state: InspectState, 
     if conversation.missing_code:
         notice(f"To continue this thread, start the app with {conversation.missing_code}.", "info")
         return
+    state = states.on_top_level(state, history)
     step = states.shown(state, history) if history.checkpoints else None
-    if step and step.namespace:  # a subgraph's step stands for the step that ran it
-        step = history.top(step)
-        state = replace(state, selected=step.id)
     end = states.end_of_turn(state, history) if step else None
-    suggested = ""
     with st.container(key="ask", horizontal=True, vertical_alignment="center"):
         # The buttons have a container of their own, so that the chat box keeps its place, its text and its focus.
         with st.container(horizontal=True, vertical_alignment="center", width="stretch" if job else "content"):
@@ -41,7 +38,7 @@ def chat_row(conversation: Conversation, history: History, state: InspectState, 
             elif end and history.is_stuck(end) and not end.metadata.get("compared"):
                 _unfinished(conversation, history, state, end)
             else:
-                suggested = _ways_to_continue(conversation, history, state, step, end)
+                _ways_to_continue(conversation, history, state, step, end)
         if state.draft:
             st.session_state["chat"] = state.draft
             state = actions.save(replace(state, draft=""))
@@ -50,13 +47,8 @@ def chat_row(conversation: Conversation, history: History, state: InspectState, 
             if end and history.children(end) and not job
             else "Ask something"
         )
-        text = st.chat_input(hint, key="chat") or suggested
+        st.chat_input(hint, key="chat", on_submit=lambda: actions.send(conversation, st.session_state["chat"]))
         _budget(conversation, history)
-    if text and job:
-        busy = Notice("The thread is still running, so your message is back in the chat box.", "warning")
-        actions.apply(conversation, "", (replace(state, draft=text, notice=busy), []))
-    elif text:
-        actions.apply(conversation, "Answering", states.ask(state, history, text), actions.TURN_WAIT)
 
 
 def _unfinished(conversation: Conversation, history: History, state: InspectState, end: Checkpoint) -> None:
@@ -91,8 +83,7 @@ def _paused(conversation: Conversation, history: History, state: InspectState, e
 
 def _ways_to_continue(
     conversation: Conversation, history: History, state: InspectState, step: Checkpoint | None, end: Checkpoint | None
-) -> str:
-    """Gives the scenario's next question if its button was pressed."""
+) -> None:
     if step and step.next and state.is_picked:
         about = f"Runs {literal(', '.join(dict.fromkeys(step.next)))} again, on a new branch"
         if st.button("Run again from here", help=about):
@@ -101,8 +92,8 @@ def _ways_to_continue(
         if st.button(f"Play {counted(len(waiting), 'waiting turn')}", type="primary"):
             actions.apply(conversation, "Playing turns", (state, [PlayWaiting()]))
     elif question := next_question(conversation.thread.scenario, history, end):
-        return question.text if st.button(f"Ask: {literal(shortened(question.text, 50))}", type="primary") else ""
-    return ""
+        label = f"Ask: {literal(shortened(question.text, 50))}"
+        st.button(label, type="primary", on_click=actions.send, args=(conversation, question.text))
 
 
 def _budget(conversation: Conversation, history: History) -> None:

@@ -44,7 +44,6 @@ _CHAT_ROW_PIXELS = 74
 
 
 def inspect_page(visitor: Visitor) -> None:
-    st.session_state.pop("settings_changed", None)
     if hosting.launch.store and not st.query_params and not st.session_state.get("arrived"):
         st.session_state["arrived"] = True
         st.switch_page(CHECKPOINTS)
@@ -95,10 +94,10 @@ def _no_thread(thread_id: str) -> NoReturn:
 def _workbench(conversation: Conversation, *, read_only: bool) -> None:
     """A fragment, so that a move in the viewer redraws this and nothing else."""
     thread, workspace = conversation.thread, conversation.workspace
-    # The slider is in here, and the toolbar shows the settings too. Or the thread's owner has stopped sharing it.
-    if st.session_state.pop("settings_changed", False) or (read_only and not workspace.shared(thread.share)):
-        st.rerun()
     with explained():
+        now = workspace.shared(thread.share) if read_only else workspace.find(thread.id)
+        if not now or (now.title, now.settings) != (thread.title, thread.settings):  # the toolbar is out of date
+            st.rerun()
         job = None if read_only else actions.settle(conversation)
         history = read_with_progress(workspace.backend.source, thread.id)
         state = actions.current(history)

@@ -78,6 +78,13 @@ def shown(state: InspectState, history: History) -> Checkpoint:
     return history.get(state.selected) or landing(history)
 
 
+def on_top_level(state: InspectState, history: History) -> InspectState:
+    """A thread cannot continue inside a subgraph, so a subgraph's step stands for the step that ran it."""
+    if history.checkpoints and (step := shown(state, history)).namespace:
+        return replace(state, selected=history.top(step).id)
+    return state
+
+
 def end_of_turn(state: InspectState, history: History) -> Checkpoint:
     """Where the chat continues: the end of the turn on screen, even if a summary was written after its answer."""
     return turn_end(history, shown(state, history))

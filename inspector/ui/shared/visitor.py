@@ -12,10 +12,15 @@ from inspector.threads import hosting
 from inspector.threads.backend import Backend, default_location
 from inspector.threads.workspace import Limits, Workspace
 from inspector.ui.shared.navigation import asset
+from inspector.ui.shared.notices import notice
 
 COOKIE = "inspector_workspace"
 _COOKIE_SECONDS = 180 * 24 * 3600
 _TOKEN = re.compile(r"[\w-]{43}", re.ASCII)
+_NOTHING_KEPT = (
+    "Your browser lets this page store nothing, so a reload will lose your work. "
+    "Open {address} in a tab of its own, and allow cookies for it."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,16 +54,22 @@ def _backend(location: str) -> Backend:
 def _token() -> str:
     """From the cookie, else from the browser's storage, which takes one more round trip, else a new one."""
     new: str = st.session_state.setdefault("new_token", secrets.token_urlsafe(32))
+    answer = st.session_state.get("cookie", {}).get("answer")
     if "token" not in st.session_state:
-        sent, kept = str(st.context.cookies.get(COOKIE, "")), st.session_state.get("cookie", {}).get("kept")
+        sent = str(st.context.cookies.get(COOKIE, ""))
         if _TOKEN.fullmatch(sent):
             st.session_state["token"] = sent
-        elif kept is not None or not st.context.url:  # only a browser has an address, and storage to ask
-            st.session_state["token"] = kept if _TOKEN.fullmatch(str(kept)) else new
+        elif isinstance(answer, dict):
+            st.session_state["token"] = answer["token"] if _TOKEN.fullmatch(str(answer.get("token"))) else new
+            st.session_state["token_is_lost"] = not answer.get("isKept")
+        elif not st.context.url:  # only a browser has an address, and storage to ask
+            st.session_state["token"] = new
     token: str = st.session_state.get("token", "")
     keep = st.components.v2.component("cookie", js=asset("cookie.js"))
     data = {"name": COOKIE, "token": token or new, "seconds": _COOKIE_SECONDS, "isAsking": not token}
-    keep(key="cookie", data=data, on_kept_change=lambda: None)
+    keep(key="cookie", data=data, on_answer_change=lambda: None)
     if not token:
         st.stop()
+    if st.session_state.get("token_is_lost"):
+        notice(_NOTHING_KEPT.format(address=st.context.url), "warning")
     return token

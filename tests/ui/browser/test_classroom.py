@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.support.proxy import cookie_stripping_proxy
+from tests.support.tab import IDLE
 
 
 def test_two_visitors_cannot_see_or_change_each_others_threads(start, visit, location):
@@ -93,3 +94,36 @@ def test_a_workspace_survives_a_reload_behind_a_proxy_that_strips_cookies(start,
         tab.page.reload()
         tab.holds("Stored in state", "Kept without a cookie")
         assert tab.page.evaluate("localStorage.inspector_workspace") not in tab.page.url
+
+
+def framed(tab, port, url):
+    """Loads a page of another site, with `url` in a frame."""
+    other_site = "localhost" if "foreign.test" in url else "foreign.test"
+    tab.go(f"http://{other_site}:{port}/_stcore/health")
+    tab.page.set_content(f'<iframe src="{url}" width="1300" height="740"></iframe>')
+    return tab.page.frame_locator("iframe")
+
+
+def test_a_workspace_survives_a_reload_in_a_cross_site_frame(start, visit):
+    app = start(INSPECTOR_SHARED="1")
+    with cookie_stripping_proxy(app.port) as stripped:
+        for url in (app.url, stripped):
+            tab = visit(url)
+            frame = framed(tab, app.port, url)
+            expect(frame.locator(".reply")).to_be_visible()
+            frame.locator(IDLE).wait_for()
+            frame.get_by_test_id("stChatInputTextArea").fill("Kept in a frame")
+            frame.get_by_test_id("stChatInputTextArea").press("Enter")
+            asked = frame.locator(".pairs .message.left").filter(has_text="Kept in a frame")
+            expect(asked).to_be_visible()
+            expect(frame.get_by_text("a reload will lose your work")).to_have_count(0)
+            framed(tab, app.port, url)
+            expect(asked).to_be_visible()
+
+
+def test_a_frame_that_may_store_nothing_says_that_a_reload_loses_the_work(start, visit):
+    app = start(INSPECTOR_SHARED="1")
+    plain_http = f"http://foreign.test:{app.port}"  # a partitioned cookie needs HTTPS or loopback
+    frame = framed(visit(plain_http), app.port, plain_http)
+    expect(frame.get_by_text("a reload will lose your work")).to_be_visible()
+    expect(frame.locator(".reply")).to_be_visible()

@@ -1,15 +1,26 @@
 // Keeps a visitor's workspace token across reloads, out of the address bar. A host can strip the cookie, so the
-// server asks for the token when none came. A frame on another site may use only a partitioned cookie.
-export default function ({ data, setStateValue }) {
-  let { token } = data
-  if (data.isAsking) token = document.cookie.match(`(?:^|; )${data.name}=([^;]+)`)?.[1] ?? token
+// server asks for the token when none came. A frame on another site may be allowed only a partitioned cookie.
+function readToken(name) {
+  const inCookie = document.cookie.match(`(?:^|; )${name}=([^;]+)`)?.[1]
   try {
-    if (data.isAsking) token = localStorage.getItem(data.name) ?? token
-    localStorage.setItem(data.name, token)
-  } catch {} // storage is forbidden here: only the cookie is left
-  const secure = location.protocol === "https:" ? "; Secure" : ""
-  const reach = window.top !== window && isSecureContext ? "None; Secure; Partitioned" : `Lax${secure}`
+    return localStorage.getItem(name) ?? inCookie
+  } catch {
+    return inCookie // this page may not use storage
+  }
+}
+
+function keepToken(name, token, seconds) {
+  const reaches = [location.protocol === "https:" ? "Lax; Secure" : "Lax"]
+  if (window.top !== window) reaches.push("None; Secure; Partitioned")
   // biome-ignore lint/suspicious/noDocumentCookie: the Cookie Store API needs HTTPS, and a classroom may have none
-  document.cookie = `${data.name}=${token}; Path=/; Max-Age=${data.seconds}; SameSite=${reach}`
-  if (data.isAsking) setStateValue("kept", token)
+  for (const reach of reaches) document.cookie = `${name}=${token}; Path=/; Max-Age=${seconds}; SameSite=${reach}`
+  try {
+    localStorage.setItem(name, token)
+  } catch {} // only the cookie is left
+}
+
+export default function ({ data, setStateValue }) {
+  const token = (data.isAsking && readToken(data.name)) || data.token
+  keepToken(data.name, token, data.seconds)
+  if (data.isAsking) setStateValue("answer", { token, isKept: readToken(data.name) === token })
 }
