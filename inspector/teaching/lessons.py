@@ -174,11 +174,17 @@ def _check_step(step: Step) -> list[str]:
     measured = [scenario.questions[(step.question if step.compare else run.ask[-1]) - 1] for run in step.runs]
     if step.measure == "got_fact" and not step.fact and not all(question.needs for question in measured):
         doubts.append('measure = "got_fact": there is no fact to look for. Set fact, or give the question needs.')
-    # A later turn can also get its fact from an earlier turn's reply or tool result, which only a run shows.
-    is_one_turn = step.compare or all(len(run.ask) == 1 for run in step.runs)
-    if step.fact and is_one_turn and not any(contains(message.shown, step.fact) for message in scenario.messages):
+    if step.fact and not _can_hold_fact(step, scenario):
         doubts.append(f"fact = {step.fact!r}: no message of {step.scenario} holds it. Use a message's own words.")
     return doubts
+
+
+def _can_hold_fact(step: Step, scenario: Scenario) -> bool:
+    earlier = [] if step.compare else [scenario.questions[n - 1].text for run in step.runs for n in run.ask[:-1]]
+    if earlier and scenario.tools:
+        return True  # an earlier turn's tool result may hold it, which only a run shows
+    texts = [*(message.shown for message in scenario.messages), *(each.text for each in scenario.documents), *earlier]
+    return any(contains(text, step.fact) for text in texts)
 
 
 def _check_record(record: Record, steps: list[Step]) -> Iterator[str]:

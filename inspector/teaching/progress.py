@@ -23,6 +23,7 @@ class Notebook:
 
     attempts: dict[str, dict[str, Any]] = field(default_factory=dict)  # by step: the guess, and where its runs are
     answers: dict[str, str] = field(default_factory=dict)  # judgements and written answers
+    drafts: dict[str, dict[str, Any]] = field(default_factory=dict)  # by step: settings that are not committed yet
 
     @classmethod
     def of(cls, workspace: Workspace) -> "Notebook":
@@ -39,6 +40,7 @@ class Notebook:
 
     def commit(self, step: Step, guess: int | list[str], places: Sequence[Place], changes: Mapping[str, Any]) -> None:
         earlier = self.attempt(step)
+        self.drafts.pop(step.key, None)
         self.attempts[step.key] = {
             "guess": guess,
             "first_guess": earlier["first_guess"] if earlier else guess,
@@ -51,6 +53,11 @@ class Notebook:
         if earlier and real_changes(step, earlier.get("changes", {})) != real_changes(step, changes):
             for key in (f"{check} {run.label}" for check in range(3) for run in step.runs if run.editable):
                 self.answers.pop(key, None)
+
+    def changes(self, step: Step) -> dict[str, Any]:
+        """The learner's settings for a step's editable run: those last committed, and any typed since."""
+        attempt = self.attempt(step) or {}
+        return {**attempt.get("changes", {}), **self.drafts.get(step.key, {})}
 
     def judgement(self, check: int, seen: Seen) -> str:
         """A judgement is of one run, so it is saved by thread. Format 1 saved it by label."""

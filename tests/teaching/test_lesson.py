@@ -62,6 +62,7 @@ def edit(file, old, new):
         ("03-trim.md", "ask = [2]", "ask = 3", 9, "runs 1, ask = 3: use a list"),
         ("03-trim.md", "ask = [2]", "ask = [9]", 9, "runs 1, ask = [9]: dinner has"),
         ("03-trim.md", "minutes", 'fact = "walnut"\nminutes', 10, "fact = 'walnut': no message of dinner"),
+        ("07-not-sent.md", "minutes", 'fact = "walnut"\nminutes', 10, "fact = 'walnut': no message of dinner"),
         ("03-trim.md", "minutes", "question = 2\nminutes", 10, "question = 2: ignored"),
         ("01-same-or-fresh.md", 'fact = "42"', "", 10, "no fact to look for"),
         ("10-cost.md", '"Full"', '"Full"\nask = [2]', 10, "runs 1, ask = [2]: ignored"),
@@ -76,6 +77,12 @@ def test_a_mistake_is_named_on_load_and_blocks_no_other_step(editable, name, old
     lesson = load_lesson()
     [problem] = lesson.problems
     assert (problem.startswith(name), words in problem, len(lesson.steps)) == (True, True, steps), problem
+
+
+def test_a_fact_that_no_tool_gave_is_named_after_the_run(workspace, editable):
+    edit(editable / "01-same-or-fresh.md", 'fact = "42"', 'fact = "43"')
+    outcome = committed(workspace, Notebook(), load_lesson().steps[0], [])
+    assert outcome.evidence == "No message of these runs holds “43”, so no run could get it."
 
 
 def test_a_missing_folder_is_named(monkeypatch, tmp_path):

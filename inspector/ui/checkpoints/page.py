@@ -25,7 +25,7 @@ from inspector.ui.shared.navigation import COMPARE
 from inspector.ui.shared.notices import explained, notice
 from inspector.ui.shared.viewer import read_with_progress, save_button, show_viewer, take_pick
 from inspector.ui.shared.visitor import Visitor
-from inspector.ui.shared.widgets import saved_widget, session_cache
+from inspector.ui.shared.widgets import open_tab, saved_widget, session_cache
 
 _VIEWER = "store_viewer"
 _CHECKED_UNASKED = 500  # checkpoints; a larger store waits for a click
@@ -142,15 +142,9 @@ def _selected_id(history: History) -> str:
 
 def _tools(opened: Opened, history: History, selected: Checkpoint, diagnosis: Diagnosis) -> None:
     store, clicked = opened.source.store, ""
-    names = [
-        "Doctor",
-        "Fact tracer",
-        "Lifelines",
-        *(["Search the store", "Bytes"] if isinstance(store, SqlStore) else []),
-    ]
-    tabs = dict(zip(names, st.tabs(names, key="store_tools", on_change="rerun"), strict=True))
-    name = next(name for name, tab in tabs.items() if tab.open)
-    with tabs[name]:
+    for_sql = ["Search the store", "Bytes"] if isinstance(store, SqlStore) else []
+    name, tab = open_tab(["Doctor", "Fact tracer", "Lifelines", *for_sql], "store_tools")
+    with tab:
         if name == "Doctor":
             clicked = thread_tools.findings_table(diagnosis)
         elif name == "Fact tracer":

@@ -38,7 +38,7 @@ from inspector.ui.shared.navigation import CHECKPOINTS
 from inspector.ui.shared.notices import explained, notice, show_flash
 from inspector.ui.shared.viewer import Action, read_with_progress, show_viewer
 from inspector.ui.shared.visitor import Visitor
-from inspector.ui.shared.widgets import literal
+from inspector.ui.shared.widgets import literal, open_tab
 
 _CHAT_ROW_PIXELS = 74
 
@@ -176,17 +176,9 @@ def _viewer(conversation: Conversation, history: History, state: InspectState, *
 def _tools(conversation: Conversation, history: History, selected: Checkpoint) -> None:
     thread, clicked = conversation.thread, ""
     with st.container(key="details"):
-        names = [
-            "Fact tracer",
-            "Store" if conversation.user_graph else "Show the code",
-            "Lifelines",
-            "Graph",
-            "Doctor",
-            "Bytes",
-        ]
-        tabs = dict(zip(names, st.tabs(names, key="tools", on_change="rerun"), strict=True))
-    name = next(name for name, tab in tabs.items() if tab.open)
-    with tabs[name]:
+        second = "Store" if conversation.user_graph else "Show the code"
+        name, tab = open_tab(["Fact tracer", second, "Lifelines", "Graph", "Doctor", "Bytes"], "tools")
+    with tab:
         if name == "Fact tracer":
             thread_tools.fact_tracer(history, selected, thread.scenario.questions)
         elif name == "Show the code" and conversation.strategy:

@@ -17,13 +17,10 @@ from inspector.teaching import marking
 from inspector.teaching.experiments.scratch import Run
 from inspector.teaching.lessons import Step, load_lesson, scenario_of
 from inspector.teaching.marking import Outcome, Seen
-from inspector.teaching.progress import (
-    Notebook,
-    guess_words,
-    modification,
-)
+from inspector.teaching.progress import Notebook, guess_words, modification
 from inspector.threads.workspace import Workspace
 from inspector.ui.lesson.record import record_and_hand_in
+from inspector.ui.lesson.writing import Field, writing_fields
 from inspector.ui.shared import jobs
 from inspector.ui.shared.fragments import show_html, show_table
 from inspector.ui.shared.model_menu import current_model
@@ -32,10 +29,11 @@ from inspector.ui.shared.notices import notice, show_flash
 from inspector.ui.shared.run_panels import show_run, show_side_by_side
 from inspector.ui.shared.thread_tools import show_code
 from inspector.ui.shared.visitor import Visitor
-from inspector.ui.shared.widgets import literal, picker
+from inspector.ui.shared.widgets import literal, picker, saved_widget
 
 _END = "record"
 _CODE_LINE = 26  # pixels
+_LONGEST_RULES = 2000
 _NONE = "None of them"
 
 
@@ -50,14 +48,14 @@ def lesson_page(visitor: Visitor) -> None:
     if step is None:
         record_and_hand_in(workspace, lesson, notebook)
         return
-    if jobs.pending(workspace.owner, f"lesson.{step.key}"):
+    if jobs.pending(workspace.owner, _job_name(step)):
         return
     notebook = Notebook.of(workspace)  # a run may have ended since the toolbar was drawn
     attempt, outcome = notebook.attempt(step), notebook.outcome(workspace, step)
     if attempt and outcome and st.query_params.get("again") != step.key:
         see_and_explain(lesson.steps, step, outcome, attempt)
     else:
-        predict_and_run(workspace, step, attempt)
+        predict_and_run(workspace, step, notebook)
 
 
 def choose_step(workspace: Workspace, steps: Sequence[Step], notebook: Notebook) -> Step | None:
@@ -78,12 +76,12 @@ def choose_step(workspace: Workspace, steps: Sequence[Step], notebook: Notebook)
     return step
 
 
-def predict_and_run(workspace: Workspace, step: Step, earlier: Mapping[str, Any] | None) -> None:
-    model, job_name = current_model(), f"lesson.{step.key}"
+def predict_and_run(workspace: Workspace, step: Step, notebook: Notebook) -> None:
+    model = current_model()
     with st.container(key="prose"):
         st.markdown(step.setting)
+        changes = _changes(workspace, step, notebook)
         with st.form(f"predict.{step.key}"):
-            changes = _changes(step, earlier.get("changes", {}) if earlier else {})
             st.markdown(f"**Predict.** {step.predict}")
             guess = _guess(step)
             questions = counted(marking.questions_asked(step), "question")
@@ -91,33 +89,48 @@ def predict_and_run(workspace: Workspace, step: Step, earlier: Mapping[str, Any]
             if not st.form_submit_button(f"Commit and run{cost if model.is_real else ''}", type="primary"):
                 return
         if guess is None:
-            notice(
-                f"Commit to a guess first; a wrong one costs nothing. “{_NONE}” goes with no other choice."
-                if step.measure == "got_fact"
-                else "Commit to a guess first; a wrong one costs nothing.",
-                "warning",
-            )
+            hint = f" “{_NONE}” goes with no other choice." if step.measure == "got_fact" else ""
+            notice(f"Commit to a guess first; a wrong one costs nothing.{hint}", "warning")
             return
 
     def work(job: jobs.Job) -> None:
         places = marking.run_step(workspace, step, changes, job.stoppable(model), job.progress)
-        notebook = Notebook.of(workspace)
-        notebook.commit(step, guess, places, changes)
-        notebook.save(workspace)
+        latest = Notebook.of(workspace)
+        latest.commit(step, guess, places, changes)
+        latest.save(workspace)
 
     st.query_params.pop("again", None)
-    jobs.start(workspace.owner, job_name, "Running", work, 2)
+    jobs.start(workspace.owner, _job_name(step), "Running", work, 2)
     st.rerun()
 
 
-def _changes(step: Step, earlier: Mapping[str, Any]) -> dict[str, Any]:
+def _job_name(step: Step) -> str:
+    return f"lesson.{step.key}"
+
+
+def _changes(workspace: Workspace, step: Step, notebook: Notebook) -> dict[str, Any]:
+    """The fields of a step's editable run. What is typed is saved as a draft until it is committed."""
     if not (run := next((run for run in step.runs if run.editable), None)):
         return {}
-    start = marking.settings_of(step, run, earlier)
-    return {
-        "budget": st.number_input("Your budget", 0, 10**6, start.number(BUDGET), width=220),
-        "summary_rules": st.text_area("Your summary instructions", start.summary_rules, max_chars=2000),
-    }
+
+    def save(**changed: object) -> None:
+        latest = Notebook.of(workspace)
+        latest.drafts.setdefault(step.key, {}).update(changed)
+        latest.save(workspace)
+
+    def save_rules(texts: Mapping[str, str]) -> None:
+        if rules.key in texts:
+            save(summary_rules=texts[rules.key])
+
+    now = marking.settings_of(step, run, notebook.changes(step))
+    rules = Field(f"rules {step.key}", "Your summary instructions", now.summary_rules, _LONGEST_RULES)
+    left, right = st.columns([1, 4])
+    with left:
+        saved = saved_widget(f"budget.{step.key}", now.number(BUDGET), lambda budget: save(budget=budget))
+        st.number_input("Your budget", 0, 10**6, **saved)
+    with right:
+        writing_fields(workspace.owner, [rules], save_rules)
+    return {"budget": now.number(BUDGET), "summary_rules": now.summary_rules}
 
 
 def _guess(step: Step) -> int | list[str] | None:

@@ -19,9 +19,9 @@ from inspector.teaching.progress import (
     record_runs,
 )
 from inspector.threads.workspace import Workspace
+from inspector.ui.lesson.writing import Field, writing_fields
 from inspector.ui.shared.fragments import show_table
-from inspector.ui.shared.navigation import asset
-from inspector.ui.shared.notices import flash_errors, notice
+from inspector.ui.shared.notices import notice
 from inspector.ui.shared.widgets import saved_widget
 
 _LONGEST_ANSWER = 4000
@@ -71,26 +71,8 @@ def _judgements(workspace: Workspace, record: Record, runs: Sequence[Seen], note
 
 
 def _writing(workspace: Workspace, lesson: Lesson, outcomes: Mapping[str, Outcome], notebook: Notebook) -> None:
-    """Streamlit's own fields send their text only when they are left, and its download does not wait for that."""
-    fields = [(q.key, q.text, notebook.answer(q), _LONGEST_ANSWER, 3) for q in lesson.record.questions]
-    fields.append(("name", "Your name, if you hand this in", notebook.answers.get("name", ""), _LONGEST_NAME, 1))
-
-    def typed() -> None:
-        if not (sent := st.session_state["writing"].sent):
-            return
-        texts = sent["texts"]
-        with flash_errors():
-            _save(workspace, {key: str(texts[key])[:longest] for key, _, _, longest, _ in fields if key in texts})
-            st.session_state["writing.download"] = sent["download"]
-
-    download = st.session_state.get("writing.download")
-    writing = st.components.v2.component(
-        "writing", html='<div class="si writing"></div>', js=asset("writing.js"), isolate_styles=False
-    )
-    data = {
-        "owner": workspace.owner,
-        "fields": [dict(zip(("key", "label", "saved", "longest", "rows"), each, strict=True)) for each in fields],
-        "download": download,
-        "file": hand_in(lesson, outcomes, notebook, tokens.counter()) if download else "",
-    }
-    writing(key="writing", data=data, on_sent_change=typed)
+    questions = lesson.record.questions
+    fields = [Field(each.key, each.text, notebook.answer(each), _LONGEST_ANSWER) for each in questions]
+    fields.append(Field("name", "Your name, if you hand this in", notebook.answers.get("name", ""), _LONGEST_NAME, 1))
+    file = partial(hand_in, lesson, outcomes, notebook, tokens.counter())
+    writing_fields(workspace.owner, fields, partial(_save, workspace), file)

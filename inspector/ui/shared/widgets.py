@@ -1,10 +1,11 @@
 """Streamlit widgets that show and save a value, and labels in which a user's text stays text."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar, cast
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from inspector.ui.shared.notices import flash_errors
 
@@ -50,3 +51,9 @@ def literal(text: str) -> str:
     if re.fullmatch(r"[^\W\d_][^\W_]*(?:[ ,'’?!.+-]+[^\W_]+)*[?!.]?", text) and not re.search(r"\.\w|--", text):
         return text
     return f"`{text.replace('`', 'ʼ')}`"
+
+
+def open_tab(names: Sequence[str], key: str) -> tuple[str, DeltaGenerator]:
+    """Draws tabs. Gives the name and the container of the open one, so that only it has to be filled."""
+    tabs = st.tabs(names, key=key, on_change="rerun")
+    return next((name, tab) for name, tab in zip(names, tabs, strict=True) if tab.open)

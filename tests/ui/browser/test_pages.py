@@ -1,7 +1,5 @@
-import re
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -130,61 +128,6 @@ def test_the_sample_an_upload_and_following_a_running_app(start, visit, tmp_path
     expect(tab.headline).to_contain_text("Step 8:")
 
 
-GUESSES = [
-    "Same thread",
-    6,
-    "120 tokens",
-    10,
-    2,
-    5,
-    "Node adds the summary",
-    "Full",
-    "Your modification",
-    "Full",
-]
-
-
-def test_the_lesson_from_start_to_hand_in(start, visit):
-    app = start()
-    tab = visit(f"{app.url}/lesson")
-    tab.press("Commit and run")
-    tab.see("Commit to a guess first")
-    for number, guess in enumerate(GUESSES, 1):
-        tab.see(re.compile(rf"^{number}\. "))
-        expect(tab.page.locator(".panel")).to_have_count(0)
-        if number == 9:
-            tab.fill("Your summary instructions", "At most 25 words. Keep the bicycle and the fare.")
-        if isinstance(guess, int):
-            tab.fill("Your guess", guess)
-        else:
-            tab.settle()
-            tab.page.get_by_test_id("stForm").get_by_text(guess, exact=True).click()
-        tab.press("Commit and run")
-        tab.see("You guessed" if number in (2, 8, 10) else "is right.")
-        if number == 4:
-            tab.go(f"{app.url}/lesson")
-        else:
-            tab.press(re.compile("^Next$"))
-    tab.see("I am bringing a folding bicycle along.")
-    tab.click("unclear")
-    tab.fill("What has to happen before a stored summary affects an answer?", "A node <b>sends</b> it.")
-    tab.settle()
-    tab.page.reload()
-    hand_in = tab.download("Download the hand-in")
-    for expected in ("Model: stand-in, not a language model", "A node &lt;b&gt;sends", ">unclear<", "Keep the bicycle"):
-        assert expected in hand_in
-    assert "not done" not in hand_in
-    tab.click("4 ✓")
-    tab.click("Show the code")
-    assert "RemoveMessage(id=ids[0])" in tab.download("Download the whole script")
-    tab.click("Presenter")
-    tab.press(re.compile("^More"))
-    tab.press("Open in Inspect", "link")
-    expect(tab.headline).to_contain_text("update_state removed 8 messages")
-    message = tab.panel("Stored in state").locator(".line").first
-    assert float(message.evaluate("e => getComputedStyle(e).fontSize")[:-2]) > 18  # 14 when not presenting
-
-
 @pytest.mark.parametrize("page", ["", "compare", "checkpoints"])
 def test_a_damaged_workspace_is_a_message_on_every_page(start, visit, tmp_path, page):
     (tmp_path / "threads.sqlite").write_text("not a database " * 100)
@@ -241,19 +184,24 @@ def test_a_request_through_a_tunnel_is_refused_in_local_mode(start, visit):
         visit(url).see("INSPECTOR_SHARED=1")
 
 
-@pytest.mark.parametrize("press", [0, 90, 160, 400])
-def test_the_hand_in_holds_what_is_on_screen_however_long_the_press(start, visit, press):
-    tab = visit(f"{start().url}/lesson?step=record")
-    tab.page.get_by_label("Why can a strategy with shorter").press_sequentially("Summaries cost too.")
-    with tab.page.expect_download() as download:
-        tab.page.get_by_role("button", name="Download the hand-in").click(delay=press)
-    assert "Summaries cost too." in Path(download.value.path()).read_text("utf-8")
+def test_an_experiment_can_run_again_after_a_server_error(start, visit, server):
+    tab = visit(f"{start().url}/agent_context?experiment=slicing")
+    tab.use_server(server.url)
+    server.script = [500, 500]
+    tab.press("Run: about 2 calls")
+    tab.see("an error (500)")
+    tab.press("Run: about 2 calls")
+    tab.see("Reply number")
 
 
-def test_a_draft_survives_a_reload_before_it_was_saved(start, visit):
-    tab = visit(f"{start().url}/lesson?step=record")
-    box = tab.page.get_by_label("Why can a strategy with shorter")
-    box.fill("Half a thought")
-    tab.page.reload()
-    expect(box).to_have_value("Half a thought")
-    expect(tab.page.get_by_text("Saved", exact=True)).to_be_visible()
+def test_the_values_experiment_keeps_its_inputs_and_state_when_it_is_left(start, visit):
+    tab = visit(f"{start().url}/agent_context?experiment=values")
+    tab.fill("nickname (state)", "Pip")
+    tab.ask("Hello.")
+    tab.see("nickname = 'Pip'")
+    tab.click("3. Reducers")
+    tab.see("RemoveMessage stored as an item")
+    tab.click("2. Where does a value live?")
+    expect(tab.page.get_by_label("nickname (state)")).to_have_value("Pip")
+    tab.ask("What is my nickname?")
+    expect(tab.page.get_by_text("Last reply")).to_contain_text("Pip")

@@ -35,11 +35,12 @@ class Writing {
     }
   }
 
-  show({ fields, download, file }) {
+  show({ fields, hasHandIn, download, file }) {
     const layout = JSON.stringify(fields.map(({ key, label }) => [key, label]))
     if (layout !== this.layout) {
       this.boxes.clear()
-      this.host.replaceChildren(...fields.map((field) => this.field(field)), this.button)
+      this.host.replaceChildren(...fields.map((field) => this.field(field)))
+      if (hasHandIn) this.host.append(this.button)
       this.layout = layout
     }
     for (const { key, saved } of fields) {
@@ -62,6 +63,7 @@ class Writing {
       clearTimeout(this.pause)
       this.pause = setTimeout(() => this.send(), PAUSE)
     }
+    box.onchange = () => this.send() // the field is left, so the text goes before the click that follows
     this.boxes.set(key, { box, status })
     const whole = make("label", { textContent: label })
     whole.append(box, status)

@@ -1,0 +1,50 @@
+"""Text fields that save as the learner types. Streamlit's own fields send their text only when they are left."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+
+import streamlit as st
+
+from inspector.ui.shared.navigation import asset
+from inspector.ui.shared.notices import flash_errors
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    """One box to write in, with the text that the server has for it."""
+
+    key: str
+    label: str
+    saved: str
+    longest: int
+    rows: int = 3
+
+
+def writing_fields(
+    owner: str,
+    fields: Sequence[Field],
+    save: Callable[[Mapping[str, str]], None],
+    hand_in: Callable[[], str] | None = None,
+) -> None:
+    """With `hand_in`, a button under the fields saves them and then downloads that file."""
+
+    def typed() -> None:
+        if not (sent := st.session_state["writing"].sent):
+            return
+        texts = sent["texts"]
+        with flash_errors():
+            save({field.key: str(texts[field.key])[: field.longest] for field in fields if field.key in texts})
+            st.session_state["writing.download"] = sent["download"]
+
+    download = st.session_state.get("writing.download")
+    writing = st.components.v2.component(
+        "writing", html='<div class="si writing"></div>', js=asset("writing.js"), isolate_styles=False
+    )
+    data = {
+        "owner": owner,
+        "fields": [asdict(field) for field in fields],
+        "hasHandIn": bool(hand_in),
+        "download": download,
+        "file": hand_in() if hand_in and download else "",
+    }
+    writing(key="writing", data=data, on_sent_change=typed)
