@@ -2,6 +2,7 @@
 
 import argparse
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from benchmarks import classroom, processes, screens
@@ -25,7 +26,9 @@ ALL = {
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(ALL)}")
 parser.add_argument("--data", type=Path, help="keep the generated stores here, for the next run")
+parser.add_argument("--baseline", type=Path, help="a checkout of another version, for `classroom` to compare with")
 arguments = parser.parse_args()
+ALL["classroom"] = partial(classroom.classroom, baseline=arguments.baseline)
 with tempfile.TemporaryDirectory() as scratch:
     use_vocabulary(scratch)
     folder = arguments.data or Path(scratch)

@@ -23,7 +23,7 @@ from inspector.core.turns import user_turns
 from inspector.threads.backend import Backend
 from inspector.threads.workspace import Workspace
 from inspector.ui.shared.visitor import COOKIE
-from tests.support.servers import App, postgres_programs, postgres_server
+from tests.support.servers import ROOT, App, postgres_programs, postgres_server
 
 PAUSE_SECONDS = (15, 45)  # to read a reply and type the next message
 _SECONDS_IN_ALL = 900
@@ -102,10 +102,10 @@ async def _hold_class(ports, visitors):
     await asyncio.wait_for(asyncio.gather(*attending), _SECONDS_IN_ALL)
 
 
-def measure_class(name, location, size, turns, *, pauses=False, processes=1):
+def measure_class(name, location, size, turns, *, pauses=False, processes=1, checkout=ROOT):
     visitors = [Visitor(number, turns, pauses) for number in range(size)]
     with ExitStack() as stack:
-        apps = [stack.enter_context(App(location, INSPECTOR_SHARED="1")) for _ in range(processes)]
+        apps = [stack.enter_context(App(location, checkout=checkout, INSPECTOR_SHARED="1")) for _ in range(processes)]
         asyncio.run(_hold_class([app.port for app in apps], visitors))
         faults = sum(app.log.count("Traceback") for app in apps) + sum(len(visitor.errors) for visitor in visitors)
     backend = Backend(location)
@@ -114,18 +114,33 @@ def measure_class(name, location, size, turns, *, pauses=False, processes=1):
     cuts = quantiles(seconds, n=20)
     times = f"{len(seconds)} turns, p50 {cuts[9]:.1f} s, p95 {cuts[18]:.1f} s"
     report(f"class of {size} {name}, errors and wrong threads", times, faults, at_most=0)
+    return cuts[18]
 
 
-def classroom(folder):
+def _on_sqlite(name, size, turns, **options):
     with tempfile.TemporaryDirectory() as scratch:
-        measure_class("on SQLite", str(Path(scratch, "class.sqlite")), 40, 10)
-    if postgres_programs():
-        with postgres_server() as server:
-            measure_class("on Postgres", f"{server}/postgres", 40, 10)
+        return measure_class(name, str(Path(scratch, "class.sqlite")), size, turns, **options)
+
+
+def _on_postgres(name, size, turns, **options):
+    if not postgres_programs():
+        print(f"skip class of {size} {name}: Postgres is not installed")
+        return
+    with postgres_server() as server:
+        measure_class(name, f"{server}/postgres", size, turns, **options)
+
+
+def classroom(folder, baseline=None):
+    ours = _on_sqlite("on SQLite", 40, 10)
+    if baseline:
+        theirs = _on_sqlite("on the baseline", 40, 10, checkout=baseline)
+        report(
+            "class of 40, p95 against the baseline", f"{ours:.1f} s against {theirs:.1f} s", ours / theirs, at_most=0.5
+        )
+    _on_postgres("on Postgres", 40, 10)
 
 
 def paced_classroom(folder):
-    for size, processes in ((40, 1), (200, 1), (200, 2)):
-        with tempfile.TemporaryDirectory() as scratch:
-            location = str(Path(scratch, "class.sqlite"))
-            measure_class(f"with pauses, processes: {processes}", location, size, 3, pauses=True, processes=processes)
+    for size in (40, 200):
+        _on_sqlite("with pauses, one process on SQLite", size, 5, pauses=True)
+    _on_postgres("with pauses, two processes on Postgres", 200, 5, pauses=True, processes=2)

@@ -75,9 +75,9 @@ def write_sample(folder: Path) -> tuple[Path, Path]:
             builder = StateGraph(schema).add_sequence(nodes).add_edge(START, nodes[0].__name__)
             graph: Any = builder.compile(SqliteSaver(connection))
             earlier = [to_langchain(message) for message in scenario.messages]
-            for question in scenario.questions[:2]:
+            for number, question in enumerate(scenario.questions[:2]):
                 with suppress(TimeoutError):
-                    given = {"messages": [*earlier, HumanMessage(question.text)]}
+                    given = {"messages": [*earlier, HumanMessage(question.text, id=f"question-{number}")]}
                     run_graph(graph, Request(thread_id, given, recorder, configurable=extra))
                 earlier = []
     return store, calls

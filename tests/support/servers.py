@@ -274,7 +274,8 @@ def langgraph_dev(folder):
 class App:
     """The app in a process of its own. Without arguments it is started as the README starts it."""
 
-    def __init__(self, database, *arguments, script="streamlit_app.py", **environment):
+    def __init__(self, database, *arguments, script="streamlit_app.py", checkout=ROOT, **environment):
+        self._checkout = checkout
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         serve = ["inspector", "serve", *map(str, arguments), "--port", str(self.port)]
@@ -286,7 +287,9 @@ class App:
 
     def start(self):
         command = [sys.executable, "-m", *self._command]
-        self.process = subprocess.Popen(command, cwd=ROOT, env=self._environment, stdout=self._log, stderr=self._log)
+        self.process = subprocess.Popen(
+            command, cwd=self._checkout, env=self._environment, stdout=self._log, stderr=self._log
+        )
         for _ in range(3000):
             try:
                 urllib.request.urlopen(f"{self.url}/_stcore/health", timeout=1).close()

@@ -112,7 +112,7 @@ def test_langchains_summarizer_does_not_repeat_a_failed_call(server, remote):
     server.script = [500]
     with pytest.raises(ModelError, match="500"):
         middleware.run(middleware.Inputs(), remote)
-    assert len(server.bodies) == 1
+    assert sum("<messages>" in str(body) for body in server.bodies) == 1
 
 
 def test_the_calls_that_are_announced_are_those_of_a_run():

@@ -15,6 +15,7 @@ from inspector.core.words import counted
 from inspector.graphs.tools import tools_named
 from inspector.models.choice import ModelChoice
 from inspector.models.conversion import to_langchain
+from inspector.models.summary_check import watched
 from inspector.scenarios.catalog import builtin
 from inspector.scenarios.scenario_file import DEFAULT_SUMMARY_RULES
 from inspector.teaching.experiments.scratch import Run, Scratch, source_of
@@ -47,7 +48,8 @@ SOURCE = source_of(summarizing, editing)
 
 def run(inputs: Inputs, model: ModelChoice) -> list[Run]:
     scratch, chat = Scratch(), model.build()
-    summarized = _ask(scratch, "dinner", chat, summarizing(chat, inputs))
+    with watched(chat) as summarizer:
+        summarized = _ask(scratch, "dinner", chat, summarizing(summarizer, inputs))
     row = next(row for row in summarized.root if summarized.changes[row.id].removed)
     removed, unread = summarized.changes[row.id].removed, unread_by_summarizer(summarized, row)
     never = len(unread) if summarized.calls_at(row) else len(removed)
