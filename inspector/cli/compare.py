@@ -10,14 +10,14 @@ from inspector.cli.flags import Text, calls_flag, conversation_flag, json_flag
 from inspector.cli.opening import open_argument
 from inspector.cli.printing import print_json, print_table, progress_bar, say, tell, write_file
 from inspector.cli.run_flags import model_flags, model_from, setting_flags, warn
-from inspector.compare.replay import CAVEAT, most_calls, replay_all
+from inspector.compare.replay import most_calls, replay_all
 from inspector.compare.stored import recording_of
 from inspector.compare.strategy_run import DEFAULT_STRATEGIES, StrategyRun, run_comparison, sweep
 from inspector.core.comparison import Column, comparable
 from inspector.core.costs import Prices
 from inspector.core.errors import InspectorError, ModelError
 from inspector.core.prompt import model_label
-from inspector.core.recordings import Recording, verdict
+from inspector.core.recordings import REPLAY_CAVEAT, Recording, verdict
 from inspector.core.results import ranking_note
 from inspector.core.scenario import Scenario
 from inspector.core.settings import Settings, settings_for
@@ -96,13 +96,12 @@ def compare(
         asked = comparable(recording.scenario)
         report = replace(report, columns=_compared(asked, list(settings.values()), choice, facts))
         if html or csv:
-            phrases = [*(need for question in asked.questions for need in question.needs), *facts]
-            report = replace(report, sweep=sweep(asked, report.columns[0].settings, asked.questions[0], phrases))
+            report = replace(report, sweep=sweep(asked, report.columns[0].settings, asked.questions[0], facts))
     warn(counter, (call for column in report.columns for call in column.history.calls))
     if as_json:
         print_json(report_json(report, last_calls=not replay))
     elif html:
-        write_file(html, report_html(report, CAVEAT).encode())
+        write_file(html, report_html(report).encode())
     elif csv:
         write_file(csv, report_csv(report))
     else:
@@ -159,7 +158,9 @@ def _print_report(report: Report) -> None:
         if report.pinned:
             _print("Facts", replayed_facts_table(results))
         say("".join(f"\n{verdict(curves[0], curve)}" for curve in curves[1:]))
-        say(CAVEAT)
+        say(REPLAY_CAVEAT)
+        if not report.pinned:
+            say("Add --fact PHRASE to see which strategies keep a fact.")
     say(f"\nModel: {model_label(report.model)}. The prices are examples. {about_costs(report.prices, report.counter)}")
 
 

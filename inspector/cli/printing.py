@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from time import monotonic
 
 import click
 
@@ -51,8 +52,6 @@ def print_table(title: str, heads: Sequence[str], rows: Sequence[Sequence[object
 @contextmanager
 def progress_bar(label: str) -> Iterator[Progress]:
     """On standard error: a bar in a terminal, and otherwise a line at each tenth of work that lasts."""
-    from time import monotonic
-
     shown, since = -1, monotonic()
     steps, end = (100, "\r") if sys.stderr.isatty() else (10, "\n")
 
@@ -95,12 +94,16 @@ def _print_calls(history: History, count: Counter) -> None:
     for call in history.calls:
         row, compared = history.row_of(call), compare_call(history, call)
         facts = [f"{counted(len(call.input), 'message')}, {counted(sizes[call.id].message_tokens, 'token')}"]
-        for fate in () if compared.whole_at is not None else (Status.WITHHELD, Status.CHANGED, Status.UNKNOWN):
-            if messages := compared.with_fate(fate):
-                facts.append(f"{fate}: {name_numbers([history.numbers[message.id] for message in messages])}")
-        facts = [*facts, "nothing withheld"] if len(facts) == 1 and compared.state.id else facts
-        facts += [f"failed: {shortened(call.error, 100)}"] if call.error else []
-        facts += filter(None, [truncation_notice(history, call, count)])
+        if compared.whole_at is None:
+            for fate in (Status.WITHHELD, Status.CHANGED, Status.UNKNOWN):
+                if messages := compared.with_fate(fate):
+                    facts.append(f"{fate}: {name_numbers([history.numbers[message.id] for message in messages])}")
+        if len(facts) == 1 and compared.state.id:
+            facts.append("nothing withheld")
+        if call.error:
+            facts.append(f"failed: {shortened(call.error, 100)}")
+        if truncated := truncation_notice(history, call, count):
+            facts.append(truncated)
         place = f"step {history.label(row)}" if row else "at no stored step"
         say(f"  {place}, {call.node or 'model'}: {'; '.join(facts)}")
 

@@ -73,7 +73,11 @@ def run(
     loaded = load_scenario(scenario, conversation, tell) if scenario else Scenario()
     loaded = loaded if ask else with_open_question(loaded)
     tools_named(loaded.tools)
-    name = load_graph(graph, context_from(context or "")) if graph else strategy and resolve_strategy(strategy)
+    name = None
+    if graph:
+        name = load_graph(graph, context_from(context or ""))
+    elif strategy:
+        name = resolve_strategy(strategy)
     given = {**numbers, "strategy": name}
     questions = list(ask or (question.text for question in loaded.questions))
     choice = model_from(model, base_url)
@@ -91,9 +95,9 @@ def run(
         counter = tokens.counter()
     warn(counter, history.calls[-len(questions) * 2 :])
     if history.calls and (notice := truncation_notice(history, history.calls[-1], counter)):
-        click.echo(notice, err=True)
+        tell(notice)
     if history.checkpoints and history.interrupts(history.latest):
-        click.echo("The graph is paused at an interrupt. To answer it, open this thread with serve --graph.", err=True)
+        tell("The graph is paused at an interrupt. To answer it, open this thread with serve --graph.")
     if as_json:
         print_json({**thread_json(history, state, counter), "token_counter": counter.name})
     else:

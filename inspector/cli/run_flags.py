@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from inspector.cli.flags import COUNT, Text
+from inspector.cli.printing import tell
 from inspector.core.costs import EXACT, Counter
 from inspector.core.records import Call
 from inspector.models import tokens
@@ -44,6 +45,6 @@ def model_from(name: str | None, base_url: str | None) -> ModelChoice:
 
 def warn(counter: Counter, calls: Iterable[Call]) -> None:
     if counter.name != EXACT:
-        click.echo(f"Token counts are rough estimates. {tokens.HOW_TO_GET_EXACT}", err=True)
+        tell(f"Token counts are rough estimates. {tokens.HOW_TO_GET_EXACT}")
     if any(call.was_cut_off for call in calls):
-        click.echo("A reply was cut off at the model's output limit. Shorten the input, or raise the limit.", err=True)
+        tell("A reply was cut off at the model's output limit. Shorten the input, or raise the limit.")

@@ -53,7 +53,8 @@ def serve(
         hosting.launch.graph = user_code.load_graph(graph, context_from(context or "")) if graph else ""
         hosting.launch.strategy = user_code.resolve_strategy(strategy) if strategy else ""
     flags = [f"--server.address={host}", "--browser.gatherUsageStats=false"]
-    flags += [f"--server.port={port}"] if port else []
+    if port:
+        flags.append(f"--server.port={port}")
     if host in ("0.0.0.0", "::"):  # or Streamlit asks an outside service for this machine's address, to print it
         flags.append(f"--browser.serverAddress={socket.gethostname()}")
     if hosting.is_shared(host):

@@ -34,10 +34,6 @@ from inspector.stores.source import Progress
 from inspector.strategies.catalog import strategy_label, strategy_named
 
 MAX_TURNS = 1000
-CAVEAT = (
-    "A replay keeps the recorded replies and tool results. It shows tokens and which facts were sent, "
-    "not whether the agent would still succeed."
-)
 
 
 def most_calls(recording: Recording, runs: Iterable[Settings]) -> int:
@@ -45,11 +41,6 @@ def most_calls(recording: Recording, runs: Iterable[Settings]) -> int:
     answers = sum(messages[place].role == "ai" for turn in turns for place in turn.replies)
     strategies = (strategy_named(settings.strategy) for settings in runs)
     return sum(answers if each.runs_each_call else len(turns) for each in strategies if each.summarizes)
-
-
-def with_baseline(runs: Mapping[str, Settings]) -> dict[str, Settings]:
-    """`full` comes first, whether or not it was asked for."""
-    return {"full": replace(next(iter(runs.values())), strategy="full"), **runs}
 
 
 def replay_all(
@@ -60,8 +51,9 @@ def replay_all(
     max_turns: int = MAX_TURNS,
     finished: dict[Settings, Curve] | None = None,
 ) -> list[Curve]:
-    """`finished` gains each curve as it is done, and those in it are not played again."""
-    runs, finished = with_baseline(runs), {} if finished is None else finished
+    """`full` always comes first. `finished` gains each curve as it is done, and those in it are not played again."""
+    runs = {"full": replace(next(iter(runs.values())), strategy="full"), **runs}
+    finished = {} if finished is None else finished
     turns = exchanges(recording)
     if not turns:
         raise InspectorError("Replay needs recorded replies, and this conversation has none.")
@@ -157,7 +149,8 @@ class Player:
             self.calls.append(call)
         else:
             started = self.calls.pop()
-            self.calls += [replace(started, output=call.output)] if call.output else []
+            if call.output:
+                self.calls.append(replace(started, output=call.output))
 
     def _record(self, message: AnyMessage) -> Message:
         if id(message) not in self._records:

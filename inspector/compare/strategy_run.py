@@ -82,9 +82,8 @@ class StrategyRun:
             conversation.resume(history.latest, answering=False)
         history = conversation.history
         end, answered = fork_end(history, question)
-        stop = [
-            node for node in [strategy_named(self.settings.strategy).node("after")] if node
-        ]  # it ends at the answer
+        after_answer = strategy_named(self.settings.strategy).node("after")
+        stop = [after_answer] if after_answer else []
         if end is None:
             turn = (Message("human", question.text), *question.rounds)
             conversation.send(turn, loaded(history), answering=True, stop_before=stop)
@@ -111,7 +110,7 @@ def run_comparison(runs: Sequence[StrategyRun], progress: Progress | None = None
                 return
 
 
-def sweep(scenario: Scenario, settings: Settings, question: Question, phrases: Sequence[str | int]) -> Sweep:
+def sweep(scenario: Scenario, settings: Settings, question: Question, pinned: Sequence[str | int]) -> Sweep:
     """What `trim` sends at every budget where that changes. No model call."""
     counter = tokens.counter()
     messages = tuple(replace(message, id=f"m{index}") for index, message in enumerate(scenario.messages))
@@ -126,7 +125,7 @@ def sweep(scenario: Scenario, settings: Settings, question: Question, phrases: S
         if messages[index].role == "human":
             needed[index] = total
     smallest: dict[str, int | None] = {}
-    for wanted in phrases:
+    for wanted in (*(need for each in scenario.questions for need in each.needs), *pinned):
         fact = pin(wanted, messages) if isinstance(wanted, str) else _numbered(messages, wanted)
         place = messages.index(fact.source) if fact.source else -1
         budgets_that_keep = [budget for start, budget in needed.items() if start <= place]

@@ -58,6 +58,10 @@ class Trace:
     in_summary: Grade | None = None
 
     @property
+    def is_kept(self) -> bool:
+        return self.status in ("sent", "in_summary")
+
+    @property
     def verdict(self) -> str:
         return f"{self.status.replace('_', ' ')}{f' ({self.cause})' if self.cause else ''}"
 

@@ -14,6 +14,11 @@ from inspector.core.scenario import Scenario
 from inspector.core.settings import Settings
 from inspector.core.stored_vs_sent import compare_call
 
+REPLAY_CAVEAT = (
+    "A replay keeps the recorded replies and tool results. It shows tokens and which facts were sent, "
+    "not whether the agent would still succeed."
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Frame:

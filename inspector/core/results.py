@@ -25,7 +25,7 @@ class Result:
 
     @property
     def kept(self) -> int:
-        return sum(each.status in ("sent", "in_summary") for each in self.traces)
+        return sum(each.is_kept for each in self.traces)
 
 
 def result_of(column: Column) -> Result:

@@ -41,7 +41,7 @@ class Database(ABC):
 
     @abstractmethod
     def reader(self) -> ReadOnlySql:
-        """For reading threads. Its small queries go through `run`, since a new connection costs more than they do."""
+        """For reading threads. Its `query` goes through `run`, since a new connection costs more than most queries."""
 
     @abstractmethod
     def scrub(self) -> str:

@@ -99,6 +99,8 @@ class PostgresDatabase(Database):
 
 
 class _Reader(ReadOnlyPostgres):
+    """Only `stream` uses a connection outside the pool."""
+
     def __init__(self, url: str, database: Database) -> None:
         super().__init__(url)
         self._database = database

@@ -89,6 +89,8 @@ class SqliteDatabase(Database):
 
 
 class _Reader(ReadOnlySqlite):
+    """Only `stream` opens a connection of its own."""
+
     def __init__(self, path: Path, database: Database) -> None:
         super().__init__(path)
         self._database = database

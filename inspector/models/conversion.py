@@ -17,7 +17,7 @@ def to_record(message: BaseMessage) -> Message:
 
 
 def to_langchain(message: Message) -> AnyMessage:
-    """A record without an id gets a fresh one."""
+    """A record without an id gives a message without one, which `add_messages` then fills in."""
     fields: dict[str, Any] = {"content": json.loads(message.blocks) if message.blocks else message.text}
     fields |= {name: value for name, value in (("id", message.id), ("name", message.name)) if value}
     match message.role:

@@ -5,7 +5,7 @@ from typing import Any
 
 from inspector.core.caching import SHORTEST_CACHED
 from inspector.core.comparison import Column, Sweep
-from inspector.core.costs import Counter, Prices
+from inspector.core.costs import Counter, Prices, Work
 from inspector.core.results import Result, baseline_of, trade_off
 from inspector.core.stored_vs_sent import tokens_by_part
 from inspector.render.html import Paging, render
@@ -40,9 +40,7 @@ def result_table(results: Sequence[Result], prices: Prices) -> Table:
     baseline, rows = baseline_of(results), []
     for each in results:
         costs = [f"{prices.cost(each.work, with_cache=cache):.6f}" for cache in (False, True)]
-        is_lost = any(trace.status == "lost" for trace in each.traces)
-        status = "yes" if each.kept == len(each.traces) else "no" if is_lost else "unclear"
-        facts = {"status": status, "words": f"{each.kept} of {len(each.traces)}"}
+        facts = {"status": _facts_status(each), "words": f"{each.kept} of {len(each.traces)}"}
         figures = [facts if each.traces else "–", f"{each.work.billed[0]:,}", *costs]
         missing = [{"status": "warning", "words": "incomplete"}, "–", "–", "–"]
         rows.append([each.label, *(missing if each.problem else figures), trade_off(each, baseline, prices)])
@@ -67,18 +65,29 @@ def work_table(results: Sequence[Result]) -> Table:
         work = each.work
         listed = " + ".join(f"{size:,}" for size in work.inputs) + " = " if 1 < work.calls <= _LISTED_CALLS else ""
         counts = (each.summarizing.estimated_input, work.schemas, *work.billed)
-        source = (
-            "our estimate"
-            if work.provider_input is None
-            else "the provider"
-            if work.provider_cached is not None
-            else "the provider; cached is estimated"
-        )
         label = f"{each.label} ({each.problem})" if each.problem else each.label
         rows.append(
-            [label, f"{work.calls:,}", f"{listed}{work.estimated_input:,}", *(f"{n:,}" for n in counts), source]
+            [
+                label,
+                f"{work.calls:,}",
+                f"{listed}{work.estimated_input:,}",
+                *(f"{n:,}" for n in counts),
+                _counted_by(work),
+            ]
         )
     return heads, rows
+
+
+def _facts_status(result: Result) -> str:
+    if result.kept == len(result.traces):
+        return "yes"
+    return "no" if any(trace.status == "lost" for trace in result.traces) else "unclear"
+
+
+def _counted_by(work: Work) -> str:
+    if work.provider_input is None:
+        return "our estimate"
+    return "the provider; cached is estimated" if work.provider_cached is None else "the provider"
 
 
 def about_costs(prices: Prices, counter: Counter) -> str:

@@ -11,7 +11,7 @@ from inspector.core.costs import Counter, Prices, break_even
 from inspector.core.facts import Trace
 from inspector.core.messages import turn_start
 from inspector.core.prompt import model_label
-from inspector.core.recordings import Curve, Recording, verdict
+from inspector.core.recordings import REPLAY_CAVEAT, Curve, Recording, verdict
 from inspector.core.results import Result, ranking_note, result_of
 from inspector.core.stored_vs_sent import PARTS, tokens_by_part
 from inspector.render import comparison
@@ -104,12 +104,15 @@ def _facts_json(traces: Sequence[Trace]) -> dict[str, Any]:
 
 def _totals(result: Result, prices: Prices) -> dict[str, Any]:
     work = result.work
+    billed_input, billed_cached, billed_output = work.billed
     return {
         "calls": work.calls,
         "input_tokens": work.estimated_input,
         "summarizer_input_tokens": result.summarizing.estimated_input,
         "tool_schema_tokens": work.schemas,
-        **dict(zip(("billed_input_tokens", "billed_cached_tokens", "billed_output_tokens"), work.billed, strict=True)),
+        "billed_input_tokens": billed_input,
+        "billed_cached_tokens": billed_cached,
+        "billed_output_tokens": billed_output,
         "cost": None if result.problem else round(prices.cost(work, with_cache=False), 9),
         "cost_with_cache": None if result.problem else round(prices.cost(work, with_cache=True), 9),
     }
@@ -118,7 +121,7 @@ def _totals(result: Result, prices: Prices) -> dict[str, Any]:
 def report_csv(report: Report) -> bytes:
     """One row for each question under each strategy. Without questions, one for each replayed turn."""
     if not report.columns:
-        return csv_bytes(*_turns_table(report.curves))
+        return _csv_bytes(*_turns_table(report.curves))
     prices, smallest = report.prices, report.sweep.smallest if report.sweep else {}
     rows = []
     for column, result in zip(report.columns, report.asked, strict=True):
@@ -142,7 +145,7 @@ def report_csv(report: Report) -> bytes:
                 | about
                 | {"framing_tokens": framing, "smallest_trim_budget": budgets}
             )
-    return csv_bytes(list(rows[0]), [list(row.values()) for row in rows])
+    return _csv_bytes(list(rows[0]), [list(row.values()) for row in rows])
 
 
 def _cell_row(column: Column, cell: Cell, counter: Counter) -> dict[str, object]:
@@ -163,17 +166,14 @@ def _cell_row(column: Column, cell: Cell, counter: Counter) -> dict[str, object]
 
 
 def _turns_table(curves: Sequence[Curve]) -> Table:
-    series = [
-        (f"{c.name} {unit}", getattr(c, name))
-        for unit, name in (("tokens", "tokens"), ("bytes", "stored_bytes"), ("cached tokens", "cached_tokens"))
-        for c in curves
-    ]
+    series = [(f"{curve.name} tokens", curve.tokens) for curve in curves]
+    series += [(f"{curve.name} bytes", curve.stored_bytes) for curve in curves]
+    series += [(f"{curve.name} cached tokens", curve.cached_tokens) for curve in curves]
     rows = [[turn, *values] for turn, values in enumerate(zip(*(values for _, values in series), strict=True), 1)]
     return ["Turn", *(head for head, _ in series)], rows
 
 
-def report_html(report: Report, caveat: str) -> str:
-    """`caveat` says what a replay does not show."""
+def report_html(report: Report) -> str:
     whole, columns, counter = Paging(everything=True), report.columns, report.counter
 
     def said(*texts: str) -> str:
@@ -208,14 +208,14 @@ def report_html(report: Report, caveat: str) -> str:
         sections.append(("Budget sweep", tables))
     if curves := report.curves:
         facts = table_html(*comparison.replayed_facts_table(report.replayed), whole) if report.pinned else ""
-        sections.append(("The conversation, replayed", said(caveat) + costs(report.replayed) + facts))
+        sections.append(("The conversation, replayed", said(REPLAY_CAVEAT) + costs(report.replayed) + facts))
         verdicts = said(*(verdict(curves[0], curve) for curve in curves[1:]))
         sections.append(("Break-even, in running totals", verdicts + table_html(*_turns_table(curves), whole)))
     title = f"Comparison: {report.recording.scenario.title}"
     return render("report", title=title, models=[report.model], counter=counter, sections=sections)
 
 
-def csv_bytes(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
+def _csv_bytes(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
     out = io.StringIO()
     csv.writer(out).writerows([_inert(cell) for cell in row] for row in (heads, *rows))
     return out.getvalue().encode("utf-8-sig", errors="replace")  # the mark tells Excel that it is UTF-8

@@ -165,8 +165,8 @@ def _measure(step: Step, runs: Sequence[Seen]) -> tuple[int | list[str], str]:
             traces = {seen.label: seen.trace for seen in runs if seen.trace}
             told = [f"{label}: {t.verdict}" for label, t in traces.items()]
             if step.fact and all(t.fact.source is None and t.status == "lost" for t in traces.values()):
-                told = [f"No message of these runs holds “{step.fact}”, so no run could get it"]
-            return [label for label, t in traces.items() if t.status in ("sent", "in_summary")], f"{'; '.join(told)}."
+                told = [f"No earlier message holds “{step.fact}”, so no run could get it"]
+            return [label for label, t in traces.items() if t.is_kept], f"{'; '.join(told)}."
         case "costliest":
             totals = {s.label: s.column.work.estimated_input if s.column else _input_tokens(s) for s in runs}
             told = [f"{label}: {total:,} input tokens" for label, total in totals.items()]

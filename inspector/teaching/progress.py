@@ -15,6 +15,7 @@ from inspector.teaching.marking import Outcome, Place, Seen, digest_of, outcome_
 from inspector.threads.workspace import Workspace
 
 JUDGEMENTS = ("yes", "no", "unclear")
+_DRAFT = "lesson draft "
 
 
 @dataclass(slots=True)
@@ -23,7 +24,6 @@ class Notebook:
 
     attempts: dict[str, dict[str, Any]] = field(default_factory=dict)  # by step: the guess, and where its runs are
     answers: dict[str, str] = field(default_factory=dict)  # judgements and written answers
-    drafts: dict[str, dict[str, Any]] = field(default_factory=dict)  # by step: settings that are not committed yet
 
     @classmethod
     def of(cls, workspace: Workspace) -> "Notebook":
@@ -40,7 +40,6 @@ class Notebook:
 
     def commit(self, step: Step, guess: int | list[str], places: Sequence[Place], changes: Mapping[str, Any]) -> None:
         earlier = self.attempt(step)
-        self.drafts.pop(step.key, None)
         self.attempts[step.key] = {
             "guess": guess,
             "first_guess": earlier["first_guess"] if earlier else guess,
@@ -53,11 +52,6 @@ class Notebook:
         if earlier and real_changes(step, earlier.get("changes", {})) != real_changes(step, changes):
             for key in (f"{check} {run.label}" for check in range(3) for run in step.runs if run.editable):
                 self.answers.pop(key, None)
-
-    def changes(self, step: Step) -> dict[str, Any]:
-        """The learner's settings for a step's editable run: those last committed, and any typed since."""
-        attempt = self.attempt(step) or {}
-        return {**attempt.get("changes", {}), **self.drafts.get(step.key, {})}
 
     def judgement(self, check: int, seen: Seen) -> str:
         """A judgement is of one run, so it is saved by thread. Format 1 saved it by label."""
@@ -96,6 +90,21 @@ def _fitted(attempt: dict[str, Any], step: Step) -> dict[str, Any] | None:
             return None
         guesses[name] = [renamed[label] for label in guess] if step.picks_runs else guess
     return attempt | guesses
+
+
+def draft_of(workspace: Workspace, step: Step) -> dict[str, Any]:
+    """The settings that a learner has typed for a step's editable run, and has not committed yet."""
+    return workspace.note(f"{_DRAFT}{step.key}") or {}
+
+
+def save_draft(workspace: Workspace, step: Step, draft: Mapping[str, Any]) -> None:
+    workspace.save_note(f"{_DRAFT}{step.key}", draft)
+
+
+def start_again(workspace: Workspace) -> None:
+    Notebook().save(workspace)
+    for name in workspace.notes(_DRAFT):
+        workspace.delete_note(name)
 
 
 def judgement_key(check: int, seen: Seen) -> str:

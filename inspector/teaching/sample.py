@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple, TypedDict
 
 from langchain_core.messages import AnyMessage, HumanMessage, RemoveMessage
 from langgraph.checkpoint.sqlite import SqliteSaver
-from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.graph import START, MessagesState, StateGraph, add_messages
 
 from inspector.core.prompt import SUMMARY_REQUEST
 from inspector.graphs.running import Request, run_graph
@@ -74,10 +74,10 @@ def write_sample(folder: Path) -> tuple[Path, Path]:
         for thread_id, (schema, nodes, extra) in _GRAPHS.items():
             builder = StateGraph(schema).add_sequence(nodes).add_edge(START, nodes[0].__name__)
             graph: Any = builder.compile(SqliteSaver(connection))
-            earlier = [to_langchain(message) for message in scenario.messages]
-            for number, question in enumerate(scenario.questions[:2]):
+            earlier: list[Any] = [to_langchain(message) for message in scenario.messages]
+            for question in scenario.questions[:2]:
                 with suppress(TimeoutError):
-                    given = {"messages": [*earlier, HumanMessage(question.text, id=f"question-{number}")]}
+                    given = {"messages": add_messages(earlier, HumanMessage(question.text))}  # which gives them ids
                     run_graph(graph, Request(thread_id, given, recorder, configurable=extra))
                 earlier = []
     return store, calls

@@ -82,7 +82,7 @@ def test_a_mistake_is_named_on_load_and_blocks_no_other_step(editable, name, old
 def test_a_fact_that_no_tool_gave_is_named_after_the_run(workspace, editable):
     edit(editable / "01-same-or-fresh.md", 'fact = "42"', 'fact = "43"')
     outcome = committed(workspace, Notebook(), load_lesson().steps[0], [])
-    assert outcome.evidence == "No message of these runs holds “43”, so no run could get it."
+    assert outcome.evidence == "No earlier message holds “43”, so no run could get it."
 
 
 def test_a_missing_folder_is_named(monkeypatch, tmp_path):

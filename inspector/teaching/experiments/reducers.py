@@ -82,7 +82,8 @@ def _apply(scratch: Scratch, reducer: str, names: Sequence[str], text: str, thre
     for name in names or ["No write"]:
         write = writes(text).get(name)
         builder.add_node(name, lambda state, write=write: {"messages": write(state["messages"])} if write else {})
-        builder.add_edge(last, last := name)
+        builder.add_edge(last, name)
+        last = name
     start = [HumanMessage("Which platform?", id="a"), AIMessage("Platform 4.", id="b")]
     failure = ""
     try:

@@ -1,7 +1,7 @@
 """Does it remember? One sum and one follow-up, under five ways of keeping or not keeping the conversation."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from langchain_core.messages import AnyMessage, HumanMessage
@@ -13,6 +13,7 @@ from inspector.core.prompt import model_label
 from inspector.core.records import Checkpoint
 from inspector.core.settings import settings_for
 from inspector.graphs.built_in import BuiltInGraph
+from inspector.graphs.running import RECURSION_LIMIT
 from inspector.models.choice import ModelChoice
 from inspector.models.conversion import to_record
 from inspector.scenarios.catalog import builtin
@@ -65,7 +66,7 @@ def run(inputs: Inputs, model: ModelChoice) -> list[Run]:
     return [_follow_up(scratch, way, inputs, model) for way in WAYS]
 
 
-def _asker(scratch: Scratch, model: ModelChoice, prefix: str, limit: int = 25) -> Ask:
+def _asker(scratch: Scratch, model: ModelChoice, prefix: str, limit: int = RECURSION_LIMIT) -> Ask:
     scenario = builtin()["arithmetic"]
     graph = BuiltInGraph(scenario, settings_for(scenario, "full"), model)
 
@@ -91,10 +92,9 @@ def _follow_up(scratch: Scratch, way: Way, inputs: Inputs, model: ModelChoice) -
     result = next((message for message in reversed(first) if message.type == "tool"), first[-1])
     carried = any(message.id == result.id for message in call.input)
     note = f"The first result is {'in' if carried else 'not in'} the input."
-    shown = Run(way.title, History(way.title, (state,), (), (call,)), state, "yes" if carried else "no", note)
-    return replace(
-        shown, marked=frozenset([str(result.id)]), answer=f"Last reply ({model_label(model.name)}): {second[-1].text}"
-    )
+    history, marked = History(way.title, (state,), (), (call,)), frozenset([str(result.id)])
+    answer = f"Last reply ({model_label(model.name)}): {second[-1].text}"
+    return Run(way.title, history, state, "yes" if carried else "no", note, marked, answer)
 
 
 def mishaps(first: str, division: str, limit: int, model: ModelChoice) -> list[Run]:

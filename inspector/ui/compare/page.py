@@ -12,7 +12,7 @@ from inspector.compare.strategy_run import StrategyRun, run_comparison, sweep
 from inspector.core.comparison import Column, Sweep, comparable
 from inspector.core.errors import InspectorError
 from inspector.core.messages import openai_form
-from inspector.core.recordings import Curve, exchanges, verdict
+from inspector.core.recordings import REPLAY_CAVEAT, Curve, exchanges, verdict
 from inspector.core.records import Message
 from inspector.core.results import Result, baseline_of, ranking_note
 from inspector.core.scenario import Question, Scenario
@@ -127,8 +127,7 @@ def _answers(scenario: Scenario, columns: Sequence[Column]) -> Question:
 
 
 def _budget_sweep(request: Request, scenario: Scenario, question: Question) -> Sweep:
-    phrases = [*(need for each in scenario.questions for need in each.needs), *request.pinned]
-    swept = sweep(scenario, request.runs["trim"], question, phrases)
+    swept = sweep(scenario, request.runs["trim"], question, request.pinned)
     if (
         section := st.expander("Budget sweep: what Trim would send at each budget", key="sweep", on_change="rerun")
     ).open:
@@ -147,7 +146,7 @@ def _replay(visitor: Visitor, request: Request, report: Report) -> Report:
     if not request.is_stored:
         st.subheader("The whole conversation, replayed", anchor=False)
     model = current_model()
-    st.caption(replay.CAVEAT + ("" if model.is_real else " The stand-in writes the summaries."))
+    st.caption(REPLAY_CAVEAT + ("" if model.is_real else " The stand-in writes the summaries."))
     report = replace(report, curves=_curves(visitor, request))
     if request.is_stored and model.is_real:
         pick_details(visitor, request)
@@ -169,9 +168,7 @@ def _replay(visitor: Visitor, request: Request, report: Report) -> Report:
 def _curves(visitor: Visitor, request: Request) -> list[Curve]:
     """Empty until the replay has run. A short stored thread starts at once with the stand-in."""
     recording, model, owner = request.recording, current_model(), visitor.workspace.owner
-    runs = replay.with_baseline(
-        {name: request.runs[name] for name in ["full", *(request.chosen if model.is_real else request.runs)]}
-    )
+    runs = {name: request.runs[name] for name in ["full", *(request.chosen if model.is_real else request.runs)]}
     if st.session_state.get("replayed", ("",))[0] != (recording, model):
         st.session_state["replayed"] = ((recording, model), {})
     finished, name = st.session_state["replayed"][1], jobs.for_this_tab("replay")
@@ -229,14 +226,15 @@ def _use_this(request: Request, report: Report) -> None:
 
 def _held_fact(report: Report, result: Result) -> tuple[str, Sequence[Message]] | None:
     """A phrase that the strategy kept, and the messages up to the call that got it."""
-    kept = ("sent", "in_summary")
-    for column in (column for column in report.columns if column.label == result.label):
-        for cell in column.cells:
-            if trace := next((each for each in reversed(cell.traces) if each.status in kept), None):
-                earlier = column.history.checkpoints[1].messages  # as they were loaded, before any compaction
-                return trace.fact.phrase, (*earlier, Message("human", cell.question.text), *cell.question.rounds)
-    trace = None if report.columns else next((each for each in result.traces if each.status in kept), None)
-    return (trace.fact.phrase, report.curves[0].last.checkpoints[0].messages) if trace else None
+    if not report.columns:  # a replay
+        trace = next((each for each in result.traces if each.is_kept), None)
+        return (trace.fact.phrase, report.curves[0].last.checkpoints[0].messages) if trace else None
+    column = next(column for column in report.columns if column.label == result.label)
+    for cell in column.cells:
+        if trace := next((each for each in reversed(cell.traces) if each.is_kept), None):
+            earlier = column.history.checkpoints[1].messages  # as they were loaded, before any compaction
+            return trace.fact.phrase, (*earlier, Message("human", cell.question.text), *cell.question.rounds)
+    return None
 
 
 @st.dialog("Export the comparison")
@@ -245,7 +243,5 @@ def _export(report: Report) -> None:
         notice("There is nothing to export yet. Run the replay first.", "info")
         return
     st.caption(comparison.about_costs(report.prices, report.counter))
-    st.download_button(
-        "Download the HTML report", report_html(report, replay.CAVEAT), "comparison.html", on_click="ignore"
-    )
+    st.download_button("Download the HTML report", report_html(report), "comparison.html", on_click="ignore")
     st.download_button("Download the CSV", report_csv(report), "comparison.csv", on_click="ignore")

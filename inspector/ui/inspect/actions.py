@@ -12,7 +12,6 @@ from inspector.threads.operations import Operation
 from inspector.ui.inspect import state as states
 from inspector.ui.inspect.state import InspectState, Notice, Outcome
 from inspector.ui.shared import jobs
-from inspector.ui.shared.notices import flash_errors
 from inspector.ui.shared.viewer import take_pick
 
 VIEWER = "inspect_viewer"
@@ -65,18 +64,28 @@ def apply(conversation: Conversation, label: str, outcome: Outcome) -> None:
     st.rerun()
 
 
+def keep_message() -> None:
+    """The chat box's callback. The page sends the message before it draws, so a turn is drawn once."""
+    st.session_state["inspect.message"] = st.session_state["chat"]
+
+
+def take_message() -> str:
+    """Until it is sent, the message is a draft, so a failure puts it back in the chat box."""
+    text: str = st.session_state.pop("inspect.message", "")
+    if text:
+        save(replace(st.session_state["inspect"], draft=text))
+    return text
+
+
 def send(conversation: Conversation, text: str) -> None:
-    """A widget's callback. It runs before the page does, so a turn is drawn once."""
-    with flash_errors():
-        job, history = settle(conversation), conversation.history
-        state = current(history)
-        if job:
-            busy = Notice("The thread is still running, so your message is back in the chat box.", "warning")
-            save(replace(state, draft=text, notice=busy))
-        else:
-            _begin(
-                conversation, "Answering", states.ask(states.on_top_level(state, history), history, text), _TURN_WAIT
-            )
+    job, history = settle(conversation), conversation.history
+    state = current(history)
+    if job:
+        busy = Notice("The thread is still running, so your message is back in the chat box.", "warning")
+        save(replace(state, draft=text, notice=busy))
+    else:
+        state = states.on_top_level(replace(state, draft=""), history)
+        _begin(conversation, "Answering", states.ask(state, history, text), _TURN_WAIT)
 
 
 def start(

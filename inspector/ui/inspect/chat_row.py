@@ -47,7 +47,7 @@ def chat_row(conversation: Conversation, history: History, state: InspectState, 
             if end and history.children(end) and not job
             else "Ask something"
         )
-        st.chat_input(hint, key="chat", on_submit=lambda: actions.send(conversation, st.session_state["chat"]))
+        st.chat_input(hint, key="chat", on_submit=actions.keep_message)
         _budget(conversation, history)
 
 
@@ -93,7 +93,9 @@ def _ways_to_continue(
             actions.apply(conversation, "Playing turns", (state, [PlayWaiting()]))
     elif question := next_question(conversation.thread.scenario, history, end):
         label = f"Ask: {literal(shortened(question.text, 50))}"
-        st.button(label, type="primary", on_click=actions.send, args=(conversation, question.text))
+        if st.button(label, type="primary"):
+            actions.send(conversation, question.text)
+            st.rerun()
 
 
 def _budget(conversation: Conversation, history: History) -> None:

@@ -21,7 +21,7 @@ from inspector.threads import hosting
 from inspector.threads.conversation import Conversation
 from inspector.threads.erasure import versions_of
 from inspector.threads.playback import ran_with
-from inspector.threads.workspace import Thread, Workspace
+from inspector.threads.workspace import UNTITLED, Thread, Workspace
 from inspector.ui.inspect import actions
 from inspector.ui.inspect import state as states
 from inspector.ui.inspect.chat_row import chat_row
@@ -44,6 +44,7 @@ _CHAT_ROW_PIXELS = 74
 
 
 def inspect_page(visitor: Visitor) -> None:
+    st.session_state.pop("settings_changed", None)
     if hosting.launch.store and not st.query_params and not st.session_state.get("arrived"):
         st.session_state["arrived"] = True
         st.switch_page(CHECKPOINTS)
@@ -93,11 +94,19 @@ def _no_thread(thread_id: str) -> NoReturn:
 @st.fragment
 def _workbench(conversation: Conversation, *, read_only: bool) -> None:
     """A fragment, so that a move in the viewer redraws this and nothing else."""
-    thread, workspace = conversation.thread, conversation.workspace
+    if st.session_state.pop("settings_changed", False):  # the slider is in here, and the toolbar shows settings too
+        st.rerun()
+    workspace, message = conversation.workspace, actions.take_message()
     with explained():
-        now = workspace.shared(thread.share) if read_only else workspace.find(thread.id)
-        if not now or (now.title, now.settings) != (thread.title, thread.settings):  # the toolbar is out of date
+        # Since the whole page was drawn, another tab may have changed the thread, or its owner stopped sharing it.
+        thread = workspace.shared(conversation.thread.share) if read_only else workspace.find(conversation.thread.id)
+        if not thread:
             st.rerun()
+        conversation = replace(conversation, thread=thread)
+        if message and not read_only:
+            actions.send(conversation, message)
+            if thread.title == UNTITLED:  # the first message names the thread, and the toolbar shows that name
+                st.rerun()
         job = None if read_only else actions.settle(conversation)
         history = read_with_progress(workspace.backend.source, thread.id)
         state = actions.current(history)

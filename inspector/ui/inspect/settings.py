@@ -18,6 +18,7 @@ def setting_widget(conversation: Conversation, name: str, value: object, place: 
     def save(changed: object) -> None:
         actions.change_settings(conversation, **{name: changed})
         actions.save(replace(actions.current(conversation.history), preview=name != "summary_rules"))
+        st.session_state["settings_changed"] = True
 
     return saved_widget(f"{place}.{name}", value, save)
 

@@ -17,7 +17,7 @@ from inspector.teaching import marking
 from inspector.teaching.experiments.scratch import Run
 from inspector.teaching.lessons import Step, load_lesson, scenario_of
 from inspector.teaching.marking import Outcome, Seen
-from inspector.teaching.progress import Notebook, guess_words, modification
+from inspector.teaching.progress import Notebook, draft_of, guess_words, modification, save_draft
 from inspector.threads.workspace import Workspace
 from inspector.ui.lesson.record import record_and_hand_in
 from inspector.ui.lesson.writing import Field, writing_fields
@@ -25,11 +25,11 @@ from inspector.ui.shared import jobs
 from inspector.ui.shared.fragments import show_html, show_table
 from inspector.ui.shared.model_menu import current_model
 from inspector.ui.shared.navigation import INSPECT, open_in_inspect
-from inspector.ui.shared.notices import notice, show_flash
+from inspector.ui.shared.notices import flash_errors, notice, show_flash
 from inspector.ui.shared.run_panels import show_run, show_side_by_side
 from inspector.ui.shared.thread_tools import show_code
 from inspector.ui.shared.visitor import Visitor
-from inspector.ui.shared.widgets import literal, picker, saved_widget
+from inspector.ui.shared.widgets import literal, picker
 
 _END = "record"
 _CODE_LINE = 26  # pixels
@@ -55,7 +55,7 @@ def lesson_page(visitor: Visitor) -> None:
     if attempt and outcome and st.query_params.get("again") != step.key:
         see_and_explain(lesson.steps, step, outcome, attempt)
     else:
-        predict_and_run(workspace, step, notebook)
+        predict_and_run(workspace, step, attempt.get("changes", {}) if attempt else {})
 
 
 def choose_step(workspace: Workspace, steps: Sequence[Step], notebook: Notebook) -> Step | None:
@@ -76,11 +76,11 @@ def choose_step(workspace: Workspace, steps: Sequence[Step], notebook: Notebook)
     return step
 
 
-def predict_and_run(workspace: Workspace, step: Step, notebook: Notebook) -> None:
+def predict_and_run(workspace: Workspace, step: Step, earlier_changes: Mapping[str, Any]) -> None:
     model = current_model()
     with st.container(key="prose"):
         st.markdown(step.setting)
-        changes = _changes(workspace, step, notebook)
+        changes = _changes(workspace, step, earlier_changes)
         with st.form(f"predict.{step.key}"):
             st.markdown(f"**Predict.** {step.predict}")
             guess = _guess(step)
@@ -95,9 +95,10 @@ def predict_and_run(workspace: Workspace, step: Step, notebook: Notebook) -> Non
 
     def work(job: jobs.Job) -> None:
         places = marking.run_step(workspace, step, changes, job.stoppable(model), job.progress)
-        latest = Notebook.of(workspace)
-        latest.commit(step, guess, places, changes)
-        latest.save(workspace)
+        notebook = Notebook.of(workspace)
+        notebook.commit(step, guess, places, changes)
+        notebook.save(workspace)
+        save_draft(workspace, step, {})
 
     st.query_params.pop("again", None)
     jobs.start(workspace.owner, _job_name(step), "Running", work, 2)
@@ -108,29 +109,28 @@ def _job_name(step: Step) -> str:
     return f"lesson.{step.key}"
 
 
-def _changes(workspace: Workspace, step: Step, notebook: Notebook) -> dict[str, Any]:
-    """The fields of a step's editable run. What is typed is saved as a draft until it is committed."""
+def _changes(workspace: Workspace, step: Step, earlier: Mapping[str, Any]) -> dict[str, Any]:
+    """Draws the fields of a step's editable run, and gives what they show. What is typed is saved as a draft."""
     if not (run := next((run for run in step.runs if run.editable), None)):
         return {}
+    budget_key, rules_key = f"budget {step.key}", f"rules {step.key}"
 
-    def save(**changed: object) -> None:
-        latest = Notebook.of(workspace)
-        latest.drafts.setdefault(step.key, {}).update(changed)
-        latest.save(workspace)
+    def save_budget() -> None:
+        with flash_errors():
+            save_draft(workspace, step, draft_of(workspace, step) | {"budget": st.session_state[budget_key]})
 
     def save_rules(texts: Mapping[str, str]) -> None:
-        if rules.key in texts:
-            save(summary_rules=texts[rules.key])
+        if rules_key in texts:
+            save_draft(workspace, step, draft_of(workspace, step) | {"summary_rules": texts[rules_key]})
 
-    now = marking.settings_of(step, run, notebook.changes(step))
-    rules = Field(f"rules {step.key}", "Your summary instructions", now.summary_rules, _LONGEST_RULES)
+    saved = marking.settings_of(step, run, {**earlier, **draft_of(workspace, step)})
+    longest = max(_LONGEST_RULES, len(scenario_of(step).summary_rules))
     left, right = st.columns([1, 4])
-    with left:
-        saved = saved_widget(f"budget.{step.key}", now.number(BUDGET), lambda budget: save(budget=budget))
-        st.number_input("Your budget", 0, 10**6, **saved)
+    budget = left.number_input("Your budget", 0, 10**6, saved.number(BUDGET), key=budget_key, on_change=save_budget)
     with right:
-        writing_fields(workspace.owner, [rules], save_rules)
-    return {"budget": now.number(BUDGET), "summary_rules": now.summary_rules}
+        rules = Field(rules_key, "Your summary instructions", saved.summary_rules, longest)
+        shown = writing_fields(workspace.owner, [rules], save_rules)
+    return {"budget": budget, "summary_rules": shown[rules_key]}
 
 
 def _guess(step: Step) -> int | list[str] | None:

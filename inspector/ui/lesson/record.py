@@ -17,6 +17,7 @@ from inspector.teaching.progress import (
     hand_in,
     judgement_key,
     record_runs,
+    start_again,
 )
 from inspector.threads.workspace import Workspace
 from inspector.ui.lesson.writing import Field, writing_fields
@@ -42,7 +43,7 @@ def record_and_hand_in(workspace: Workspace, lesson: Lesson, notebook: Notebook)
             show_table("earlier", ["A question that has changed since", "Your answer"], list(earlier.items()))
         with st.popover("Start the lesson again"):
             if st.button("Clear my guesses and answers"):
-                Notebook().save(workspace)
+                start_again(workspace)
                 st.query_params.clear()
                 st.rerun()
 

@@ -25,16 +25,18 @@ def writing_fields(
     fields: Sequence[Field],
     save: Callable[[Mapping[str, str]], None],
     hand_in: Callable[[], str] | None = None,
-) -> None:
-    """With `hand_in`, a button under the fields saves them and then downloads that file."""
+) -> dict[str, str]:
+    """Gives each field's text. With `hand_in`, a button under the fields saves them and then downloads that file."""
 
-    def typed() -> None:
-        if not (sent := st.session_state["writing"].sent):
-            return
-        texts = sent["texts"]
-        with flash_errors():
-            save({field.key: str(texts[field.key])[: field.longest] for field in fields if field.key in texts})
-            st.session_state["writing.download"] = sent["download"]
+    def typed() -> dict[str, str]:
+        texts = (st.session_state["writing"].sent or {}).get("texts", {})
+        return {field.key: str(texts[field.key])[: field.longest] for field in fields if field.key in texts}
+
+    def on_sent() -> None:
+        if sent := st.session_state["writing"].sent:
+            with flash_errors():
+                save(typed())
+                st.session_state["writing.download"] = sent["download"]
 
     download = st.session_state.get("writing.download")
     writing = st.components.v2.component(
@@ -47,4 +49,5 @@ def writing_fields(
         "download": download,
         "file": hand_in() if hand_in and download else "",
     }
-    writing(key="writing", data=data, on_sent_change=typed)
+    writing(key="writing", data=data, on_sent_change=on_sent)
+    return {field.key: field.saved for field in fields} | typed()

@@ -378,3 +378,25 @@ def test_a_projects_context_store_and_interrupts(start, visit, server, tmp_path)
     tab.see("A tool returned")
     tab.open_message(3)
     expect(tab.page.locator(".opened").first).to_contain_text("11")
+
+
+def test_a_message_uses_the_settings_that_another_tab_saved(start, visit):
+    app = start()
+    first = visit(app.url)
+    first.see("Reply")
+    second = visit(first.page.url)
+    second.press("Settings")
+    second.fill("System prompt", "Set in the other tab.")
+    second.see("Would be sent")
+    first.ask("Hello again")
+    first.holds("Sent to the model", "Hello again")
+    first.holds("Sent to the model", "Set in the other tab.")
+
+
+def test_the_first_message_names_a_new_thread_in_the_toolbar(start, visit):
+    tab = visit(start().url)
+    tab.press("Threads")
+    tab.press("New empty thread")
+    tab.see("This thread is empty")
+    tab.ask("Plan my trip")
+    expect(tab.page.get_by_role("combobox", name="Conversation")).to_have_value("Plan my trip")

@@ -20,7 +20,9 @@ function keepToken(name, token, seconds) {
 }
 
 export default function ({ data, setStateValue }) {
-  const token = (data.isAsking && readToken(data.name)) || data.token
+  // `window` has it when the page may store nothing, and the server has restarted since.
+  const token = (data.isAsking && (readToken(data.name) ?? window[data.name])) || data.token
+  window[data.name] = token
   keepToken(data.name, token, data.seconds)
   if (data.isAsking) setStateValue("answer", { token, isKept: readToken(data.name) === token })
 }

@@ -1,7 +1,7 @@
 // The lesson's written answers. Typed text is a draft in this browser until the server sends the same text back.
 // The hand-in is asked for together with the drafts, so it holds what is on screen.
 const PAUSE = 400 // milliseconds after the last key
-const RETRY = 2500
+const RETRY = 6000 // long, because each sending restarts the page's run and so can cancel a click
 
 export default function ({ parentElement, data, setStateValue }) {
   const host = parentElement.querySelector(".writing")
@@ -9,7 +9,9 @@ export default function ({ parentElement, data, setStateValue }) {
   const { writing } = host
   writing.tell = (sent) => setStateValue("sent", sent)
   writing.show(data)
-  const retry = setInterval(() => writing.send(), RETRY)
+  const retryIfDue = () => Date.now() - writing.sentAt > RETRY && writing.send()
+  retryIfDue() // drafts from before a reload go at once
+  const retry = setInterval(retryIfDue, 1000)
   return () => clearInterval(retry)
 }
 
@@ -17,8 +19,7 @@ const make = (tag, properties) => Object.assign(document.createElement(tag), pro
 
 class Writing {
   constructor(host, store) {
-    Object.assign(this, { host, store, boxes: new Map(), download: null })
-    this.drafts = new Map(JSON.parse(this.storage()?.getItem(store) ?? "[]"))
+    Object.assign(this, { host, store, boxes: new Map(), drafts: new Map(), download: null, sentAt: 0 })
     this.button = make("button", { textContent: "Download the hand-in" })
     this.button.onclick = () => {
       this.download = Date.now()
@@ -44,7 +45,7 @@ class Writing {
       this.layout = layout
     }
     for (const { key, saved } of fields) {
-      if (this.drafts.get(key) === saved) this.drafts.delete(key)
+      if (this.drafts.get(key) === saved) this.setDraft(key, null)
       const [{ box }, text] = [this.boxes.get(key), this.drafts.get(key) ?? saved]
       if (box.value !== text) box.value = text
     }
@@ -57,8 +58,10 @@ class Writing {
 
   field({ key, label, longest, rows }) {
     const [box, status] = [make("textarea", { ariaLabel: label, maxLength: longest, rows }), make("small")]
+    const kept = this.storage()?.getItem(`${this.store} ${key}`)
+    if (kept != null) this.drafts.set(key, kept)
     box.oninput = () => {
-      this.drafts.set(key, box.value)
+      this.setDraft(key, box.value)
       this.mark()
       clearTimeout(this.pause)
       this.pause = setTimeout(() => this.send(), PAUSE)
@@ -70,12 +73,22 @@ class Writing {
     return whole
   }
 
+  // Each draft is stored by itself, so that two tabs do not overwrite each other's.
+  setDraft(key, text) {
+    if (text === null) {
+      this.drafts.delete(key)
+      this.storage()?.removeItem(`${this.store} ${key}`)
+    } else {
+      this.drafts.set(key, text)
+      this.storage()?.setItem(`${this.store} ${key}`, text)
+    }
+  }
+
   unsaved() {
     return [...this.drafts].filter(([key]) => this.boxes.has(key))
   }
 
   mark() {
-    this.storage()?.setItem(this.store, JSON.stringify([...this.drafts]))
     for (const [key, { box, status }] of this.boxes) {
       status.textContent = this.drafts.has(key) ? "Not saved yet" : box.value && "Saved"
     }
@@ -83,7 +96,10 @@ class Writing {
   }
 
   send() {
+    clearTimeout(this.pause)
     const unsaved = this.unsaved()
-    if (unsaved.length || this.download) this.tell({ texts: Object.fromEntries(unsaved), download: this.download, time: Date.now() })
+    if (!unsaved.length && !this.download) return
+    this.sentAt = Date.now()
+    this.tell({ texts: Object.fromEntries(unsaved), download: this.download, time: this.sentAt })
   }
 }
