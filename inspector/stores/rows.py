@@ -36,7 +36,7 @@ def from_row(
         deltas |= parent.rebuilt
     rebuilt = frozenset(name for name in deltas if name in versions and name not in values)
     for name in rebuilt:
-        state[name] = _rebuild(name, blank, parent, parent_writes)
+        state[name] = _rebuild(name, parent, parent_writes)
     if parent:  # one copy of an unchanged value serves every checkpoint
         state |= {name: old for name, old in parent.fields.items() if name in state and state[name] == old}
     lost = state.get(key or "messages")
@@ -57,13 +57,12 @@ def from_row(
     return to_checkpoint(blank, state, parent)
 
 
-def _rebuild(name: str, blank: Checkpoint, parent: Checkpoint | None, parent_writes: Sequence[Write]) -> Any:
+def _rebuild(name: str, parent: Checkpoint | None, parent_writes: Sequence[Write]) -> Any:
     if parent is None or parent.problem:
         return Unreadable("stored as changes to a checkpoint that is missing or unreadable")
     holds_messages = name in (parent.messages_key, "messages")
     before = list(parent.messages) if name == parent.messages_key else parent.fields.get(name)
-    # A fork copies its parent as it was: the parent's writes belong to the branch that ran first.
-    writes = [] if blank.metadata.get("source") == "fork" else [w for w in parent_writes if w.channel == name]
+    writes = [write for write in parent_writes if write.channel == name]
     ordered = sorted(writes, key=lambda write: write.task_path)
     value = replay(before, (write.value for write in ordered), holds_messages=holds_messages)
     return list(as_messages(value) or ()) if holds_messages else value

@@ -12,6 +12,8 @@ from langgraph.channels import DeltaChannel
 from langgraph.graph import START, StateGraph, add_messages
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
+from inspector.core.records import Checkpoint, Message, Write
+from inspector.stores.rows import from_row
 from inspector.stores.thread_reader import ThreadReader
 from tests.support.builders import from_snapshot
 
@@ -88,3 +90,12 @@ def test_over_random_runs_with_forks_removals_and_summaries(either, schema):
         assert ThreadReader(either.backend.store.tables, thread_id).read().checkpoints == expected
 
     check()
+
+
+def test_a_delta_fork_with_no_snapshot_gets_its_parents_writes_as_in_langgraph_1_2():
+    question, reply = Message("human", "ok", "1"), Message("ai", "From the first branch", "2")
+    parent = Checkpoint("a", messages=(question,), messages_key="messages")
+    fork = Checkpoint("b", "a", metadata={"source": "fork"})
+    stored = {"channel_values": {}, "channel_versions": {"messages": "2"}}
+    read = from_row(fork, stored, {}, parent, [Write("a", "task", "", "messages", [reply])])
+    assert read.messages == (question, reply)
