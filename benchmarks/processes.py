@@ -47,7 +47,7 @@ def timeline(folder):
     report("timeline --json, 300 turns, times faster", seconds, theirs.seconds / ours.seconds, at_least=12)
     report("timeline --json, 300 turns, share of the memory", memory, ours.megabytes / theirs.megabytes, at_most=0.2)
     path = workspace_of(folder, 1000)
-    code = f"""import sys; from inspector.stores.thread_reader import *; from inspector.stores.tables import *
+    code = f"""import sys; from inspector.stores.sql_store import open_store
 print(len(open_store(sys.argv[1]).history({THREAD!r}).changes))"""
     ours, theirs = median_run(5, "-c", code, path), list_history(path, 3)
     figures = f"{ours.seconds:.2f} s against {float(theirs.stdout):.0f} s, {path.stat().st_size / 1e9:.2f} GB"
