@@ -80,7 +80,7 @@ def recorder(folder):
 def records(folder):
     def size(turns):
         sql = "SELECT sum(pgsize) FROM dbstat WHERE name LIKE '%inspector_%' AND name NOT LIKE '%threads%'"
-        return next(open_store(str(workspace_of(folder, turns))).db.query(sql))[0]
+        return open_store(str(workspace_of(folder, turns))).db.query(sql)[0][0]
 
     long, short = size(1000), size(100)
     report("call records, 1,000 turns against 100", f"{long:,} against {short:,} bytes", long / short, at_most=11)
