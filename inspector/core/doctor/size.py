@@ -44,11 +44,9 @@ def context_overflow(subject: Subject) -> Iterator[Sighting]:
     for m in messages:
         parts[_ROLE_NAMES.get(m.role) or f"results of {m.name or tools.get(m.tool_call_id, 'tools')}"].append(m)
     name, total = max(parts, key=lambda part: subject.count(parts[part]), default=""), subject.count(messages)
-    filled = (
-        f" Of about {total:,} tokens in {what}, {subject.count(parts[name]) / total:.0%} are {name}."
-        if name and total
-        else ""
-    )
+    filled = ""
+    if name and total:
+        filled = f" Of about {total:,} tokens in {what}, {subject.count(parts[name]) / total:.0%} are {name}."
     yield Sighting(row, f"The provider refused the input as too long.{filled}", messages=parts[name], node=node)
 
 
@@ -114,5 +112,8 @@ def _changed_start(subject: Subject, old: Call, new: Call) -> _Change | None:
     )
     lost = subject.count([Message(now.role, rest), *(message for _, message in same)])
     before = subject.count([*new.input[:at], Message(now.role, now.text[:start]), Message("schemas", new.tools)])
-    quoted = (shortened(m.text[max(start - 25, 0) : min(len(m.text) - end + 10, start + 40)], 70) for m in (was, now))
-    return _Change(next(quoted), next(quoted), before, lost)
+
+    def around_change(text: str) -> str:
+        return shortened(text[max(start - 25, 0) : min(len(text) - end + 10, start + 40)], 70)
+
+    return _Change(around_change(was.text), around_change(now.text), before, lost)

@@ -67,9 +67,8 @@ def controls(visitor: Visitor) -> Request:
         with st.popover("Settings"), st.container(key="saved_fields"):
             for setting in declared_settings():
                 st.number_input(setting.label, 0, LARGEST_NUMBER, **own.widget(setting.name, baseline.number(setting)))
-                baseline = baseline.changed(
-                    **{setting.name: own.get(setting.name, None)}
-                )  # else each strategy's default
+                chosen = own.get(setting.name, None)  # with None, each strategy keeps its own default
+                baseline = baseline.changed(**{setting.name: chosen})
             if key in upload_titles(workspace):
                 st.button("Forget this conversation", on_click=forget_upload, args=[workspace, key])
         with st.popover("Prices"), st.container(key="saved_fields_prices"):
