@@ -1,6 +1,6 @@
 """See what a LangGraph conversation stores, and what the model really gets.
 
-`__all__` and `inspector.testing` are public. Start with `Recorder` and `from_graph`.
+`__all__` and `inspector.testing` are public. Start with `record` and `from_graph`.
 """
 
 import importlib
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from inspector.api.loading import from_graph, load_thread
     from inspector.api.thread import Thread
     from inspector.core.errors import InspectorError
-    from inspector.recording.recorder import Recorder
+    from inspector.recording.recorder import Recorder, record
 
 __all__ = [
     "InspectorError",
@@ -20,13 +20,14 @@ __all__ = [
     "diff_messages",
     "from_graph",
     "load_thread",
+    "record",
     "select",
     "stored_vs_sent",
 ]
 
 _MODULES = {
     "InspectorError": "core.errors",
-    "Recorder": "recording.recorder",
+    **dict.fromkeys(("Recorder", "record"), "recording.recorder"),
     "Thread": "api.thread",
     **dict.fromkeys(("from_graph", "load_thread"), "api.loading"),
     **dict.fromkeys(("diff_messages", "select", "stored_vs_sent"), "api.lists"),

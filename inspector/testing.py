@@ -1,18 +1,27 @@
 """Assertions about a thread's memory, for pytest. None of them passes for lack of evidence."""
 
+import warnings
+from dataclasses import replace
+
 from inspector.api.thread import NOT_RECORDED, Thread
 from inspector.api.views import CallView, TraceView
+from inspector.core.blocks import content_of
 from inspector.core.input_parts import PART_NAMES
-from inspector.core.pasting import unescaped
-from inspector.core.words import contains, shortened
+from inspector.core.tracing import leak, unread_blocks
+from inspector.core.words import shortened
 from inspector.models import tokens
 
 __all__ = ["assert_healthy", "assert_max_input_tokens", "assert_not_sent", "assert_sent"]
 __tracebackhide__ = True  # pytest then shows the line of the test, not ours
+_FAR_MORE = 1.5  # times our count; another tokenizer is not expected to count more than this
+_PROVIDER_FRAMING = 400  # tokens; some providers add a prompt of their own about tools
 
 
 def assert_sent(thread: Thread, phrase: str, call: CallView | int | None = None) -> None:
-    """The phrase reached the last answer, or `call`: in its own message, or in the summary.
+    """A value or a phrase reached the last answer, or `call`.
+
+    A value, such as an order number, can be anywhere in the input. A phrase must be in its own message, a later
+    statement of it by the user, or the summary.
 
     >>> assert_sent(thread, "sesame")
     Traceback (most recent call last):
@@ -27,22 +36,27 @@ def assert_sent(thread: Thread, phrase: str, call: CallView | int | None = None)
 
 
 def assert_not_sent(thread: Thread, phrase: str, call: CallView | int | None = None) -> None:
-    """The phrase is nowhere in the input of the last answer, or of `call`.
+    """The text is nowhere in the input of the last answer, or of `call`: not even inside a longer word.
 
     >>> assert_not_sent(thread, "sesame")
     """
     traced = thread.trace(phrase, call)
-    for message in traced.call.input if traced.call else ():
-        if contains(message.shown, phrase) or contains(unescaped(message.shown), unescaped(phrase)):
-            place = "the summary" if traced.status == "in_summary" else f"a {message.role} message"
-            quote = shortened(traced.quote or message.shown, 200)
-            raise AssertionError(f"{phrase!r} reached {_named(traced.call)}, in {place}: {quote!r}")
+    history = thread._history
+    place = leak(history, history.calls[history.call_position[traced.call.id]], phrase) if traced.call else None
+    if place:
+        quote = shortened(place.text, 200)
+        raise AssertionError(f"{phrase!r} reached {_named(traced.call)}, in {place.name}: {quote!r}")
+    if traced.call and (kinds := unread_blocks(traced.call.input)):
+        cause = f"the input has a block that cannot be read: {', '.join(kinds)}"
+        raise AssertionError(_unsettled(replace(traced, cause=cause, quote="")))
     if traced.status != "lost":
         raise AssertionError(_unsettled(traced))
 
 
 def assert_max_input_tokens(thread: Thread, limit: int) -> None:
     """No recorded call has more than `limit` input tokens. Tool schemas are not counted.
+
+    It warns when a provider reported far more than our count and the schemas explain.
 
     >>> assert_max_input_tokens(thread, 8000)
     """
@@ -60,6 +74,23 @@ def assert_max_input_tokens(thread: Thread, limit: int) -> None:
             *(f"  {counter.one(m):,} tokens: {m!r}" for m in sorted(call.input, key=counter.one, reverse=True)[:3]),
         ]
         raise AssertionError("\n".join(lines))
+    unexplained = []
+    for view, record in zip(thread.calls, thread._history.calls, strict=True):
+        reported = record.usage.input_tokens if record.usage else 0
+        uncounted = unread_blocks(m for m in view.input if not content_of(m.blocks).is_countable)
+        if uncounted and not 0 < reported <= limit:
+            cause = f"it has a block that cannot be counted: {', '.join(uncounted)}"
+            raise AssertionError(f"The input size of {_named(view)} is unknown: {cause}.")
+        if reported > _FAR_MORE * sum(view.parts.values()) + _PROVIDER_FRAMING:
+            unexplained.append((reported, view))
+    if unexplained:
+        reported, view = max(unexplained, key=lambda pair: pair[0])
+        warnings.warn(
+            f"The provider reported {reported:,} input tokens for {_named(view)}. The limit was checked against our "
+            f"count of {view.input_tokens:,}, and tool schemas add {view.parts['tool_schemas']:,}. "
+            "The provider may keep context of its own.",
+            stacklevel=2,
+        )
 
 
 def assert_healthy(thread: Thread) -> None:

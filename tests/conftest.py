@@ -7,6 +7,7 @@ from langgraph_sdk import get_sync_client
 
 from inspector.graphs import user_code
 from inspector.models.choice import ModelChoice
+from inspector.recording import recorder
 from inspector.strategies.catalog import STRATEGIES
 from inspector.threads import hosting
 from inspector.threads.backend import Backend
@@ -39,6 +40,7 @@ _SLOW_FILES = {
     "test_healthy_graphs",
     "test_inspect_state",
     "test_live_stores",
+    "test_processes",
     "test_recorder",
     "test_reported_faults",
 }
@@ -68,6 +70,8 @@ def _offline(tmp_path_factory):
 def _isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("INSPECTOR_DB", str(tmp_path / "threads.sqlite"))
     monkeypatch.setattr(hosting, "launch", hosting.Launch())
+    monkeypatch.setattr(recorder._every_call, "recorders", [])
+    monkeypatch.setattr(recorder._every_call, "last_stopped", None)
     built_in = set(STRATEGIES)
     yield
     user_code.GRAPHS.clear()

@@ -34,9 +34,10 @@ from langgraph.func import entrypoint, task
 from langgraph.graph import START, MessagesState, StateGraph, add_messages
 from langgraph.types import Command, Send
 
-from inspector.core.facts import earlier_than, pin, trace
+from inspector.core.facts import earlier_than, pin
 from inspector.core.headline import headline
 from inspector.core.stored_vs_sent import Status, compare_call
+from inspector.core.tracing import trace
 from tests.support.builders import cli, cli_json, faults, shared
 from tests.support.graphs import Outside, Scripted, calls_tool, chain, says
 from tests.support.servers import ROOT
@@ -200,7 +201,7 @@ def test_a_pasted_question_was_sent(outside, name):
         assert compared.fate(compared.state.messages[-1]) is Status.SENT
         assert compared.with_fate(Status.WITHHELD) == (list(compared.state.messages[:-1]) if name == "rag" else [])
     second = history.calls[1]
-    said = trace(history, second, pin("keep bees", earlier_than(history, second)))
+    said = trace(history, second, pin("keep bees", earlier_than(history, second)), len)
     assert said.status == ("lost" if name == "rag" else "sent")
     first = history.calls[0]
     assert "got the 1 stored message" in headline(history, history.row_of(first), compare_call(history, first))

@@ -95,7 +95,7 @@ def diff_messages(before: Iterable[Any], after: Iterable[Any]) -> Diff:
     shared = {message.id for message in old} & {message.id for message in new}
     new = tuple(_as_unnamed(message, old, shared) for message in new)
     change = changes.diff_messages(with_ids(_borrowing_ids(old, new)), with_ids(_borrowing_ids(new, old)))
-    edited = [now for was, now in change.edited if was.content != now.content]
+    edited = [now for was, now in change.edited if was.fingerprint != now.fingerprint]
     return Diff(list(change.added), list(change.removed), edited)
 
 
@@ -118,7 +118,9 @@ def _records(messages: Iterable[Any]) -> tuple[Message, ...]:
 def _as_unnamed(message: Message, others: tuple[Message, ...], shared: set[str]) -> Message:
     """LangChain makes up an id for a message that was given none. An equal message is then a better match."""
     is_made_up = _GENERATED_ID.fullmatch(message.id) and message.id not in shared
-    has_twin = is_made_up and any(other.content == message.content and other.id not in shared for other in others)
+    has_twin = is_made_up and any(
+        other.fingerprint == message.fingerprint and other.id not in shared for other in others
+    )
     return replace(message, id="") if has_twin else message
 
 
@@ -128,5 +130,5 @@ def _borrowing_ids(messages: tuple[Message, ...], others: tuple[Message, ...]) -
     free = defaultdict(list)
     for other in reversed(others):
         if other.id and other.id not in own_ids:
-            free[other.content].append(other.id)
-    return tuple(replace(m, id=free[m.content].pop()) if not m.id and free[m.content] else m for m in messages)
+            free[other.fingerprint].append(other.id)
+    return tuple(replace(m, id=free[m.fingerprint].pop()) if not m.id and free[m.fingerprint] else m for m in messages)

@@ -1,63 +1,121 @@
 """Gets a `Thread` from a running graph or from a store."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from inspector.api.thread import Thread
 from inspector.core.errors import InspectorError
+from inspector.core.history import History
+from inspector.core.records import Call
+from inspector.core.unsaved_runs import GraphShape, by_run, calls_of
 from inspector.recording.log_reader import CallLog
 from inspector.recording.opening import NoCheckpoints, open_source, source_for
 from inspector.recording.recorded_source import RecordedSource
 from inspector.stores.source import existing_history
 from inspector.stores.sqlite import open_read_only
 
+Config = Mapping[str, Any]
 
-def from_graph(graph: Any, config: Mapping[str, Any] | None = None, *, calls: Any = None) -> Thread:
+
+def from_graph(graph: Any, config: Config | None = None, *, calls: Any = None) -> Thread:
     """The thread that `config` names, as it is now. Nothing is written.
 
-    It works with any checkpointer. With none, the thread has only its calls. Calls come from the `Recorder` among the
-    config's callbacks, or from `calls`, which is a `Recorder` or the path of its file.
+    It works with any checkpointer. A graph that has none needs no config, and the result has its recorded runs.
+    Calls come from `calls`, which is a `Recorder` or the path of its file, or else from the `Recorder` among the
+    config's callbacks, or else from `record()`.
 
     >>> config = {"configurable": {"thread_id": "2"}, "callbacks": [inspector.Recorder()]}
     >>> state = graph.invoke({"messages": [("user", "Hello")]}, config)
     >>> inspector.from_graph(graph, config)
     Thread('2': 3 checkpoints, 1 call, 2 messages)
     """
-    from inspector.recording.recorder import Recorder
+    from inspector.recording.recorder import ProcessRecorder, Recorder, current_recording
 
     if not hasattr(graph, "checkpointer"):
         raise InspectorError(f"from_graph needs a compiled graph, not a {type(graph).__name__}. Call compile() first.")
     configs = [config or {}, getattr(graph, "config", None) or {}]
     callbacks = (getattr(each.get("callbacks"), "handlers", each.get("callbacks")) or () for each in configs)
-    log = _call_log(
-        calls or next((each for listed in callbacks for each in listed if isinstance(each, Recorder)), None)
-    )
-    named = (each.get("configurable", {}).get("thread_id", each.get("thread_id")) for each in configs)
-    thread_id = next((str(each) for each in named if each is not None), "")
+    in_config = next((each for listed in callbacks for each in listed if isinstance(each, Recorder)), None)
+    recorder = calls or in_config or current_recording()
+    log, thread_id = _call_log(recorder), _thread_id(configs)
+    has_every_graph = isinstance(recorder, ProcessRecorder)
     if graph.checkpointer not in (None, True, False):
         source = RecordedSource(source_for(graph.checkpointer, "The graph's checkpointer"), log)
-    elif log:
-        source = RecordedSource(NoCheckpoints("The Recorder"), log)
-    else:
-        raise InspectorError("There is nothing to show: the graph has no checkpointer, and the config has no Recorder.")
-    return Thread(existing_history(source, thread_id))
+        history = existing_history(source, thread_id)
+        return _stored_thread(history, source) if has_every_graph else Thread(history)
+    if not log:
+        raise InspectorError(
+            "There is nothing to show: the graph has no checkpointer, and no call was recorded. "
+            "Call inspector.record() before the graph runs, or put a Recorder in its config."
+        )
+    shape = _shape(graph, configs)
+    if has_every_graph:
+        return _recorded_runs(log, thread_id, shape)
+    history = existing_history(RecordedSource(NoCheckpoints("The Recorder"), log), thread_id)
+    own = {call.id for call in calls_of(shape, history.calls)}
+    if own:  # with no match, the graph may have run inside another one, or under another name
+        history = history.with_calls(tuple(call for call in history.calls if call.id in own or not call.run))
+    return Thread(history)
 
 
-def load_thread(store: Any, thread_id: object, *, calls: Any = None) -> Thread:
+def load_thread(store: Any, thread_id: object = "", *, calls: Any = None) -> Thread:
     """One thread of a store, which is only read.
 
-    `store` is a checkpointer, or anything that the commands take as STORE: a SQLite path, a Postgres URL, an Agent
-    Server's URL, `FILE.py:NAME`, or a calls file alone. `calls` is a `Recorder` or the path of its file.
+    `store` is a checkpointer, a `Recorder`, or anything that the commands take as STORE: a SQLite path, a Postgres
+    URL, an Agent Server's URL, `FILE.py:NAME`, or a calls file alone. `calls` is a `Recorder` or the path of its file.
+    With no `thread_id`, the result has the calls that were made with none, such as those outside any graph.
 
     >>> inspector.load_thread(graph.checkpointer, "1", calls=recorder)
     Thread('1': 6 checkpoints, 2 calls, 4 messages)
     """
     if isinstance(store, str | os.PathLike):
         source = open_source(os.fspath(store), allow_code=True)
+    elif hasattr(store, "call_log"):
+        source = RecordedSource(NoCheckpoints("The Recorder"), store.call_log())
     else:
         source = RecordedSource(source_for(store, "The store"), None)
     return Thread(existing_history(RecordedSource(source.store, _call_log(calls) or source.calls), str(thread_id)))
+
+
+def _stored_thread(history: History, source: RecordedSource) -> Thread:
+    """Other graphs in the process may use the same thread id, with checkpointers of their own."""
+    own = history.with_calls(tuple(call for call in history.calls if history.row_of(call)))
+    if not own.checkpoints:
+        existing_history(source.store, history.thread_id)  # raises, and names the threads that the graph has
+    return Thread(own)
+
+
+def _recorded_runs(log: CallLog, thread_id: str, shape: GraphShape) -> Thread:
+    recorded = [call for each in ([thread_id] if thread_id else log.thread_ids()) for call in log.read(each)]
+    recorded.sort(key=lambda call: call.started)
+    own = calls_of(shape, recorded)
+    if not own:
+        raise InspectorError(_no_run(shape, recorded))
+    return Thread(History(thread_id, (), calls=own), [call for call in recorded if not call.node])
+
+
+def _no_run(shape: GraphShape, recorded: Sequence[Call]) -> str:
+    runs = (calls[-1].run for calls in by_run(recorded).values())
+    others = dict.fromkeys(f"{run.graph} ({', '.join(run.nodes)})" for run in runs if run)
+    found = f" The recorded graphs: {'; '.join(others)}." if others else ""
+    return (
+        f"No run of {shape.name} ({', '.join(shape.nodes)}) has made a recorded model call. "
+        f"Run the graph after inspector.record(), and give from_graph any run_name that its config had.{found}"
+    )
+
+
+def _shape(graph: Any, configs: Sequence[Config]) -> GraphShape:
+    name = next((each["run_name"] for each in configs if each.get("run_name")), graph.get_name())
+    may_skip_nodes = graph.cache or graph.interrupt_before_nodes or graph.interrupt_after_nodes
+    edges = () if may_skip_nodes or not hasattr(graph, "builder") else graph.builder.edges
+    nodes = [node for node in graph.nodes if node != "__start__"]
+    return GraphShape(name, nodes, [(source, target) for source, target in edges if target != "__end__"])
+
+
+def _thread_id(configs: Sequence[Config]) -> str:
+    named = (each.get("configurable", {}).get("thread_id", each.get("thread_id")) for each in configs)
+    return next((str(each) for each in named if each is not None), "")
 
 
 def _call_log(calls: Any) -> CallLog | None:

@@ -2,21 +2,21 @@
 
 import html
 import os
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from inspector.api.views import CallView, CheckpointView, TraceView
+from inspector.core.answers import last_answer, newest_answer
 from inspector.core.doctor import Finding, diagnose
 from inspector.core.errors import InspectorError
-from inspector.core.facts import earlier_than, pin, trace
+from inspector.core.facts import earlier_than, pin
 from inspector.core.history import History
 from inspector.core.input_parts import breakdowns
 from inspector.core.messages import with_ids
 from inspector.core.records import Call
 from inspector.core.stored_vs_sent import Status, compare_call
-from inspector.core.summaries import is_summarizer, last_answer
-from inspector.core.timeline import starts_turn
-from inspector.core.truncation import truncation_notice
+from inspector.core.tracing import trace
 from inspector.core.words import counted
 from inspector.models import tokens
 from inspector.paths import user_path
@@ -24,8 +24,15 @@ from inspector.paths import user_path
 if TYPE_CHECKING:
     import pandas as pd
 
-NOT_RECORDED = 'no model call was recorded; put inspector.Recorder() in config["callbacks"] before the graph runs'
-_FRAME = '<iframe title="Thread" sandbox="allow-scripts" style="width:100%;height:560px;border:0" srcdoc="{}"></iframe>'
+NOT_RECORDED = (
+    "no model call was recorded; before the graph runs, call inspector.record() "
+    'or put inspector.Recorder() in config["callbacks"]'
+)
+# A browser ignores the text inside a frame. Jupyter takes the frame out of an untrusted notebook and leaves the text.
+_FRAME = (
+    '<iframe title="Thread" sandbox="allow-scripts" style="width:100%;height:620px;border:0" srcdoc="{}">'
+    "This notebook is not trusted, so the viewer is hidden. Run this cell again, or trust the notebook.</iframe>"
+)
 
 
 class Thread:
@@ -36,8 +43,9 @@ class Thread:
     [13, 12]
     """
 
-    def __init__(self, history: History) -> None:
+    def __init__(self, history: History, outside_calls: Sequence[Call] = ()) -> None:
         self._history = history
+        self._outside_calls = outside_calls  # made outside any graph; only the viewer lists them
         self.thread_id = history.thread_id
 
     def __repr__(self) -> str:
@@ -106,7 +114,7 @@ class Thread:
         return list(diagnose(self._history, tokens.count).findings)
 
     def trace(self, phrase: str, call: CallView | int | None = None) -> TraceView:
-        """Follows a phrase from the message that stated it to the last answer, or to `call`: a call or its index.
+        """Whether a value or a phrase reached the last answer, or `call`: a call or its index.
 
         >>> thread.trace("sesame", call=0).status
         'sent'
@@ -116,15 +124,9 @@ class Thread:
         history, chosen = self._history, self._chosen(call)
         if isinstance(chosen, str):
             return TraceView(phrase, "unknown", chosen)
-        traced, view = (
-            trace(history, chosen, pin(phrase, earlier_than(history, chosen))),
-            self.calls[history.call_position[chosen.id]],
-        )
-        if traced.status != "lost" and (notice := truncation_notice(history, chosen, tokens.count)):
-            return TraceView(phrase, "unclear", notice, view.step, call=view)
-        return TraceView(
-            phrase, traced.status, traced.cause, traced.step.step if traced.step else None, traced.quote, view
-        )
+        traced = trace(history, chosen, pin(phrase, earlier_than(history, chosen)), tokens.count)
+        step, view = traced.step.step if traced.step else None, self.calls[history.call_position[chosen.id]]
+        return TraceView(phrase, traced.status, traced.cause, step, traced.quote, view, traced.where)
 
     def to_pandas(self) -> "pd.DataFrame":
         """One row for each checkpoint, with the last call that it shows.
@@ -175,7 +177,11 @@ class Thread:
         from inspector.render.viewer.subject import Subject
         from inspector.strategies.catalog import reasons_for
 
-        return viewer_html(Subject(self._history, tokens.counter(), reasons_for), is_embedded=is_embedded)
+        history = self._history
+        if self._outside_calls:
+            calls = sorted((*history.calls, *self._outside_calls), key=lambda call: call.started)
+            history = history.with_calls(tuple(calls))
+        return viewer_html(Subject(history, tokens.counter(), reasons_for), is_embedded=is_embedded)
 
     def _chosen(self, call: CallView | int | None) -> Call | str:
         """The call to check, or the reason why there is none."""
@@ -189,14 +195,8 @@ class Thread:
                 raise InspectorError(
                     f"call must be one of this thread's {len(history.calls)} calls, or its index."
                 ) from None
-        if not history.checkpoints:
-            return next(
-                (each for each in reversed(history.calls) if not is_summarizer(history, each)), history.calls[-1]
-            )
-        answer = last_answer(history, history.latest)
-        row = history.row_of(answer) if answer else None
-        if not (answer and row):
-            return "no recorded call is an answer on this thread's latest branch"
-        if any(starts_turn(history, step) for step in history.ancestry(history.latest) if step.id > row.id):
+        if answer := newest_answer(history):
+            return answer
+        if last_answer(history, history.latest):
             return "no call of the last turn was recorded"
-        return answer
+        return "no recorded call is an answer on this thread's latest branch"

@@ -57,7 +57,9 @@ class CallView:
 
 @dataclass(frozen=True, repr=False)
 class TraceView:
-    """Whether a phrase reached one call. `status` is sent, in_summary, unclear or lost; unknown with no call to check.
+    """Whether a fact reached one call. `status` is sent, in_summary, lost, unclear or unknown.
+
+    When it reached the call, `where` names the part of the input that has it.
 
     >>> thread.trace("sesame")
     Trace('sesame': lost, trimmed, at step 4)
@@ -69,6 +71,7 @@ class TraceView:
     step: int | None = None  # where it was lost
     quote: str = ""
     call: CallView | None = field(default=None, compare=False)
+    where: str = ""
 
     def __repr__(self) -> str:
         told = filter(None, [self.status, self.cause, "" if self.step is None else f"at step {self.step}"])

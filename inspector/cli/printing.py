@@ -11,12 +11,13 @@ import click
 
 from inspector.core.costs import Counter
 from inspector.core.errors import InspectorError
+from inspector.core.headline import input_notices
 from inspector.core.history import History
 from inspector.core.input_parts import breakdowns
+from inspector.core.interrupts import answers_in
 from inspector.core.prompt import model_label
 from inspector.core.records import Checkpoint, Message
 from inspector.core.stored_vs_sent import Status, compare_call
-from inspector.core.truncation import truncation_notice
 from inspector.core.words import counted, name_numbers, shortened
 from inspector.paths import user_path
 from inspector.stores.source import Progress
@@ -72,6 +73,7 @@ def print_thread(history: History, state: Checkpoint, count: Counter, *, full: b
     for row in history.checkpoints:
         change = history.changes[row.id]
         notes = [row.problem, *history.errors(row), *(f"interrupt: {value}" for value in history.interrupts(row))]
+        notes += [f"answered: {answer}" for answer in answers_in(history.writes_at(row))]
         notes.append("rebuilt from writes" if row.rebuilt else "")
         counts = [len(change.added) or "", len(change.removed) or "", len(row.messages)]
         about = [history.label(row), row.source, history.node(row) or "", *counts, ", ".join(row.next)]
@@ -102,8 +104,7 @@ def _print_calls(history: History, count: Counter) -> None:
             facts.append("nothing withheld")
         if call.error:
             facts.append(f"failed: {shortened(call.error, 100)}")
-        if truncated := truncation_notice(history, call, count):
-            facts.append(truncated)
+        facts += input_notices(history, call, compared, count)
         place = f"step {history.label(row)}" if row else "at no stored step"
         say(f"  {place}, {call.node or 'model'}: {'; '.join(facts)}")
 
@@ -114,10 +115,10 @@ def _print_inputs(history: History, count: Counter) -> None:
         where = f" at step {history.label(row_shown)}" if row_shown else ", at no stored step"
         size = f"{counted(len(call.input), 'message')}, {count(call.input):,} tokens"
         title = f"Sent to the model by {call.node}{where}: {size}"
-        sent = zip(call.input, compared.origins, compared.stored, strict=True)
-        lines = [[_number(history, s), m.role, origin if row_shown else "", m.shown] for m, origin, s in sent]
+        sent = zip(compared.call.input, compared.origins, compared.stored, strict=True)
+        lines = [[_number(history, s), m.role, origin if compared.state.id else "", m.shown] for m, origin, s in sent]
         print_table(title, ["#", "role", "from", "text"], lines)
-        if notice := truncation_notice(history, call, count):
+        for notice in input_notices(history, call, compared, count):
             say(notice)
         say(f"Reply ({model_label(call.model)}): {call.output.shown if call.output else call.error or 'none'}")
 

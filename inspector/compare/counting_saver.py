@@ -1,7 +1,7 @@
 """For replays: keeps only the newest checkpoint, and counts the bytes that SqliteSaver would store."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -16,8 +16,9 @@ _LONGEST_SHORT_LIST = 15  # msgpack needs two more bytes to start a longer one
 class CountingSaver(InMemorySaver):
     """Each message is serialized once, not once for every checkpoint that holds it."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_save: Callable[[Checkpoint], None]) -> None:
         super().__init__()
+        self._on_save = on_save
         self._counted: list[int] = []  # a list, since LangGraph saves from several threads
         self._newest: CheckpointTuple | None = None
         self._sizes: dict[int, int] = {}  # by id() of a message
@@ -44,6 +45,7 @@ class CountingSaver(InMemorySaver):
             + (2 if len(messages) > _LONGEST_SHORT_LIST else 0)
             + len(json.dumps(get_checkpoint_metadata(config, metadata), ensure_ascii=False).encode())
         )
+        self._on_save(checkpoint)
         saved = config_at(config["configurable"]["thread_id"], checkpoint["id"])
         self._newest = CheckpointTuple(saved, checkpoint, metadata, None, [])
         return saved

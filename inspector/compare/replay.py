@@ -20,7 +20,7 @@ from inspector.core.errors import InspectorError
 from inspector.core.history import History
 from inspector.core.messages import turn_start
 from inspector.core.prompt import SYSTEM_ID
-from inspector.core.recordings import Curve, Exchange, Frame, Recording, exchanges
+from inspector.core.recordings import Curve, Exchange, Frame, Recording, exchanges, replay_id
 from inspector.core.records import Call, Checkpoint, Message
 from inspector.core.settings import Settings
 from inspector.graphs.built_in import BuiltInGraph
@@ -29,7 +29,7 @@ from inspector.graphs.running import Request, run_graph
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice
 from inspector.models.conversion import to_langchain, to_record
-from inspector.recording.recorder import CallRecorder
+from inspector.recording.callbacks import CallRecorder, checkpoint_read
 from inspector.stores.source import Progress
 from inspector.strategies.catalog import strategy_label, strategy_named
 
@@ -81,14 +81,14 @@ class Player:
         scenario = recording.scenario
         self.calls: list[Call] = []  # answers and summarizer calls, in order
         self._recording, self._settings, self._counter = recording, settings, tokens.counter()
-        self._messages = tuple(replace(message, id=f"{place:036}") for place, message in enumerate(scenario.messages))
+        self._messages = tuple(replace(message, id=replay_id(place)) for place, message in enumerate(scenario.messages))
         self._frame = Frame(
             (Message("system", settings.system, SYSTEM_ID),) if settings.system else (), (), scenario.tool_schemas
         )
         self._setup = BuiltInGraph(
             replace(scenario, tools=()), settings.changed(system="", input_budget=0), model
         ).setup()
-        self._saver = CountingSaver()
+        self._saver = CountingSaver(self._note_step)
         builder = wire(
             self._setup.strategy, documents=bool(scenario.documents), tools=self._results, answer=self._answer
         )
@@ -97,7 +97,10 @@ class Player:
         self._waiting: deque[int] = deque()  # places of the replies and results to come
         self._records: dict[int, tuple[AnyMessage, Message]] = {}  # by id() of a live message, which this keeps alive
         self._turn_ends: list[tuple[int, int]] = []  # the calls and the stored bytes so far
-        self._last_state: Any = {}
+        self._steps: dict[str, Any] = {}  # the states that tell what lost a fact, by checkpoint id
+        self._summarized_from: set[str] = set()
+        self._newest: tuple[str, Any] = ("", {})
+        self._last_read: tuple[str, Any] = ("", {})
 
     def play(self, exchange: Exchange) -> None:
         self._waiting = deque(exchange.replies)
@@ -131,8 +134,9 @@ class Player:
         sent = tuple(map(self._record, model_input(state, self._setup)))
         start = turn_start(sent)
         whole = (*frame.system, *sent[:start], *frame.extras, *sent[start:])
-        self.calls.append(Call(str(place), "answer", "1", whole, tools=frame.tools, output=self._messages[place]))
-        self._last_state = state
+        read = checkpoint_read()
+        self.calls.append(Call(str(place), "answer", read, whole, tools=frame.tools, output=self._messages[place]))
+        self._last_read = (read, state)
         return {"messages": [to_langchain(self._messages[place])]}
 
     def _results(self, state: State) -> dict[str, Any]:
@@ -144,13 +148,16 @@ class Player:
         return {"messages": results}
 
     def _note_summarizer_call(self, thread_id: str, call: Call) -> None:
-        """A call is reported when it starts, and without its input when it ends."""
-        if call.seconds is None:
+        if call.output:
             self.calls.append(call)
-        else:
-            started = self.calls.pop()
-            if call.output:
-                self.calls.append(replace(started, output=call.output))
+            self._summarized_from.add(call.checkpoint_id)
+
+    def _note_step(self, checkpoint: Any) -> None:
+        """Keeps the states before and after each summary and each removal."""
+        (before_id, before), after = self._newest, checkpoint["channel_values"]
+        if before_id in self._summarized_from or len(after.get("messages", ())) < len(before.get("messages", ())):
+            self._steps |= {before_id: before, checkpoint["id"]: after}
+        self._newest = (checkpoint["id"], after)
 
     def _record(self, message: AnyMessage) -> Message:
         if id(message) not in self._records:
@@ -158,10 +165,18 @@ class Player:
         return self._records[id(message)][1]
 
     def _last_history(self) -> History:
-        call = next(call for call in reversed(self.calls) if call.node == "answer")
-        state = {
-            "messages": list(map(self._record, self._last_state["messages"])),
-            "summary": self._last_state.get("summary", ""),
-        }
-        everything = Checkpoint("0", messages=self._messages[: int(call.id)])
-        return History("replay", (everything, to_checkpoint(Checkpoint("1", "0"), state)), (), (call,))
+        answer = next(call for call in reversed(self.calls) if call.node == "answer")
+        states = self._steps | dict([self._last_read])
+        rows: list[Checkpoint] = []
+        for key in sorted(key for key in states if key <= answer.checkpoint_id):
+            state = {
+                "messages": list(map(self._record, states[key]["messages"])),
+                "summary": states[key].get("summary"),
+            }
+            parent = rows[-1] if rows else None
+            blank = Checkpoint(key, parent.id if parent else None, metadata={"source": "loop", "step": len(rows)})
+            rows.append(to_checkpoint(blank, state, parent))
+        summarizing = [
+            call for call in self.calls if call.node != "answer" and call.checkpoint_id < answer.checkpoint_id
+        ]
+        return History("replay", tuple(rows), (), (*summarizing, answer))

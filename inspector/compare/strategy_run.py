@@ -62,7 +62,7 @@ class StrategyRun:
 
     def column(self, pinned: Sequence[str | int] = ()) -> Column:
         history, name = self.history, self.settings.strategy
-        cells = [read_cell(history, question, pinned) for question in self.scenario.questions]
+        cells = [read_cell(history, question, tokens.counter(), pinned) for question in self.scenario.questions]
         strategy = strategy_named(name)
         label, numbers = self.name or strategy.label, strategy.numbers(self.settings)
         return read_column(self.name or name, label, self.settings, numbers, history, cells, tokens.counter())

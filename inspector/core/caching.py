@@ -46,12 +46,12 @@ def estimate_cached(calls: Iterable[Call], count: Callable[[Message], int]) -> d
         prefix = end if known else roots.setdefault((call.model, call.tools), _Prefix())
         is_warm, shared = bool(prefix.longer or known), None
         for message in call.input[known:]:
-            if (message.content, message.name) not in prefix.longer:
+            if (message.fingerprint, message.name) not in prefix.longer:
                 if shared is None:
                     shared = prefix.tokens + _shared_tokens(prefix.last_added, message, count)
-                prefix.longer[message.content, message.name] = _Prefix(prefix.tokens + count(message))
+                prefix.longer[message.fingerprint, message.name] = _Prefix(prefix.tokens + count(message))
                 prefix.last_added = message
-            prefix = prefix.longer[message.content, message.name]
+            prefix = prefix.longer[message.fingerprint, message.name]
         shared = prefix.tokens if shared is None else shared
         broke_at = (
             _first_difference(before, call)
@@ -73,4 +73,4 @@ def _first_difference(before: Call, call: Call) -> int | None:
     if before.tools != call.tools:
         return 0
     pairs = enumerate(zip(before.input, call.input, strict=False))
-    return next((index for index, (old, new) in pairs if old.content != new.content), None)
+    return next((index for index, (old, new) in pairs if old.fingerprint != new.fingerprint), None)

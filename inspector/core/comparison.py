@@ -4,16 +4,18 @@ from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from inspector.core.answers import turn_answer
 from inspector.core.costs import Counter, Work, work_of
 from inspector.core.errors import InspectorError
-from inspector.core.facts import Trace, earlier_than, pinned_fact, trace, unsupported_numbers
+from inspector.core.facts import earlier_than, pinned_fact, unsupported_numbers
 from inspector.core.history import History
-from inspector.core.messages import turn_start
+from inspector.core.messages import last_question, turn_start
 from inspector.core.records import Call, Checkpoint
 from inspector.core.scenario import Question, Scenario
 from inspector.core.settings import Settings
 from inspector.core.stored_vs_sent import StoredVsSent, compare_call, documents, state_read
 from inspector.core.summaries import is_summarizer
+from inspector.core.tracing import Trace, trace
 
 COMPARED = {"compared": True}  # marks a comparison's own checkpoints, as against what a user adds there in Inspect
 
@@ -73,10 +75,10 @@ def comparable(scenario: Scenario) -> Scenario:
     """A conversation without questions is asked its own last question again, with that turn's tool rounds."""
     if scenario.questions:
         return scenario
-    start = turn_start(scenario.messages)
-    if not scenario.messages or scenario.messages[start].role != "human" or not scenario.messages[start].text.strip():
+    start, question = turn_start(scenario.messages), last_question(scenario.messages)
+    if not question or not question.text.strip():
         raise InspectorError("There is nothing to ask: the conversation has no questions and no user message.")
-    question, *rest = scenario.messages[start:]
+    rest = scenario.messages[start + 1 :]
     rounds = rest[: max((i + 1 for i, message in enumerate(rest) if message.role == "tool"), default=0)]
     return replace(
         scenario, messages=scenario.messages[:start], questions=(Question(question.text, (), tuple(rounds)),)
@@ -106,16 +108,16 @@ def _descendants(history: History, start: Checkpoint) -> list[Checkpoint]:
     return [item for row in rows for item in (row, *_descendants(history, row))]
 
 
-def read_cell(history: History, question: Question, pinned: Sequence[str | int] = ()) -> Cell:
+def read_cell(history: History, question: Question, count: Counter, pinned: Sequence[str | int] = ()) -> Cell:
     end, answered = fork_end(history, question)
     if end is None or not answered:
         stopped = end or (history.latest if history.checkpoints and not loaded(history) else None)
         return Cell(question, stopped, error=failure(history, stopped) if stopped else "")
     base = loaded(history)
     calls = tuple(c for row in history.ancestry(end) if base and row.id > base.id for c in history.calls_at(row))
-    if not history.calls_at(end):
+    call = turn_answer(history, end)
+    if call is None or call not in calls:
         return Cell(question, end, error="The call was not recorded.")
-    call = history.calls_at(end)[-1]
     earlier = earlier_than(history, call)
     return Cell(
         question,
@@ -124,7 +126,7 @@ def read_cell(history: History, question: Question, pinned: Sequence[str | int] 
         compare_call(history, call),
         tuple(str(passage["metadata"]["source"]) for passage in documents(state_read(history, call))),
         tuple(
-            trace(history, call, pinned_fact(history, each, earlier))
+            trace(history, call, pinned_fact(history, each, earlier), count)
             for each in dict.fromkeys((*question.needs, *pinned))
         ),
         tuple(unsupported_numbers(call)),

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from inspector.core.blocks import COMPACTION, content_of
 from inspector.core.messages import as_message, as_messages, with_ids
 from inspector.core.prompt import MIDDLEWARE_LEAD
 from inspector.core.records import Checkpoint, Message, Named, Summary
@@ -61,16 +62,25 @@ def _find_messages(state: Mapping[str, Any], earlier_key: str) -> tuple[str, tup
 def find_summary(
     fields: Mapping[str, Any], messages: tuple[Message, ...], earlier: Checkpoint | None = None
 ) -> Summary | None:
-    """A summary field, langmem's and deepagents' nested forms, or the middleware's message."""
+    """A summary field, langmem's and deepagents' nested forms, the middleware's message, or a compaction block."""
     candidates = _summary_fields(fields, "", 0)
     if found := [s for s in candidates if names_the_conversation(s) or _replaced_messages(s, messages, earlier)]:
         return min(
             found, key=lambda summary: (summary.where != "summary", not summary.where.lower().endswith("summary"))
         )
     for message in messages[:3]:  # the middleware puts it first, behind a system message at most
-        if message.is_summary or (message.role == "human" and message.text.startswith(MIDDLEWARE_LEAD)):
+        if message.is_summary or (message.role == "human" and not message.is_from_user):
             return Summary(_without_lead_in(message.text), "", message.id)
-    return None
+    return _provider_summary(messages, earlier)
+
+
+def _provider_summary(messages: tuple[Message, ...], earlier: Checkpoint | None) -> Summary | None:
+    """The newest compaction block, if it can be read. In a list that only grew, the old messages are not read again."""
+    known = len(earlier.messages) if earlier and messages[: len(earlier.messages)] == earlier.messages else 0
+    for message in reversed(messages[known:]):
+        if COMPACTION in message.blocks and (text := content_of(message.blocks).compaction) is not None:
+            return Summary(text, "", message.id) if text else None
+    return earlier.summary if known and earlier and earlier.summary and earlier.summary.message_id else None
 
 
 def names_the_conversation(summary: Summary) -> bool:

@@ -1,10 +1,11 @@
 """What happened at a step, in one plain sentence."""
 
-from inspector.core.facts import Trace
 from inspector.core.history import History
-from inspector.core.records import Checkpoint
+from inspector.core.records import Call, Checkpoint
 from inspector.core.stored_vs_sent import Status, StoredVsSent
 from inspector.core.summaries import is_summarizer
+from inspector.core.tracing import Trace, unread_blocks
+from inspector.core.truncation import Count, truncation_notice
 from inspector.core.words import counted, shortened
 
 _ABOUT_SUMMARY = {
@@ -14,14 +15,16 @@ _ABOUT_SUMMARY = {
 }
 
 
-def headline(history: History, checkpoint: Checkpoint, compared: StoredVsSent | None = None) -> str:
-    """`compared` is that of the call shown on the checkpoint's row."""
+def headline(
+    history: History, checkpoint: Checkpoint, compared: StoredVsSent | None = None, *, may_be_cut: bool = False
+) -> str:
+    """`compared` is that of the call shown on this row. `may_be_cut`: its server reported too few tokens."""
     if checkpoint.problem:
         return f"This checkpoint cannot be shown: {checkpoint.problem}."
     stored = counted(len(checkpoint.messages), "message")
     effects = _effects(history, checkpoint)
     if compared:
-        return _about_call(history, checkpoint, compared, effects)
+        return _about_call(history, checkpoint, compared, effects, may_be_cut)
     node = history.node(checkpoint)
     if checkpoint.source == "input":
         sentence = f"A new input arrived but is not applied yet, so the state holds {stored}"
@@ -39,7 +42,9 @@ def headline(history: History, checkpoint: Checkpoint, compared: StoredVsSent | 
     return f"{sentence}."
 
 
-def _about_call(history: History, checkpoint: Checkpoint, compared: StoredVsSent, effects: list[str]) -> str:
+def _about_call(
+    history: History, checkpoint: Checkpoint, compared: StoredVsSent, effects: list[str], may_be_cut: bool
+) -> str:
     call, state = compared.call, compared.state
     if state.problem:
         return f"The {call.node} node called the model. What was stored is unknown, because {state.problem}."
@@ -49,7 +54,22 @@ def _about_call(history: History, checkpoint: Checkpoint, compared: StoredVsSent
         return f"The {call.node} node sent {share_sent(compared)}, but the call {outcome}{ending}."
     if is_summarizer(history, call):
         return f"The summarizer read {share_sent(compared)}, then the node {_listed(effects) or 'changed nothing'}."
-    return f"The model got {share_sent(compared)}{about_summary(compared)}."
+    return about_input(compared, may_be_cut)
+
+
+def about_input(compared: StoredVsSent, may_be_cut: bool) -> str:
+    sent = f"{share_sent(compared)}{about_summary(compared)}"
+    return f"The node sent {sent}, but the server may have cut the input." if may_be_cut else f"The model got {sent}."
+
+
+def input_notices(history: History, call: Call, compared: StoredVsSent, count: Count) -> list[str]:
+    """Why the model may have read something other than the input that is shown."""
+    notices = [truncation_notice(history, call, count)]
+    if compared.management:
+        notices.append(f"{compared.management.capitalize()}.")
+    if kinds := unread_blocks(message for message in call.input if message.blocks):
+        notices.append(f"The input has content that cannot be read or counted here: {', '.join(kinds)}.")
+    return list(filter(None, notices))
 
 
 def share_sent(compared: StoredVsSent) -> str:
@@ -63,6 +83,8 @@ def share_sent(compared: StoredVsSent) -> str:
         return {1: "the 1 stored message", 2: "both stored messages"}.get(
             len(stored), f"all {len(stored):,} stored messages"
         ) + remarks
+    if not reached and not compared.is_settled:
+        return f"an unknown part of {counted(len(stored), 'stored message')}"
     if not reached:
         return f"none of {counted(len(stored), 'stored message')}{remarks}"
     only = "" if compared.with_fate(Status.UNKNOWN) else "only "
@@ -83,6 +105,7 @@ def about_fact(history: History, trace: Trace) -> str:
         "sent": f"It got {fact}.",
         "in_summary": f"The summary carries {fact}.",
         "unclear": f"It is unclear whether it got {fact}.",
+        "unknown": f"It is unknown whether it got {fact}.",
         "lost": f"It did not get {fact}.",
     }[trace.status]
 

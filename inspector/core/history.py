@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from inspector.core.changes import Change, diff_messages
-from inspector.core.messages import to_json
-from inspector.core.records import Call, Checkpoint, Message, Named, Write, size_of
+from inspector.core.interrupts import requests_in, told
+from inspector.core.records import Call, Checkpoint, Message, Write, size_of
+from inspector.core.unsaved_runs import by_run, recorded_steps, with_recorded_numbers
 
 _RECORD_BYTES = 2000  # a checkpoint or a call, without its messages
 
@@ -184,7 +185,7 @@ class History:
     def numbers(self) -> dict[str, int]:
         """Each message's short number, in order of first appearance."""
         ids = dict.fromkeys(message.id for change in self.changes.values() for message in change.arrived)
-        return {message_id: number for number, message_id in enumerate(ids, 1)}
+        return with_recorded_numbers({message_id: number for number, message_id in enumerate(ids, 1)}, self.calls)
 
     @cached_property
     def spans(self) -> dict[str, list[range]]:
@@ -226,7 +227,7 @@ class History:
         return [write for write in self.writes_at(checkpoint) if write.channel == "__error__"]
 
     def errors(self, checkpoint: Checkpoint) -> list[str]:
-        return [_told(write.value) for write in self.error_writes(checkpoint)]
+        return [told(write.value) for write in self.error_writes(checkpoint)]
 
     def is_stuck(self, checkpoint: Checkpoint) -> bool:
         """Whether a run ended here with nodes still to run, and nothing has continued it."""
@@ -237,8 +238,7 @@ class History:
         return bool(self.checkpoints and self.latest.next)
 
     def interrupts(self, checkpoint: Checkpoint) -> list[str]:
-        values = [write.value for write in self.writes_at(checkpoint) if write.channel == "__interrupt__"]
-        return [_told(item) for value in values for item in (value if isinstance(value, list) else [value])]
+        return requests_in(self.writes_at(checkpoint))
 
     # Calls
 
@@ -307,6 +307,15 @@ class History:
         """The calls that belong to no stored step."""
         return tuple(call for call in self.calls if not self.row_of(call))
 
+    @cached_property
+    def _unsaved_runs(self) -> dict[str, "History"]:
+        runs = by_run(self.unplaced_calls)
+        return {key: History(self.thread_id, recorded_steps(calls), calls=tuple(calls)) for key, calls in runs.items()}
+
+    def around(self, call: Call) -> "History":
+        """The steps that a call belongs to: this thread's, or those recorded in a run that had no checkpointer."""
+        return self._unsaved_runs.get(call.run.id, self) if call.run and call.state else self
+
     def is_answer(self, call: Call) -> bool:
         """Whether a call's reply joined the conversation. That of a router or a grader does not."""
         reply, result = call.output, self.result_of(call)
@@ -334,11 +343,3 @@ def branch_name(number: int) -> str:
 
 def subgraph_name(namespace: str) -> str:
     return "/".join(part.partition(":")[0] for part in namespace.split("|"))
-
-
-def _told(value: object) -> str:
-    if isinstance(value, Named):
-        value = value.data
-    if isinstance(value, dict):
-        value = value.get("value", value.get("message", value))
-    return value if isinstance(value, str) else to_json(value)

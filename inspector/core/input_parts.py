@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from heapq import nlargest
 
+from inspector.core.blocks import content_of
 from inspector.core.costs import Counter
 from inspector.core.history import History
 from inspector.core.pasting import holds_text
@@ -19,6 +20,7 @@ PART_NAMES = {
     "ai": "AI",
     "tool": "tool results",
     "framing": "framing",
+    "thinking": "thinking",  # apart, because providers bill it differently
 }
 _LARGEST = 3
 _LEAD_IN = 20  # tokens; a prompt that has only this much beside a summary or a passage counts as that part
@@ -51,6 +53,10 @@ def breakdown(state: Checkpoint, call: Call, counter: Counter, start: tuple[int,
     stored_ids = {message.id for message in state.messages} if state.summary or passages else set()
     for message in call.input[known:]:
         tokens, part = counter.one(message), _own_part(state, message)
+        if message.blocks:
+            thinking = min(_thinking_tokens(message, counter), tokens)
+            parts["thinking"] += thinking
+            tokens -= thinking
         may_be_prompt = message.id not in stored_ids and part in ("system", "human")
         for name, texts in pasteable.items() if may_be_prompt else ():
             if found := "\n".join(text for text in texts if holds_text(message.text, text)):
@@ -73,6 +79,11 @@ def breakdowns(history: History, counter: Counter) -> dict[str, Breakdown]:
         found[call.id] = breakdown(state_read(history, call), call, counter, start)
         last_calls[call.node] = call
     return found
+
+
+def _thinking_tokens(message: Message, counter: Counter) -> int:
+    empty = counter.one(Message("ai", ""))
+    return sum(counter.one(Message("ai", text)) - empty for text in content_of(message.blocks).thinking)
 
 
 def _own_part(state: Checkpoint, message: Message) -> str:

@@ -1,13 +1,18 @@
 """What a paused graph is asking, and the value that answers it."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from inspector.core.errors import InspectorError
+from inspector.core.messages import to_json
+from inspector.core.records import Named, Write
 
 DECISIONS = ("approve", "edit", "reject")
+_NOT_TEXT = re.compile(r"true|false|null|none|-?\d+(?:\.\d+)?(?:e[+-]?\d+)?", re.IGNORECASE)
+_NO_TASK = "00000000-0000-0000-0000-000000000000"
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,3 +66,29 @@ def json_answer(text: str) -> Any:
         return json.loads(text)
     except ValueError as error:
         raise InspectorError(f"That is not valid JSON: {error}.") from None
+
+
+def reads_as_other_value(text: str) -> bool:
+    """Whether a typed answer looks like a boolean, a number or null. As text, even `false` is true in Python."""
+    return bool(_NOT_TEXT.fullmatch(text.strip()))
+
+
+def requests_in(writes: Sequence[Write]) -> list[str]:
+    values = [write.value for write in writes if write.channel == "__interrupt__"]
+    return [told(item) for value in values for item in (value if isinstance(value, list) else [value])]
+
+
+def answers_in(writes: Sequence[Write]) -> list[str]:
+    """What was given in reply to the interrupts, as JSON, so that `"false"` differs from `false`."""
+    # Each task keeps a list of its answers. The write that belongs to no task only passes one on.
+    values = [write.value for write in writes if write.channel == "__resume__" and write.task_id != _NO_TASK]
+    return [to_json(answer) for value in values if isinstance(value, list) for answer in value]
+
+
+def told(value: object) -> str:
+    """A stored interrupt or error, as text."""
+    if isinstance(value, Named):
+        value = value.data
+    if isinstance(value, dict):
+        value = value.get("value", value.get("message", value))
+    return value if isinstance(value, str) else to_json(value)

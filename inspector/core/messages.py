@@ -8,6 +8,7 @@ from dataclasses import replace
 from hashlib import blake2b
 from typing import Any
 
+from inspector.core.blocks import PLAIN_TEXT, TOOL_CALLS, block_type, read_blocks
 from inspector.core.records import MADE_UP_ID, Message, Named, ToolCall, Unreadable
 
 ROLES = {
@@ -18,7 +19,6 @@ ROLES = {
     "remove": "remove",
 }
 OPENAI_ROLES = {"human": "user", "ai": "assistant"}
-TEXT_BLOCKS = ("text", "input_text", "output_text")
 _FAILURE = re.compile(
     r"^\W*(?:\w*error|\w*exception|traceback|failed|failure|fatal)\b|\bsyntax error|command not found", re.I
 )
@@ -38,12 +38,13 @@ def build_message(role: str, fields: Mapping[str, Any]) -> Message:
     extra = extra if isinstance(extra, dict) else {}
     # A call whose arguments did not parse is sent to the provider like any other.
     calls = _dicts(fields.get("tool_calls")) + _dicts(fields.get("invalid_tool_calls"))
+    calls = calls or _dicts(extra.get("tool_calls"))
     return Message(
         role=role,
-        text="\n".join(block_texts(content)) if isinstance(content, list) else _text(content),
+        text="\n".join(block_texts(content, bool(calls))) if isinstance(content, list) else _text(content),
         id=_text(fields.get("id")),
         name=_text(fields.get("name")),
-        tool_calls=tuple(map(_tool_call, calls or _dicts(extra.get("tool_calls")))),
+        tool_calls=tuple(map(_tool_call, calls)),
         tool_call_id=_text(fields.get("tool_call_id")),
         blocks=to_json(content) if isinstance(content, list) else "",
         is_summary=extra.get("lc_source") == "summarization",
@@ -93,25 +94,23 @@ def with_ids(messages: tuple[Message, ...]) -> tuple[Message, ...]:
     named = []
     for message in messages:
         if not message.has_id:
-            digest = blake2b(ascii(message.content).encode(), digest_size=6).hexdigest()
+            digest = blake2b(ascii(message.fingerprint).encode(), digest_size=6).hexdigest()
             seen[digest] += 1
             message = replace(message, id=f"{MADE_UP_ID}{digest}.{seen[digest]}")
         named.append(message)
     return tuple(named)
 
 
-def block_texts(blocks: Iterable[object]) -> list[str]:
-    return [
-        block if isinstance(block, str) else _text(block.get("text"))
-        for block in blocks
-        if isinstance(block, str) or (isinstance(block, dict) and block.get("type") in TEXT_BLOCKS)
-    ]
+def block_texts(blocks: Iterable[object], has_tool_calls: bool = False) -> list[str]:
+    """The text that a model reads, without its thinking. A tool call counts here only if it is nowhere else."""
+    content = read_blocks(blocks)
+    return content.texts if has_tool_calls else content.texts + content.tool_calls
 
 
 def attachments(message: Message) -> list[str]:
-    """The types of a message's blocks that are not text, such as `image_url`."""
-    blocks = json.loads(message.blocks or "[]")
-    return [_text(b.get("type")) for b in blocks if isinstance(b, dict) and b.get("type") not in TEXT_BLOCKS]
+    """The types of a message's blocks that are neither plain text nor tool calls, such as `image_url`."""
+    kinds = map(block_type, json.loads(message.blocks or "[]"))
+    return [kind for kind in kinds if kind not in PLAIN_TEXT + TOOL_CALLS]
 
 
 def tool_failure(message: Message) -> str:
@@ -141,8 +140,14 @@ def openai_form(message: Message) -> dict[str, Any]:
 
 
 def turn_start(messages: Sequence[Message]) -> int:
-    """Where the current turn begins: at the last human message, or at 0 when there is none."""
-    return next((i for i in reversed(range(len(messages))) if messages[i].role == "human"), 0)
+    """Where the current turn begins: at the user's last message, or at 0 when there is none."""
+    return next((i for i in reversed(range(len(messages))) if messages[i].is_from_user), 0)
+
+
+def last_question(messages: Sequence[Message]) -> Message | None:
+    """The user's last message."""
+    found = messages[turn_start(messages)] if messages else None
+    return found if found and found.is_from_user else None
 
 
 def plain(value: Any) -> Any:

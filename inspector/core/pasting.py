@@ -3,14 +3,17 @@
 import html
 import re
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from inspector.core.cache import memoize
 from inspector.core.records import Message
-from inspector.core.words import sentences
+from inspector.core.words import sentences, shared_start
 
 _DISTINCTIVE = 12  # characters; a shorter text can be in a prompt by chance
 _DISTINCTIVE_PART = 24
+_LONG_PART = 48  # so much of a message is not in another text by chance
 _EDGE_WORDS = 5
+_STOPS = ".,!?"
 _CODE_POINT = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|U(000[0-9a-fA-F]{5}))")
 # What stands just before a message in a transcript, in XML, in JSON and in Python's repr.
 _SPEAKER = re.compile(
@@ -21,15 +24,21 @@ _SPEAKER = re.compile(
 _END_OF_TEXT = re.compile(r"""\Z|["'<\n]""")
 
 
-def unescaped(text: str) -> str:
-    """Text without the differences that pasting makes: Python, JSON and XML escapes, letter case and spacing."""
+def without_escapes(text: str) -> str:
+    """Text without Python's, JSON's and XML's escapes."""
     if "\\" in text:
         text = _CODE_POINT.sub(lambda match: chr(int(match[1] or match[2] or match[3], 16)), text)
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # JSON writes an emoji in two halves
         text = re.sub(r"\\+t", " ", re.sub(r"\\+[nr]", "\n", text)).replace("\\", "")
     if "&" in text:
         text = html.unescape(re.sub(r"&(?:amp;)+", "&", text))
-    return "\n".join(filter(None, (" ".join(line.split()) for line in text.casefold().splitlines())))
+    return text
+
+
+def unescaped(text: str) -> str:
+    """Text without the differences that pasting makes: escapes, letter case and spacing."""
+    lines = without_escapes(text).casefold().splitlines()
+    return "\n".join(filter(None, (" ".join(line.split()) for line in lines)))
 
 
 @memoize(32, lambda text: 2 * len(text))
@@ -59,8 +68,21 @@ class Prompts:
         return copies
 
     def may_hold(self, text: str) -> bool:
-        """Whether the unclaimed text has a sign of this one: its start, its end or one of its sentences."""
-        return any(any(self._places(part)) for part in _signs_of(text) if part in self._flat)
+        """Whether the unclaimed text has a piece of this one: one of its sentences, or its start or end, cut off."""
+        signs = _signs_of(text)
+        return (
+            any(any(self._places(sentence)) for sentence in signs.sentences)
+            or any(self._is_cut_start(text, start) for start, _ in self._places(signs.start))
+            or any(self._is_cut_end(text.rstrip(_STOPS), stop) for _, stop in self._places(signs.end))
+        )
+
+    def _is_cut_start(self, text: str, start: int) -> bool:
+        size = shared_start(text, self._flat[start : start + len(text)])
+        return _is_cut(text, size, self._lines[start + size - 1 : start + size + 1])
+
+    def _is_cut_end(self, text: str, stop: int) -> bool:
+        size = shared_start(text[::-1], self._flat[max(stop - len(text), 0) : stop][::-1])
+        return _is_cut(text, size, self._lines[max(stop - size - 1, 0) : stop - size + 1][::-1])
 
     def holds_tool_calls(self, message: Message) -> bool:
         """Transcripts write arguments in many ways, so a call also counts when its name and its id are there."""
@@ -90,11 +112,25 @@ class Prompts:
         return bool(_SPEAKER.search(self._lines, max(start - 120, 0), start) and _END_OF_TEXT.match(self._lines, stop))
 
 
+def _is_cut(text: str, shared: int, edge: str) -> bool:
+    """`edge` is the last shared character of a prompt and the one beyond it.
+
+    A sentence that goes on in other words only shares a few words with the text, as a policy may.
+    """
+    goes_on = len(edge) == 2 and edge[0] != "\n" and edge[1].isalnum()
+    return not goes_on or shared >= min(len(text.rstrip(_STOPS)), _LONG_PART)
+
+
+class _Signs(NamedTuple):
+    start: str
+    end: str
+    sentences: list[str]
+
+
 @memoize(32, lambda text: 3 * len(text))
-def _signs_of(text: str) -> list[str]:
+def _signs_of(text: str) -> _Signs:
     words = text.split()
     edge = min(_EDGE_WORDS, max(3, len(words) // 2))
-    parts = [" ".join(words[:edge])[: 2 * _DISTINCTIVE_PART], " ".join(words[-edge:])[-2 * _DISTINCTIVE_PART :]]
-    parts = [part.rstrip(".,!?") or part for part in parts if len(part) >= min(len(text), _DISTINCTIVE - 2)]
-    parts += [sentence for sentence in sentences(text) if len(sentence) >= _DISTINCTIVE_PART]
-    return parts
+    ends = (" ".join(words[:edge])[:_LONG_PART], " ".join(words[-edge:])[-_LONG_PART:])
+    start, end = (part.rstrip(_STOPS) or part if len(part) >= min(len(text), _DISTINCTIVE - 2) else "" for part in ends)
+    return _Signs(start, end, [sentence for sentence in sentences(text) if len(sentence) >= _DISTINCTIVE_PART])

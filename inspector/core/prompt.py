@@ -4,6 +4,7 @@ SYSTEM_ID = "inspector:system"
 SUMMARY_ID = "inspector:summary"
 EVIDENCE_ID = "inspector:evidence"
 REQUEST_ID = "inspector:request"
+INSTRUCTIONS_ID = "inspector:instructions"  # a system prompt that any graph gave as an argument, not as a message
 
 SUMMARY_LEAD = "Summary of earlier turns: "
 EVIDENCE_LEAD = "Retrieved passages:\n"

@@ -4,15 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
-from inspector.core.costs import Work, break_even
+from inspector.core.costs import Counter, Work, break_even
 from inspector.core.errors import InspectorError
-from inspector.core.facts import Trace, conversation, earlier_than, pinned_fact, trace
+from inspector.core.facts import Fact, conversation, earlier_than, pin
 from inspector.core.history import History
 from inspector.core.prompt import SUMMARY_ID
 from inspector.core.records import Call, Checkpoint, Message
 from inspector.core.scenario import Scenario
 from inspector.core.settings import Settings
 from inspector.core.stored_vs_sent import compare_call
+from inspector.core.tracing import Trace, trace
 
 REPLAY_CAVEAT = (
     "A replay keeps the recorded replies and tool results. It shows tokens and which facts were sent, "
@@ -59,13 +60,30 @@ class Curve:
     stored_bytes: tuple[int, ...]
     work: Work
     summarizing: Work
-    last: History  # all the messages, the state that the last answer read, and that call
+    last: History  # the steps that summarized or removed, and the state that the last answer read, with their calls
 
-    def traces(self, recording: Recording, wanted: Sequence[str | int]) -> list[Trace]:
+    @property
+    def answer(self) -> Call:
+        return self.last.calls[-1]
+
+    def traces(self, recording: Recording, wanted: Sequence[str | int], count: Counter) -> list[Trace]:
         """To the last answer."""
-        call = self.last.calls[0]
-        places = [each if isinstance(each, str) else recording.numbers.get(each, each - 1) + 1 for each in wanted]
-        return [trace(self.last, call, pinned_fact(self.last, each, earlier_than(self.last, call))) for each in places]
+        earlier = earlier_than(self.last, self.answer)
+        facts = [
+            pin(each, earlier) if isinstance(each, str) else _numbered(recording, each, earlier) for each in wanted
+        ]
+        return [trace(self.last, self.answer, fact, count) for fact in facts]
+
+
+def replay_id(place: int) -> str:
+    """The id of a recording's message. It is as long as those that LangGraph gives, since a replay counts bytes."""
+    return f"{place:036}"
+
+
+def _numbered(recording: Recording, number: int, earlier: Sequence[Message]) -> Fact:
+    wanted = replay_id(recording.numbers.get(number, number - 1))
+    message = next((message for message in earlier if message.id == wanted), None)
+    return Fact(message.shown if message else f"#{number}", message)
 
 
 def exchanges(recording: Recording) -> list[Exchange]:
@@ -125,7 +143,7 @@ def _frame(history: History, call: Call) -> Frame:
     compared = compare_call(history, call)
     summary = compared.state.summary.text if compared.state.summary else ""
     system = tuple(takewhile(lambda message: message.role == "system", call.input))
-    pairs = list(zip(call.input, compared.stored, strict=True))[len(system) :]
+    pairs = list(zip(compared.call.input, compared.stored, strict=True))[len(system) :]
     extras = tuple(
         sent
         for sent, stored in pairs

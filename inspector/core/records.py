@@ -5,10 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from inspector.core.prompt import MIDDLEWARE_LEAD
 from inspector.core.words import shortened
 
 REMOVE_ALL = "__remove_all__"
 MADE_UP_ID = "~"
+_CUT_OFF = ("length", "max_tokens", "max_output_tokens", "incomplete", "model_context_window_exceeded")
 _MESSAGE_BYTES = 250  # without its texts
 
 
@@ -43,7 +45,17 @@ class Message:
         return bool(self.id) and not self.id.startswith(MADE_UP_ID)
 
     @property
-    def content(self) -> tuple[object, ...]:
+    def content(self) -> str:
+        """The text, under the name that LangChain uses."""
+        return self.text
+
+    @property
+    def is_from_user(self) -> bool:
+        """SummarizationMiddleware also writes a human message, but the user did not say it."""
+        return self.role == "human" and not self.is_summary and not self.text.startswith(MIDDLEWARE_LEAD)
+
+    @property
+    def fingerprint(self) -> tuple[object, ...]:
         """What a model can tell apart; ids never reach it."""
         return (self.role, self.text, self.blocks, self.tool_calls, self.tool_call_id)
 
@@ -125,6 +137,25 @@ class Usage:
 
 
 @dataclass(frozen=True, slots=True)
+class GraphRun:
+    """One invocation of a graph that has no checkpointer."""
+
+    id: str
+    graph: str  # its name
+    nodes: tuple[str, ...]  # those that had started when the call was saved
+
+
+@dataclass(frozen=True, slots=True)
+class ProviderContext:
+    """Signs that the provider, and not the input alone, decided what the model read."""
+
+    uses_responses_api: bool = False
+    continues_at: int | None = None  # the provider continues a chain that it keeps; the request starts at this message
+    may_truncate: bool = False  # the request lets it drop old messages
+    has_edited: bool = False  # it reported that it cleared a part of this input
+
+
+@dataclass(frozen=True, slots=True)
 class Call:
     """One model call, as a callback saw it."""
 
@@ -142,6 +173,11 @@ class Call:
     seconds: float | None = None  # None: the call never returned
     finish_reason: str = ""
     error: str = ""
+    provider: ProviderContext = ProviderContext()
+    # Only where a checkpoint may not hold them:
+    state: Checkpoint | None = None  # the messages and the summary that the node read
+    run: GraphRun | None = None
+    final_state: Checkpoint | None = None  # on a run's last call, once the run has finished
 
     @property
     def was_cut_off(self) -> bool:
@@ -150,7 +186,7 @@ class Call:
 
 def is_cut_off(finish_reason: str) -> bool:
     """By its start, because LangChain joins a reason that a stream sends twice: `lengthlength`."""
-    return finish_reason.lower().startswith(("length", "max_tokens", "max_output_tokens", "incomplete"))
+    return finish_reason.lower().startswith(_CUT_OFF)
 
 
 def finish_reason(metadata: Mapping[str, Any]) -> str:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from inspector.core.comparison import Column
 from inspector.core.costs import Prices, Work
-from inspector.core.facts import Trace
 from inspector.core.settings import Settings
+from inspector.core.tracing import Trace
 from inspector.core.words import counted, shortened
 
 _NO_DIFFERENCE = 0.005
@@ -70,7 +70,7 @@ def ranking_note(results: Sequence[Result], prices: Prices) -> str:
 def _about_facts(traces: Sequence[Trace]) -> str:
     if unsaid := next((each.fact for each in traces if each.status == "lost" and not each.fact.source), None):
         return f"No earlier message states “{shortened(unsaid.phrase, 30)}”"
-    for status, verb in (("lost", "Loses"), ("unclear", "May lose")):
+    for status, verb in (("lost", "Loses"), ("unclear", "May lose"), ("unknown", "May lose")):
         if phrases := list(dict.fromkeys(each.fact.phrase for each in traces if each.status == status)):
             more = f" and {len(phrases) - 1:,} more" if len(phrases) > 1 else ""
             return f"{verb} “{shortened(phrases[0], 30)}”{more}"

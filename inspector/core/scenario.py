@@ -43,7 +43,7 @@ class Scenario:
 
 def with_open_question(scenario: Scenario) -> Scenario:
     """A conversation that has no questions but ends on the user's words is asking them."""
-    if scenario.questions or not scenario.messages or scenario.messages[-1].role != "human":
+    if scenario.questions or not scenario.messages or not scenario.messages[-1].is_from_user:
         return scenario
     last = scenario.messages[-1]
     return (

@@ -3,7 +3,8 @@
 sent      The input has the message, under any id, or a prompt has all of it.
 changed   The input has it with other content, or a prompt has its text without its tool calls or attachments.
 unknown   A prompt has a part of it, or has a very short text that may be there by chance.
-withheld  The input has no sign of it.
+          Or the provider manages the context, and may have given it to the model.
+withheld  The input has no sign of it, or the provider has replaced it with a summary.
 """
 
 from collections import defaultdict
@@ -17,6 +18,7 @@ from inspector.core.history import History
 from inspector.core.messages import attachments, turn_start
 from inspector.core.pasting import Prompts, comparable_text, holds_text
 from inspector.core.prompt import EVIDENCE_ID, REQUEST_ID, SUMMARY_ID, SYSTEM_ID
+from inspector.core.provider_context import received
 from inspector.core.records import Call, Checkpoint, Message, Named
 from inspector.core.summaries import is_summarizer
 
@@ -52,7 +54,7 @@ PARTS = ("system", "summary", "history", "evidence", "question")
 class StoredVsSent:
     """One call's input, compared with the state that the call read."""
 
-    call: Call
+    call: Call  # without the input that a provider is not known to have passed on
     state: Checkpoint
     origins: tuple[Status, ...]  # one for each input message
     stored: tuple[Message | None, ...]  # the stored message behind each input message
@@ -60,6 +62,8 @@ class StoredVsSent:
     pasted: frozenset[str]  # the stored ids that were found inside a prompt
     summary: Status | None  # sent, unknown or withheld; None when the state has no summary
     whole_at: int | None = None  # where the stored messages start, if the input has all of them in one piece
+    management: str = ""  # what the provider did, if it manages the context
+    is_settled: bool = True  # False: the provider may have given the model more than the input
 
     @property
     def got_summary(self) -> bool:
@@ -77,7 +81,12 @@ class StoredVsSent:
 
 def state_read(history: History, call: Call) -> Checkpoint:
     """The state that a call is compared with."""
-    if read := history.read_by(call):
+    history = history.around(call)
+    read = history.read_by(call)
+    is_stored = not call.run and history.get(call.checkpoint_id) is not None
+    if call.state and not is_stored and (step := read or history.row_of(call)):
+        return replace(step, messages=call.state.messages, summary=call.state.summary, fields=call.state.fields)
+    if read:
         return read
     if not (result := history.result_of(call)):
         return Checkpoint("")
@@ -98,8 +107,15 @@ def _place_of_reply(state: Checkpoint, call: Call) -> int | None:
 
 
 def compare_call(history: History, call: Call) -> StoredVsSent:
-    compared = compare_with_state(state_read(history, call), call)
-    result = None if history.read_by(call) else history.result_of(call)
+    context, state = received(history, call), state_read(history, call)
+    compared = compare_with_state(state, replace(call, input=context.messages))
+    if context.management:
+        compared = replace(compared, management=context.management, is_settled=context.is_settled)
+    if not context.is_settled:
+        unknown = dict.fromkeys((message.id for message in state.messages), Status.UNKNOWN)
+        summary = Status.UNKNOWN if compared.summary is Status.WITHHELD else compared.summary
+        return replace(compared, fates=unknown | dict(compared.fates), summary=summary)
+    result = None if call.state or history.read_by(call) else history.result_of(call)
     if not result or _place_of_reply(result, call) is not None:
         return compared
     # The state at the time of the call was not stored. The last messages of the run may have come after the call.
@@ -153,7 +169,7 @@ def _stored_twins(messages: Sequence[Message], sent: Sequence[Message]) -> list[
     """The stored message behind each input message: by id, then by content, then by the tool call that it is about."""
     by_id = {message.id: message for message in reversed(messages) if message.id}
     twins = [by_id.get(message.id) for message in sent]
-    keys: tuple[Callable[[Message], object], ...] = (lambda message: message.content, _tool_call_ids)
+    keys: tuple[Callable[[Message], object], ...] = (lambda message: message.fingerprint, _tool_call_ids)
     for key in keys:
         loose = defaultdict(list)
         for index, message in enumerate(sent):
@@ -198,10 +214,10 @@ def _choose_copies(
 
 
 def _is_unchanged(stored: Message, sent: Message) -> bool:
-    if stored.content == sent.content:
+    if stored.fingerprint == sent.fingerprint:
         return True
     # LangChain rewrites content blocks before a callback sees them, so only their text and number are compared.
-    same_text = replace(stored, blocks="").content == replace(sent, blocks="").content
+    same_text = replace(stored, blocks="").fingerprint == replace(sent, blocks="").fingerprint
     return same_text and len(attachments(stored)) == len(attachments(sent))
 
 
@@ -286,6 +302,6 @@ def unread_by_summarizer(history: History, checkpoint: Checkpoint) -> list[Messa
         # A summary can be written in pieces, so every call that was not an answer may have been a part of it.
         for call in (call for call in history.calls_at(row) if call.output and not history.is_answer(call)):
             read = compare_call(history, call).with_fate(Status.SENT, Status.CHANGED, Status.UNKNOWN)
-            contents = {message.content for message in read}
-            unread = [message for message in unread if message.content not in contents]
+            contents = {message.fingerprint for message in read}
+            unread = [message for message in unread if message.fingerprint not in contents]
     return unread

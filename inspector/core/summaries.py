@@ -1,7 +1,5 @@
 """Which calls and steps wrote a conversation's summary. A node's name is not evidence."""
 
-from collections import defaultdict
-
 from inspector.core.history import History
 from inspector.core.pasting import comparable_text
 from inspector.core.prompt import REQUEST_ID
@@ -15,6 +13,7 @@ def is_summarizer(history: History, call: Call) -> bool:
     """Whether a call came from our summarizer or LangChain's, or its reply became the summary."""
     if call.node.startswith(_LANGCHAIN_SUMMARIZER) or (call.input and call.input[-1].id == REQUEST_ID):
         return True
+    history = history.around(call)
     result = history.result_of(call)
     if not (result and result.summary and call.output) or history.is_answer(call):
         return False
@@ -24,28 +23,6 @@ def is_summarizer(history: History, call: Call) -> bool:
     read = history.read_by(call)
     is_new = not read or read.summary != result.summary
     return is_new and (summary in reply or (len(reply) >= _SHORTEST_PIECE and reply in summary))
-
-
-def last_answer(history: History, checkpoint: Checkpoint) -> Call | None:
-    """The call that last replied at or before a checkpoint, in a subgraph too.
-
-    A router or a grader counts only if no call of its turn joined the conversation. A summarizer never counts.
-    """
-    inner: defaultdict[str, list[Checkpoint]] = defaultdict(list)
-    for row in history.checkpoints:
-        if (top := history.top(row)) is not row:
-            inner[top.id].append(row)
-    others: list[Call] = []
-    for row in reversed(history.ancestry(checkpoint)):
-        nested = inner[row.id] if row is not checkpoint or history.is_stuck(row) else []
-        for call in reversed([call for step in (row, *nested) for call in history.calls_at(step)]):
-            if not is_summarizer(history, call):
-                if history.is_answer(call) or not call.output:
-                    return call
-                others.append(call)
-        if others and (row.source == "input" or any(m.role == "human" for m in history.changes[row.id].added)):
-            break
-    return others[0] if others else None
 
 
 def summary_versions(history: History, checkpoint: Checkpoint) -> list[Checkpoint]:

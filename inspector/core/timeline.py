@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from inspector.core.history import History
+from inspector.core.messages import last_question
 from inspector.core.records import Checkpoint, Message
 
 
@@ -45,13 +46,13 @@ def starts_turn(history: History, row: Checkpoint) -> bool:
         return row.source == "input" and not row.namespace
     parent = history.parent(row)
     is_whole_run = parent is not None and row.step != parent.step + 1  # stored with durability="exit"
-    return is_whole_run and any(message.role == "human" for message in history.changes[row.id].added)
+    return is_whole_run and any(message.is_from_user for message in history.changes[row.id].added)
 
 
 def _question(history: History, group: TurnGroup) -> Message | None:
     """The user's words: the last of those that came in first, or else the newest that the turn found stored."""
     found_stored = [] if group.rows[0].source == "input" else [group.rows[-1].messages]
     for messages in (*(history.changes[row.id].added for row in group.rows), *found_stored):
-        if asked := next((m for m in reversed(messages) if m.role == "human" and not m.is_summary), None):
+        if asked := last_question(messages):
             return asked
     return None

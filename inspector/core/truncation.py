@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import takewhile
 
 from inspector.core.history import History
+from inspector.core.provider_context import received
 from inspector.core.records import Call, Message
 
 Count = Callable[[Sequence[Message]], int]
@@ -32,7 +34,12 @@ def truncation_notice(history: History, call: Call, count: Count) -> str:
     A server that cuts the input gives no other sign.
     """
     reported = call.usage.input_tokens if call.usage else 0
-    ours = count(call.input) if reported else 0
+    if not reported or (context := received(history, call)).management:
+        return ""
+    # Providers differ in which thinking they count, so only text is compared.
+    if any(message.blocks for message in context.messages):
+        call = replace(call, input=tuple(replace(message, blocks="") for message in context.messages))
+    ours = count(call.input)
     if reported > ours * _LOWEST_SHARE or ours - reported < _SMALLEST_GAP:
         return ""
     # Some servers leave a cached start out of their count. Then they report about the size of the rest.
@@ -40,9 +47,10 @@ def truncation_notice(history: History, call: Call, count: Count) -> str:
         rest = count(call.input[cached:])
         if rest * _LOWEST_SHARE - _CACHE_MARGIN <= reported <= rest / _LOWEST_SHARE + _CACHE_MARGIN and cached:
             return ""
+    who = "The provider manages this context. It" if call.provider.may_truncate else "It"
     return (
         f"The server reported {reported:,} input tokens, but about {ours:,} were sent. "
-        "It probably dropped the oldest messages to fit its context, so the model may not have read them."
+        f"{who} probably dropped the oldest messages to fit its context, so the model may not have read them."
     )
 
 
@@ -52,5 +60,5 @@ def _shared_starts(history: History, call: Call) -> set[int]:
     place = history.call_position[call.id]
     for earlier in history.calls[max(place - _CALLS_IN_CACHE, 0) : place]:
         pairs = zip(call.input, (*earlier.input, *filter(None, [earlier.output])), strict=False)
-        lengths.add(len(list(takewhile(lambda pair: pair[0].content == pair[1].content, pairs))))
+        lengths.add(len(list(takewhile(lambda pair: pair[0].shown == pair[1].shown, pairs))))
     return lengths

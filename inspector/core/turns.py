@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from inspector.core.answers import turn_answer
 from inspector.core.facts import conversation
 from inspector.core.history import History
 from inspector.core.messages import turn_start
 from inspector.core.records import Checkpoint, Message
 from inspector.core.scenario import Question, Scenario, with_open_question
-from inspector.core.summaries import is_summarizer
 
 Turn = tuple[Message, ...]  # one invocation's input
 
@@ -35,12 +35,12 @@ def user_turns(history: History, checkpoint: Checkpoint) -> list[Turn]:
 
 
 def open_question(checkpoint: Checkpoint) -> Message | None:
-    """The last human message, if the run has not answered it yet."""
+    """The user's last message, if the run has not answered it yet."""
     if not checkpoint.next or checkpoint.source == "input" or not checkpoint.messages:
         return None
     question, *after = checkpoint.messages[turn_start(checkpoint.messages) :]
     is_answered = any(message.role == "ai" and not message.tool_calls for message in after)
-    return question if question.role == "human" and not is_answered else None
+    return question if question.is_from_user and not is_answered else None
 
 
 def dropped_question(history: History, row: Checkpoint) -> Message | None:
@@ -101,9 +101,10 @@ def turn_opening(history: History, checkpoint: Checkpoint) -> Checkpoint | None:
 def landing(history: History, end: Checkpoint | None = None) -> Checkpoint:
     """The step to show after a run that ended at `end`: where it stopped unfinished, or else its last answer."""
     end = end or history.latest
-    for row in () if end.next or history.errors(end) else reversed(history.ancestry(end)):
-        if any(call.output and not is_summarizer(history, call) for call in history.calls_at(row)):
-            return row
-        if row.source in ("input", "update", "fork"):
-            break
-    return end
+    if end.next or history.errors(end):
+        return end
+    answer = turn_answer(history, end)
+    row = history.row_of(answer) if answer else None
+    if row is None or any(step.source != "loop" for step in history.ancestry(end) if step.id > row.id):
+        return end  # the user has changed the state since
+    return row

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
-from inspector.database.format import FORMAT_VERSION, check_format
+from inspector.database.format import ADDED_CALL_COLUMNS, FORMAT_VERSION, check_format
 from inspector.stores.sqlite import ReadOnlySql
 
 if TYPE_CHECKING:
@@ -52,8 +52,10 @@ class Database(ABC):
         with self.transaction() as execute:
             for statement in Path(__file__).with_name("schema.sql").read_text("utf-8").split(";"):
                 execute(statement)
-            if execute("SELECT max(version) FROM inspector_format")[0][0] == 1:
-                execute("ALTER TABLE inspector_calls ADD COLUMN cached_tokens INTEGER")
+            found = execute("SELECT max(version) FROM inspector_format")[0][0] or FORMAT_VERSION
+            for version, column in ADDED_CALL_COLUMNS.items():
+                if version > found:
+                    execute(f"ALTER TABLE inspector_calls ADD COLUMN {column}")
             execute("INSERT INTO inspector_format VALUES (?) ON CONFLICT DO NOTHING", FORMAT_VERSION)
 
     def _is_current(self) -> bool:

@@ -2,7 +2,8 @@
 
 from inspector.core.errors import InspectorError
 
-FORMAT_VERSION = 2  # 2 adds inspector_calls.cached_tokens, and `is_error` in a saved message
+FORMAT_VERSION = 3
+ADDED_CALL_COLUMNS = {2: "cached_tokens INTEGER", 3: "details TEXT"}  # by the format that added it
 
 
 def check_format(label: str, version: int) -> None:

@@ -1,4 +1,4 @@
--- Our own tables, format 2. Plain enough for SQLite and Postgres alike. See docs/architecture.md before changing one.
+-- Our own tables, format 3. Plain enough for SQLite and Postgres alike. See docs/architecture.md before changing one.
 CREATE TABLE IF NOT EXISTS inspector_format (version INTEGER PRIMARY KEY);
 
 CREATE TABLE IF NOT EXISTS inspector_calls (
@@ -21,6 +21,7 @@ CREATE TABLE IF NOT EXISTS inspector_calls (
     finish_reason TEXT,
     error TEXT,
     cached_tokens INTEGER,
+    details TEXT,
     PRIMARY KEY (thread_id, id)
 );
 

@@ -4,18 +4,19 @@ import sqlite3
 import threading
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from inspector.core.errors import InspectorError
+from inspector.core.errors import InspectorError, LockedError
 from inspector.database.connection import Database, Execute
-from inspector.stores.sqlite import ReadOnlySqlite, sqlite_failure
+from inspector.stores.sqlite import CALLS_FILE_ID, ReadOnlySqlite, sqlite_failure
 
 if TYPE_CHECKING:
     from langgraph.checkpoint.base import BaseCheckpointSaver
 
 LOCK_WAIT_SECONDS = 10.0
+_SYNC = "PRAGMA synchronous = NORMAL"  # with a WAL, safe against a killed process
 
 
 class SqliteDatabase(Database):
@@ -33,10 +34,21 @@ class SqliteDatabase(Database):
         except OSError as error:
             raise InspectorError(f"The folder for {path} cannot be made: {error.strerror}. Use another path.") from None
         self.connection = self._connect()
-        weakref.finalize(self, self.connection.close)
-        if not (self.run("SELECT 1 FROM sqlite_master WHERE name = 'inspector_format'") and self._is_current()):
-            self.run("PRAGMA journal_mode = WAL")
+        self.close = weakref.finalize(self, self.connection.close)
+        try:
+            self._prepare()
+        except InspectorError:
+            self.close()
+            raise
+
+    def _prepare(self) -> None:
+        if not (self.columns("inspector_format") and self._is_current()):
+            self._choose_journal()
             self._create_tables()
+        self.run(_SYNC)
+
+    def _choose_journal(self) -> None:
+        self.run("PRAGMA journal_mode = WAL")
 
     @contextmanager
     def transaction(self) -> Iterator[Execute]:
@@ -67,6 +79,7 @@ class SqliteDatabase(Database):
         weakref.finalize(self, connection.close)
         connection.isolation_level = "IMMEDIATE"  # so that a task's writes land together
         with self.failures():
+            connection.execute(_SYNC)
             saver.setup()
         return saver
 
@@ -83,17 +96,34 @@ class SqliteDatabase(Database):
 
     def _connect(self) -> sqlite3.Connection:
         with self.failures():
-            connection = sqlite3.connect(self._path, self._lock_wait, isolation_level=None, check_same_thread=False)
-            connection.execute("PRAGMA synchronous = NORMAL")  # with a WAL, safe against a killed process
-        return connection
+            return sqlite3.connect(self._path, timeout=self._lock_wait, isolation_level=None, check_same_thread=False)
+
+
+class CallsDatabase(SqliteDatabase):
+    """A Recorder's file. It has no WAL, so all of it is in the one file that a user may move at any time."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, lock_wait=0)
+
+    def _prepare(self) -> None:
+        super()._prepare()
+        if self.run("PRAGMA journal_mode") != [("wal",)]:
+            self.run("PRAGMA synchronous = OFF")  # safe against a killed process, but not against a power cut
+
+    def _choose_journal(self) -> None:
+        if self.columns("checkpoints"):  # a checkpointer shares the file, and the journal is its choice
+            return
+        with suppress(LockedError):  # a file of format 2 keeps its WAL if another program has it open
+            self.run("PRAGMA journal_mode = DELETE")
+            self.run(f"PRAGMA application_id = {CALLS_FILE_ID}")
 
 
 class _Reader(ReadOnlySqlite):
     """Only `stream` opens a connection of its own."""
 
     def __init__(self, path: Path, database: Database) -> None:
-        super().__init__(path)
         self._database = database
+        super().__init__(path)
 
     def query(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
         return self._database.run(sql, *parameters)

@@ -1,6 +1,5 @@
 """Token counts: o200k_base as ChatOpenAI counts it, or LangChain's approximation when the vocabulary is not there."""
 
-import json
 import os
 import re
 import threading
@@ -9,10 +8,11 @@ from functools import cache
 from hashlib import sha1
 from pathlib import Path
 
+from inspector.core.blocks import content_of
 from inspector.core.cache import memoize
 from inspector.core.costs import ESTIMATE, EXACT, Counter
 from inspector.core.history import History
-from inspector.core.messages import OPENAI_ROLES, block_texts
+from inspector.core.messages import OPENAI_ROLES
 from inspector.core.records import Message, size_of
 
 HOW_TO_GET_EXACT = (
@@ -83,12 +83,11 @@ def _length(text: str) -> int:
 
 @memoize(32, size_of)
 def _exact(message: Message) -> int:
-    blocks = json.loads(message.blocks) if message.blocks else [message.text]
-    texts = [OPENAI_ROLES.get(message.role, message.role), *block_texts(blocks)]
-    texts += [text for call in message.tool_calls for text in (call.name, call.arguments)]
-    images = [block.get("image_url") for block in blocks if isinstance(block, dict)]
-    total = 3 + sum(map(_length, texts))
-    total += _LOW_DETAIL_IMAGE * sum(isinstance(image, dict) and image.get("detail") == "low" for image in images)
+    content = content_of(message.blocks)
+    texts = [OPENAI_ROLES.get(message.role, message.role), *(content.texts if message.blocks else [message.text])]
+    texts += [text for call in message.tool_calls for text in (call.name, call.arguments)] or content.tool_calls
+    texts += [*content.thinking, content.compaction or ""]
+    total = 3 + sum(map(_length, texts)) + _LOW_DETAIL_IMAGE * content.small_images
     if message.role == "tool":  # its name is not sent
         return total + 3
     return total + (_length(message.name) + 1 if message.name else 0)

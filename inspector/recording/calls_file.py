@@ -1,27 +1,29 @@
-"""Writes a `Recorder`'s file without holding up the program that it watches.
+"""Where a `Recorder` writes, without holding up the program that it watches.
 
-When the file is free, a record is written at once. When another program has locked it, records wait in a bounded
-queue. SQLite is never called on an event loop.
+A file is opened for each record and closed again. So it can be moved or deleted at any time, and a forked process
+inherits no connection. While another program has locked it, records wait in a bounded queue. SQLite is never called
+for a file on an event loop.
 """
 
 import asyncio
-import atexit
+import os
 import sys
 import threading
 import time
 import weakref
-from collections import deque
-from collections.abc import Callable
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from inspector.core.errors import LockedError, logger
+from inspector.core.errors import InspectorError, LockedError, logger
 from inspector.core.records import Call, size_of
 from inspector.core.secrets import redact
-from inspector.database.sqlite import SqliteDatabase
+from inspector.database.sqlite import CallsDatabase, SqliteDatabase
 from inspector.paths import user_path
+from inspector.recording.log_reader import CallLog, saved_messages
 from inspector.recording.log_writer import save
+from inspector.stores.sqlite import open_read_only
 
 QUEUE_BYTES = 8 << 20
 _BRIEF_LOCK_SECONDS = 0.25  # another recorder's write is over long before this
@@ -29,8 +31,26 @@ _RETRY_SECONDS = 0.1
 _EXIT_SECONDS = 10
 _RECORD_BYTES = 1000  # about what a waiting record takes without its texts
 
+# Held for one write, and never while waiting. A fork waits for it, so that no child starts in the middle of a write.
+_writing = threading.RLock()
 _files: weakref.WeakValueDictionary[str, "CallsFile"] = weakref.WeakValueDictionary()
-_files_with_drops: set["CallsFile"] = set()  # kept until the program ends, to report their count
+
+
+class CallsInMemory(SqliteDatabase):
+    """The place of a `Recorder` that has no path."""
+
+    path = None
+
+    def __init__(self) -> None:
+        with _writing:
+            super().__init__(None)
+        self._lock = _writing  # so that a fork waits for a read too
+
+    def save(self, thread_id: str, call: Call) -> None:
+        save(self, thread_id, call)
+
+    def call_log(self) -> CallLog:
+        return CallLog(self)
 
 
 def calls_file(path: str) -> "CallsFile":
@@ -38,7 +58,8 @@ def calls_file(path: str) -> "CallsFile":
     if not path.startswith("~") and not Path(path).is_absolute():
         path = str(Path(path).absolute())  # so that a later change of folder does not move the file
     file = _files.setdefault(path, CallsFile(path))
-    file.reopen()
+    if not _on_event_loop():
+        file.create()
     return file
 
 
@@ -47,118 +68,120 @@ class CallsFile:
 
     def __init__(self, path: str) -> None:
         self.path = path
-        self._lock = threading.Lock()
-        self._open: list[SqliteDatabase] = []  # at most one; a list, so that the finalizer can empty it
-        self._is_stale = False
-        self._queue: deque[tuple[str, Call]] = deque()
+        self._was_there = False
+        self._dropped = 0
+        self.forget_queue()
+
+    def forget_queue(self) -> None:
+        self._queue: dict[tuple[str, str], Call] = {}  # by thread id and call id, oldest first
         self._shared: dict[object, Any] = {}  # one copy of each message that waits
         self._queue_bytes = 0
         self._is_retrying = False
-        self._dropped = self._reported = 0
-        self._last_dropped: deque[str] = deque(maxlen=1000)  # call ids
-        self._last_cause = ""
-        weakref.finalize(self, _close, self._open).atexit = False
 
-    def reopen(self) -> None:
-        """The file may have been deleted or replaced since the last recorder opened it."""
-        self._is_stale = True
-        if not _on_event_loop():
-            with self._lock:
-                self._write_queue(create=True)
+    def create(self) -> None:
+        """So that a path that cannot be used is reported before the first call."""
+        with _writing:
+            try:
+                self._open().close()
+            except LockedError:
+                return
+            except InspectorError as error:
+                logger.warning("Recorder cannot use its file: %s", redact(str(error)))
+
+    def call_log(self) -> CallLog:
+        return CallLog(open_read_only(self.path))
 
     def save(self, thread_id: str, call: Call) -> None:
         if _on_event_loop():  # a synchronous model call inside an async node
-            _in_thread(lambda: self._save(thread_id, call, patience=0)).join()
+            helper = threading.Thread(target=self._save, args=(thread_id, call, 0), name="inspector-recorder")
+            helper.start()
+            helper.join()
         else:
             self._save(thread_id, call, _BRIEF_LOCK_SECONDS)
 
-    def finish(self) -> None:
-        """The last chance for the queue, when the process exits."""
-        with self._lock:
-            self._is_stale = True  # Python may have closed the connection already
-            self._write_queue(_EXIT_SECONDS)
-            while self._queue:
-                self._drop(self._queue.popleft()[1], f"{self.path} was still locked when the program ended")
-            self._report()
-
     def _save(self, thread_id: str, call: Call, patience: float) -> None:
-        with self._lock:
-            if call.id in self._last_dropped:
-                return
-            self._queue.append((thread_id, call))
-            self._write_queue(0 if self._is_retrying else patience)
-            if self._queue:
-                self._keep_or_drop_last()
-            if self._queue and not self._is_retrying:
-                self._is_retrying = True
-                _in_thread(self._retry)
-
-    def _write_queue(self, patience: float = 0, *, create: bool = False) -> None:
-        """Writes until the queue is empty, or the file has been locked for `patience` seconds."""
         deadline = time.monotonic() + patience
-        while self._queue or create:
-            create = False
-            try:
-                database = self._database()
-                if self._queue:
-                    save(database, *self._queue[0])
-                    self._queue.popleft()
-            except LockedError:
-                if time.monotonic() >= deadline:
+        while True:
+            with _writing:
+                if self._write_queue() and self._write(thread_id, call):
                     return
-                time.sleep(0.005)
-            except Exception as error:  # recording must never break the run that it watches
-                self._warn(str(error))
-                if self._queue:
-                    self._drop(self._queue.popleft()[1], str(error))
+                if self._is_retrying or time.monotonic() >= deadline:
+                    self._enqueue(thread_id, call)
+                    return
+            time.sleep(0.002)
+
+    def _write_queue(self) -> bool:
+        """False while the file is locked."""
+        for (thread_id, call_id), call in list(self._queue.items()):
+            if not self._write(thread_id, call):
+                return False
+            del self._queue[thread_id, call_id]
         self._shared, self._queue_bytes = {}, 0
+        return True
 
-    def _database(self) -> SqliteDatabase:
-        if self._is_stale or not self._open:
-            self._open.clear()
-            self._is_stale = False
-            self._open.append(SqliteDatabase(user_path(self.path), lock_wait=0))
-        return self._open[0]
+    def _write(self, thread_id: str, call: Call) -> bool:
+        """False if the file is locked. After any other failure the record is dropped."""
+        try:
+            with suppress(InspectorError), closing(self._open()) as database:
+                save(database, thread_id, call)
+                return True
+            with closing(self._open()) as database:  # the file may have been moved during the first try
+                save(database, thread_id, call)
+        except LockedError:
+            return False
+        except Exception as error:  # recording must never break the run that it watches
+            self._drop(call, str(error))
+        return True
 
-    def _keep_or_drop_last(self) -> None:
+    def _open(self) -> CallsDatabase:
+        path = user_path(self.path)
+        if self._was_there and not os.path.lexists(path):
+            logger.warning("%s was moved or deleted, with the calls in it. Recorder starts a new file.", self.path)
+            self._was_there = False
+        database = CallsDatabase(path)
+        self._was_there = True
+        return database
+
+    def _enqueue(self, thread_id: str, call: Call) -> None:
         """A conversation's calls repeat its messages, so each distinct one is kept and counted once."""
-        thread_id, call = self._queue.pop()
-        new = {part for part in (*call.input, call.output, call.tools, call.error) if part not in self._shared}
-        size = _RECORD_BYTES + sys.getsizeof(call.input) + sum(map(size_of, new))
+        messages = saved_messages(call)
+        new = {part for part in (*messages, call.output, call.tools, call.error) if part not in self._shared}
+        size = _RECORD_BYTES + sys.getsizeof(messages) + sum(map(size_of, new))
         if self._queue_bytes + size > QUEUE_BYTES:
-            self._drop(call, f"{self.path} is locked, and {QUEUE_BYTES >> 20} MB of records are already waiting")
+            self._drop(call, f"{self.path} is locked, and {QUEUE_BYTES >> 20} MB of records are already waiting.")
             return
         self._shared |= {part: part for part in new}
         self._queue_bytes += size
-        shared = tuple(self._shared[message] for message in call.input)
-        self._queue.append((thread_id, replace(call, input=shared, tools=self._shared[call.tools])))
+        if call.state:
+            shared_state = tuple(self._shared[message] for message in call.state.messages)
+            call = replace(call, state=replace(call.state, messages=shared_state))
+        shared_input = tuple(self._shared[message] for message in call.input)
+        self._queue[thread_id, call.id] = replace(call, input=shared_input, tools=self._shared[call.tools])
+        if not self._is_retrying:
+            logger.warning("%s is locked. Calls wait in memory, and are lost if this process is killed.", self.path)
+            # Not a daemon, so that a process waits for it when it ends. A multiprocessing worker does too.
+            threading.Thread(target=self._retry, name="inspector-recorder", daemon=False).start()
+            self._is_retrying = True
 
     def _retry(self) -> None:
+        deadline = time.monotonic() + _EXIT_SECONDS
         while True:
             time.sleep(_RETRY_SECONDS)
-            with self._lock:
-                self._write_queue()
-                if not self._queue:
-                    self._is_retrying = False
-                    self._report()
+            if threading.main_thread().is_alive():
+                deadline = time.monotonic() + _EXIT_SECONDS
+            with _writing:
+                if self._write_queue() or time.monotonic() >= deadline:
+                    for call in self._queue.values():
+                        self._drop(call, f"{self.path} was still locked when the program ended.")
+                    self.forget_queue()
                     return
 
     def _drop(self, call: Call, cause: str) -> None:
-        self._warn(cause)
-        if call.id not in self._last_dropped:
-            self._last_dropped.append(call.id)
-            self._dropped += 1
-            _files_with_drops.add(self)
-
-    def _warn(self, cause: str) -> None:
-        if cause != self._last_cause:
-            logger.warning("Recorder could not save a model call: %s", redact(cause))
-        self._last_cause = cause
-
-    def _report(self) -> None:
-        if self._dropped > self._reported:
-            logger.warning("Recorder dropped %d model calls for %s.", self._dropped - self._reported, self.path)
-        self._reported = self._dropped
+        if call.seconds is None:  # the record that is saved when the call ends has all of it
+            return
+        self._dropped += 1
+        told = "Recorder could not save a model call: %s Recorder dropped %d model calls for this file so far."
+        logger.warning(told, redact(cause), self._dropped)
 
 
 def _on_event_loop() -> bool:
@@ -168,21 +191,12 @@ def _on_event_loop() -> bool:
         return False
 
 
-def _in_thread(work: Callable[[], None]) -> threading.Thread:
-    thread = threading.Thread(target=work, name="inspector-recorder", daemon=True)
-    thread.start()
-    return thread
-
-
-def _close(databases: list[SqliteDatabase]) -> None:
-    """A database closes when the last reference to it goes."""
-    if _on_event_loop():
-        _in_thread(databases.clear)
-    else:
-        databases.clear()
-
-
-@atexit.register
-def _finish_all() -> None:
+def _start_child() -> None:
+    """The parent writes the records that were waiting."""
     for file in list(_files.values()):
-        file.finish()
+        file.forget_queue()
+    _writing.release()
+
+
+if hasattr(os, "register_at_fork"):  # Windows has no fork
+    os.register_at_fork(before=_writing.acquire, after_in_parent=_writing.release, after_in_child=_start_child)

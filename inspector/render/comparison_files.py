@@ -8,12 +8,13 @@ from typing import Any
 
 from inspector.core.comparison import Cell, Column, Sweep
 from inspector.core.costs import Counter, Prices, break_even
-from inspector.core.facts import Trace
-from inspector.core.messages import turn_start
+from inspector.core.facts import conversation
+from inspector.core.messages import last_question
 from inspector.core.prompt import model_label
 from inspector.core.recordings import REPLAY_CAVEAT, Curve, Recording, verdict
 from inspector.core.results import Result, ranking_note, result_of
 from inspector.core.stored_vs_sent import PARTS, tokens_by_part
+from inspector.core.tracing import Trace
 from inspector.render import comparison
 from inspector.render.comparison import Table
 from inspector.render.html import Paging, render, table_html
@@ -39,7 +40,7 @@ class Report:
     @property
     def replayed(self) -> list[Result]:
         return [
-            Result(c.label, c.settings, c.traces(self.recording, self.pinned), c.work, c.summarizing)
+            Result(c.label, c.settings, c.traces(self.recording, self.pinned, self.counter), c.work, c.summarizing)
             for c in self.curves
         ]
 
@@ -67,8 +68,8 @@ def report_json(report: Report, *, last_calls: bool = False) -> dict[str, Any]:
             **_facts_json(result.traces),
         }
         if last_calls:
-            said, size = curve.last.checkpoints[0].messages, report.counter(curve.last.calls[0].input)
-            question = said[turn_start(said)].text if said else ""
+            asked = last_question(conversation(curve.last, curve.last.latest))
+            question, size = asked.text if asked else "", report.counter(curve.answer.input)
             rows.append(
                 {
                     "strategy": curve.name,

@@ -9,10 +9,11 @@ from typing import Any, Generic, TypeVar
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
-from inspector.core.messages import attachments, to_json
+from inspector.core.messages import to_json
 from inspector.core.prompt import model_label
 from inspector.core.records import Message
 from inspector.core.stored_vs_sent import Status
+from inspector.core.tracing import unread_blocks
 from inspector.core.words import counted, shortened
 
 MARKS: dict[str, tuple[str, str]] = {
@@ -106,7 +107,7 @@ def _environment() -> Environment:
     environment.filters |= {
         "counted": counted,
         "shortened": shortened,
-        "attachments": attachments,
+        "unread_blocks": unread_blocks,
         "json": to_json,
         "model": model_label,
         "n": "{:,}".format,

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from inspector.core.costs import Counter
-from inspector.core.facts import Trace
 from inspector.core.history import History
 from inspector.core.lifelines import lifelines, living_messages
 from inspector.core.records import Checkpoint, Message
 from inspector.core.stored_vs_sent import StoredVsSent
+from inspector.core.tracing import Trace
 from inspector.render.html import Card, Page, Paging, render
 
 _LIFELINE_STEPS = 24

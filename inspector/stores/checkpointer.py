@@ -56,6 +56,11 @@ class CheckpointerSource:
 
     def _list(self, config: Any) -> list[CheckpointTuple]:
         """Oldest first."""
+        if _is_busy(self._saver):
+            raise InspectorError(
+                f"{self.label} is in use by another task. Make this call in a thread, so that it can wait its turn: "
+                "await asyncio.to_thread(inspector.from_graph, graph, config)."
+            )
         try:
             return sorted(_listed(_read_only_copy(self._saver), config), key=lambda each: each.checkpoint["id"])
         except Exception as error:  # each database has errors of its own
@@ -77,14 +82,30 @@ def _read_only_copy(saver: BaseCheckpointSaver[Any]) -> Any:
     return reader
 
 
-def _listed(saver: Any, config: Any) -> list[CheckpointTuple]:
-    # An async saver's `list` waits for the saver's event loop. That never ends if the loop is stopped or is ours.
+def _can_use_its_loop(saver: object) -> bool:
+    """An async saver's `list` waits for the saver's event loop. That never ends if the loop is stopped or is ours."""
     loop, own_loop = getattr(saver, "loop", None), None
     with suppress(RuntimeError):
         own_loop = asyncio.get_running_loop()
-    if loop is None or (loop.is_running() and loop is not own_loop):
+    return loop is None or (loop.is_running() and loop is not own_loop)
+
+
+def _is_busy(saver: object) -> bool:
+    """Whether a task that cannot run while we read holds a lock of the saver, of its connection, or of one it wraps."""
+    parts = getattr(saver, "__dict__", {}).values()
+    if any(_is_busy(part) for part in parts if isinstance(part, BaseCheckpointSaver)):
+        return True
+    locks = [*parts, *getattr(getattr(saver, "conn", None), "__dict__", {}).values()]
+    is_held = any(isinstance(lock, asyncio.Lock) and lock.locked() for lock in locks)
+    return is_held and not (hasattr(saver, "loop") and _can_use_its_loop(saver))
+
+
+def _listed(saver: Any, config: Any) -> list[CheckpointTuple]:
+    if _can_use_its_loop(saver):
         with suppress(NotImplementedError):
             return list(saver.list(config))
+    # A lock that has waiters would bind itself to our loop. `saver` is a copy, so it can have locks of its own.
+    vars(saver).update({name: asyncio.Lock() for name, part in vars(saver).items() if isinstance(part, asyncio.Lock)})
 
     async def collect() -> list[CheckpointTuple]:
         async with asyncio.timeout(_ASYNC_SECONDS):

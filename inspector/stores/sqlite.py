@@ -25,6 +25,7 @@ _SQLITE_CAUSES = {
 }
 
 
+CALLS_FILE_ID = 0x53494E53  # the `application_id` of a file that holds only a Recorder's calls
 _READ_ATTEMPTS = 20
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -94,7 +95,7 @@ def sqlite_failure(label: str, error: sqlite3.Error) -> InspectorError:
 
 
 class ReadOnlySqlite:
-    """Leaves the database and its WAL as they are, creates nothing beside them and blocks no writer."""
+    """Leaves the database and its WAL as they are, creates nothing beside them and blocks no checkpointer."""
 
     def __init__(self, path: Path, label: str = "") -> None:
         self.label = label or str(path)
@@ -105,6 +106,9 @@ class ReadOnlySqlite:
         self.wal = self.path.with_name(f"{self.path.name}-wal")
         self._lock = threading.Lock()
         self._copy: tuple[object, tempfile.TemporaryDirectory[str]] | None = None
+        self._is_calls_file = False
+        with suppress(InspectorError):  # the first real read says what is wrong
+            self._is_calls_file = self.query("PRAGMA application_id") == [(CALLS_FILE_ID,)]
 
     @read_again_if_changed
     def query(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
@@ -112,7 +116,7 @@ class ReadOnlySqlite:
 
     def stream(self, sql: str, *parameters: object) -> Iterator[tuple[Any, ...]]:
         files = self._files()
-        holds_lock = _has_writer(files)
+        holds_lock = self._has_writer(files)
         try:
             with closing(sqlite3.connect(self._uri(files), uri=True)) as connection:
                 connection.execute("PRAGMA trusted_schema = OFF")
@@ -148,7 +152,7 @@ class ReadOnlySqlite:
             raise ChangedError(f"{self.label} kept changing while it was read. Try again, or open a copy of it.")
 
     def _uri(self, files: dict[str, object]) -> str:
-        if _has_writer(files):
+        if self._has_writer(files):
             return f"{self.path.as_uri()}?mode=ro"
         if not files["-wal"]:
             # `mode=ro` alone would create -wal and -shm files, and fails in a folder that cannot take them.
@@ -162,7 +166,6 @@ class ReadOnlySqlite:
                 self._copy = (files, folder)
             return f"{Path(self._copy[1].name, self.path.name).as_uri()}?mode=ro"
 
-
-def _has_writer(files: dict[str, object]) -> bool:
-    """Whether a program has the database open. Then it is read with SQLite's own locks."""
-    return bool(files["-journal"] or (files["-wal"] and files["-shm"]))
+    def _has_writer(self, files: dict[str, object]) -> bool:
+        """Whether a program has the database open, or may at any moment. Then it is read with SQLite's own locks."""
+        return self._is_calls_file or bool(files["-journal"] or (files["-wal"] and files["-shm"]))

@@ -7,13 +7,14 @@ from typing import Any
 from inspector.compare.strategy_run import StrategyRun, run_comparison
 from inspector.core.comparison import Column, read_cell, read_column
 from inspector.core.errors import InspectorError, ModelError
-from inspector.core.facts import Trace, earlier_than, pin, trace
+from inspector.core.facts import earlier_than, pin
 from inspector.core.history import History
 from inspector.core.records import Call, Checkpoint
 from inspector.core.removals import default_earlier
 from inspector.core.scenario import Scenario
 from inspector.core.settings import Settings, settings_for
 from inspector.core.summaries import is_summarizer
+from inspector.core.tracing import Trace, trace
 from inspector.core.turns import turns_of
 from inspector.core.words import counted
 from inspector.models import tokens
@@ -140,14 +141,14 @@ def _seen(workspace: Workspace, step: Step, run: RunSpec, place: Place) -> Seen 
     question = scenario.questions[(step.question if step.compare else run.ask[-1]) - 1]
     end, column = history.get(place[1]), None
     if step.compare:
-        cells = [read_cell(history, each) for each in scenario.questions]
+        cells = [read_cell(history, each, tokens.counter(thread.counter)) for each in scenario.questions]
         column = read_column(run.label, run.label, thread.settings, {}, history, cells, tokens.counter(thread.counter))
         end = cells[step.question - 1].end if column.is_complete else None
     if end is None or not (calls := _turn_calls(history, end)):
         return None
     call = next((call for call in calls if not is_summarizer(history, call)), calls[0])
     phrase = step.fact or next(iter(question.needs), "")
-    traced = trace(history, call, pin(phrase, earlier_than(history, call))) if phrase else None
+    traced = trace(history, call, pin(phrase, earlier_than(history, call)), tokens.count) if phrase else None
     return Seen(run.label, thread, history, end, call, traced, column)
 
 

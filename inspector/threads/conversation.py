@@ -26,8 +26,18 @@ from inspector.recording.recorder import recorder_for
 from inspector.stores.source import Progress
 from inspector.strategies.catalog import STRATEGIES
 from inspector.strategies.strategy import Strategy
-from inspector.threads.operations import Ask, EditMessage, EditSummary, Operation, PlayWaiting, Remove, Resume
-from inspector.threads.workspace import UNTITLED, Thread, Workspace
+from inspector.threads.operations import (
+    Ask,
+    EditMessage,
+    EditSummary,
+    Mark,
+    Operation,
+    PlayWaiting,
+    Remove,
+    Resume,
+    mark_of,
+)
+from inspector.threads.workspace import FIRST_TITLE_LENGTH, UNTITLED, Thread, Workspace
 
 
 @dataclass(frozen=True)
@@ -102,8 +112,8 @@ class Conversation:
         match operation:
             case Ask(text, at):
                 self.ask(text, at)
-            case Resume(at, value, forks):
-                self.resume(at, value, forks=forks)
+            case Resume(at, value, forks, seen):
+                self.resume(at, value, forks=forks, seen=seen)
             case Remove(at, ids):
                 self.remove(at, ids)
             case EditMessage(at, message, text):
@@ -120,13 +130,14 @@ class Conversation:
             raise InspectorError("The message is empty. Type a question first.")
         self.workspace.check_length(text)
         if self.thread.title == UNTITLED and not self.history.checkpoints:
-            self.workspace.update(self.thread, title=shortened(text, 40))
+            self.workspace.update(self.thread, title=shortened(text, FIRST_TITLE_LENGTH))
         self.send((Message("human", text),), at)
 
     def send(self, turn: Turn, at: Checkpoint | None = None, *, answering: bool | None = None, **options: Any) -> None:
         """One invocation, from the newest checkpoint or as a fork from `at`. Only a human message is answered."""
         graph = self.graph(answering=turn[-1].role == "human" if answering is None else answering)
-        self._run(graph, {graph.messages_key: list(map(to_langchain, turn))}, at.id if at else None, **options)
+        with self._changing():
+            self._run(graph, {graph.messages_key: list(map(to_langchain, turn))}, at.id if at else None, **options)
 
     def play(self, turns: Sequence[Turn], progress: Progress | None = None) -> None:
         for done, turn in enumerate(turns):
@@ -148,16 +159,23 @@ class Conversation:
         return [turn for turn in user_turns(source, end) if turn[-1].id not in given]
 
     def resume(
-        self, at: Checkpoint, value: object = None, *, answering: bool = True, forks: bool = False, **options: Any
+        self,
+        at: Checkpoint,
+        value: object = None,
+        *,
+        answering: bool = True,
+        forks: bool = False,
+        seen: Mark | None = None,
+        **options: Any,
     ) -> None:
         """Runs the nodes in `next`. From any checkpoint but the newest, LangGraph forks first."""
         command: Command[Any] | None = None if value is None else Command(resume=value)
-        self._run(
-            self.graph(answering=answering),
-            command,
-            None if at.id == self.history.latest.id and not forks else at.id,
-            **options,
-        )
+        graph = self.graph(answering=answering)
+        with self._changing():
+            history = self.history
+            if seen and seen != mark_of(history, at):
+                raise InspectorError("This request is no longer waiting: another tab went on with it. Nothing was run.")
+            self._run(graph, command, None if at.id == history.latest.id and not forks else at.id, **options)
 
     def remove(self, at: Checkpoint, ids: Sequence[str]) -> None:
         if not any(message.id in ids for message in at.messages):
@@ -184,8 +202,7 @@ class Conversation:
         backend = self.workspace.backend
         recorder = recorder_for(backend.database, graph.recorded_settings)
         request = Request(self.thread.id, given, recorder, checkpoint_id, self.on_text, stop_before)
-        with self._changing():
-            graph.run(backend.saver, replace(request, metadata=self.metadata))
+        graph.run(backend.saver, replace(request, metadata=self.metadata))
 
     def _update(self, at: Checkpoint, values: dict[str, Any], *, ends_turn: bool = False) -> None:
         history, graph = self.history, self.graph()

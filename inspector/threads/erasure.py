@@ -10,9 +10,9 @@ from inspector.core.errors import InspectorError
 from inspector.core.history import History
 from inspector.core.messages import block_texts
 from inspector.core.records import Message
-from inspector.core.words import sentences
+from inspector.core.words import sentences, shortened
 from inspector.stores.search import Needle, find
-from inspector.threads.workspace import OWN_TABLES, Thread, Workspace
+from inspector.threads.workspace import FIRST_TITLE_LENGTH, OWN_TABLES, Thread, Workspace
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +38,19 @@ def searchable_texts(message: Message) -> list[str]:
     return texts or others
 
 
+def start_of(text: str) -> str:
+    """What every shortened copy of a text begins with, such as a title or a quote in a reply."""
+    return shortened(text, FIRST_TITLE_LENGTH).removesuffix("…") or text
+
+
+def _holds(texts: Sequence[str], value: object) -> bool:
+    """Whether a stored value has one of the texts, whole or shortened."""
+    if Needle(*texts, *map(start_of, texts), whole_words=True).within(value):
+        return True
+    cut = [start_of(text) for text in texts if len(text) > FIRST_TITLE_LENGTH]  # these can end inside a word
+    return bool(cut) and Needle(*cut).within(value)
+
+
 def copies_of(workspace: Workspace, *texts: str) -> list[Copies]:
     """One entry for each of this owner's threads that holds any of the texts anywhere."""
     backend, needle = workspace.backend, Needle(*texts, whole_words=True)
@@ -46,11 +59,13 @@ def copies_of(workspace: Workspace, *texts: str) -> list[Copies]:
     for thread in workspace.threads():
         matches = [*find(backend.store, needle, [thread.id]), *backend.calls.find(needle, [thread.id])]
         places = Counter(match.where for match in matches if match.where != "checkpoint")
-        about = [thread.title, thread.settings.system, thread.settings.summary_rules]
+        about = [thread.settings.system, thread.settings.summary_rules]
         about += [passage.text for passage in thread.scenario.documents]
         about += [words for question in thread.scenario.questions for words in (question.text, *question.needs)]
-        if needle.within(about):
+        if _holds(texts, about):
             places["thread setting"] = 1
+        if _holds(texts, [thread.title, thread.scenario.title]):
+            places["title"] = 1
         if matches or places:
             rows = backend.history(thread.id).checkpoints
             quoting = tuple(row.id for row in rows if row.summary and any(part in row.summary.text for part in parts))
@@ -66,7 +81,7 @@ def erase(workspace: Workspace, thread_ids: Sequence[str], texts: Sequence[str] 
     """
     delete(workspace, thread_ids)
     for name, note in workspace.notes("compare").items() if texts else ():
-        if Needle(*texts, whole_words=True).within(note):
+        if _holds(texts, note):
             workspace.delete_note(name)
     return workspace.backend.database.scrub()
 

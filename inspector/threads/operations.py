@@ -2,7 +2,21 @@
 
 from dataclasses import dataclass
 
+from inspector.core.history import History
+from inspector.core.interrupts import answers_in
 from inspector.core.records import Checkpoint, Message
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    """Changes when someone continues from a checkpoint, or answers an interrupt inside its nodes."""
+
+    children: int
+    answers: int
+
+
+def mark_of(history: History, at: Checkpoint) -> Mark:
+    return Mark(len(history.children(at)), len(answers_in(history.writes)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +34,7 @@ class Resume:
     at: Checkpoint
     value: object = None
     forks: bool = False  # even from the newest checkpoint, which forgets the answers that were given there
+    seen: Mark | None = None  # how far the thread had got when the user chose this; if it has moved on, nothing runs
 
 
 @dataclass(frozen=True, slots=True)

@@ -56,7 +56,7 @@ def _is_same(one: Settings, other: Settings) -> bool:
 
 
 def _contents(turns: Sequence[Turn]) -> list[list[object]]:
-    return [[message.content for message in turn] for turn in turns]
+    return [[message.fingerprint for message in turn] for turn in turns]
 
 
 def continue_thread(conversation: Conversation, questions: Sequence[str]) -> None:

@@ -15,6 +15,7 @@ from inspector.threads.backend import Backend
 
 Kind = Literal["chat", "run", "compare", "lesson", "graph"]
 OWN_TABLES = ("inspector_calls", "inspector_texts", "inspector_last_inputs")
+FIRST_TITLE_LENGTH = 40  # of a title that is made from the first message: the shortest copy of a text that is stored
 UNTITLED = "Untitled"
 _COLUMNS = (
     "thread_id, title, kind, family, recipe, share, scenario, settings, counter, updated"  # recipe: the cache key

@@ -37,6 +37,7 @@ def test_the_examples_in_the_docstrings(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     config = chat(graph := chat_graph(InMemorySaver(), keep=1))
     names = {"inspector": inspector, "graph": graph, "config": config, "recorder": config["callbacks"][0]}
+    names["plain_graph"] = chat_graph(None)
     names["thread"] = inspector.from_graph(graph, config)
     outcome = doctest.testmod(
         importlib.import_module(f"inspector.{name}"), extraglobs=names, optionflags=doctest.ELLIPSIS
@@ -81,7 +82,7 @@ def test_without_a_checkpointer_there_are_calls_alone(tmp_path):
     thread = inspector.from_graph(graph, chat(graph, inspector.Recorder(tmp_path / "calls.sqlite")))
     assert (thread.checkpoints, [call.withheld for call in thread.calls]) == ([], [[], []])
     assert (thread.trace("sesame").status, thread.trace("sesame", 0).status) == ("lost", "sent")
-    assert "Calls at no step" in thread._repr_html_()
+    assert "Run 2" in thread._repr_html_()
     assert len(cli_json("timeline", tmp_path / "calls.sqlite", "--thread", "1")["calls"]) == 2
     with pytest.raises(AssertionError, match="no checkpoints"):
         assert_healthy(thread)

@@ -156,7 +156,9 @@ def test_a_replay_has_the_inputs_tokens_and_bytes_of_the_real_graph(messages, na
             graph, Request("replay", {"messages": [to_langchain(recorded[place]) for place in turn.given]}), setup
         )
     answers, curve = [call for call in player.calls if call.node == "answer"], player.curve()
-    assert [[m.content for m in call.input] for call in answers] == [[m.content for m in sent] for sent in inputs]
+    assert [[m.fingerprint for m in call.input] for call in answers] == [
+        [m.fingerprint for m in sent] for sent in inputs
+    ]
     assert curve.work.estimated_input - curve.summarizing.estimated_input == sum(map(tokens.counter(), inputs))
     assert curve.stored_bytes[-1] == pytest.approx(
         backend.stored_bytes("1 = 1"), rel=0.01

@@ -3,12 +3,13 @@ import pytest
 from inspector.core.comparison import Sweep, comparable
 from inspector.core.costs import Counter, Prices, Work, break_even, work_of
 from inspector.core.errors import InspectorError
-from inspector.core.facts import earlier_than, match_summary, pin, trace, unsupported_numbers
+from inspector.core.facts import earlier_than, match_summary, pin, unsupported_numbers
 from inspector.core.prompt import EVIDENCE_ID, SUMMARY_ID
 from inspector.core.recordings import Curve, verdict
 from inspector.core.records import Message, Usage
 from inspector.core.results import Result, trade_off
 from inspector.core.scenario import Passage, Question, Scenario, best_passages
+from inspector.core.tracing import trace
 from tests.support.builders import ai, call, human, row, summarizing, thread
 
 FACT, OTHER, ASKED = human("My permit was renewed on 3 May."), ai("Lovely weather."), human("Was my permit renewed?")
@@ -17,7 +18,7 @@ PHRASE = "permit was renewed"
 
 def traced(*rows, sent, earlier_calls=()):
     history = thread(*rows, row(len(rows)), calls=[*earlier_calls, made := call(len(rows) - 1, *sent)])
-    found = trace(history, made, pin(PHRASE, earlier_than(history, made)))
+    found = trace(history, made, pin(PHRASE, earlier_than(history, made)), len)
     return found.status, found.cause, found.step and found.step.step
 
 
@@ -190,7 +191,9 @@ def test_signs_and_symbols_count_and_thousands_separators_do_not(phrase, summary
 )
 def test_a_phrase_is_found_in_scripts_that_join_words(phrase, text, is_there):
     history = thread(row(0, said := human(text), ASKED), row(1), calls=[made := call(0, said, ASKED)])
-    assert trace(history, made, pin(phrase, earlier_than(history, made))).status == ("sent" if is_there else "lost")
+    assert trace(history, made, pin(phrase, earlier_than(history, made)), len).status == (
+        "sent" if is_there else "lost"
+    )
 
 
 def test_a_fact_in_a_prompt_or_in_this_turns_tool_result_is_not_lost():
@@ -203,6 +206,6 @@ def test_a_fact_in_a_prompt_or_in_this_turns_tool_result_is_not_lost():
 
 def test_a_phrase_that_nobody_said_is_not_called_a_loss():
     history = thread(row(0, FACT, ASKED), row(1), calls=[made := call(0, FACT, ASKED)])
-    unsaid = trace(history, made, pin("red kite", earlier_than(history, made)))
+    unsaid = trace(history, made, pin("red kite", earlier_than(history, made)), len)
     result = Result("Full", None, [unsaid], None, None)
     assert trade_off(result, result, Prices(1, 1)) == "No earlier message states “red kite”."

@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from inspector.core.alignment import with_call, without_call
+from inspector.core.answers import last_answer
 from inspector.core.headline import headline
 from inspector.core.history import branch_name
 from inspector.core.lifelines import lifelines, living_messages
@@ -17,7 +18,6 @@ from inspector.core.stored_vs_sent import (
     tokens_by_part,
     unread_by_summarizer,
 )
-from inspector.core.summaries import last_answer
 from inspector.core.turns import as_scenario, landing, opening_turns, turn_opening, user_turns
 from tests.support.builders import ai, call, human, row, summarizing, thread
 

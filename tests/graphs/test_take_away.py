@@ -37,8 +37,8 @@ def assert_script_repeats(conversation, tmp_path):
     Path(tmp_path, "script.py").write_text(script, "utf-8")
     sent = runpy.run_path(str(tmp_path / "script.py"))["SENT"]
     calls = [call for row in history.line(history.latest) for call in history.calls_at(row)]
-    assert [[to_record(m).content for m in each] for each in sent] == [
-        [m.content for m in call.input] for call in calls
+    assert [[to_record(m).fingerprint for m in each] for each in sent] == [
+        [m.fingerprint for m in call.input] for call in calls
     ]
 
 

@@ -5,12 +5,13 @@ from dataclasses import replace
 import pytest
 
 from inspector.core.errors import InspectorError, StoppedError
-from inspector.core.interrupts import decision
+from inspector.core.interrupts import answers_in, decision, reads_as_other_value
 from inspector.core.scenario import Scenario
 from inspector.core.settings import Settings
 from inspector.graphs.user_code import load_graph
 from inspector.models.choice import ModelChoice
 from inspector.threads.conversation import Conversation
+from inspector.ui.inspect.state import InspectState, retry
 from tests.support.builders import cli, cli_json, faults, wait_for
 from tests.support.servers import ROOT
 
@@ -112,3 +113,24 @@ def test_stop_ends_a_call_in_a_users_graph_and_it_can_be_resumed(workspace, serv
         replace(conversation, model=ModelChoice(stop=stop)).ask("Hi")
     conversation.resume(conversation.history.latest)
     assert [m.text for m in conversation.history.latest.messages] == ["Hi", "Reply number 2."]
+
+
+@pytest.mark.parametrize("name", ["reviewed", "twice"])
+def test_an_answer_from_a_tab_that_is_behind_runs_nothing(workspace, name):
+    conversation = on_graph(workspace, f"{PROJECTS}/pausing.py:{name}")
+    conversation.ask("Add 3 and 4.")
+    on_screen = conversation.history
+    [pending] = conversation.pending_interrupts(on_screen.latest)
+    answer = pending.answer([{"type": "approve"}]) if pending.reviews else False
+    [resume, _] = retry(InspectState(conversation.thread.id), on_screen, {pending.id: answer})[1]
+    conversation.perform(resume)
+    after_first = conversation.history
+    assert answers_in(after_first.writes_at(on_screen.latest)) == [json.dumps(answer)]
+    with pytest.raises(InspectorError, match="no longer waiting"):
+        conversation.perform(resume)
+    assert conversation.history.checkpoints == after_first.checkpoints
+
+
+@pytest.mark.parametrize(("text", "is_doubtful"), [("false", True), (" False", True), ("0", True), ("no", False)])
+def test_text_that_reads_as_another_value_is_noticed(text, is_doubtful):
+    assert reads_as_other_value(text) is is_doubtful

@@ -68,7 +68,7 @@ def test_tool_calls_are_paired_with_their_results(messages):
     ("data", "cause"),
     [
         (b" \n", "is empty"),
-        (b'[\n{"role": "user",}\n]', "line 2, column 17 is not valid JSON"),
+        (b'[\n{"role": "user" 1}\n]', "line 2, column 17 is not valid JSON"),
         (b'{"role": "user", "content": "a"}\n{"role": "wizard", "content": "b"}', "line 2 has the role 'wizard'"),
         (b'[{"role": "user"}]', "message 1 has no content"),
         (b'{"messages": []}\n{"messages": []}', "holds 2 conversations"),

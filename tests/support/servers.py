@@ -27,7 +27,7 @@ def free_port():
 
 
 class ModelServer(ThreadingHTTPServer):
-    """Speaks OpenAI's chat completions. `script` lists what to do for the next requests; then it answers well."""
+    """Speaks OpenAI's and Anthropic's APIs. `script` lists what to do for the next requests; then it answers well."""
 
     daemon_threads = True
 
@@ -63,6 +63,8 @@ class _ModelHandler(BaseHTTPRequestHandler):
             self._send(400, json.dumps({"error": {"message": refusal}}))
         elif self.path.endswith("/responses"):
             self._response(body, act)
+        elif self.path.endswith("/messages"):
+            self._message(body, act)
         elif isinstance(act, tuple) and act[0] == 200 and body.get("stream"):
             self._send(200, "", "text/event-stream")
             self._event(act[1])
@@ -136,6 +138,13 @@ class _ModelHandler(BaseHTTPRequestHandler):
         place = {"item_id": "m", "output_index": 0, "content_index": 0}
         self._event({"type": "response.output_text.delta", "delta": text["text"], **place})
         self._event({"type": f"response.{status}", "response": response})
+
+    def _message(self, body, act):
+        """Anthropic's Messages API. A dict in the script replaces fields of the reply."""
+        reply = {"id": f"msg_{len(self.server.bodies)}", "type": "message", "role": "assistant", "model": body["model"]}
+        reply |= {"content": [{"type": "text", "text": "A message."}], "stop_reason": "end_turn"}
+        reply["usage"] = {"input_tokens": self.server.prompt_tokens, "output_tokens": 5}
+        self._send(200, json.dumps(reply | (act if isinstance(act, dict) else {})))
 
     def _event(self, data):
         self.wfile.write(f"data: {json.dumps({'id': 'x', **data})}\n\n".encode())

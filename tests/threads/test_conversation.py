@@ -75,7 +75,9 @@ def test_a_preview_is_what_the_next_call_gets(workspace, budget):
     ahead = preview(thread.scenario, thread.settings, tokens.counter(), conversation.history.latest, "Is there a fee?")
     assert len(conversation.history.calls) == 1
     conversation.ask("Is there a fee?")
-    assert [m.content for m in ahead.compared.call.input] == [m.content for m in conversation.history.calls[-1].input]
+    assert [m.fingerprint for m in ahead.compared.call.input] == [
+        m.fingerprint for m in conversation.history.calls[-1].input
+    ]
 
 
 def test_a_sibling_is_reused_only_while_it_is_what_playing_would_make(workspace):
@@ -225,3 +227,17 @@ def test_a_users_graph_is_resumed_from_an_interrupt_with_a_value(workspace, tmp_
     assert conversation.history.interrupts(conversation.history.latest) == ["May I?"]
     conversation.resume(conversation.history.latest, "yes")
     assert conversation.history.latest.messages[-1].text == "Approved: yes"
+
+
+@pytest.mark.parametrize(
+    "secret", ["My door code is 4921 and the spare key is under the red pot.", "Code\n4921 opens it."]
+)
+def test_a_title_that_was_made_from_a_message_is_a_copy_of_it(workspace, secret):
+    conversation = Conversation(workspace, workspace.create(Scenario(), Settings("full")))
+    conversation.ask(secret)
+    named = workspace.find(conversation.thread.id)
+    sibling = workspace.create(named.scenario, named.settings, family=named.family, title=named.title)
+    found = {copies.thread.id: copies.places for copies in copies_of(workspace, secret)}
+    assert found[sibling.id] == {"title": 1}
+    erase(workspace, list(found), [secret])
+    assert not in_file_bytes(workspace.backend.store, "4921")

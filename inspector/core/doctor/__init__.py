@@ -89,7 +89,7 @@ def diagnose(history: History, count: Count) -> Diagnosis:
     kept = [(rule, sighting) for (rule, _), sighting in first.items()]
     findings = tuple(_finding(history, rule, sighting, kept) for rule, sighting in kept)
     turns = sum(starts_turn(history, row) or not row.parent_id for row in history.root)
-    is_one_turn = turns == 1 and sum(message.role == "human" for message in history.latest.messages) == 1
+    is_one_turn = turns == 1 and sum(message.is_from_user for message in history.latest.messages) == 1
     is_stored = bool(history.checkpoints)
     return Diagnosis(
         findings,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from inspector.core.doctor.rule import Sighting, Subject, rule
-from inspector.core.messages import turn_start
+from inspector.core.messages import last_question, turn_start
 from inspector.core.pasting import holds_text
 from inspector.core.records import Checkpoint
 from inspector.core.stored_vs_sent import Status, StoredVsSent, compare_call, state_read
@@ -22,10 +22,10 @@ def question_not_sent(subject: Subject) -> Iterator[Sighting]:
     history = subject.history
     for row, call in subject.answers:
         messages = state_read(history, call).messages
-        question, *after = messages[turn_start(messages) :] or [None]
-        if not question or question.role != "human" or question.is_summary or question in call.input[-1:]:
+        question = last_question(messages)
+        if not question or question in call.input[-1:]:
             continue
-        if any(message and message.role == "ai" and not message.tool_calls for message in after):
+        if any(message.role == "ai" and not message.tool_calls for message in messages[turn_start(messages) :]):
             continue  # the question has its answer, and this call works on that
         compared = compare_call(history, call)
         if compared.fate(question) is Status.WITHHELD and not _may_stand_for_question(subject, row, compared):
@@ -41,10 +41,10 @@ def _may_stand_for_question(subject: Subject, row: Checkpoint, compared: StoredV
     if any(message.role != "system" and origin is not Status.FROM_SUMMARY for message, origin in own):
         return True
     if own and len(own) == len(call.input):  # prompts alone: only one that never changes cannot depend on the question
-        contents = [message.content for message in call.input]
-        others = (other for _, other in subject.calls if other is not call)
+        contents = [message.fingerprint for message in call.input]
+        others = ([m.fingerprint for m in other.input] for _, other in subject.calls if other.id != call.id)
         may_be_worker = subject.history.read_by(call) is None  # without its checkpoint, a Send cannot be seen
-        return may_be_worker or not any([message.content for message in other.input] == contents for other in others)
+        return may_be_worker or contents not in others
     summary = compared.state.summary
     derived = [other.output.text for other in subject.calls_before(row, call) if other.output]
     derived += [value for value in compared.state.fields.values() if isinstance(value, str)]
@@ -60,6 +60,8 @@ def _may_stand_for_question(subject: Subject, row: Checkpoint, compared: StoredV
 )
 def input_truncated(subject: Subject) -> Iterator[Sighting]:
     for row, call in subject.calls:
+        if call.provider.may_truncate:  # the request asked for it
+            continue
         if notice := truncation_notice(subject.history, call, subject.count):
             yield Sighting(row, notice)
             return

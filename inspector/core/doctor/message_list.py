@@ -24,10 +24,10 @@ def history_overwritten(subject: Subject) -> Iterator[Sighting]:
         is_summary = row.summary != before.summary or any(
             "summar" in m.text[:80].lower() and len(lost) > 2 for m in change.added
         )
-        if is_summary or {message.content for message in lost} & {message.content for message in row.messages}:
+        if is_summary or {message.fingerprint for message in lost} & {message.fingerprint for message in row.messages}:
             continue
-        contents = [message.content for message in row.messages]
-        if any([message.content for message in written] == contents for written in subject.written_lists(row)):
+        contents = [message.fingerprint for message in row.messages]
+        if any([message.fingerprint for message in written] == contents for written in subject.written_lists(row)):
             text = f"The list was replaced by {counted(len(change.added), 'new message')}, with no RemoveMessage."
             yield Sighting(row, f"{text} {counted(len(lost), 'earlier message')} left the state.", messages=lost)
 
@@ -110,7 +110,9 @@ def empty_message(subject: Subject) -> Iterator[Sighting]:
             continue
         blank = f"A blank {'user' if message.role == 'human' else 'AI'} message is stored"
         calls = (call for step, call in subject.calls if step.id >= row.id)
-        if sent := next((call for call in calls if any(m.content == message.content for m in call.input)), None):
+        if sent := next(
+            (call for call in calls if any(m.fingerprint == message.fingerprint for m in call.input)), None
+        ):
             yield Sighting(row, f"{blank}, and {sent.node} sent it to the model.", messages=[message])
             return
         if not subject.calls and later:

@@ -50,7 +50,7 @@ class Subject:
             calls += self.history.calls_at(step)
             added = self.history.changes[step.id].added
             is_whole_run = step is row and self.history.read_by(call) is None  # stored with durability="exit"
-            if is_whole_run or (step is not row and any(message.role == "human" for message in added)):
+            if is_whole_run or (step is not row and any(message.is_from_user for message in added)):
                 break
             step = self.history.parent(step) or self.history.caller(step)
         return [other for other in calls if self.history.call_position[other.id] < self.history.call_position[call.id]]

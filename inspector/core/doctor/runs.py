@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from inspector.core.doctor import fixes
 from inspector.core.doctor.rule import Sighting, Subject, rule
 from inspector.core.history import History, subgraph_name
-from inspector.core.records import Call, Checkpoint, Message
+from inspector.core.messages import last_question
+from inspector.core.records import Call, Checkpoint
 from inspector.core.words import without_dates
 
 
@@ -102,12 +103,8 @@ def subgraph_starts_empty(subject: Subject) -> Iterator[Sighting]:
         if row.namespace and row.messages and not history.top(row).sends:
             starts[subgraph_name(row.namespace)].setdefault(row.namespace, row)
     for name, runs in starts.items():
-        by_turn = {question.id: row for row in runs.values() if (question := _last_question(history.top(row)))}
+        by_turn = {question.id: row for row in runs.values() if (question := last_question(history.top(row).messages))}
         later = list(by_turn.values())[1:]
         if later and not any(message.role == "ai" for row in later for message in row.messages):
             text = f"Should subgraph {name} remember earlier turns? It started afresh in {len(by_turn):,} turns."
             yield Sighting(later[0], text, name, node=name)
-
-
-def _last_question(row: Checkpoint) -> Message | None:
-    return next((message for message in reversed(row.messages) if message.role == "human"), None)

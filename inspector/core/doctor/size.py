@@ -95,7 +95,7 @@ class _Change:
 def _changed_start(subject: Subject, old: Call, new: Call) -> _Change | None:
     """A change inside a leading prompt. A history that is trimmed or summarized changes its start on purpose."""
     pairs = list(zip(old.input[:3], new.input, strict=False))
-    at = next((i for i, (was, now) in enumerate(pairs) if was.content != now.content), None)
+    at = next((i for i, (was, now) in enumerate(pairs) if was.fingerprint != now.fingerprint), None)
     if at is None or old.tools != new.tools:
         return None
     was, now = pairs[at]
@@ -108,7 +108,8 @@ def _changed_start(subject: Subject, old: Call, new: Call) -> _Change | None:
     same_lines = set(was.text[start:].splitlines()) & set(now.text[start:].splitlines())
     rest = max(now.text[len(now.text) - end :], "\n".join(same_lines), key=len)
     same = takewhile(
-        lambda pair: pair[0].content == pair[1].content, zip(old.input[at + 1 :], new.input[at + 1 :], strict=False)
+        lambda pair: pair[0].fingerprint == pair[1].fingerprint,
+        zip(old.input[at + 1 :], new.input[at + 1 :], strict=False),
     )
     lost = subject.count([Message(now.role, rest), *(message for _, message in same)])
     before = subject.count([*new.input[:at], Message(now.role, now.text[:start]), Message("schemas", new.tools)])

@@ -45,10 +45,10 @@ def duplicate_messages(subject: Subject) -> Iterator[Sighting]:
 def _repeats(stored: Sequence[Message], added: Sequence[Message]) -> bool:
     if len(added) < 2 or not stored:
         return False
-    old, new = [message.content for message in stored], [message.content for message in added]
+    old, new = [message.fingerprint for message in stored], [message.fingerprint for message in added]
     if len(new) > len(old) and new[: len(old)] == old:  # the whole list again, and then something new
         return True
-    return not _triples(old).isdisjoint(_triples([message.content for message in added if not message.has_id]))
+    return not _triples(old).isdisjoint(_triples([message.fingerprint for message in added if not message.has_id]))
 
 
 def _triples(items: Sequence[object]) -> set[object]:

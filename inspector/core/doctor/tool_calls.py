@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 
+from inspector.core.blocks import THINKING
 from inspector.core.doctor import fixes
 from inspector.core.doctor.rule import Sighting, Subject, rule
 from inspector.core.history import History, subgraph_name
@@ -12,7 +13,6 @@ from inspector.core.records import Checkpoint, Message
 from inspector.core.stored_vs_sent import compare_call
 
 _ABOUT_TOOLS = r"tool|function.?(call|response)|no result|call_\w"
-_THINKING = {"thinking", "redacted_thinking", "reasoning", "reasoning_content"}
 
 
 @rule(
@@ -64,7 +64,7 @@ def thinking_block_removed(subject: Subject) -> Iterator[Sighting]:
 
 
 def _has_thinking(message: Message) -> bool:
-    return bool(message.blocks) and not _THINKING.isdisjoint(attachments(message))
+    return bool(message.blocks) and any(kind in THINKING for kind in attachments(message))
 
 
 def _cut_thinking(whole: Sequence[Message], kept: Sequence[Message]) -> Message | None:

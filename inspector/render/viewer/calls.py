@@ -6,8 +6,8 @@ from typing import Any
 
 from inspector.core.alignment import Stretch, with_call
 from inspector.core.caching import Cached
-from inspector.core.facts import needed_facts, trace
-from inspector.core.headline import about_fact, about_summary, headline, share_sent
+from inspector.core.facts import needed_facts
+from inspector.core.headline import about_fact, about_input, about_summary, headline, input_notices, share_sent
 from inspector.core.history import History
 from inspector.core.input_parts import Breakdown
 from inspector.core.pairs import broken_pairs
@@ -16,7 +16,8 @@ from inspector.core.reasons import Reasons
 from inspector.core.records import Call, Checkpoint, Message
 from inspector.core.stored_vs_sent import Status, StoredVsSent
 from inspector.core.summaries import is_summarizer
-from inspector.core.truncation import truncation_notice
+from inspector.core.tracing import trace
+from inspector.core.truncation import Count, truncation_notice
 from inspector.core.words import counted
 from inspector.models.profiles import context_size
 from inspector.render.viewer.message_table import MessageTable
@@ -29,17 +30,18 @@ _NO_REPLY = "No reply is recorded: the call is still running, or its process was
 def call_record(
     subject: Subject, table: MessageTable, step: Checkpoint, compared: StoredVsSent, size: Breakdown
 ) -> dict[str, Any]:
-    history, call = subject.history, compared.call
+    history = subject.history
+    call = history.calls[history.call_position[compared.call.id]]
+
+    def count(messages: Sequence[Message]) -> int:
+        return size.message_tokens if messages is call.input else subject.counter(messages)
+
     summarizes = is_summarizer(history, call)
     facts = [] if summarizes else needed_facts(history, call, subject.questions)
-    traces = [trace(history, call, fact) for fact in facts]
+    traces = [trace(history, call, fact, count) for fact in facts]
     worst = next((each for each in traces if each.status != "sent"), next(iter(traces), None))
     record = _input_record(subject, table, step, compared, size, is_answer=not summarizes)
-    said = (
-        headline(history, step, compared)
-        if compared.state.id
-        else "No checkpoint matches this call, so what was stored is unknown."
-    )
+    said = _headline(history, step, compared, may_be_cut=bool(truncation_notice(history, call, count)))
     return record | {
         "title": "summarizer" if summarizes else call.node or "model",
         "headline": f"{said} {about_fact(history, worst)}" if worst and call.output else said,
@@ -48,7 +50,7 @@ def call_record(
         "model": "" if call.model == STAND_IN else call.model,
         "usage": _usage(call),
         "error": call.error,
-        "warnings": _warnings(history, subject, call, size),
+        "warnings": _warnings(subject, call, compared, count),
         "canAskAgain": bool(call.output) and not summarizes,
         "isSummarizer": summarizes,
     }
@@ -77,7 +79,10 @@ def stretch_records(table: MessageTable, stretches: Sequence[Stretch], step_id: 
 def _input_record(
     subject: Subject, table: MessageTable, step: Checkpoint, compared: StoredVsSent, size: Breakdown, *, is_answer: bool
 ) -> dict[str, Any]:
-    call, stretches = compared.call, with_call(step, compared)
+    call = compared.call
+    # A sub-agent that stores nothing is shown at its caller's step, whose messages are not its own.
+    has_own_state = call.state is not None and call.namespace != step.namespace
+    stretches = with_call(compared.state if has_own_state else step, compared)
     if call.tools:
         schemas = Message("schemas", call.tools)
         stretches.insert(0, Stretch(Status.ADDED, "", sent=(schemas,)))
@@ -89,7 +94,7 @@ def _input_record(
     notes = {
         table.index(m, step.id): picked[m.id] for m in (compared.state.messages if picked else ()) if m.id in picked
     }
-    if cached.broke_at is not None and call.input:
+    if cached.broke_at is not None and call.input and not compared.management:
         at = cached.broke_at
         shown = compared.stored[at] if compared.origins[at] is Status.FROM_STATE else None
         notes[table.index(shown or call.input[at], step.id)] = "cache breaks here"
@@ -98,12 +103,13 @@ def _input_record(
     return {
         "rows": stretch_records(table, stretches, step.id),
         "tally": tally(stretches),
+        "stateSize": len(compared.state.messages) if has_own_state else None,
         "messages": _composition(stretches),
         "tokens": size.total,
         "parts": list(size.parts.values()),
         "largest": [table.index(message, step.id) for message in size.largest],
         "context": f"{max(size.total / limit, 0.001):.1%} of {limit:,}" if limit else "",
-        "gap": reason if reason.get("text") else {"text": f"not sent by the {call.node or 'graph'} node"},
+        "gap": _gap(compared, reason),
         "summary": compared.summary,
         "notes": notes,
         "cached": f"{reported:,} cached"
@@ -130,15 +136,31 @@ def tally(stretches: Sequence[Stretch]) -> dict[str, int]:
     return counts
 
 
-def _warnings(history: History, subject: Subject, call: Call, size: Breakdown) -> list[str]:
-    def count(messages: Sequence[Message]) -> int:
-        return size.message_tokens if messages is call.input else subject.counter(messages)
+def _headline(history: History, step: Checkpoint, compared: StoredVsSent, *, may_be_cut: bool) -> str:
+    if history.get(step.id):
+        return headline(history, step, compared, may_be_cut=may_be_cut)
+    if compared.state.id:
+        return about_input(compared, may_be_cut)
+    if not compared.call.node:
+        return "This call was made outside any graph, so there is no state to compare it with."
+    return "No checkpoint matches this call, so what was stored is unknown."
 
+
+def _gap(compared: StoredVsSent, reason: dict[str, str]) -> dict[str, str]:
+    if compared.management:
+        return {"text": "not read by the model: the provider manages this context"}
+    return reason if reason.get("text") else {"text": f"not sent by the {compared.call.node or 'graph'} node"}
+
+
+def _warnings(subject: Subject, call: Call, compared: StoredVsSent, count: Count) -> list[str]:
     pairs = broken_pairs(call.input)[:3] if subject.has_tool_messages else []
     warnings = [f"OpenAI refuses this input with a 400: {pair.refusal}." for pair in pairs]
-    warnings.append(truncation_notice(history, call, count))
-    warnings.append(_CUT_OFF if call.was_cut_off else "" if call.output or call.error else _NO_REPLY)
-    return list(filter(None, warnings))
+    warnings += input_notices(subject.history, call, compared, count)
+    if call.was_cut_off:
+        warnings.append(_CUT_OFF)
+    elif not (call.output or call.error):
+        warnings.append(_NO_REPLY)
+    return warnings
 
 
 def _usage(call: Call) -> str:

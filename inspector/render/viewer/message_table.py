@@ -7,6 +7,7 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 
+from inspector.core.blocks import content_of
 from inspector.core.cache import memoize
 from inspector.core.changes import diff_text
 from inspector.core.costs import Counter
@@ -75,7 +76,7 @@ class MessageTable:
     def _entry(self, message: Message, step_id: str) -> dict[str, Any]:
         self._tool_names |= {call.id: call.name for call in message.tool_calls}
         text = (message.shown if message.role == "remove" else message.text)[:TEXT_LIMIT]
-        is_json = _is_json(text)
+        is_json, content = _is_json(text), content_of(message.blocks)
         is_prose = message.role != "tool" and not is_json and len(text) <= _MARKDOWN_LIMIT
         entry = {
             "id": message.id if message.id in self._history.numbers else "",
@@ -88,6 +89,9 @@ class MessageTable:
             "isJson": is_json,
             "html": _html(text) if is_prose and _LOOKS_LIKE_MARKDOWN.search(text) else "",
             "attachments": attachments(message) if message.blocks else [],
+            "unread": content.unread,
+            "thinking": "\n".join(content.thinking)[:TEXT_LIMIT],
+            "compaction": (content.compaction or "")[:TEXT_LIMIT],
             "leftOut": max(len(message.text) - TEXT_LIMIT, 0),
         }
         always = {"role": _ROLES.get(message.role, message.role), "text": text, "tokens": self._counter.one(message)}
@@ -125,4 +129,6 @@ def _offered(schemas: str) -> str:
         tool.get("function", tool) if isinstance(tool, dict) else {} for tool in json.loads(schemas)
     ]
     names = [str(tool.get("name") or tool.get("type") or "tool") for tool in described if isinstance(tool, dict)]
-    return f"{counted(len(names), 'tool')}: {', '.join(names)}"
+    tools = [name for name in names if name != "response_format"]
+    offered = [f"{counted(len(tools), 'tool')}: {', '.join(tools)}"] if tools else []
+    return " + ".join(offered if tools == names else [*offered, "the schema of the reply"])

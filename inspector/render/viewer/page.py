@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from inspector.core.answers import newest_answer
 from inspector.core.turns import landing
 from inspector.render.html import render
 from inspector.render.viewer.records import left_out_notice, viewer_records
@@ -27,7 +28,10 @@ def records_json(records: dict[str, Any]) -> str:
 
 def viewer_html(subject: Subject, selected: str = "", *, is_embedded: bool = False) -> str:
     history = subject.history
-    selected = selected or (landing(history).id if history.checkpoints else "")
+    if not selected and history.checkpoints:
+        selected = landing(history).id
+    elif not selected and (answer := newest_answer(history)):
+        selected = answer.id
     records = viewer_records(subject, selected)
     return render(
         "viewer",

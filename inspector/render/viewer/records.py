@@ -1,5 +1,6 @@
 """Everything that the viewer draws for one thread. The browser works out no status and no count of its own."""
 
+from dataclasses import replace
 from typing import Any
 
 from inspector.core.alignment import without_call
@@ -7,6 +8,7 @@ from inspector.core.changes import diff_fields
 from inspector.core.headline import headline
 from inspector.core.history import branch_name, subgraph_name
 from inspector.core.input_parts import PART_NAMES, breakdown, breakdowns
+from inspector.core.interrupts import answers_in
 from inspector.core.messages import to_json, tool_failure
 from inspector.core.prompt import STAND_IN
 from inspector.core.records import Call, Checkpoint
@@ -15,6 +17,7 @@ from inspector.core.stored_vs_sent import StoredVsSent, compare_call
 from inspector.core.timeline import TurnGroup, turn_groups
 from inspector.core.words import counted, shortened
 from inspector.render.viewer.calls import call_record, preview_record, stretch_records, tally
+from inspector.render.viewer.loose_calls import loose_groups
 from inspector.render.viewer.memory import removal_record, summary_record, summary_writers
 from inspector.render.viewer.message_table import MessageTable
 from inspector.render.viewer.subject import Subject
@@ -54,9 +57,9 @@ class _Builder:
         history, groups = self._history, turn_groups(self._history)
         steps = {row.id: self._row(row) for group in groups for row in group.rows}
         turns = [self._turn(group) for group in groups]
-        if loose := {call.id: self._loose_row(call, number) for number, call in enumerate(history.unplaced_calls, 1)}:
-            steps |= loose
-            turns.append({"note": "Calls at no step", "steps": len(loose), "branch": -1})
+        for heading, rows in loose_groups(history, self._table, self._sizes):
+            turns.append(heading)
+            steps |= {row["id"]: row for row in rows}
         self._add_details(steps, around)
         return {
             "id": history.thread_id,
@@ -71,7 +74,9 @@ class _Builder:
             "counter": self._subject.counter.label,
             "marked": [i for i, entry in enumerate(self._table.entries) if entry.get("id") in self._subject.marked],
             "byStandIn": any(call.model == STAND_IN for call in history.calls),
-            "hasMemory": bool(self._writers) or any(change.removed for change in history.changes.values()),
+            "hasMemory": bool(self._summaries or self._writers)
+            or any(change.removed for change in history.changes.values()),
+            "hasNoCheckpointer": not history.checkpoints and any(call.run for call in history.calls),
             "leftOut": sum("rows" not in step for step in steps.values()),
         }
 
@@ -84,8 +89,7 @@ class _Builder:
             if row := history.get(key := ids[index]):
                 steps[key] |= self._details(row)
             else:
-                call = history.calls[history.call_position[key]]
-                steps[key] |= {"rows": [], "calls": [self._call(Checkpoint(key), compare_call(history, call))]}
+                steps[key] |= self._loose_details(history.calls[history.call_position[key]])
 
     def _turn(self, group: TurnGroup) -> Record:
         turn: Record = {"steps": len(group.rows), "branch": group.branch}
@@ -134,16 +138,18 @@ class _Builder:
             trouble += [[words[0], f"next node {words[1]}: {error[:2000]}"] for error in history.errors(row)]
         else:
             trouble.append(["error", "the next call failed"])
-        return trouble + [["warning", f"interrupt: {value[:2000]}"] for value in history.interrupts(row)]
+        answers = answers_in(history.writes_at(row))
+        answered = f" · answered: {', '.join(answers)[:2000]}" if answers else ""
+        return trouble + [["warning", f"interrupt: {value[:2000]}{answered}"] for value in history.interrupts(row)]
 
-    def _loose_row(self, call: Call, number: int) -> Record:
-        return {
-            "id": call.id,
-            "label": f"call {number}",
-            "name": call.node or "model",
-            "hasCall": True,
-            "isLoose": True,
-        }
+    def _loose_details(self, call: Call) -> Record:
+        compared = compare_call(self._history, call)
+        step = replace(compared.state, id=call.id, namespace=call.namespace)
+        details: Record = {"rows": [], "calls": [self._call(step, compared)]}
+        if step.summary:
+            self._summaries[call.id] = summary_record(self._history, self._table, step, None)
+            details["summary"] = call.id
+        return details
 
     def _details(self, row: Checkpoint) -> Record:
         history, preview = self._history, self._subject.preview

@@ -11,6 +11,7 @@ from inspector.compare import replay
 from inspector.compare.strategy_run import StrategyRun, run_comparison, sweep
 from inspector.core.comparison import Column, Sweep, comparable
 from inspector.core.errors import InspectorError
+from inspector.core.facts import conversation
 from inspector.core.messages import openai_form
 from inspector.core.recordings import REPLAY_CAVEAT, Curve, exchanges, verdict
 from inspector.core.records import Message
@@ -228,7 +229,8 @@ def _held_fact(report: Report, result: Result) -> tuple[str, Sequence[Message]] 
     """A phrase that the strategy kept, and the messages up to the call that got it."""
     if not report.columns:  # a replay
         trace = next((each for each in result.traces if each.is_kept), None)
-        return (trace.fact.phrase, report.curves[0].last.checkpoints[0].messages) if trace else None
+        last = report.curves[0].last
+        return (trace.fact.phrase, conversation(last, last.latest)) if trace else None
     column = next(column for column in report.columns if column.label == result.label)
     for cell in column.cells:
         if trace := next((each for each in reversed(cell.traces) if each.is_kept), None):

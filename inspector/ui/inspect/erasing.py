@@ -9,7 +9,7 @@ from inspector.core.removals import name_steps
 from inspector.core.words import counted, shortened
 from inspector.stores.search import in_file_bytes
 from inspector.strategies.catalog import strategy_label
-from inspector.threads.erasure import Copies, copies_of, erase, searchable_texts
+from inspector.threads.erasure import Copies, copies_of, erase, searchable_texts, start_of
 from inspector.threads.workspace import Thread, Workspace
 from inspector.ui.inspect import actions
 from inspector.ui.shared import jobs
@@ -63,11 +63,15 @@ def gone_dialog(workspace: Workspace, thread: Thread, versions: Sequence[Message
 
 def _bytes_verdict(workspace: Workspace, texts: list[str]) -> str:
     """Names each text, so that it claims nothing about one that was not searched."""
-    verdicts = [(text, in_file_bytes(workspace.backend.store, text)) for text in texts]
-    return " ".join(
-        f"“{shortened(text, 60)}” is {'still' if found else 'not'} in the bytes of the database file or its WAL."
-        for text, found in verdicts
-    )
+    verdicts = []
+    for text in texts:
+        told = f"“{shortened(text, 60)}” is not"
+        if in_file_bytes(workspace.backend.store, text):
+            told = f"“{shortened(text, 60)}” is still"
+        elif in_file_bytes(workspace.backend.store, start_of(text)):
+            told = f"Its start, “{start_of(text)}”, is still"
+        verdicts.append(f"{told} in the bytes of the database file or its WAL.")
+    return " ".join(verdicts)
 
 
 @st.dialog("Delete this thread?")

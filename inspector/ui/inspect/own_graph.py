@@ -8,7 +8,7 @@ from typing import Any
 import streamlit as st
 
 from inspector.core.errors import InspectorError
-from inspector.core.interrupts import Pending, ToolReview, decision, json_answer
+from inspector.core.interrupts import Pending, ToolReview, decision, json_answer, reads_as_other_value
 from inspector.core.messages import to_json
 from inspector.core.secrets import redact, secrets_in
 from inspector.graphs.user_graph import UserGraph, context_from
@@ -68,8 +68,19 @@ def interrupt_dialog(pending: Sequence[Pending], resume: Callable[[dict[str, Any
 def _free_answer(pending: Pending) -> Callable[[], Any]:
     notice(pending.value if isinstance(pending.value, str) else to_json(pending.value), "info")
     text = st.text_area("Your answer", key=f"answer.{pending.id}", height=68)
-    form = st.radio("Send it as", ["Text", "JSON"], horizontal=True, key=f"form.{pending.id}")
-    return lambda: json_answer(text) if form == "JSON" else text
+    form = st.radio("Send it as", ["Text", "JSON"], index=None, horizontal=True, key=f"form.{pending.id}")
+    return lambda: _typed_answer(text, form)
+
+
+def _typed_answer(text: str, form: str | None) -> Any:
+    if form == "JSON":
+        return json_answer(text)
+    if form is None and reads_as_other_value(text):
+        raise InspectorError(
+            f"Nothing was sent yet. Do you mean the text “{text.strip()}”, or the value? In Python, any text counts as "
+            "true. Choose Text or JSON, then send again. JSON is written true, false, null or 12."
+        )
+    return text
 
 
 def _reviews(pending: Pending) -> Callable[[], Any]:

@@ -13,7 +13,7 @@ from inspector.core.pairs import broken_pairs
 from inspector.core.records import Call, Checkpoint
 from inspector.core.turns import landing, manual_changes, open_question, turn_end, turn_opening
 from inspector.core.words import counted
-from inspector.threads.operations import Ask, EditMessage, EditSummary, Operation, PlayWaiting, Remove, Resume
+from inspector.threads.operations import Ask, EditMessage, EditSummary, Operation, PlayWaiting, Remove, Resume, mark_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,7 +113,8 @@ def ask(state: InspectState, history: History, text: str) -> Outcome:
 
 def retry(state: InspectState, history: History, value: object = None) -> Outcome:
     """Continues a turn that failed or paused, and then any turns that were waiting behind it."""
-    state, operations = _start(state, history, Resume(end_of_turn(state, history), value))
+    end = end_of_turn(state, history)
+    state, operations = _start(state, history, Resume(end, value, seen=mark_of(history, end)))
     return state, [*operations, PlayWaiting()]
 
 

@@ -6,13 +6,14 @@ from typing import TypeVar
 
 import streamlit as st
 
+from inspector.core.answers import last_answer
 from inspector.core.doctor import Diagnosis, by_code, diagnose
-from inspector.core.facts import earlier_than, needed_facts, pinned_fact, trace
+from inspector.core.facts import earlier_than, needed_facts, pinned_fact
 from inspector.core.history import History
 from inspector.core.messages import plain
 from inspector.core.records import Checkpoint
 from inspector.core.scenario import Question
-from inspector.core.summaries import last_answer
+from inspector.core.tracing import trace
 from inspector.core.words import counted
 from inspector.graphs.built_in import BuiltInGraph
 from inspector.graphs.script import script_for
@@ -57,7 +58,7 @@ def fact_tracer(history: History, selected: Checkpoint, questions: Sequence[Ques
     facts = needed_facts(history, call, questions) + pinned
     row = history.row_of(call) or selected
     st.caption(f"To the answer at step {row.step}." if facts else "Pin something to see whether it reached the model.")
-    traces = [trace(history, call, fact) for fact in dict.fromkeys(facts)]
+    traces = [trace(history, call, fact, tokens.count) for fact in dict.fromkeys(facts)]
     show_html("traces", lambda paging: traces_html(history, traces, paging))
 
 

@@ -17,6 +17,10 @@ def size(state):
     return {"messages": [("ai", f"Size: {interrupt({'ask': 'size'})['size']}")]}
 
 
+def confirm(state):
+    return {"messages": [("ai", f"{interrupt('Sure?')}, {interrupt('Sure?')}")]}
+
+
 @wrap_model_call
 def only_sync(request, handler):
     return handler(request)
@@ -28,6 +32,7 @@ async def only_async(request, handler):
 
 
 two = StateGraph(MessagesState).add_node(colour).add_node(size).add_edge(START, "colour").add_edge(START, "size")
+twice = StateGraph(MessagesState).add_node(confirm).add_edge(START, "confirm")
 reviewed = create_agent(StandIn(), [add], middleware=[HumanInTheLoopMiddleware({"add": True})])
 sync_agent = create_agent(StandIn(), [add], middleware=[only_sync])
 async_agent = create_agent(StandIn(), [add], middleware=[only_async])

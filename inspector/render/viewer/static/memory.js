@@ -11,7 +11,7 @@ export function drawSummary(view) {
   const toggle = hasSwitch && el("button.switch", { role: "switch", "aria-checked": String(options.summarySwitch), "data-key": "switch", onclick: () => view.act("switch") }, el("i"), "Send the summary to the model")
   const head = [el("header", el("h3", "Summary field")), toggle]
   if (!summary) {
-    const words = Object.keys(view.thread.summaries).length || hasSwitch ? "No summary at this step. " : "This thread has none."
+    const words = Object.keys(view.thread.summaries).length || hasSwitch || step.isLoose ? "No summary at this step. " : "This thread has none."
     return refill(view.parts.summary, head, el("p.empty", words, hasSwitch && link("Write one", () => view.act("edit_summary"))))
   }
   const written = view.stepWith(step.summary)
@@ -23,7 +23,7 @@ export function drawSummary(view) {
     el(
       ".sub",
       !(call?.isSummarizer && written === step) && gotIt(call),
-      el("span", "Written at ", link(`step ${written.label}`, () => view.select(written.id))),
+      !step.isLoose && el("span", "Written at ", link(`step ${written.label}`, () => view.select(written.id))),
       view.canEdit() && summary.isField && link("Edit", () => view.act("edit_summary"), { "aria-label": "Edit the summary" }),
     ),
     el(
@@ -47,6 +47,7 @@ export function drawRemoval(view) {
   const removal = view.thread.removals[view.step.removal]
   const remove = view.canEdit() && el("button.button", { onclick: () => view.act("remove"), "data-key": "remove" }, "Remove…")
   const head = el("header", el("h3", "RemoveMessage"), removal && remove)
+  if (view.step.isLoose) return refill(view.parts.removal, head, el("p.empty", "Removals show only in checkpoints."))
   if (!removal) return refill(view.parts.removal, head, el("p.empty", view.step.rows ? "Nothing was removed." : ""), remove && el(".body", remove))
   const side = (name, { step, messages }) => el("", el("b", name), ` step ${step}`, el("br"), counted(messages, "message"))
   const firstRemoved = removal.runs.find((run) => run.step)

@@ -93,9 +93,11 @@ function content(view, message, isExact) {
   }
   return el(
     "",
+    message.thinking && el(".soft", el("b", "Thinking"), block(".text", message.thinking)),
+    message.compaction && el("", el("b", "The provider's summary"), block(".text", message.compaction)),
     message.text && body,
     (message.calls ?? []).map(([name, given]) => block("pre", `${name}(${isExact ? given : indented(given)})`)),
-    (message.attachments ?? []).map((kind) => el("span.chip", `${kind} block, not loaded`)),
+    (message.unread ?? []).map((kind) => el("span.chip", `${kind} block, not loaded`)),
     message.leftOut && el("p.notice.warning", `${counted(message.leftOut, "more character")} are left out here.`),
   )
 }

@@ -127,11 +127,12 @@ function noCall(view) {
 function storedHead(view) {
   const { step, call } = view
   const tally = Object.entries((call ?? step).tally ?? {}).map(([status, count]) => statusMark(status, `${figure(count)} ${STATUS[status][1]}`))
+  const size = call?.stateSize ?? step.count
   const largest = (call?.largest ?? []).filter((index) => view.thread.messages[index].tokens >= 100)
   const named = (message) => `${message.number ? `#${message.number} ` : ""}${(message.name ?? message.role).slice(0, 14)} (${figure(message.tokens)})`
   return el(
     "",
-    el("header", el("h3", "Stored in state"), el("span.figure", step.count == null ? "unknown" : `${counted(step.count, "message")}${call?.tally.new ? " after this step" : ""}`)),
+    el("header", el("h3", "Stored in state"), el("span.figure", size == null ? "unknown" : `${counted(size, "message")}${call?.tally.new ? " after this step" : ""}`)),
     el(".sub", tally, step.rebuilt && el("span.chip", { title: "DeltaChannel stores changes, not values. They were replayed with the usual reducer." }, `rebuilt from writes: ${step.rebuilt.join(", ")}`)),
     largest.length > 0 && el(".sub", "Most tokens:", largest.map((index) => link(named(view.thread.messages[index]), () => view.goToMessage(index)))),
   )

@@ -4,6 +4,7 @@ import { counted, el, figure, link, refill, scrollWithin } from "./dom.js"
 const AROUND = 60
 const AROUND_IF_LONG = 20 // laying out rows is most of the time that a jump takes
 const MORE = 200
+const NO_CHECKPOINTER = "This graph has no checkpointer, so each state was recorded as its node began. Graphs with the same name and node names are shown together."
 
 // Gives each step its turn and its place, and each branch's first step the step that it forked from.
 export function indexSteps(thread) {
@@ -20,7 +21,7 @@ export function drawTimeline(view) {
   const { timelineHead, steps, timelineFoot } = view.parts
   const arrow = (symbol, label, direction) =>
     el("button.step", { onclick: () => view.move(direction), "aria-label": label, title: label, "data-key": label, "aria-disabled": String(!view.neighbour(step, direction)) }, symbol)
-  refill(timelineHead, el("h3", "Checkpoints"), arrow("‹", "Previous step (←)", -1), arrow("›", "Next step (→)", 1))
+  refill(timelineHead, el("h3", thread.hasNoCheckpointer ? "Runs" : "Checkpoints"), arrow("‹", "Previous step (←)", -1), arrow("›", "Next step (→)", 1))
   const [from, to] = view.window ?? [0, 0]
   const reach = thread.steps.length > MORE ? AROUND_IF_LONG : AROUND
   if (step.place < from || step.place >= to) drawRows(view, step.place - reach, step.place + reach)
@@ -35,6 +36,7 @@ export function drawTimeline(view) {
   refill(
     timelineFoot,
     !step.isLoose && [el("", el("b", "source "), step.source), el("", el("b", "next "), step.next || "nothing, the run is over")],
+    thread.hasNoCheckpointer && el("", NO_CHECKPOINTER),
     view.options.raw && !step.isLoose && link("Other fields and raw JSON", () => view.act("raw")),
     thread.steps.length > AROUND && stepField(view),
   )

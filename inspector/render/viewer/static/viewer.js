@@ -49,7 +49,7 @@ class Viewer {
     const panel = (title) => ({ "aria-label": title })
     this.parts = {}
     const about = el(".sub", el("abbr", { title: CHECKPOINT }, "Saved states"), "● model call", el("span.right", { title: "Messages added or removed → messages stored" }, "stored"))
-    const timeline = el("section.panel.timeline", panel("Checkpoints"), part("timelineHead", "header"), about, part("steps", ".body"), part("timelineFoot", "footer"))
+    const timeline = el("section.panel.timeline", panel("Checkpoints"), part("timelineHead", "header"), !this.thread.hasNoCheckpointer && about, part("steps", ".body"), part("timelineFoot", "footer"))
     const pairs = el("section.panel.pairs", panel("Stored and sent"), part("head", ".heads"), part("list", ".body"), part("foot", ".foot"))
     const memory = [part("summary", "section.panel.summary-panel", panel("Summary field")), part("removal", "section.panel.removal", panel("RemoveMessage"))]
     const shown = memory.filter((_, i) => this.shows(["summary", "removal"][i]))

@@ -1,0 +1,130 @@
+"""The callbacks that tie each model call's exact input to the state that it read."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+from uuid import UUID
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import BaseMessage
+from langchain_core.outputs import LLMResult
+from langgraph.runtime import get_runtime
+
+from inspector.core.errors import InspectorError, logger
+from inspector.core.records import Call, Message, finish_reason
+from inspector.core.secrets import redact
+from inspector.models.conversion import to_record
+from inspector.recording import requests
+from inspector.recording.graph_watch import GraphWatch
+
+Save = Callable[[str, Call], None]  # takes the thread's id and the call
+
+
+class CallRecorder(BaseCallbackHandler):
+    """Records model calls. The app adds the thread's settings to each record."""
+
+    run_inline = False  # under ainvoke, LangChain then runs these methods off the event loop and waits for them
+    ignore_chain = ignore_agent = ignore_retriever = ignore_retry = ignore_custom_event = True
+
+    def __init__(self, save: Save, settings: str = "") -> None:
+        self._save = save
+        self._settings = settings
+        self._running: dict[UUID, tuple[str, Call, float]] = {}
+        self._graphs = GraphWatch()
+
+    def on_chat_model_start(
+        self, serialized: dict[str, Any], messages: list[list[BaseMessage]], *, run_id: UUID, **details: Any
+    ) -> None:
+        with harmless():
+            metadata = details.get("metadata") or {}
+            options = requests.request_options(serialized, details.get("invocation_params") or {})
+            sent, namespace = requests.request_input(messages[0], options), metadata.get("langgraph_checkpoint_ns", "")
+            call = Call(
+                id=str(run_id),
+                node=str(metadata.get("langgraph_node", "")),
+                checkpoint_id=checkpoint_read(),
+                input=sent,
+                namespace=namespace.rpartition("|")[0],
+                started=datetime.now(UTC).isoformat(),
+                model=str(metadata.get("ls_model_name") or options.get("_type") or ""),
+                tools=requests.request_schemas(options),
+                settings=self._settings,
+                provider=requests.provider_context(messages[0], len(sent) - len(messages[0]), options),
+            )
+            thread_id, call = str(metadata.get("thread_id", "")), self._graphs.with_state(call, namespace)
+            self._save(thread_id, call)
+            self._running[run_id] = (thread_id, call, time.perf_counter())
+
+    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **details: Any) -> None:
+        with harmless():
+            generation = response.generations[0][0]
+            reply = getattr(generation, "message", None)
+            used = getattr(reply, "usage_metadata", None)
+            about = {**getattr(reply, "response_metadata", {}), **(generation.generation_info or {})}
+            self._finish(
+                run_id,
+                about,
+                output=to_record(reply) if reply else Message("ai", generation.text),
+                usage=requests.reported_usage(used) if used else None,
+                finish_reason=finish_reason(about),
+            )
+
+    def on_llm_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
+        with harmless():
+            text = str(error) if isinstance(error, InspectorError) else f"{type(error).__name__}: {error}"
+            self._finish(run_id, {}, error=redact(text, _header_values(error)))
+
+    def _finish(self, run_id: UUID, about: Mapping[str, Any], **result: Any) -> None:
+        if run_id not in self._running:
+            return
+        thread_id, call, started = self._running.pop(run_id)
+        provider = requests.with_reply(call.provider, about)
+        call = replace(call, seconds=time.perf_counter() - started, provider=provider, **result)
+        self._graphs.call_ended(thread_id, call)
+        self._save(thread_id, call)
+
+
+class GraphRecorder(CallRecorder):
+    """Also follows the nodes, for graphs that may have no checkpointer."""
+
+    ignore_chain = False
+
+    def on_chain_start(self, serialized: dict[str, Any], inputs: Any, *, run_id: UUID, **details: Any) -> None:
+        with harmless():
+            self._graphs.started(run_id, inputs, details)
+
+    def on_chain_end(self, outputs: Any, *, run_id: UUID, **details: Any) -> None:
+        with harmless():
+            if last_call := self._graphs.ended(run_id, outputs):
+                self._save(*last_call)
+
+    def on_chain_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
+        self._graphs.failed(run_id)
+
+
+@contextmanager
+def harmless() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # recording must never break the run that it watches
+        logger.warning("Recorder could not save a model call: %s", redact(str(error)))
+
+
+def checkpoint_read() -> str:
+    # Not the callback's metadata: on a replay that names the requested checkpoint, not the fork that ran.
+    try:
+        return get_runtime().execution_info.checkpoint_id  # type: ignore[union-attr]
+    except (RuntimeError, AttributeError, KeyError):  # the call was made outside a graph
+        return ""
+
+
+def _header_values(error: BaseException) -> list[str]:
+    """A server can echo a request's key in its error, whatever shape the key has."""
+    headers = getattr(getattr(error, "request", None), "headers", {})
+    secret = [
+        value for name, value in headers.items() if any(word in name.lower() for word in ("auth", "key", "token"))
+    ]
+    return [value.removeprefix("Bearer ") for value in secret]

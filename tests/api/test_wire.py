@@ -1,0 +1,166 @@
+"""Real clients against a mock on loopback. Every verdict is held to the request body that the mock got."""
+
+import json
+
+import pytest
+from langchain_anthropic import ChatAnthropic
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from langchain_openai import ChatOpenAI
+from langgraph.checkpoint.memory import InMemorySaver
+from pydantic import BaseModel
+
+import inspector
+from inspector.testing import assert_max_input_tokens, assert_not_sent, assert_sent
+from tests.support.graphs import chain
+
+CODE = "ORD-48187"
+LONG = f"The parcel {CODE} waits at the depot. " + "It is a plain brown box with a label. " * 100
+BLOCKS = {
+    "text": {"type": "text", "text": LONG},
+    "text-plain": {"type": "text-plain", "text": LONG, "mime_type": "text/plain"},
+    "document": {"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": LONG}},
+    "nested document": {"type": "document", "source": {"type": "content", "content": [{"type": "text", "text": LONG}]}},
+    "search_result": {
+        "type": "search_result",
+        "source": "depot",
+        "title": "Depot",
+        "content": [{"type": "text", "text": LONG}],
+    },
+    "tool_result": {"type": "tool_result", "tool_use_id": "call_1", "content": [{"type": "text", "text": LONG}]},
+}
+PDF = {"type": "file", "base64": "JVBERi0=", "mime_type": "application/pdf", "filename": "a.pdf"}
+ASKS = AIMessage("", tool_calls=[{"id": "call_1", "name": "look", "args": {}}])
+
+
+def client(kind, server, **options):
+    server.prompt_tokens = 0  # so that no verdict rests on the mock's count
+    if kind == "anthropic":
+        url = server.url.removesuffix("/v1")
+        return ChatAnthropic(model="test-model", base_url=url, api_key="key", max_tokens=50, max_retries=0, **options)
+    uses_responses = kind == "responses"
+    return ChatOpenAI(model="m", base_url=server.url, api_key="key", use_responses_api=uses_responses, **options)
+
+
+def run(model, *turns, keep=1000):
+    def answer(state):
+        return {"messages": [model.invoke(state["messages"][-keep:])]}
+
+    graph = chain(answer).compile(InMemorySaver())
+    config = {"configurable": {"thread_id": "1"}, "callbacks": [inspector.Recorder()]}
+    for turn in turns:
+        graph.invoke({"messages": turn}, config)
+    return inspector.from_graph(graph, config)
+
+
+@pytest.mark.parametrize("keep", [1000, 1])
+@pytest.mark.parametrize("holder", ["user", "tool"])
+@pytest.mark.parametrize("block", BLOCKS)
+@pytest.mark.parametrize("kind", ["chat", "responses", "anthropic"])
+def test_a_verdict_on_a_block_agrees_with_the_request(server, kind, block, holder, keep):
+    content = [BLOCKS[block], {"type": "text", "text": "See above."}]
+    held = (
+        [HumanMessage(content)]
+        if holder == "user"
+        else [("user", "Go"), ASKS, ToolMessage(content, tool_call_id="call_1")]
+    )
+    try:
+        thread = run(client(kind, server), [*held, ("ai", "Noted."), ("user", "Where is it?")], keep=keep)
+    except ValueError:  # ChatOpenAI refuses to send this block
+        assert (block, server.bodies) == ("text-plain", [])
+        return
+    status = thread.trace(CODE).status
+    if CODE in json.dumps(server.bodies[-1]):
+        assert status == "sent"
+        assert thread.calls[-1].input_tokens > 1000
+        with pytest.raises(AssertionError, match="reached"):
+            assert_not_sent(thread, CODE)
+        with pytest.raises(AssertionError, match="the limit is 100"):
+            assert_max_input_tokens(thread, 100)
+    else:
+        assert status == ("lost" if keep == 1 else "unknown")
+
+
+@pytest.mark.parametrize("kind", ["chat", "responses", "anthropic"])
+def test_a_block_that_cannot_be_read_is_named_and_settles_nothing(server, kind):
+    thread = run(client(kind, server), [HumanMessage([PDF, {"type": "text", "text": "Read this."}])])
+    assert "JVBERi0=" in json.dumps(server.bodies[-1])
+    assert thread.trace(CODE).status == "unknown"
+    with pytest.raises(AssertionError, match=r"unknown.*(file|document)"):
+        assert_not_sent(thread, CODE)
+    with pytest.raises(AssertionError, match="cannot be counted"):
+        assert_max_input_tokens(thread, 100)
+
+
+@pytest.mark.parametrize("kind", ["chat", "responses", "anthropic"])
+def test_thinking_is_counted_apart_and_never_proves_that_a_fact_was_sent(server, kind):
+    thought = AIMessage([{"type": "thinking", "thinking": LONG, "signature": "s"}, {"type": "text", "text": "Hm."}])
+    thread = run(client(kind, server), [("user", "Hi"), thought, ("user", "And?")])
+    assert thread.calls[-1].parts["thinking"] > 1000
+    assert thread.calls[-1].input[1].content == "Hm."
+    assert thread.trace(CODE).status == "unknown"
+    with pytest.raises(AssertionError):
+        assert_not_sent(thread, CODE)
+
+
+def test_instructions_are_a_part_of_the_input(server):
+    thread = run(client("responses", server).bind(instructions=LONG), [("user", "Hi")])
+    assert server.bodies[-1]["instructions"] == LONG
+    assert thread.trace(CODE).where == "the system prompt"
+    assert thread.calls[-1].parts["system"] > 1000
+
+
+class Parcel(BaseModel):
+    """A parcel such as ORD-48187."""
+
+    place: str = ""
+
+
+def test_the_schema_of_the_reply_is_recorded(server):
+    reply = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": "{}"}}
+    server.script = [(200, {"id": "x", "choices": [reply]})]
+    thread = run(client("chat", server).bind(response_format=Parcel), [("user", "Hi")])
+    assert CODE in json.dumps(server.bodies[-1]["response_format"])
+    assert thread.trace(CODE).where == "the tool schemas"
+    assert_max_input_tokens(thread, 10)
+
+
+def test_a_far_higher_count_from_the_provider_is_a_warning(server):
+    model = client("chat", server)
+    server.prompt_tokens = 9000
+    with pytest.warns(UserWarning, match="reported 9,000 input tokens"):
+        assert_max_input_tokens(run(model, [("user", "Hi")]), 100)
+
+
+def test_a_chain_that_the_provider_keeps_is_not_called_trimmed(server):
+    model = client("responses", server, use_previous_response_id=True)
+    thread = run(model, [("user", f"My order is {CODE}.")], [("user", "Thanks.")], [("user", "Where is it?")], keep=2)
+    assert server.bodies[-1]["previous_response_id"] == "resp_2"
+    assert CODE not in json.dumps(server.bodies[-1])
+    traced = thread.trace(CODE)
+    assert traced.status == "unknown"
+    assert "the provider manages this context" in traced.cause
+    assert thread.calls[-1].withheld == []
+    with pytest.raises(AssertionError, match="unknown"):
+        assert_not_sent(thread, CODE)
+
+
+@pytest.mark.parametrize(("summary", "status"), [(f"The order is {CODE}.", "in_summary"), ("An order.", "lost")])
+def test_the_provider_drops_what_comes_before_a_compaction_block(server, summary, status):
+    model = client("anthropic", server)
+    server.script = [{"content": [{"type": "compaction", "content": summary}, {"type": "text", "text": "Noted."}]}]
+    server.prompt_tokens = 20
+    thread = run(model, [("user", LONG)], [("user", "Where is it?")])
+    assert LONG in json.dumps(server.bodies[-1])
+    assert thread.trace(CODE).status == status
+    assert thread.checkpoints[-1].summary == summary
+    assert not any("num_ctx" in finding.fix for finding in thread.findings)
+
+
+def test_when_the_server_reports_far_fewer_tokens_no_screen_says_sent(server):
+    model = client("chat", server)
+    server.prompt_tokens = 300
+    thread = run(model, [("user", LONG), ("ai", "Noted."), ("user", "Where is it?")])
+    assert thread.trace(CODE).status == "unclear"
+    assert "The model got" not in thread._repr_html_()
+    with pytest.raises(AssertionError, match="reported 300"):
+        assert_sent(thread, CODE)
