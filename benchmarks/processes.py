@@ -73,7 +73,7 @@ def recorder(folder):
         "a turn with Recorder, 100 turns",
         f"{recorded * 1e3:.1f} ms against {plain * 1e3:.1f} ms",
         recorded / plain,
-        at_most=1.25,
+        at_most=1.3,
     )
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from inspector import Recorder
 from inspector.compare.strategy_run import StrategyRun
 from inspector.core.settings import settings_for
 from inspector.models.choice import ModelChoice
@@ -19,6 +20,7 @@ from inspector.threads.cache_keys import chat_key
 from inspector.threads.conversation import Conversation
 from inspector.threads.workspace import Workspace
 from tests.support.builders import cli_json
+from tests.support.graphs import chat_graph
 
 FIXTURES = Path(__file__).with_name("fixtures")
 
@@ -112,3 +114,18 @@ def test_a_format_2_workspace_opens_whole(tmp_path):
     path = shutil.copy(FIXTURES / "workspace-format-2.sqlite", tmp_path)
     expected = json.loads((FIXTURES / "workspace-format-2.json").read_text("utf-8"))
     assert contains(cli_json("timeline", path, "--thread", "parcel"), expected)
+
+
+def test_a_format_2_calls_file_is_migrated_by_a_recorder_and_keeps_its_calls(tmp_path):
+    path = shutil.copy(FIXTURES / "calls-format-2.sqlite", tmp_path)
+    config = {"configurable": {"thread_id": "1"}, "callbacks": [Recorder(path)]}
+    chat_graph(None).invoke({"messages": [("user", "New")]}, config)
+    calls = cli_json("timeline", path, "--thread", "1")["calls"]
+    assert [call["input"][-1]["text"] for call in calls] == ["Old", "New"]
+
+
+def test_format_3_calls_open_with_the_states_that_they_read(tmp_path):
+    path = shutil.copy(FIXTURES / "calls-format-3.sqlite", tmp_path)
+    expected = json.loads((FIXTURES / "calls-format-3.json").read_text("utf-8"))
+    assert expected["calls"][-1]["withheld"]
+    assert contains(cli_json("timeline", path, "--thread", ""), expected)

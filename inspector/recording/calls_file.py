@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 import weakref
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -29,6 +29,7 @@ QUEUE_BYTES = 8 << 20
 _BRIEF_LOCK_SECONDS = 0.25  # another recorder's write is over long before this
 _RETRY_SECONDS = 0.1
 _EXIT_SECONDS = 10
+_TRIES = 5  # a write fails if the file is moved during it
 _RECORD_BYTES = 1000  # about what a waiting record takes without its texts
 
 # Held for one write, and never while waiting. A fork waits for it, so that no child starts in the middle of a write.
@@ -121,16 +122,17 @@ class CallsFile:
 
     def _write(self, thread_id: str, call: Call) -> bool:
         """False if the file is locked. After any other failure the record is dropped."""
-        try:
-            with suppress(InspectorError), closing(self._open()) as database:
-                save(database, thread_id, call)
+        cause = ""
+        for _ in range(_TRIES):
+            try:
+                with closing(self._open()) as database:
+                    save(database, thread_id, call)
                 return True
-            with closing(self._open()) as database:  # the file may have been moved during the first try
-                save(database, thread_id, call)
-        except LockedError:
-            return False
-        except Exception as error:  # recording must never break the run that it watches
-            self._drop(call, str(error))
+            except LockedError:
+                return False
+            except Exception as error:  # recording must never break the run that it watches
+                cause = str(error)
+        self._drop(call, cause)
         return True
 
     def _open(self) -> CallsDatabase:

@@ -74,7 +74,7 @@ def test_the_viewer_tells_the_runs_apart_and_lists_the_call_outside(desk, tmp_pa
     records = json.loads(page.partition('id="records">')[2].partition("</script>")[0])
     runs = [f"Run {number} · {call.input_tokens} tokens" for number, call in enumerate(thread.calls, 1)]
     assert [turn["note"] for turn in records["turns"]] == ["Outside any graph", *runs]
-    assert [step["detail"] for step in records["steps"][1:]] == ["5 of 5", "3 of 5", "3 of 5 + summary"]
+    assert [step["detail"] for step in records["steps"][1:]] == ["5 of 5 sent", "3 of 5 sent", "3 of 5 sent + Σ"]
     assert records["hasNoCheckpointer"]
     assert inspector.load_thread(recorder).calls[0].input[-1].content == "Sum up."
 

@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import re
 import subprocess
 import sys
@@ -240,3 +241,15 @@ def test_a_message_is_pinned_by_identity_and_filter_names_its_own_cause(workspac
     assert [trace.status for trace in run.column([1, 3]).cells[0].traces] == ["unclear", "sent"]
     assert sweep(scenario, run.settings, scenario.questions[0], ["at nine", 3]).smallest == {"at nine": 0, "Yes.": 15}
     assert column(workspace, "filter", scenario=builtin()["parcel"]).cells[1].traces[0].cause == "filtered out"
+
+
+def test_a_replay_names_the_same_cause_as_the_questions_do(tmp_path):
+    turns = [(f"Fact {n} is that box {n} is on shelf {n} of the long hall.", "Noted.") for n in range(12)]
+    messages = [[role, text] for turn in turns for role, text in zip(("user", "assistant"), turn, strict=True)]
+    (file := tmp_path / "boxes.json").write_text(
+        json.dumps([["user", "Hi"], ["assistant", "It is R-2031."], *messages])
+    )
+    flags = ("compare", file, "--strategy", "summarize", "--fact", "R-2031")
+    dropped = {"R-2031": "dropped by the summarizer"}
+    assert cli_json(*flags)["rows"][0]["causes"] == dropped
+    assert cli_json(*flags, "--replay")["replay"]["summarize"]["causes"] == dropped

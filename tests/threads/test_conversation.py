@@ -8,7 +8,7 @@ from inspector.core.errors import InspectorError, ModelError
 from inspector.core.messages import as_message
 from inspector.core.scenario import Scenario
 from inspector.core.settings import Settings
-from inspector.core.turns import as_scenario, turn_opening, user_turns
+from inspector.core.turns import as_scenario, open_question, turn_opening, user_turns
 from inspector.graphs import user_code
 from inspector.graphs.preview import preview
 from inspector.models import tokens
@@ -241,3 +241,14 @@ def test_a_title_that_was_made_from_a_message_is_a_copy_of_it(workspace, secret)
     assert found[sibling.id] == {"title": 1}
     erase(workspace, list(found), [secret])
     assert not in_file_bytes(workspace.backend.store, "4921")
+
+
+def test_the_middlewares_summary_is_never_taken_for_the_question(workspace, server, remote):
+    conversation = played(workspace, strategy="middleware", questions=1, keep=1, trigger=2)
+    server.script = ["answer", 500]
+    with pytest.raises(ModelError):
+        replace(conversation, model=remote).ask("What now?")
+    end = conversation.history.latest
+    assert any(message.is_summary for message in end.messages)
+    assert open_question(end).text == "What now?"
+    assert open_question(replace(end, messages=end.messages[:1])) is None

@@ -26,7 +26,8 @@ def loose_groups(
     }
     for number, run in enumerate(by_run(calls).values(), 1):
         groups[f"Run {number} · {counted(sum(sizes[call.id].total for call in run), 'token')}"] = run
-    numbers = {call.id: number for number, call in enumerate(calls, 1)}
+    listed = (call for members in groups.values() for call in members)
+    numbers = {call.id: number for number, call in enumerate(listed, 1)}
     found = []
     for note, members in groups.items():
         if members:
@@ -43,5 +44,5 @@ def _row(history: History, call: Call, number: int, size: Breakdown) -> Record:
         return row | {"detail": counted(size.total, "token")}
     compared = compare_call(history, call)
     sent, stored = len(compared.with_fate(Status.SENT, Status.CHANGED)), len(call.state.messages)
-    summary = " + summary" if compared.got_summary else ""
-    return row | {"count": stored, "detail": f"{sent:,} of {stored:,}{summary}"}
+    summary = " + Σ" if compared.got_summary else ""
+    return row | {"count": stored, "detail": f"{sent:,} of {stored:,} sent{summary}"}

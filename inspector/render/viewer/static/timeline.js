@@ -81,7 +81,7 @@ function stepRow(view, step) {
     `button.row.${step.subgraph ? "nested" : ""}.${["input", "__start__"].includes(step.name) ? "quiet" : ""}`,
     { "data-place": step.place, "data-key": step.id, tabindex: -1, title, onclick: () => view.select(step.id) },
     el("span.number", step.label.split(" ").at(-1)),
-    el("span.line", step.subgraph && `${step.subgraph} › `, el("b", step.name), step.hasCall && el("span.mark.sent", " ●"), el(`span.detail.${severity ?? (failure ? "error" : "")}`, ` ${detail ?? ""}`)),
+    el("span.line", step.subgraph && `${step.subgraph} › `, el("b", step.name), step.hasCall && !step.isLoose && el("span.mark.sent", " ●"), el(`span.detail.${severity ?? (failure ? "error" : "")}`, ` ${detail ?? ""}`)),
     !step.isLoose && el("span.count", `${changes} → ${step.count === null ? "?" : figure(step.count)}`),
   )
 }
