@@ -28,7 +28,7 @@ def columns_html(columns: Sequence[Column], question: int, counter: Counter, pag
                 "tokens": counter(cell.compared.call.input),
                 "parts": tokens_by_part(cell.compared, counter.one),
                 "others": [
-                    counter(call.input) for call in cell.calls if call.output and call is not cell.compared.call
+                    counter(call.input) for call in cell.calls if call.output and call.id != cell.compared.call.id
                 ],
             }
         views.append(view)
