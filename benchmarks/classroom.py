@@ -19,7 +19,7 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.asyncio.client import connect
 
 from benchmarks.common import report
-from inspector.core.turns import user_turns
+from inspector.core.thread.turns import user_turns
 from inspector.threads.backend import Backend
 from inspector.threads.workspace import Workspace
 from inspector.ui.shared.visitor import COOKIE

@@ -12,8 +12,8 @@ from statistics import median
 from langchain_core.language_models import FakeListChatModel
 from langchain_core.messages import HumanMessage
 
-from inspector.core.scenario import Scenario
-from inspector.core.settings import Settings
+from inspector.core.setup.scenario import Scenario
+from inspector.core.setup.settings import Settings
 from inspector.graphs.built_in import BuiltInGraph
 from inspector.recording.recorder import recorder_for
 from inspector.scenarios.catalog import builtin

@@ -24,7 +24,7 @@ from benchmarks.common import (
 from inspector import Recorder
 from inspector.core.doctor import combined, diagnose
 from inspector.models import tokens
-from inspector.recording.opening import open_source
+from inspector.recording.sources import open_source
 from inspector.stores.sql_store import open_store
 from inspector.threads.backend import Backend
 from tests.support.servers import ROOT

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from inspector.api.thread import NOT_RECORDED, Thread
 from inspector.api.views import CallView, TraceView
-from inspector.core.blocks import content_of
-from inspector.core.input_parts import PART_NAMES
-from inspector.core.tracing import leak, unread_blocks
+from inspector.core.cost.input_parts import PART_NAMES
+from inspector.core.thread.blocks import content_of
+from inspector.core.verdicts.tracing import leak, unread_blocks
 from inspector.core.words import shortened
 from inspector.models import tokens
 

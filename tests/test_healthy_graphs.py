@@ -34,10 +34,10 @@ from langgraph.func import entrypoint, task
 from langgraph.graph import START, MessagesState, StateGraph, add_messages
 from langgraph.types import Command, Send
 
-from inspector.core.facts import earlier_than, pin
-from inspector.core.headline import headline
-from inspector.core.stored_vs_sent import Status, compare_call
-from inspector.core.tracing import trace
+from inspector.core.display.headline import headline
+from inspector.core.verdicts.facts import earlier_than, pin
+from inspector.core.verdicts.stored_vs_sent import Status, compare_call
+from inspector.core.verdicts.tracing import trace
 from tests.support.builders import cli, cli_json, faults, shared
 from tests.support.graphs import Outside, Scripted, calls_tool, chain, says
 from tests.support.servers import ROOT

@@ -9,7 +9,7 @@ import pytest
 
 from inspector import Recorder
 from inspector.compare.strategy_run import StrategyRun
-from inspector.core.settings import settings_for
+from inspector.core.setup.settings import settings_for
 from inspector.models.choice import ModelChoice
 from inspector.scenarios.catalog import builtin
 from inspector.teaching.lessons import load_lesson

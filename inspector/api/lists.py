@@ -8,13 +8,13 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 
-from inspector.core import changes
 from inspector.core.errors import InspectorError
-from inspector.core.messages import as_message, with_ids
-from inspector.core.records import Call, Checkpoint, Message
-from inspector.core.scenario import Scenario
-from inspector.core.settings import Settings
-from inspector.core.stored_vs_sent import Status, compare_with_state
+from inspector.core.setup.scenario import Scenario
+from inspector.core.setup.settings import Settings
+from inspector.core.thread import changes
+from inspector.core.thread.messages import as_message, with_ids
+from inspector.core.thread.records import Call, Checkpoint, Message
+from inspector.core.verdicts.stored_vs_sent import Status, compare_with_state
 from inspector.models.conversion import to_record
 
 _GENERATED_ID = re.compile(r"lc_[0-9a-f-]{36}")

@@ -6,12 +6,12 @@ from typing import Any
 
 from inspector.api.thread import Thread
 from inspector.core.errors import InspectorError
-from inspector.core.history import History
-from inspector.core.records import Call
-from inspector.core.unsaved_runs import GraphShape, by_run, calls_of
+from inspector.core.thread.history import History
+from inspector.core.thread.records import Call
+from inspector.core.thread.unsaved_runs import GraphShape, by_run, calls_of
 from inspector.recording.log_reader import CallLog
-from inspector.recording.opening import NoCheckpoints, open_source, source_for
 from inspector.recording.recorded_source import RecordedSource
+from inspector.recording.sources import NoCheckpoints, open_source, source_for
 from inspector.stores.source import existing_history
 from inspector.stores.sqlite import open_read_only
 

@@ -7,16 +7,16 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from inspector.api.views import CallView, CheckpointView, TraceView
-from inspector.core.answers import last_answer, newest_answer
+from inspector.core.cost.input_parts import breakdowns
 from inspector.core.doctor import Finding, diagnose
 from inspector.core.errors import InspectorError
-from inspector.core.facts import earlier_than, pin
-from inspector.core.history import History
-from inspector.core.input_parts import breakdowns
-from inspector.core.messages import with_ids
-from inspector.core.records import Call
-from inspector.core.stored_vs_sent import Status, compare_call
-from inspector.core.tracing import trace
+from inspector.core.thread.answers import last_answer, newest_answer
+from inspector.core.thread.history import History
+from inspector.core.thread.messages import with_ids
+from inspector.core.thread.records import Call
+from inspector.core.verdicts.facts import earlier_than, pin
+from inspector.core.verdicts.stored_vs_sent import Status, compare_call
+from inspector.core.verdicts.tracing import trace
 from inspector.core.words import counted
 from inspector.models import tokens
 from inspector.paths import user_path

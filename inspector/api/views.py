@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from inspector.core.records import Message
+from inspector.core.thread.records import Message
 from inspector.core.words import counted
 
 

@@ -7,20 +7,20 @@ from dataclasses import replace
 import click
 
 from inspector.cli.flags import Text, calls_flag, conversation_flag, json_flag
-from inspector.cli.opening import open_argument
 from inspector.cli.printing import print_json, print_table, progress_bar, say, tell, write_file
 from inspector.cli.run_flags import model_flags, model_from, setting_flags, warn
+from inspector.cli.store_argument import open_argument
 from inspector.compare.replay import most_calls, replay_all
 from inspector.compare.stored import recording_of
 from inspector.compare.strategy_run import DEFAULT_STRATEGIES, StrategyRun, run_comparison, sweep
-from inspector.core.comparison import Column, comparable
-from inspector.core.costs import Prices
+from inspector.core.comparing.columns import Column, comparable
+from inspector.core.comparing.replays import REPLAY_CAVEAT, Recording, verdict
+from inspector.core.comparing.results import ranking_note
+from inspector.core.cost.prices import Prices
 from inspector.core.errors import InspectorError, ModelError
-from inspector.core.prompt import model_label
-from inspector.core.recordings import REPLAY_CAVEAT, Recording, verdict
-from inspector.core.results import ranking_note
-from inspector.core.scenario import Scenario
-from inspector.core.settings import Settings, settings_for
+from inspector.core.setup.scenario import Scenario
+from inspector.core.setup.settings import Settings, settings_for
+from inspector.core.thread.prompt import model_label
 from inspector.graphs.user_code import resolve_strategy
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice

@@ -6,8 +6,8 @@ from textwrap import indent
 import click
 
 from inspector.cli.flags import calls_flag, json_flag
-from inspector.cli.opening import open_argument
 from inspector.cli.printing import print_json, progress_bar, say
+from inspector.cli.store_argument import open_argument
 from inspector.core.doctor import Finding, by_code, combined, diagnose
 from inspector.core.words import counted
 from inspector.models import tokens

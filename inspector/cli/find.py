@@ -5,8 +5,8 @@ from dataclasses import asdict
 import click
 
 from inspector.cli.flags import Text, json_flag
-from inspector.cli.opening import open_argument
 from inspector.cli.printing import print_json, print_table, say
+from inspector.cli.store_argument import open_argument
 from inspector.core.errors import InspectorError
 from inspector.core.words import counted
 from inspector.recording.recorded_source import find_everywhere

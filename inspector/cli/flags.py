@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from inspector.core.errors import InspectorError
-from inspector.core.settings import LARGEST_NUMBER
+from inspector.core.setup.settings import LARGEST_NUMBER
 
 COUNT = click.IntRange(0, LARGEST_NUMBER)
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

@@ -9,15 +9,15 @@ from time import monotonic
 
 import click
 
-from inspector.core.costs import Counter
+from inspector.core.cost.input_parts import breakdowns
+from inspector.core.cost.prices import Counter
+from inspector.core.display.headline import input_notices
 from inspector.core.errors import InspectorError
-from inspector.core.headline import input_notices
-from inspector.core.history import History
-from inspector.core.input_parts import breakdowns
-from inspector.core.interrupts import answers_in
-from inspector.core.prompt import model_label
-from inspector.core.records import Checkpoint, Message
-from inspector.core.stored_vs_sent import Status, compare_call
+from inspector.core.thread.history import History
+from inspector.core.thread.interrupts import answers_in
+from inspector.core.thread.prompt import model_label
+from inspector.core.thread.records import Checkpoint, Message
+from inspector.core.verdicts.stored_vs_sent import Status, compare_call
 from inspector.core.words import counted, name_numbers, shortened
 from inspector.paths import user_path
 from inspector.stores.source import Progress

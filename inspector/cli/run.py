@@ -9,13 +9,13 @@ from inspector.cli.flags import COUNT, Text, context_flag, conversation_flag, gr
 from inspector.cli.printing import print_json, print_thread, say, tell
 from inspector.cli.run_flags import model_flags, model_from, setting_flags, warn
 from inspector.core.errors import InspectorError, ModelError
-from inspector.core.history import History
-from inspector.core.records import Checkpoint
-from inspector.core.removals import all_but_last
-from inspector.core.scenario import Scenario, with_open_question
-from inspector.core.settings import Settings, settings_for
-from inspector.core.truncation import truncation_notice
-from inspector.core.turns import turns_of
+from inspector.core.setup.scenario import Scenario, with_open_question
+from inspector.core.setup.settings import Settings, settings_for
+from inspector.core.thread.history import History
+from inspector.core.thread.records import Checkpoint
+from inspector.core.thread.removals import all_but_last
+from inspector.core.thread.turns import turns_of
+from inspector.core.verdicts.truncation import truncation_notice
 from inspector.graphs.built_in import BuiltInGraph
 from inspector.graphs.tools import tools_named
 from inspector.graphs.user_code import GRAPHS, load_graph, resolve_strategy

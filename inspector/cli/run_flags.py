@@ -8,8 +8,8 @@ import click
 
 from inspector.cli.flags import COUNT, Text
 from inspector.cli.printing import tell
-from inspector.core.costs import EXACT, Counter
-from inspector.core.records import Call
+from inspector.core.cost.prices import EXACT, Counter
+from inspector.core.thread.records import Call
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice, choose_model
 from inspector.models.endpoint import PRESETS

@@ -9,7 +9,7 @@ import click
 
 from inspector.cli.flags import Text, calls_flag, context_flag, graph_flag
 from inspector.core.errors import InspectorError
-from inspector.recording.opening import open_source
+from inspector.recording.sources import open_source
 from inspector.threads import hosting
 
 

@@ -3,8 +3,8 @@
 import click
 
 from inspector.cli.flags import json_flag
-from inspector.cli.opening import open_argument
 from inspector.cli.printing import print_json, print_table
+from inspector.cli.store_argument import open_argument
 from inspector.core.words import counted
 from inspector.stores.sql_store import SqlStore
 

@@ -3,11 +3,11 @@
 import click
 
 from inspector.cli.flags import Text, calls_flag, json_flag
-from inspector.cli.opening import open_argument
 from inspector.cli.printing import print_json, print_thread, progress_bar, say, write_file
+from inspector.cli.store_argument import open_argument
 from inspector.core.errors import InspectorError
-from inspector.core.history import History
-from inspector.core.records import Checkpoint
+from inspector.core.thread.history import History
+from inspector.core.thread.records import Checkpoint
 from inspector.models import tokens
 from inspector.render.thread_json import thread_json
 from inspector.stores.source import existing_history

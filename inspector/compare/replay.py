@@ -13,16 +13,16 @@ from typing import Any
 from langchain_core.messages import AnyMessage
 
 from inspector.compare.counting_saver import CountingSaver
-from inspector.core.caching import estimate_cached
-from inspector.core.convert import to_checkpoint
-from inspector.core.costs import work_of
+from inspector.core.comparing.replays import Curve, Exchange, Frame, Recording, exchanges, replay_id
+from inspector.core.cost.prices import work_of
+from inspector.core.cost.prompt_cache import estimate_cached
 from inspector.core.errors import InspectorError
-from inspector.core.history import History
-from inspector.core.messages import turn_start
-from inspector.core.prompt import SYSTEM_ID
-from inspector.core.recordings import Curve, Exchange, Frame, Recording, exchanges, replay_id
-from inspector.core.records import Call, Checkpoint, Message
-from inspector.core.settings import Settings
+from inspector.core.setup.settings import Settings
+from inspector.core.thread.convert import to_checkpoint
+from inspector.core.thread.history import History
+from inspector.core.thread.messages import turn_start
+from inspector.core.thread.prompt import SYSTEM_ID
+from inspector.core.thread.records import Call, Checkpoint, Message
 from inspector.graphs.built_in import BuiltInGraph
 from inspector.graphs.nodes import State, model_input, wire
 from inspector.graphs.running import Request, run_graph

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from inspector.core.comparing.replays import Recording, from_thread
 from inspector.core.errors import InspectorError
-from inspector.core.history import History
-from inspector.core.recordings import Recording, from_thread
+from inspector.core.thread.history import History
 from inspector.scenarios.scenario_file import DEFAULT_SUMMARY_RULES
 
 _NO_CALLS = "No call record matches this thread, so the system prompt and the tool schemas are unknown and not counted."

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from inspector.core.comparison import COMPARED, Column, Sweep, fork_end, loaded, read_cell, read_column
+from inspector.core.comparing.columns import COMPARED, Column, Sweep, fork_end, loaded, read_cell, read_column
 from inspector.core.errors import ModelError, ProviderError
-from inspector.core.facts import Fact, pin
-from inspector.core.history import History
-from inspector.core.records import Checkpoint, Message
-from inspector.core.scenario import Question, Scenario
-from inspector.core.settings import Settings
+from inspector.core.setup.scenario import Question, Scenario
+from inspector.core.setup.settings import Settings
+from inspector.core.thread.history import History
+from inspector.core.thread.records import Checkpoint, Message
+from inspector.core.verdicts.facts import Fact, pin
 from inspector.core.words import contains
 from inspector.graphs.built_in import langchain_counter
 from inspector.graphs.preview import preview

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import groupby
 
-from inspector.core.cache import memoize
+from inspector.core.memory_cache import memoize
 
 _STOP_WORDS = frozenset(
     re.findall(

@@ -8,13 +8,13 @@ from typing import Any
 from langchain_core.messages import AnyMessage, RemoveMessage
 from langchain_core.runnables import Runnable, RunnableLambda
 
-from inspector.core.costs import Counter
+from inspector.core.cost.prices import Counter
 from inspector.core.errors import InspectorError, ModelError
-from inspector.core.history import History
-from inspector.core.records import REMOVE_ALL, Call, Checkpoint
-from inspector.core.scenario import Scenario
-from inspector.core.settings import INPUT_BUDGET, Settings, settings_json
-from inspector.core.stored_vs_sent import compare_with_state, tokens_by_part
+from inspector.core.setup.scenario import Scenario
+from inspector.core.setup.settings import INPUT_BUDGET, Settings, settings_json
+from inspector.core.thread.history import History
+from inspector.core.thread.records import REMOVE_ALL, Call, Checkpoint
+from inspector.core.verdicts.stored_vs_sent import compare_with_state, tokens_by_part
 from inspector.graphs.nodes import Setup, wire, wire_loader
 from inspector.graphs.running import Graph, Request, Saver, last_writer, run_graph
 from inspector.graphs.tools import tool_node, tools_named

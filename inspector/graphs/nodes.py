@@ -14,7 +14,9 @@ from langchain_core.runnables import Runnable
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.runtime import Runtime, get_runtime
 
-from inspector.core.prompt import (
+from inspector.core.setup.scenario import Passage, best_passages
+from inspector.core.setup.settings import Settings
+from inspector.core.thread.prompt import (
     EVIDENCE_ID,
     EVIDENCE_LEAD,
     REQUEST_ID,
@@ -23,8 +25,6 @@ from inspector.core.prompt import (
     SUMMARY_REQUEST,
     SYSTEM_ID,
 )
-from inspector.core.scenario import Passage, best_passages
-from inspector.core.settings import Settings
 from inspector.models.summary_check import complete_summary, watched
 from inspector.strategies.strategy import Chat, Count, Plan, Strategy
 

@@ -6,12 +6,12 @@ from typing import Any
 from langgraph.graph import add_messages
 from langgraph.runtime import Runtime
 
-from inspector.core.costs import Counter
-from inspector.core.messages import turn_start
-from inspector.core.records import Call, Checkpoint, Message
-from inspector.core.scenario import Scenario
-from inspector.core.settings import Settings, settings_json
-from inspector.core.stored_vs_sent import StoredVsSent, compare_with_state
+from inspector.core.cost.prices import Counter
+from inspector.core.setup.scenario import Scenario
+from inspector.core.setup.settings import Settings, settings_json
+from inspector.core.thread.messages import turn_start
+from inspector.core.thread.records import Call, Checkpoint, Message
+from inspector.core.verdicts.stored_vs_sent import StoredVsSent, compare_with_state
 from inspector.graphs import nodes
 from inspector.graphs.built_in import BuiltInGraph
 from inspector.models.conversion import to_langchain, to_record

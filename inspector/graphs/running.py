@@ -12,9 +12,9 @@ from langgraph.errors import GraphRecursionError, InvalidUpdateError
 from langgraph.graph.state import CompiledStateGraph
 
 from inspector.core.errors import InspectorError, RecursionLimitError
-from inspector.core.history import History
-from inspector.core.records import Checkpoint
 from inspector.core.secrets import redact
+from inspector.core.thread.history import History
+from inspector.core.thread.records import Checkpoint
 from inspector.strategies.strategy import Strategy
 
 Graph = CompiledStateGraph[Any, Any, Any, Any]

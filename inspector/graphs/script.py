@@ -6,12 +6,12 @@ from pathlib import Path
 from string import Template
 from textwrap import indent
 
-from inspector.core.history import History
-from inspector.core.messages import openai_form
-from inspector.core.prompt import SUMMARY_LEAD
-from inspector.core.records import Checkpoint, Message
-from inspector.core.settings import settings_from
-from inspector.core.stored_vs_sent import documents
+from inspector.core.setup.settings import settings_from
+from inspector.core.thread.history import History
+from inspector.core.thread.messages import openai_form
+from inspector.core.thread.prompt import SUMMARY_LEAD
+from inspector.core.thread.records import Checkpoint, Message
+from inspector.core.verdicts.stored_vs_sent import documents
 from inspector.graphs.built_in import BuiltInGraph
 from inspector.graphs.nodes import evidence_text
 from inspector.graphs.take_away import take_away

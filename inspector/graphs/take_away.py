@@ -4,8 +4,8 @@ import ast
 import re
 from string import Template
 
-from inspector.core.costs import EXACT
-from inspector.core.settings import Settings
+from inspector.core.cost.prices import EXACT
+from inspector.core.setup.settings import Settings
 from inspector.strategies.catalog import strategy_named
 
 _FROM_LANGCHAIN = "HumanMessage RemoveMessage SystemMessage convert_to_messages filter_messages trim_messages".split()  # noqa: SIM905

@@ -13,9 +13,9 @@ from langgraph.store.memory import InMemoryStore
 from pydantic import BaseModel, ValidationError
 
 from inspector.core.errors import InspectorError
-from inspector.core.history import History
-from inspector.core.records import Checkpoint
 from inspector.core.secrets import redact
+from inspector.core.thread.history import History
+from inspector.core.thread.records import Checkpoint
 from inspector.graphs.event_loop import run_async
 from inspector.graphs.running import Graph, Request, Saver, last_writer, run_graph
 from inspector.graphs.threaded_saver import ThreadedSaver, needs_sync

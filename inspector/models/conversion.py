@@ -6,8 +6,8 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
-from inspector.core.messages import build_message, role_of
-from inspector.core.records import Message
+from inspector.core.thread.messages import build_message, role_of
+from inspector.core.thread.records import Message
 from inspector.stores.decode import Decoder
 
 

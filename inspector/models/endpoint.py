@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from inspector.core.prompt import STAND_IN
+from inspector.core.thread.prompt import STAND_IN
 
 
 @dataclass(frozen=True, slots=True)

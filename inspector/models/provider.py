@@ -19,9 +19,9 @@ from langchain_openai import ChatOpenAI
 from pydantic import PrivateAttr, SecretStr
 
 from inspector.core.errors import InspectorError, ProviderError, StoppedError
-from inspector.core.records import finish_reason
 from inspector.core.secrets import redact
-from inspector.core.truncation import is_context_overflow
+from inspector.core.thread.records import finish_reason
+from inspector.core.verdicts.truncation import is_context_overflow
 from inspector.core.words import shortened
 from inspector.models.endpoint import Endpoint
 from inspector.models.profiles import model_profile

@@ -10,7 +10,7 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from inspector.core.prompt import STAND_IN
+from inspector.core.thread.prompt import STAND_IN
 from inspector.models.conversion import to_record
 from inspector.models.standin.reply import reply
 

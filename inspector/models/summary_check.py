@@ -9,7 +9,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 
 from inspector.core.errors import ModelError
-from inspector.core.records import finish_reason, is_cut_off
+from inspector.core.thread.records import finish_reason, is_cut_off
 
 
 def complete_summary(summary: AIMessage) -> AIMessage:

@@ -8,12 +8,12 @@ from functools import cache
 from hashlib import sha1
 from pathlib import Path
 
-from inspector.core.blocks import content_of
-from inspector.core.cache import memoize
-from inspector.core.costs import ESTIMATE, EXACT, Counter
-from inspector.core.history import History
-from inspector.core.messages import OPENAI_ROLES
-from inspector.core.records import Message, size_of
+from inspector.core.cost.prices import ESTIMATE, EXACT, Counter
+from inspector.core.memory_cache import memoize
+from inspector.core.thread.blocks import content_of
+from inspector.core.thread.history import History
+from inspector.core.thread.messages import OPENAI_ROLES
+from inspector.core.thread.records import Message, size_of
 
 HOW_TO_GET_EXACT = (
     "For exact counts, start the app once with a network connection, or point TIKTOKEN_CACHE_DIR at a folder "

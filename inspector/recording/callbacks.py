@@ -14,8 +14,8 @@ from langchain_core.outputs import LLMResult
 from langgraph.runtime import get_runtime
 
 from inspector.core.errors import InspectorError, logger
-from inspector.core.records import Call, Message, finish_reason
 from inspector.core.secrets import redact
+from inspector.core.thread.records import Call, Message, finish_reason
 from inspector.models.conversion import to_record
 from inspector.recording import requests
 from inspector.recording.graph_watch import GraphWatch

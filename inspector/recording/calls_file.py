@@ -17,8 +17,8 @@ from pathlib import Path
 from typing import Any
 
 from inspector.core.errors import InspectorError, LockedError, logger
-from inspector.core.records import Call, size_of
 from inspector.core.secrets import redact
+from inspector.core.thread.records import Call, size_of
 from inspector.database.sqlite import CallsDatabase, SqliteDatabase
 from inspector.paths import user_path
 from inspector.recording.log_reader import CallLog, saved_messages

@@ -11,10 +11,10 @@ from langchain_core.messages import BaseMessage
 from langgraph.config import get_config
 from pydantic import BaseModel
 
-from inspector.core.convert import to_checkpoint
-from inspector.core.pasting import holds_text
-from inspector.core.records import Call, Checkpoint, GraphRun, Message, Named
-from inspector.core.stored_vs_sent import documents
+from inspector.core.thread.convert import to_checkpoint
+from inspector.core.thread.records import Call, Checkpoint, GraphRun, Message, Named
+from inspector.core.verdicts.pasting import holds_text
+from inspector.core.verdicts.stored_vs_sent import documents
 from inspector.models.conversion import to_record
 
 _DEEPEST = 8  # levels of a state; a message's blocks are above this

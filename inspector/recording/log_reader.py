@@ -13,11 +13,21 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 
 from inspector.core.errors import InspectorError
-from inspector.core.history import History
-from inspector.core.messages import block_texts
-from inspector.core.records import Call, Checkpoint, GraphRun, Message, Named, ProviderContext, Summary, ToolCall, Usage
 from inspector.core.secrets import MASK
-from inspector.core.stored_vs_sent import documents
+from inspector.core.thread.history import History
+from inspector.core.thread.messages import block_texts
+from inspector.core.thread.records import (
+    Call,
+    Checkpoint,
+    GraphRun,
+    Message,
+    Named,
+    ProviderContext,
+    Summary,
+    ToolCall,
+    Usage,
+)
+from inspector.core.verdicts.stored_vs_sent import documents
 from inspector.database.format import check_format
 from inspector.stores.decode import stored_forms
 from inspector.stores.search import Match, Needle

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from hashlib import blake2b
 
-from inspector.core.records import Call, Message
+from inspector.core.thread.records import Call, Message
 from inspector.database.connection import Database, Execute
 from inspector.recording.log_reader import Step, message_body, saved_messages, state_messages, steps_from
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from inspector.core.cache import ByteCache
-from inspector.core.history import History
+from inspector.core.memory_cache import ByteCache
+from inspector.core.thread.history import History
 from inspector.recording.log_reader import CallLog
 from inspector.stores.search import Match, Needle, find
 from inspector.stores.source import CACHE_BYTES, HistorySource, Progress, ThreadCount

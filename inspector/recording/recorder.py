@@ -8,7 +8,7 @@ from typing import Self
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.tracers.context import register_configure_hook
 
-from inspector.core.records import Call
+from inspector.core.thread.records import Call
 from inspector.database.connection import Database
 from inspector.recording.callbacks import CallRecorder, GraphRecorder, harmless
 from inspector.recording.calls_file import CallsInMemory, calls_file

@@ -8,9 +8,9 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 from langchain_core.utils.function_calling import convert_to_json_schema
 
-from inspector.core.messages import build_message, plain
-from inspector.core.prompt import INSTRUCTIONS_ID
-from inspector.core.records import Message, ProviderContext, Usage
+from inspector.core.thread.messages import build_message, plain
+from inspector.core.thread.prompt import INSTRUCTIONS_ID
+from inspector.core.thread.records import Message, ProviderContext, Usage
 from inspector.models.conversion import to_record
 
 _CREDENTIALS = ("headers", "authorization", "authorization_token")  # a remote MCP tool's entry can carry them

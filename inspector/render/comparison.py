@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from inspector.core.caching import SHORTEST_CACHED
-from inspector.core.comparison import Column, Sweep
-from inspector.core.costs import Counter, Prices, Work
-from inspector.core.results import Result, baseline_of, trade_off
-from inspector.core.stored_vs_sent import tokens_by_part
+from inspector.core.comparing.columns import Column, Sweep
+from inspector.core.comparing.results import Result, baseline_of, trade_off
+from inspector.core.cost.prices import Counter, Prices, Work
+from inspector.core.cost.prompt_cache import SHORTEST_CACHED
+from inspector.core.verdicts.stored_vs_sent import tokens_by_part
 from inspector.render.html import Paging, render
 from inspector.render.panels import input_cards
 

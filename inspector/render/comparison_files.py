@@ -6,15 +6,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from inspector.core.comparison import Cell, Column, Sweep
-from inspector.core.costs import Counter, Prices, break_even
-from inspector.core.facts import conversation
-from inspector.core.messages import last_question
-from inspector.core.prompt import model_label
-from inspector.core.recordings import REPLAY_CAVEAT, Curve, Recording, verdict
-from inspector.core.results import Result, ranking_note, result_of
-from inspector.core.stored_vs_sent import PARTS, tokens_by_part
-from inspector.core.tracing import Trace
+from inspector.core.comparing.columns import Cell, Column, Sweep
+from inspector.core.comparing.replays import REPLAY_CAVEAT, Curve, Recording, verdict
+from inspector.core.comparing.results import Result, ranking_note, result_of
+from inspector.core.cost.prices import Counter, Prices, break_even
+from inspector.core.thread.messages import last_question
+from inspector.core.thread.prompt import model_label
+from inspector.core.verdicts.facts import conversation
+from inspector.core.verdicts.stored_vs_sent import PARTS, tokens_by_part
+from inspector.core.verdicts.tracing import Trace
 from inspector.render import comparison
 from inspector.render.comparison import Table
 from inspector.render.html import Paging, render, table_html

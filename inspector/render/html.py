@@ -9,11 +9,11 @@ from typing import Any, Generic, TypeVar
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
-from inspector.core.messages import to_json
-from inspector.core.prompt import model_label
-from inspector.core.records import Message
-from inspector.core.stored_vs_sent import Status
-from inspector.core.tracing import unread_blocks
+from inspector.core.thread.messages import to_json
+from inspector.core.thread.prompt import model_label
+from inspector.core.thread.records import Message
+from inspector.core.verdicts.stored_vs_sent import Status
+from inspector.core.verdicts.tracing import unread_blocks
 from inspector.core.words import counted, shortened
 
 MARKS: dict[str, tuple[str, str]] = {

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from inspector.core.costs import Counter
-from inspector.core.history import History
-from inspector.core.lifelines import lifelines, living_messages
-from inspector.core.records import Checkpoint, Message
-from inspector.core.stored_vs_sent import StoredVsSent
-from inspector.core.tracing import Trace
+from inspector.core.cost.prices import Counter
+from inspector.core.display.lifelines import lifelines, living_messages
+from inspector.core.thread.history import History
+from inspector.core.thread.records import Checkpoint, Message
+from inspector.core.verdicts.stored_vs_sent import StoredVsSent
+from inspector.core.verdicts.tracing import Trace
 from inspector.render.html import Card, Page, Paging, render
 
 _LIFELINE_STEPS = 24

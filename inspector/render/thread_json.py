@@ -3,15 +3,15 @@
 from dataclasses import asdict
 from typing import Any
 
-from inspector.core.caching import Cached, estimate_cached
-from inspector.core.costs import Counter
+from inspector.core.cost.input_parts import Breakdown, breakdowns
+from inspector.core.cost.prices import Counter
+from inspector.core.cost.prompt_cache import Cached, estimate_cached
 from inspector.core.doctor import Diagnosis
-from inspector.core.history import History
-from inspector.core.input_parts import Breakdown, breakdowns
-from inspector.core.messages import plain
-from inspector.core.records import Call, Checkpoint, Message
-from inspector.core.stored_vs_sent import Status, compare_call
-from inspector.core.truncation import truncation_notice
+from inspector.core.thread.history import History
+from inspector.core.thread.messages import plain
+from inspector.core.thread.records import Call, Checkpoint, Message
+from inspector.core.verdicts.stored_vs_sent import Status, compare_call
+from inspector.core.verdicts.truncation import truncation_notice
 
 _LISTED_FATES = (Status.WITHHELD, Status.CHANGED, Status.UNKNOWN)
 

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from inspector.core.errors import InspectorError
-from inspector.core.scenario import Scenario
+from inspector.core.setup.scenario import Scenario
 from inspector.paths import user_path
 from inspector.scenarios.scenario_file import chosen, read_conversations, read_scenario, refuse_oversize, to_scenario
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from inspector.core.errors import InspectorError
-from inspector.core.messages import role_of
+from inspector.core.thread.messages import role_of
 from inspector.scenarios.exports import Conversation, exported, with_sharegpt_calls
 
 _SYNONYMS = {

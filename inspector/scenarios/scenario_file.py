@@ -11,9 +11,9 @@ from typing import Annotated, Any
 from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, StringConstraints, ValidationError
 
 from inspector.core.errors import InspectorError
-from inspector.core.messages import block_texts, build_message, openai_form
-from inspector.core.records import Message
-from inspector.core.scenario import DEFAULT_BUDGET, Passage, Question, Scenario
+from inspector.core.setup.scenario import DEFAULT_BUDGET, Passage, Question, Scenario
+from inspector.core.thread.messages import block_texts, build_message, openai_form
+from inspector.core.thread.records import Message
 from inspector.core.words import counted, shortened
 from inspector.scenarios.exports import Conversation
 from inspector.scenarios.formats import CONTENT_KEYS, ROLE_KEYS, known_role, split_conversations, tidy_keys

@@ -11,13 +11,13 @@ from urllib.parse import quote, urlsplit
 
 from langgraph_sdk import get_sync_client
 
-from inspector.core.cache import ByteCache
-from inspector.core.convert import to_checkpoint
 from inspector.core.errors import InspectorError
-from inspector.core.history import History
-from inspector.core.messages import as_messages
-from inspector.core.records import Checkpoint, Message, Write
+from inspector.core.memory_cache import ByteCache
 from inspector.core.secrets import mask_metadata, redact
+from inspector.core.thread.convert import to_checkpoint
+from inspector.core.thread.history import History
+from inspector.core.thread.messages import as_messages
+from inspector.core.thread.records import Checkpoint, Message, Write
 from inspector.core.words import shortened
 from inspector.stores.source import CACHE_BYTES, Progress, ThreadCount
 

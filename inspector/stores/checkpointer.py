@@ -11,11 +11,11 @@ from typing import Any
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
-from inspector.core.cache import ByteCache
 from inspector.core.errors import InspectorError
-from inspector.core.history import History
-from inspector.core.messages import to_json
+from inspector.core.memory_cache import ByteCache
 from inspector.core.secrets import redact
+from inspector.core.thread.history import History
+from inspector.core.thread.messages import to_json
 from inspector.stores.decode import Encoded
 from inspector.stores.source import CACHE_BYTES, Progress, ThreadCount
 from inspector.stores.tables import Counts, Row, WriteRow

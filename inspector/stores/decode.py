@@ -7,8 +7,8 @@ from typing import Any
 
 import ormsgpack
 
-from inspector.core.messages import build_message, role_of
-from inspector.core.records import Message, Named, Unreadable
+from inspector.core.thread.messages import build_message, role_of
+from inspector.core.thread.records import Message, Named, Unreadable
 
 DELTA_SNAPSHOT = "DeltaChannel snapshot"
 _OTHER_EXTENSIONS = {6: "numpy array", 7: DELTA_SNAPSHOT, 8: "TranscriptChannel pointer"}

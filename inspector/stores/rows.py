@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from inspector.core.convert import to_checkpoint
-from inspector.core.delta import replay
-from inspector.core.messages import as_messages
-from inspector.core.records import Checkpoint, Named, Unreadable, Write
+from inspector.core.thread.convert import to_checkpoint
+from inspector.core.thread.delta import replay
+from inspector.core.thread.messages import as_messages
+from inspector.core.thread.records import Checkpoint, Named, Unreadable, Write
 from inspector.stores.decode import DELTA_SNAPSHOT
 
 _START = "__start__"

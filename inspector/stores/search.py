@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from inspector.core.errors import InspectorError
-from inspector.core.records import Named, Unreadable
+from inspector.core.thread.records import Named, Unreadable
 from inspector.stores.decode import Decoder, Encoded, stored_forms
 from inspector.stores.sql_store import SqlStore
 from inspector.stores.sqlite import ReadOnlySqlite, read_again_if_changed

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from inspector.core.errors import InspectorError
-from inspector.core.history import History
+from inspector.core.thread.history import History
 
 Progress = Callable[[int, int], None]  # done, total
 CACHE_BYTES = 128 << 20  # of histories, for each source

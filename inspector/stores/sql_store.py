@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from inspector.core.cache import ByteCache
-from inspector.core.history import History
+from inspector.core.memory_cache import ByteCache
+from inspector.core.thread.history import History
 from inspector.stores.source import CACHE_BYTES, Progress, ThreadCount
 from inspector.stores.sqlite import ReadOnlySql, open_read_only
 from inspector.stores.tables import SaverTables

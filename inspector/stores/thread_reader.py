@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol
 
-from inspector.core.history import History
-from inspector.core.messages import plain
-from inspector.core.records import Checkpoint, Write
 from inspector.core.secrets import mask_metadata
+from inspector.core.thread.history import History
+from inspector.core.thread.messages import plain
+from inspector.core.thread.records import Checkpoint, Write
 from inspector.stores.decode import CheckpointDecoder, Decoder, Encoded, channel_sizes, stored_forms
 from inspector.stores.rows import from_row, with_entrypoint
 from inspector.stores.source import Progress

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from inspector.core.errors import InspectorError
-from inspector.core.reasons import Reason, Reasons
-from inspector.core.settings import INPUT_BUDGET, Setting, Settings, settings_from
+from inspector.core.setup.reasons import Reason, Reasons
+from inspector.core.setup.settings import INPUT_BUDGET, Setting, Settings, settings_from
 from inspector.strategies.clear_tools import CLEAR_TOOLS
 from inspector.strategies.delete import DELETE
 from inspector.strategies.filter import FILTER

@@ -6,8 +6,8 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from langgraph.runtime import Runtime
 
-from inspector.core.prompt import SUMMARY_REQUEST
-from inspector.core.settings import Setting
+from inspector.core.setup.settings import Setting
+from inspector.core.thread.prompt import SUMMARY_REQUEST
 from inspector.strategies import full
 from inspector.strategies.strategy import Chat, Compaction, Plan, Strategy
 from inspector.strategies.summarize import TRIGGER

@@ -7,7 +7,7 @@ from typing import Any
 
 from langchain_core.messages import AnyMessage
 
-from inspector.core.records import Message
+from inspector.core.thread.records import Message
 from inspector.strategies.strategy import Chat, Strategy
 from inspector.strategies.trim import BUDGET
 

@@ -8,8 +8,8 @@ from typing import Any, Literal
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AnyMessage
 
-from inspector.core.records import Message
-from inspector.core.settings import Setting, Settings
+from inspector.core.setup.settings import Setting, Settings
+from inspector.core.thread.records import Message
 
 Count = Callable[[Sequence[Any]], int]
 

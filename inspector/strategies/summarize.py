@@ -1,7 +1,7 @@
 """Summarize: when the chat is long, write a summary and remove the messages that it replaces."""
 
-from inspector.core.prompt import SUMMARY_LEAD, SUMMARY_REQUEST
-from inspector.core.settings import Setting
+from inspector.core.setup.settings import Setting
+from inspector.core.thread.prompt import SUMMARY_LEAD, SUMMARY_REQUEST
 from inspector.strategies.full import everything
 from inspector.strategies.strategy import Chat, Compaction, Plan, Strategy
 from inspector.strategies.window import CUT_CODE, cut_for_last

@@ -2,8 +2,8 @@
 
 from langchain_core.messages import AnyMessage, trim_messages
 
-from inspector.core.scenario import DEFAULT_BUDGET
-from inspector.core.settings import Setting
+from inspector.core.setup.scenario import DEFAULT_BUDGET
+from inspector.core.setup.settings import Setting
 from inspector.strategies.strategy import Chat, Strategy
 
 BUDGET = Setting("budget", "Budget: tokens of earlier history", DEFAULT_BUDGET, is_tokens=True)

@@ -2,7 +2,7 @@
 
 from langchain_core.messages import AnyMessage
 
-from inspector.core.settings import Setting
+from inspector.core.setup.settings import Setting
 from inspector.strategies.strategy import Chat, Strategy
 
 KEEP = Setting("keep", "Keep: messages", 4)

@@ -11,7 +11,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from inspector.core.errors import InspectorError
-from inspector.core.scenario import Scenario
+from inspector.core.setup.scenario import Scenario
 from inspector.core.words import contains, counted, shortened
 from inspector.paths import user_path
 from inspector.scenarios.catalog import builtin, load_scenario

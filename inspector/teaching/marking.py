@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from inspector.compare.strategy_run import StrategyRun, run_comparison
-from inspector.core.comparison import Column, read_cell, read_column
+from inspector.core.comparing.columns import Column, read_cell, read_column
 from inspector.core.errors import InspectorError, ModelError
-from inspector.core.facts import earlier_than, pin
-from inspector.core.history import History
-from inspector.core.records import Call, Checkpoint
-from inspector.core.removals import default_earlier
-from inspector.core.scenario import Scenario
-from inspector.core.settings import Settings, settings_for
-from inspector.core.summaries import is_summarizer
-from inspector.core.tracing import Trace, trace
-from inspector.core.turns import turns_of
+from inspector.core.setup.scenario import Scenario
+from inspector.core.setup.settings import Settings, settings_for
+from inspector.core.thread.history import History
+from inspector.core.thread.records import Call, Checkpoint
+from inspector.core.thread.removals import default_earlier
+from inspector.core.thread.summaries import is_summarizer
+from inspector.core.thread.turns import turns_of
+from inspector.core.verdicts.facts import earlier_than, pin
+from inspector.core.verdicts.tracing import Trace, trace
 from inspector.core.words import counted
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from inspector.core.comparison import Cell
-from inspector.core.costs import Counter
-from inspector.core.prompt import model_label
+from inspector.core.comparing.columns import Cell
+from inspector.core.cost.prices import Counter
+from inspector.core.thread.prompt import model_label
 from inspector.core.words import counted
 from inspector.render.html import Paging, render, table_html
 from inspector.teaching.lessons import ExitQuestion, Lesson, Record, Step, unnumbered

@@ -10,7 +10,7 @@ from langchain_core.messages import AnyMessage, HumanMessage, RemoveMessage
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph, add_messages
 
-from inspector.core.prompt import SUMMARY_REQUEST
+from inspector.core.thread.prompt import SUMMARY_REQUEST
 from inspector.graphs.running import Request, run_graph
 from inspector.models.conversion import to_langchain
 from inspector.models.standin_model import StandIn

@@ -9,10 +9,10 @@ from pathlib import Path
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from platformdirs import user_data_path
 
-from inspector.core.cache import ByteCache
 from inspector.core.errors import InspectorError, ProviderError
-from inspector.core.history import History
-from inspector.database.opening import open_database
+from inspector.core.memory_cache import ByteCache
+from inspector.core.thread.history import History
+from inspector.database.location import open_database
 from inspector.recording.log_reader import CallLog
 from inspector.recording.recorded_source import RecordedSource
 from inspector.stores.source import Progress

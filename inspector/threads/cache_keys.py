@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from hashlib import sha256
 
-from inspector.core.records import Message
-from inspector.core.scenario import Passage, Scenario
-from inspector.core.settings import Settings
+from inspector.core.setup.scenario import Passage, Scenario
+from inspector.core.setup.settings import Settings
+from inspector.core.thread.records import Message
 from inspector.models.choice import ModelChoice
 from inspector.strategies.catalog import strategy_named, values_read
 

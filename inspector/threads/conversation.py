@@ -9,11 +9,11 @@ from langgraph.graph import END
 from langgraph.types import Command
 
 from inspector.core.errors import InspectorError, StoppedError
-from inspector.core.history import History
-from inspector.core.interrupts import Pending
-from inspector.core.records import Checkpoint, Message
-from inspector.core.removals import all_but_last
-from inspector.core.turns import Turn, open_question, user_turns
+from inspector.core.thread.history import History
+from inspector.core.thread.interrupts import Pending
+from inspector.core.thread.records import Checkpoint, Message
+from inspector.core.thread.removals import all_but_last
+from inspector.core.thread.turns import Turn, open_question, user_turns
 from inspector.core.words import shortened
 from inspector.graphs.built_in import BuiltInGraph, removal
 from inspector.graphs.running import ChatGraph, Request, config_at, update_state

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from inspector.core.errors import InspectorError
-from inspector.core.history import History
-from inspector.core.messages import block_texts
-from inspector.core.records import Message
+from inspector.core.thread.history import History
+from inspector.core.thread.messages import block_texts
+from inspector.core.thread.records import Message
 from inspector.core.words import sentences, shortened
 from inspector.stores.search import Needle, find
 from inspector.threads.workspace import FIRST_TITLE_LENGTH, OWN_TABLES, Thread, Workspace

@@ -6,10 +6,10 @@ from typing import Any
 
 from langgraph.checkpoint.memory import InMemorySaver
 
-from inspector.core.convert import to_checkpoint
-from inspector.core.history import History
-from inspector.core.records import Checkpoint
-from inspector.core.turns import Turn
+from inspector.core.thread.convert import to_checkpoint
+from inspector.core.thread.history import History
+from inspector.core.thread.records import Checkpoint
+from inspector.core.thread.turns import Turn
 from inspector.graphs.built_in import BuiltInGraph, removal
 from inspector.graphs.running import Request, config_at, update_state
 from inspector.graphs.user_graph import UserGraph

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from inspector.core.history import History
-from inspector.core.interrupts import answers_in
-from inspector.core.records import Checkpoint, Message
+from inspector.core.thread.history import History
+from inspector.core.thread.interrupts import answers_in
+from inspector.core.thread.records import Checkpoint, Message
 
 
 @dataclass(frozen=True, slots=True)

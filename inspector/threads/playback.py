@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from inspector.core.records import Call, Checkpoint
-from inspector.core.scenario import Scenario
-from inspector.core.settings import Settings, settings_from
-from inspector.core.turns import Turn, user_turns
+from inspector.core.setup.scenario import Scenario
+from inspector.core.setup.settings import Settings, settings_from
+from inspector.core.thread.records import Call, Checkpoint
+from inspector.core.thread.turns import Turn, user_turns
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice
 from inspector.strategies.catalog import strategy_named, values_read

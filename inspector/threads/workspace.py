@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from inspector.core.errors import InspectorError
-from inspector.core.scenario import Passage, Question, Scenario
-from inspector.core.settings import Settings, settings_from, settings_json
+from inspector.core.setup.scenario import Passage, Question, Scenario
+from inspector.core.setup.settings import Settings, settings_from, settings_json
 from inspector.core.words import shortened
 from inspector.models.tokens import counter
 from inspector.threads.backend import Backend

@@ -6,7 +6,7 @@ from langchain.agents.middleware import SummarizationMiddleware
 from langgraph.checkpoint.memory import InMemorySaver
 
 import inspector
-from inspector.core.values import find_value, is_value
+from inspector.core.verdicts.values import find_value, is_value
 from inspector.testing import assert_not_sent, assert_sent
 from tests.support.graphs import calls_tool, chain, chat_graph, says
 

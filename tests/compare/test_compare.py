@@ -13,13 +13,13 @@ from langchain_core.runnables import RunnableLambda
 
 from inspector.compare.replay import Player, replay_all
 from inspector.compare.strategy_run import StrategyRun, run_comparison, sweep
-from inspector.core.comparison import comparable
-from inspector.core.costs import Prices, break_even
-from inspector.core.recordings import Recording, exchanges
-from inspector.core.results import ranking_note, result_of, trade_off
-from inspector.core.scenario import Question, Scenario
-from inspector.core.settings import settings_for
-from inspector.core.stored_vs_sent import PARTS
+from inspector.core.comparing.columns import comparable
+from inspector.core.comparing.replays import Recording, exchanges
+from inspector.core.comparing.results import ranking_note, result_of, trade_off
+from inspector.core.cost.prices import Prices, break_even
+from inspector.core.setup.scenario import Question, Scenario
+from inspector.core.setup.settings import settings_for
+from inspector.core.verdicts.stored_vs_sent import PARTS
 from inspector.graphs.built_in import BuiltInGraph
 from inspector.graphs.nodes import wire
 from inspector.graphs.running import Request, run_graph

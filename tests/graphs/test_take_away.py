@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from inspector.compare.strategy_run import StrategyRun, run_comparison
-from inspector.core.settings import settings_for, settings_json
-from inspector.core.turns import turn_opening
+from inspector.core.setup.settings import settings_for, settings_json
+from inspector.core.thread.turns import turn_opening
 from inspector.graphs import user_code
 from inspector.graphs.script import script_for
 from inspector.graphs.take_away import take_away

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from inspector.core.errors import InspectorError, StoppedError
-from inspector.core.interrupts import answers_in, decision, reads_as_other_value
-from inspector.core.scenario import Scenario
-from inspector.core.settings import Settings
+from inspector.core.setup.scenario import Scenario
+from inspector.core.setup.settings import Settings
+from inspector.core.thread.interrupts import answers_in, decision, reads_as_other_value
 from inspector.graphs.user_code import load_graph
 from inspector.models.choice import ModelChoice
 from inspector.threads.conversation import Conversation

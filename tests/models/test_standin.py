@@ -1,7 +1,7 @@
 import pytest
 
-from inspector.core.prompt import EVIDENCE_LEAD, SUMMARY_LEAD, SUMMARY_REQUEST
-from inspector.core.records import Message
+from inspector.core.thread.prompt import EVIDENCE_LEAD, SUMMARY_LEAD, SUMMARY_REQUEST
+from inspector.core.thread.records import Message
 from inspector.models.standin.reply import reply
 from inspector.models.standin.statements import NO_MATCH, NO_STATEMENT
 from inspector.models.standin.tools import ToolRequest

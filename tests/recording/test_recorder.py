@@ -18,8 +18,8 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 
 from inspector import Recorder
-from inspector.core.settings import settings_for
-from inspector.core.stored_vs_sent import compare_call
+from inspector.core.setup.settings import settings_for
+from inspector.core.verdicts.stored_vs_sent import compare_call
 from inspector.graphs.built_in import BuiltInGraph
 from inspector.graphs.tools import add
 from inspector.models.conversion import to_langchain

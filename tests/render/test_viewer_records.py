@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inspector.core.alignment import with_call
-from inspector.core.records import Message, ToolCall, Write
-from inspector.core.stored_vs_sent import compare_call
-from inspector.core.turns import landing, turn_opening
+from inspector.core.display.alignment import with_call
+from inspector.core.thread.records import Message, ToolCall, Write
+from inspector.core.thread.turns import landing, turn_opening
+from inspector.core.verdicts.stored_vs_sent import compare_call
 from inspector.models import tokens
 from inspector.render.viewer import records
 from inspector.render.viewer.page import viewer_html

@@ -5,7 +5,7 @@ from langchain_core.load import dumpd
 from langchain_core.messages import AIMessage, HumanMessage, messages_to_dict
 
 from inspector.core.errors import InspectorError
-from inspector.core.records import Message, ToolCall
+from inspector.core.thread.records import Message, ToolCall
 from inspector.scenarios.catalog import builtin
 from inspector.scenarios.scenario_file import MAX_BYTES, read_scenario, refuse_oversize, scenario_file
 

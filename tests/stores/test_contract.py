@@ -12,7 +12,7 @@ from langgraph.channels import DeltaChannel
 from langgraph.graph import START, StateGraph, add_messages
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
-from inspector.core.records import Checkpoint, Message, Write
+from inspector.core.thread.records import Checkpoint, Message, Write
 from inspector.stores.rows import from_row
 from inspector.stores.thread_reader import ThreadReader
 from tests.support.builders import from_snapshot

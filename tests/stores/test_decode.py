@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from langchain_core.messages import HumanMessage
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
-from inspector.core.records import Unreadable
+from inspector.core.thread.records import Unreadable
 from inspector.stores.decode import CheckpointDecoder, Decoder
 
 MESSAGES = [HumanMessage(f"message {n}", id=str(n)) for n in range(40)]

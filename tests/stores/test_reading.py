@@ -13,7 +13,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 
 from inspector.core.errors import InspectorError
-from inspector.core.records import Named, Unreadable
+from inspector.core.thread.records import Named, Unreadable
 from inspector.stores.decode import Decoder
 from inspector.stores.sql_store import open_store
 from inspector.stores.thread_reader import ThreadReader

@@ -8,12 +8,12 @@ from langchain_core.messages.utils import count_tokens_approximately
 from langchain_openai import ChatOpenAI
 
 from inspector.core.errors import InspectorError
-from inspector.core.messages import openai_form
-from inspector.core.pairs import broken_pairs
-from inspector.core.records import Message
-from inspector.core.scenario import Scenario
-from inspector.core.settings import Settings
-from inspector.core.stored_vs_sent import unread_by_summarizer
+from inspector.core.setup.scenario import Scenario
+from inspector.core.setup.settings import Settings
+from inspector.core.thread.messages import openai_form
+from inspector.core.thread.records import Message
+from inspector.core.thread.tool_pairs import broken_pairs
+from inspector.core.verdicts.stored_vs_sent import unread_by_summarizer
 from inspector.graphs import nodes
 from inspector.graphs.built_in import BuiltInGraph
 from inspector.models import tokens

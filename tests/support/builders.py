@@ -10,12 +10,12 @@ from click.testing import CliRunner
 from hypothesis import strategies as st
 
 from inspector.cli.main import main
-from inspector.core.convert import to_checkpoint
 from inspector.core.doctor import diagnose
-from inspector.core.history import History
-from inspector.core.records import Call, Checkpoint, Message, Summary, ToolCall
-from inspector.core.settings import settings_for
-from inspector.core.turns import turns_of
+from inspector.core.setup.settings import settings_for
+from inspector.core.thread.convert import to_checkpoint
+from inspector.core.thread.history import History
+from inspector.core.thread.records import Call, Checkpoint, Message, Summary, ToolCall
+from inspector.core.thread.turns import turns_of
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice
 from inspector.models.conversion import plain_state

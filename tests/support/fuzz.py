@@ -12,7 +12,7 @@ from pathlib import Path
 
 import ormsgpack
 
-from inspector.core.costs import Counter as TokenCounter
+from inspector.core.cost.prices import Counter as TokenCounter
 from inspector.core.doctor import diagnose
 from inspector.core.errors import InspectorError
 from inspector.models.conversion import to_langchain

@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 
 from inspector.core.errors import InspectorError, ModelError
-from inspector.core.messages import as_message
-from inspector.core.scenario import Scenario
-from inspector.core.settings import Settings
-from inspector.core.turns import as_scenario, open_question, turn_opening, user_turns
+from inspector.core.setup.scenario import Scenario
+from inspector.core.setup.settings import Settings
+from inspector.core.thread.messages import as_message
+from inspector.core.thread.turns import as_scenario, open_question, turn_opening, user_turns
 from inspector.graphs import user_code
 from inspector.graphs.preview import preview
 from inspector.models import tokens

@@ -10,8 +10,8 @@ from dataclasses import replace
 import pytest
 
 from inspector.core.errors import InspectorError, ModelError
-from inspector.core.scenario import Scenario
-from inspector.core.settings import Settings
+from inspector.core.setup.scenario import Scenario
+from inspector.core.setup.settings import Settings
 from inspector.models.choice import ModelChoice, choose_model
 from inspector.threads.backend import Backend
 from inspector.threads.conversation import Conversation

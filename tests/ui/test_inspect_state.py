@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from inspector.core.errors import InspectorError, ModelError
-from inspector.core.turns import manual_changes, open_question
+from inspector.core.thread.turns import manual_changes, open_question
 from inspector.models.choice import ModelChoice
 from inspector.models.provider import CallError
 from inspector.models.standin_model import StandIn

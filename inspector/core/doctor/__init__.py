@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from inspector.core.doctor import inputs, message_list, removals, runs, size, storage, summaries, tool_calls
 from inspector.core.doctor.rule import Rule, Severity, Sighting, Subject
-from inspector.core.history import History
-from inspector.core.records import Checkpoint
-from inspector.core.timeline import starts_turn
-from inspector.core.truncation import Count
+from inspector.core.thread.history import History
+from inspector.core.thread.records import Checkpoint
+from inspector.core.thread.timeline import starts_turn
+from inspector.core.verdicts.truncation import Count
 from inspector.core.words import counted, name_numbers, shortened
 
 SEVERITIES = ("error", "warning", "info")

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from inspector.core.doctor.rule import Sighting, Subject, rule
-from inspector.core.messages import last_question, turn_start
-from inspector.core.pasting import holds_text
-from inspector.core.records import Checkpoint
-from inspector.core.stored_vs_sent import Status, StoredVsSent, compare_call, state_read
-from inspector.core.truncation import truncation_notice
+from inspector.core.thread.messages import last_question, turn_start
+from inspector.core.thread.records import Checkpoint
+from inspector.core.verdicts.pasting import holds_text
+from inspector.core.verdicts.stored_vs_sent import Status, StoredVsSent, compare_call, state_read
+from inspector.core.verdicts.truncation import truncation_notice
 
 _SHORTEST_QUERY = 8  # characters
 

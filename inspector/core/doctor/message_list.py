@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from inspector.core.doctor import fixes
 from inspector.core.doctor.rule import Sighting, Subject, rule
-from inspector.core.messages import attachments
-from inspector.core.records import Message
+from inspector.core.thread.messages import attachments
+from inspector.core.thread.records import Message
 from inspector.core.words import counted, shortened, without_dates
 
 _SHORTEST_PROMPT = 8  # characters that stay the same

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from inspector.core.doctor import fixes
 from inspector.core.doctor.rule import Sighting, Subject, rule
-from inspector.core.history import History, subgraph_name
-from inspector.core.messages import as_messages, written_messages
-from inspector.core.records import REMOVE_ALL, Checkpoint, Message
+from inspector.core.thread.history import History, subgraph_name
+from inspector.core.thread.messages import as_messages, written_messages
+from inspector.core.thread.records import REMOVE_ALL, Checkpoint, Message
 from inspector.core.words import counted
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-from inspector.core.history import History
-from inspector.core.messages import written_messages
-from inspector.core.records import Call, Checkpoint, Message
-from inspector.core.summaries import is_summarizer
-from inspector.core.truncation import Count
+from inspector.core.thread.history import History
+from inspector.core.thread.messages import written_messages
+from inspector.core.thread.records import Call, Checkpoint, Message
+from inspector.core.thread.summaries import is_summarizer
+from inspector.core.verdicts.truncation import Count
 
 Severity = Literal["error", "warning", "info"]
 

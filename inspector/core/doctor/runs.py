@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from inspector.core.doctor import fixes
 from inspector.core.doctor.rule import Sighting, Subject, rule
-from inspector.core.history import History, subgraph_name
-from inspector.core.messages import last_question
-from inspector.core.records import Call, Checkpoint
+from inspector.core.thread.history import History, subgraph_name
+from inspector.core.thread.messages import last_question
+from inspector.core.thread.records import Call, Checkpoint
 from inspector.core.words import without_dates
 
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
-from inspector.core.caching import SHORTEST_CACHED
+from inspector.core.cost.prompt_cache import SHORTEST_CACHED
 from inspector.core.doctor import fixes
 from inspector.core.doctor.rule import Sighting, Subject, rule
-from inspector.core.prompt import SUMMARY_ID
-from inspector.core.records import Call, Message
-from inspector.core.summaries import is_summarizer
-from inspector.core.truncation import OVERFLOW, is_context_overflow
+from inspector.core.thread.prompt import SUMMARY_ID
+from inspector.core.thread.records import Call, Message
+from inspector.core.thread.summaries import is_summarizer
+from inspector.core.verdicts.truncation import OVERFLOW, is_context_overflow
 from inspector.core.words import counted, shared_start, shortened, without_dates
 
 _ROLE_NAMES = {"system": "the system prompt", "human": "user messages", "ai": "AI messages"}

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from inspector.core.doctor.rule import Sighting, Subject, rule
-from inspector.core.messages import to_json
-from inspector.core.records import Checkpoint, Message
 from inspector.core.secrets import MASK, redact
+from inspector.core.thread.messages import to_json
+from inspector.core.thread.records import Checkpoint, Message
 from inspector.core.words import counted, shortened
 
 PAYLOAD_BYTES = 16 * 1024

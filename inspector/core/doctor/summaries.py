@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from inspector.core.convert import names_the_conversation
 from inspector.core.doctor import fixes
 from inspector.core.doctor.rule import Sighting, Subject, rule
-from inspector.core.history import History
-from inspector.core.records import Checkpoint
-from inspector.core.stored_vs_sent import Status, StoredVsSent, compare_call, state_read, unread_by_summarizer
-from inspector.core.summaries import is_summarizer, summary_versions
+from inspector.core.thread.convert import names_the_conversation
+from inspector.core.thread.history import History
+from inspector.core.thread.records import Checkpoint
+from inspector.core.thread.summaries import is_summarizer, summary_versions
+from inspector.core.verdicts.stored_vs_sent import Status, StoredVsSent, compare_call, state_read, unread_by_summarizer
 from inspector.core.words import counted, shortened
 
 _LOOP_LENGTH = 3

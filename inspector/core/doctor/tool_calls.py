@@ -3,14 +3,14 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from inspector.core.blocks import THINKING
 from inspector.core.doctor import fixes
 from inspector.core.doctor.rule import Sighting, Subject, rule
-from inspector.core.history import History, subgraph_name
-from inspector.core.messages import attachments, written_messages
-from inspector.core.pairs import BrokenPair, broken_pairs
-from inspector.core.records import Checkpoint, Message
-from inspector.core.stored_vs_sent import compare_call
+from inspector.core.thread.blocks import THINKING
+from inspector.core.thread.history import History, subgraph_name
+from inspector.core.thread.messages import attachments, written_messages
+from inspector.core.thread.records import Checkpoint, Message
+from inspector.core.thread.tool_pairs import BrokenPair, broken_pairs
+from inspector.core.verdicts.stored_vs_sent import compare_call
 
 _ABOUT_TOOLS = r"tool|function.?(call|response)|no result|call_\w"
 

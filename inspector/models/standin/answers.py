@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from inspector.core.messages import turn_start
-from inspector.core.records import Message
-from inspector.core.scenario import Passage
+from inspector.core.setup.scenario import Passage
+from inspector.core.thread.messages import turn_start
+from inspector.core.thread.records import Message
 from inspector.core.words import content_words, counted, is_question, sentences, shortened
 from inspector.models.standin.statements import (
     GREETING,

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from inspector.core.records import Message
+from inspector.core.thread.records import Message
 from inspector.models.standin.answers import answer
 from inspector.models.standin.summaries import is_summary_request, summarize
 from inspector.models.standin.tools import ToolRequest, use_tools

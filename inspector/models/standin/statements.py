@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from inspector.core.cache import memoize
-from inspector.core.prompt import EVIDENCE_LEAD, MIDDLEWARE_LEAD, SUMMARY_LEAD
-from inspector.core.records import Message, size_of
-from inspector.core.scenario import Passage
+from inspector.core.memory_cache import memoize
+from inspector.core.setup.scenario import Passage
+from inspector.core.thread.prompt import EVIDENCE_LEAD, MIDDLEWARE_LEAD, SUMMARY_LEAD
+from inspector.core.thread.records import Message, size_of
 from inspector.core.words import content_words, is_question, sentences
 
 NO_MATCH = "Nothing in the messages I was given matches that."

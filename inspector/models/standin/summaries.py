@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from inspector.core.prompt import SUMMARY_REQUEST
-from inspector.core.records import Message
+from inspector.core.thread.prompt import SUMMARY_REQUEST
+from inspector.core.thread.records import Message
 from inspector.core.words import content_words, is_negated, sentences
 from inspector.models.standin.statements import Statement, statements, unpack_transcript
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from inspector.core.messages import turn_start
-from inspector.core.records import Message
+from inspector.core.thread.messages import turn_start
+from inspector.core.thread.records import Message
 from inspector.core.words import content_words, is_question, stem, words
 from inspector.models.standin.statements import statements
 

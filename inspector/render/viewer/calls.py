@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from inspector.core.alignment import Stretch, with_call
-from inspector.core.caching import Cached
-from inspector.core.facts import needed_facts
-from inspector.core.headline import about_fact, about_input, about_summary, headline, input_notices, share_sent
-from inspector.core.history import History
-from inspector.core.input_parts import Breakdown
-from inspector.core.pairs import broken_pairs
-from inspector.core.prompt import STAND_IN
-from inspector.core.reasons import Reasons
-from inspector.core.records import Call, Checkpoint, Message
-from inspector.core.stored_vs_sent import Status, StoredVsSent
-from inspector.core.summaries import is_summarizer
-from inspector.core.tracing import trace
-from inspector.core.truncation import Count, truncation_notice
+from inspector.core.cost.input_parts import Breakdown
+from inspector.core.cost.prompt_cache import Cached
+from inspector.core.display.alignment import Stretch, with_call
+from inspector.core.display.headline import about_fact, about_input, about_summary, headline, input_notices, share_sent
+from inspector.core.setup.reasons import Reasons
+from inspector.core.thread.history import History
+from inspector.core.thread.prompt import STAND_IN
+from inspector.core.thread.records import Call, Checkpoint, Message
+from inspector.core.thread.summaries import is_summarizer
+from inspector.core.thread.tool_pairs import broken_pairs
+from inspector.core.verdicts.facts import needed_facts
+from inspector.core.verdicts.stored_vs_sent import Status, StoredVsSent
+from inspector.core.verdicts.tracing import trace
+from inspector.core.verdicts.truncation import Count, truncation_notice
 from inspector.core.words import counted
 from inspector.models.profiles import context_size
 from inspector.render.viewer.message_table import MessageTable

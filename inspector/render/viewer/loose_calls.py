@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from inspector.core.history import History
-from inspector.core.input_parts import Breakdown
-from inspector.core.messages import last_question
-from inspector.core.records import Call
-from inspector.core.stored_vs_sent import Status, compare_call
-from inspector.core.unsaved_runs import by_run
+from inspector.core.cost.input_parts import Breakdown
+from inspector.core.thread.history import History
+from inspector.core.thread.messages import last_question
+from inspector.core.thread.records import Call
+from inspector.core.thread.unsaved_runs import by_run
+from inspector.core.verdicts.stored_vs_sent import Status, compare_call
 from inspector.core.words import counted
 from inspector.render.viewer.message_table import MessageTable
 

@@ -3,11 +3,11 @@
 from dataclasses import asdict
 from typing import Any
 
-from inspector.core.changes import diff_text
-from inspector.core.history import History
-from inspector.core.records import Checkpoint
-from inspector.core.removals import BranchRemovals, Run, name_steps, surviving_copies
-from inspector.core.stored_vs_sent import unread_by_summarizer
+from inspector.core.thread.changes import diff_text
+from inspector.core.thread.history import History
+from inspector.core.thread.records import Checkpoint
+from inspector.core.thread.removals import BranchRemovals, Run, name_steps, surviving_copies
+from inspector.core.verdicts.stored_vs_sent import unread_by_summarizer
 from inspector.render.viewer.message_table import MessageTable
 from inspector.render.viewer.subject import Subject
 

@@ -7,13 +7,13 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 
-from inspector.core.blocks import content_of
-from inspector.core.cache import memoize
-from inspector.core.changes import diff_text
-from inspector.core.costs import Counter
-from inspector.core.history import History
-from inspector.core.messages import attachments, tool_failure
-from inspector.core.records import Message
+from inspector.core.cost.prices import Counter
+from inspector.core.memory_cache import memoize
+from inspector.core.thread.blocks import content_of
+from inspector.core.thread.changes import diff_text
+from inspector.core.thread.history import History
+from inspector.core.thread.messages import attachments, tool_failure
+from inspector.core.thread.records import Message
 from inspector.core.words import counted
 
 TEXT_LIMIT = 100_000  # characters of one message

@@ -6,8 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from inspector.core.answers import newest_answer
-from inspector.core.turns import landing
+from inspector.core.thread.answers import newest_answer
+from inspector.core.thread.turns import landing
 from inspector.render.html import render
 from inspector.render.viewer.records import left_out_notice, viewer_records
 from inspector.render.viewer.subject import Subject

@@ -3,18 +3,18 @@
 from dataclasses import replace
 from typing import Any
 
-from inspector.core.alignment import without_call
-from inspector.core.changes import diff_fields
-from inspector.core.headline import headline
-from inspector.core.history import branch_name, subgraph_name
-from inspector.core.input_parts import PART_NAMES, breakdown, breakdowns
-from inspector.core.interrupts import answers_in
-from inspector.core.messages import to_json, tool_failure
-from inspector.core.prompt import STAND_IN
-from inspector.core.records import Call, Checkpoint
-from inspector.core.removals import BranchRemovals
-from inspector.core.stored_vs_sent import StoredVsSent, compare_call
-from inspector.core.timeline import TurnGroup, turn_groups
+from inspector.core.cost.input_parts import PART_NAMES, breakdown, breakdowns
+from inspector.core.display.alignment import without_call
+from inspector.core.display.headline import headline
+from inspector.core.thread.changes import diff_fields
+from inspector.core.thread.history import branch_name, subgraph_name
+from inspector.core.thread.interrupts import answers_in
+from inspector.core.thread.messages import to_json, tool_failure
+from inspector.core.thread.prompt import STAND_IN
+from inspector.core.thread.records import Call, Checkpoint
+from inspector.core.thread.removals import BranchRemovals
+from inspector.core.thread.timeline import TurnGroup, turn_groups
+from inspector.core.verdicts.stored_vs_sent import StoredVsSent, compare_call
 from inspector.core.words import counted, shortened
 from inspector.render.viewer.calls import call_record, preview_record, stretch_records, tally
 from inspector.render.viewer.loose_calls import loose_groups

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from inspector.core.caching import Cached, estimate_cached
-from inspector.core.costs import Counter
-from inspector.core.history import History
-from inspector.core.reasons import Reasons
-from inspector.core.records import Call, Checkpoint
-from inspector.core.scenario import Question
-from inspector.core.stored_vs_sent import StoredVsSent
+from inspector.core.cost.prices import Counter
+from inspector.core.cost.prompt_cache import Cached, estimate_cached
+from inspector.core.setup.reasons import Reasons
+from inspector.core.setup.scenario import Question
+from inspector.core.thread.history import History
+from inspector.core.thread.records import Call, Checkpoint
+from inspector.core.verdicts.stored_vs_sent import StoredVsSent
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from langchain.agents.middleware import ClearToolUsesEdit, ContextEditingMiddlew
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import HumanMessage
 
-from inspector.core.history import History
-from inspector.core.prompt import SUMMARY_REQUEST
-from inspector.core.stored_vs_sent import Status, compare_call, unread_by_summarizer
+from inspector.core.thread.history import History
+from inspector.core.thread.prompt import SUMMARY_REQUEST
+from inspector.core.verdicts.stored_vs_sent import Status, compare_call, unread_by_summarizer
 from inspector.core.words import counted
 from inspector.graphs.tools import tools_named
 from inspector.models.choice import ModelChoice

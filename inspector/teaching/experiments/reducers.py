@@ -9,7 +9,7 @@ from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, RemoveM
 from langgraph.graph import START, StateGraph, add_messages
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
-from inspector.core.records import Message
+from inspector.core.thread.records import Message
 from inspector.core.words import counted, shortened
 from inspector.teaching.experiments.scratch import Run, Scratch, Table, source_of
 

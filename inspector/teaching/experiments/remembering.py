@@ -8,10 +8,10 @@ from langchain_core.messages import AnyMessage, HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
 
 from inspector.core.errors import RecursionLimitError
-from inspector.core.history import History
-from inspector.core.prompt import model_label
-from inspector.core.records import Checkpoint
-from inspector.core.settings import settings_for
+from inspector.core.setup.settings import settings_for
+from inspector.core.thread.history import History
+from inspector.core.thread.prompt import model_label
+from inspector.core.thread.records import Checkpoint
 from inspector.graphs.built_in import BuiltInGraph
 from inspector.graphs.running import RECURSION_LIMIT
 from inspector.models.choice import ModelChoice

@@ -8,8 +8,8 @@ from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
 
-from inspector.core.history import History
-from inspector.core.records import Checkpoint
+from inspector.core.thread.history import History
+from inspector.core.thread.records import Checkpoint
 from inspector.graphs.running import RECURSION_LIMIT, Request, run_graph
 from inspector.models.choice import ModelChoice
 from inspector.models.standin_model import StandIn

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from langchain_core.messages import AnyMessage, HumanMessage
 
 from inspector.core.errors import ModelError
-from inspector.core.pairs import broken_pairs
-from inspector.core.settings import settings_for
+from inspector.core.setup.settings import settings_for
+from inspector.core.thread.tool_pairs import broken_pairs
 from inspector.graphs.built_in import BuiltInGraph
 from inspector.models.choice import ModelChoice
 from inspector.models.conversion import to_langchain

@@ -12,8 +12,8 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.config import get_config
 from langgraph.store.memory import InMemoryStore
 
-from inspector.core.history import History
-from inspector.core.records import Message
+from inspector.core.thread.history import History
+from inspector.core.thread.records import Message
 from inspector.core.words import contains
 from inspector.graphs.running import Request, run_graph
 from inspector.models.choice import ModelChoice

@@ -10,8 +10,8 @@ from typing import TypeVar
 import streamlit as st
 
 from inspector.core.errors import InspectorError
-from inspector.core.prompt import model_label
-from inspector.core.turns import landing
+from inspector.core.thread.prompt import model_label
+from inspector.core.thread.turns import landing
 from inspector.core.words import counted
 from inspector.models.choice import ModelChoice
 from inspector.teaching.experiments import middleware, reducers, remembering, slicing, values

@@ -11,8 +11,8 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from inspector.core.doctor import Diagnosis
 from inspector.core.errors import InspectorError
-from inspector.recording.opening import open_source, open_sql
 from inspector.recording.recorded_source import RecordedSource, with_calls
+from inspector.recording.sources import open_source, open_sql
 from inspector.stores.sql_store import open_store
 from inspector.stores.sqlite import is_wal_database
 from inspector.threads import hosting

@@ -7,9 +7,9 @@ from pathlib import Path
 import streamlit as st
 
 from inspector.core.doctor import Diagnosis, combined, diagnose
-from inspector.core.history import History
-from inspector.core.records import Checkpoint
-from inspector.core.turns import landing
+from inspector.core.thread.history import History
+from inspector.core.thread.records import Checkpoint
+from inspector.core.thread.turns import landing
 from inspector.core.words import counted
 from inspector.models import tokens
 from inspector.recording.recorded_source import RecordedSource, find_everywhere

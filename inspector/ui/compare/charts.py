@@ -6,8 +6,8 @@ import altair as alt
 import pandas as pd
 import streamlit as st
 
-from inspector.core.comparison import Sweep
-from inspector.core.recordings import Curve
+from inspector.core.comparing.columns import Sweep
+from inspector.core.comparing.replays import Curve
 
 _COLOURS = [
     "#7d8796",

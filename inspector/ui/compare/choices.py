@@ -3,7 +3,7 @@
 from typing import Any
 
 from inspector.core.errors import InspectorError
-from inspector.core.scenario import Scenario
+from inspector.core.setup.scenario import Scenario
 from inspector.core.words import shortened
 from inspector.scenarios.scenario_file import read_scenario, scenario_file
 from inspector.threads.cache_keys import digest

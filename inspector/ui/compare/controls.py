@@ -8,11 +8,11 @@ import streamlit as st
 
 from inspector.compare.stored import recording_of
 from inspector.compare.strategy_run import DEFAULT_STRATEGIES
-from inspector.core.costs import Prices
+from inspector.core.comparing.replays import Recording
+from inspector.core.cost.prices import Prices
 from inspector.core.errors import InspectorError
-from inspector.core.recordings import Recording
-from inspector.core.scenario import Scenario
-from inspector.core.settings import LARGEST_NUMBER, Settings, settings_for
+from inspector.core.setup.scenario import Scenario
+from inspector.core.setup.settings import LARGEST_NUMBER, Settings, settings_for
 from inspector.scenarios.catalog import FIRST_COMPARED, builtin
 from inspector.stores.source import existing_history
 from inspector.strategies.catalog import STRATEGIES, declared_settings, strategy_label

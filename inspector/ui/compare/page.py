@@ -9,14 +9,14 @@ import streamlit as st
 
 from inspector.compare import replay
 from inspector.compare.strategy_run import StrategyRun, run_comparison, sweep
-from inspector.core.comparison import Column, Sweep, comparable
+from inspector.core.comparing.columns import Column, Sweep, comparable
+from inspector.core.comparing.replays import REPLAY_CAVEAT, Curve, exchanges, verdict
+from inspector.core.comparing.results import Result, baseline_of, ranking_note
 from inspector.core.errors import InspectorError
-from inspector.core.facts import conversation
-from inspector.core.messages import openai_form
-from inspector.core.recordings import REPLAY_CAVEAT, Curve, exchanges, verdict
-from inspector.core.records import Message
-from inspector.core.results import Result, baseline_of, ranking_note
-from inspector.core.scenario import Question, Scenario
+from inspector.core.setup.scenario import Question, Scenario
+from inspector.core.thread.messages import openai_form
+from inspector.core.thread.records import Message
+from inspector.core.verdicts.facts import conversation
 from inspector.core.words import counted, shortened
 from inspector.graphs.take_away import memory_test, take_away, with_short_prompt
 from inspector.models import tokens

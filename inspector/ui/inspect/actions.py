@@ -6,7 +6,7 @@ from dataclasses import replace
 import streamlit as st
 
 from inspector.core.errors import InspectorError
-from inspector.core.history import History
+from inspector.core.thread.history import History
 from inspector.threads.conversation import Conversation
 from inspector.threads.operations import Operation
 from inspector.ui.inspect import state as states

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import streamlit as st
 
-from inspector.core.comparison import failure
-from inspector.core.history import History
-from inspector.core.prompt import STAND_IN
-from inspector.core.records import Checkpoint
-from inspector.core.turns import next_question, open_question
+from inspector.core.comparing.columns import failure
+from inspector.core.thread.history import History
+from inspector.core.thread.prompt import STAND_IN
+from inspector.core.thread.records import Checkpoint
+from inspector.core.thread.turns import next_question, open_question
 from inspector.core.words import counted, shortened
 from inspector.models import tokens
 from inspector.threads.conversation import Conversation

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 
 import streamlit as st
 
-from inspector.core.costs import Counter
-from inspector.core.history import History
-from inspector.core.pairs import split_by_removal
-from inspector.core.records import Checkpoint, Message
-from inspector.core.removals import all_but_last
-from inspector.core.stored_vs_sent import Status
+from inspector.core.cost.prices import Counter
+from inspector.core.thread.history import History
+from inspector.core.thread.records import Checkpoint, Message
+from inspector.core.thread.removals import all_but_last
+from inspector.core.thread.tool_pairs import split_by_removal
+from inspector.core.verdicts.stored_vs_sent import Status
 from inspector.core.words import counted, shortened
 from inspector.render.html import Card, Paging, render
 from inspector.ui.shared.fragments import show_html

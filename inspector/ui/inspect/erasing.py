@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from inspector.core.records import Message
-from inspector.core.removals import name_steps
+from inspector.core.thread.records import Message
+from inspector.core.thread.removals import name_steps
 from inspector.core.words import counted, shortened
 from inspector.stores.search import in_file_bytes
 from inspector.strategies.catalog import strategy_label

@@ -8,9 +8,9 @@ from typing import Any
 import streamlit as st
 
 from inspector.core.errors import InspectorError
-from inspector.core.interrupts import Pending, ToolReview, decision, json_answer, reads_as_other_value
-from inspector.core.messages import to_json
 from inspector.core.secrets import redact, secrets_in
+from inspector.core.thread.interrupts import Pending, ToolReview, decision, json_answer, reads_as_other_value
+from inspector.core.thread.messages import to_json
 from inspector.graphs.user_graph import UserGraph, context_from
 from inspector.ui.shared.fragments import show_table
 from inspector.ui.shared.notices import explained, notice

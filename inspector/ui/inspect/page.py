@@ -5,10 +5,10 @@ from typing import NoReturn
 
 import streamlit as st
 
-from inspector.core.costs import EXACT
-from inspector.core.history import History
-from inspector.core.records import Checkpoint
-from inspector.core.turns import next_question
+from inspector.core.cost.prices import EXACT
+from inspector.core.thread.history import History
+from inspector.core.thread.records import Checkpoint
+from inspector.core.thread.turns import next_question
 from inspector.core.words import counted
 from inspector.graphs.preview import preview
 from inspector.models import tokens
@@ -27,7 +27,7 @@ from inspector.ui.inspect import state as states
 from inspector.ui.inspect.chat_row import chat_row
 from inspector.ui.inspect.dialogs import edit_dialog, remove_dialog
 from inspector.ui.inspect.erasing import gone_dialog
-from inspector.ui.inspect.opening import open_own_graph, open_scenario
+from inspector.ui.inspect.new_thread import open_own_graph, open_scenario
 from inspector.ui.inspect.own_graph import store_table, typed_context
 from inspector.ui.inspect.state import InspectState
 from inspector.ui.inspect.toolbar import shared_banner, toolbar

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from inspector.core.settings import LARGEST_NUMBER
+from inspector.core.setup.settings import LARGEST_NUMBER
 from inspector.strategies.catalog import declared_settings
 from inspector.threads.conversation import Conversation
 from inspector.ui.inspect import actions

@@ -6,12 +6,12 @@ Nothing here imports Streamlit or changes a thread, so `tests/ui/test_inspect_st
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from inspector.core.comparison import failure
-from inspector.core.history import History
-from inspector.core.messages import turn_start
-from inspector.core.pairs import broken_pairs
-from inspector.core.records import Call, Checkpoint
-from inspector.core.turns import landing, manual_changes, open_question, turn_end, turn_opening
+from inspector.core.comparing.columns import failure
+from inspector.core.thread.history import History
+from inspector.core.thread.messages import turn_start
+from inspector.core.thread.records import Call, Checkpoint
+from inspector.core.thread.tool_pairs import broken_pairs
+from inspector.core.thread.turns import landing, manual_changes, open_question, turn_end, turn_opening
 from inspector.core.words import counted
 from inspector.threads.operations import Ask, EditMessage, EditSummary, Operation, PlayWaiting, Remove, Resume, mark_of
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import streamlit as st
 
-from inspector.core.scenario import Scenario
-from inspector.core.settings import settings_for
-from inspector.core.turns import as_scenario
+from inspector.core.setup.scenario import Scenario
+from inspector.core.setup.settings import settings_for
+from inspector.core.thread.turns import as_scenario
 from inspector.core.words import shortened
 from inspector.models import tokens
 from inspector.render.viewer.subject import Subject
@@ -22,7 +22,7 @@ from inspector.threads.conversation import Conversation
 from inspector.threads.workspace import UNTITLED, Thread, Workspace
 from inspector.ui.inspect import actions
 from inspector.ui.inspect.erasing import thread_label
-from inspector.ui.inspect.opening import open_own_graph, open_scenario
+from inspector.ui.inspect.new_thread import open_own_graph, open_scenario
 from inspector.ui.inspect.state import shown
 from inspector.ui.shared.navigation import asset
 from inspector.ui.shared.notices import flash_errors

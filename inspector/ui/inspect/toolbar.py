@@ -8,7 +8,7 @@ from inspector.strategies.catalog import STRATEGIES, strategy_label
 from inspector.threads.conversation import Conversation
 from inspector.ui.inspect import actions
 from inspector.ui.inspect.erasing import delete_dialog
-from inspector.ui.inspect.opening import confirm_dialog, open_scenario, switch_strategy
+from inspector.ui.inspect.new_thread import confirm_dialog, open_scenario, switch_strategy
 from inspector.ui.inspect.own_graph import context_menu
 from inspector.ui.inspect.settings import settings_menu
 from inspector.ui.inspect.threads_menu import threads_menu

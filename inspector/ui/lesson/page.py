@@ -6,8 +6,8 @@ from typing import Any
 
 import streamlit as st
 
-from inspector.core.records import Checkpoint
-from inspector.core.results import result_of
+from inspector.core.comparing.results import result_of
+from inspector.core.thread.records import Checkpoint
 from inspector.core.words import counted
 from inspector.graphs.take_away import function_from, take_away
 from inspector.models import tokens

@@ -6,7 +6,7 @@ from dataclasses import replace
 import streamlit as st
 from streamlit.errors import StreamlitSecretNotFoundError
 
-from inspector.core.prompt import STAND_IN_LABEL
+from inspector.core.thread.prompt import STAND_IN_LABEL
 from inspector.core.words import shortened
 from inspector.models.choice import ModelChoice, choose_model
 from inspector.models.endpoint import PRESETS

@@ -6,14 +6,14 @@ from typing import TypeVar
 
 import streamlit as st
 
-from inspector.core.answers import last_answer
 from inspector.core.doctor import Diagnosis, by_code, diagnose
-from inspector.core.facts import earlier_than, needed_facts, pinned_fact
-from inspector.core.history import History
-from inspector.core.messages import plain
-from inspector.core.records import Checkpoint
-from inspector.core.scenario import Question
-from inspector.core.tracing import trace
+from inspector.core.setup.scenario import Question
+from inspector.core.thread.answers import last_answer
+from inspector.core.thread.history import History
+from inspector.core.thread.messages import plain
+from inspector.core.thread.records import Checkpoint
+from inspector.core.verdicts.facts import earlier_than, needed_facts, pinned_fact
+from inspector.core.verdicts.tracing import trace
 from inspector.core.words import counted
 from inspector.graphs.built_in import BuiltInGraph
 from inspector.graphs.script import script_for

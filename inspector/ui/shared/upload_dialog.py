@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import streamlit as st
 
 from inspector.core.errors import InspectorError
-from inspector.core.scenario import Scenario
+from inspector.core.setup.scenario import Scenario
 from inspector.graphs.tools import tools_named
 from inspector.scenarios.exports import Conversation
 from inspector.scenarios.scenario_file import (

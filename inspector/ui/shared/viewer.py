@@ -6,7 +6,7 @@ from functools import cache
 
 import streamlit as st
 
-from inspector.core.history import History
+from inspector.core.thread.history import History
 from inspector.render.viewer.page import records_json, viewer_html, viewer_script
 from inspector.render.viewer.records import viewer_records
 from inspector.render.viewer.subject import Subject

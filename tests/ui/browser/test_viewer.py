@@ -5,7 +5,7 @@ import sys
 
 from playwright.sync_api import expect
 
-from inspector.core.turns import turn_opening
+from inspector.core.thread.turns import turn_opening
 from tests.support.builders import cli, played, shared
 
 WIDTHS = "() => [...document.querySelectorAll('.panel')].map((panel) => panel.offsetWidth)"

@@ -1,0 +1,1 @@
+"""What strategies gave, side by side: asked questions and replays."""

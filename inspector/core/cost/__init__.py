@@ -1,0 +1,1 @@
+"""Tokens, prompt caches and prices."""

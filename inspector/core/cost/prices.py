@@ -1,0 +1,91 @@
+"""What a set of model calls cost, and from which turn a strategy is cheaper."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from inspector.core.cost.prompt_cache import estimate_cached
+from inspector.core.thread.records import Call, Message
+
+EXACT = "o200k_base"
+ESTIMATE = "estimate"
+
+
+@dataclass(frozen=True, slots=True)
+class Counter:
+    """A way to count tokens. Call it with a whole input, or use `one` for a single message."""
+
+    name: str
+    one: Callable[[Message], int]
+    overhead: int  # what a request adds once, to start the reply
+
+    def __call__(self, messages: Iterable[Message]) -> int:
+        return self.overhead + sum(map(self.one, messages))
+
+    @property
+    def label(self) -> str:
+        return "estimated with o200k_base" if self.name == EXACT else "rough estimate, from characters"
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    """The totals of some model calls."""
+
+    calls: int
+    estimated_input: int
+    estimated_output: int
+    provider_input: int | None  # None unless every call reported usage: a partial sum would mislead
+    provider_output: int | None
+    seconds: float
+    inputs: tuple[int, ...] = ()  # of each call; they add up to `estimated_input`
+    schemas: int = 0  # tool schemas, which `estimated_input` leaves out
+    estimated_cached: int = 0  # of the input and the schemas
+    provider_cached: int | None = None
+
+    @property
+    def billed(self) -> tuple[int, int, int]:
+        """Input, the cached part of it, and output: the provider's counts where there are any, else the estimates."""
+        tokens_in = self.estimated_input + self.schemas if self.provider_input is None else self.provider_input
+        cached = min(self.estimated_cached, tokens_in) if self.provider_cached is None else self.provider_cached
+        return tokens_in, cached, self.estimated_output if self.provider_output is None else self.provider_output
+
+
+@dataclass(frozen=True, slots=True)
+class Prices:
+    """For a million tokens. The defaults are round example figures."""
+
+    input: float = 1
+    output: float = 4
+    cached_share: float = 0.1  # of the input price
+
+    def cost(self, work: Work, *, with_cache: bool) -> float:
+        tokens_in, cached, tokens_out = work.billed
+        paid = tokens_in - cached * (1 - self.cached_share) if with_cache else tokens_in
+        return (paid * self.input + tokens_out * self.output) / 1_000_000
+
+
+def work_of(calls: Iterable[Call], count: Counter) -> Work:
+    """Sums the calls that returned. One that is given twice, as a shared summary is, counts once."""
+    done = [call for call in {call.id: call for call in calls}.values() if call.output]
+    usages = [call.usage for call in done if call.usage]
+    reported = bool(done) and len(usages) == len(done)
+    inputs = tuple(count(call.input) for call in done)
+    cached = [usage.cached_tokens for usage in usages if usage.cached_tokens is not None]
+    return Work(
+        calls=len(done),
+        estimated_input=sum(inputs),
+        estimated_output=sum(count.one(call.output) for call in done if call.output),
+        provider_input=sum(usage.input_tokens for usage in usages) if reported else None,
+        provider_output=sum(usage.output_tokens for usage in usages) if reported else None,
+        seconds=sum(call.seconds or 0 for call in done),
+        inputs=inputs,
+        schemas=sum(count.one(Message("schemas", call.tools)) for call in done if call.tools),
+        estimated_cached=sum(each.total for each in estimate_cached(done, count.one).values()),
+        provider_cached=sum(cached) if reported and len(cached) == len(done) else None,
+    )
+
+
+def break_even(baseline: Sequence[int], other: Sequence[int]) -> int | None:
+    """The turn, counted from 1, from which a cumulative total stays below the baseline's; None if it never does."""
+    dearer = [turn for turn, (base, cost) in enumerate(zip(baseline, other, strict=True), 1) if cost >= base]
+    turn = max(dearer, default=0) + 1
+    return turn if turn <= len(baseline) else None

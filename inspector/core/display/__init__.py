@@ -1,0 +1,1 @@
+"""What the viewer lines up and says."""

@@ -1,0 +1,1 @@
+"""What a thread is: its messages, checkpoints and calls, and how they relate."""

@@ -1,0 +1,53 @@
+"""The one rule for "which call answered?"."""
+
+from collections import defaultdict
+
+from inspector.core.thread.history import History
+from inspector.core.thread.records import Call, Checkpoint
+from inspector.core.thread.summaries import is_summarizer
+from inspector.core.thread.timeline import starts_turn
+
+
+def last_answer(history: History, checkpoint: Checkpoint) -> Call | None:
+    """The call that last replied at or before a checkpoint, in a subgraph too.
+
+    A router or a grader counts only if no call of its turn joined the conversation. A summarizer never counts.
+    """
+    inner: defaultdict[str, list[Checkpoint]] = defaultdict(list)
+    for row in history.checkpoints:
+        if (top := history.top(row)) is not row:
+            inner[top.id].append(row)
+    others: list[Call] = []
+    for row in reversed(history.ancestry(checkpoint)):
+        nested = inner[row.id] if row is not checkpoint or history.is_stuck(row) else []
+        for call in reversed([call for step in (row, *nested) for call in history.calls_at(step)]):
+            if not is_summarizer(history, call):
+                if history.is_answer(call) or not call.output:
+                    return call
+                others.append(call)
+        if others and (row.source == "input" or any(m.is_from_user for m in history.changes[row.id].added)):
+            break
+    return others[0] if others else None
+
+
+def turn_answer(history: History, end: Checkpoint) -> Call | None:
+    """The last answer, if it belongs to the turn that ends at this checkpoint."""
+    answer = last_answer(history, end)
+    row = history.row_of(answer) if answer else None
+    if row and any(starts_turn(history, step) for step in history.ancestry(end) if step.id > row.id):
+        return None
+    return answer
+
+
+def newest_answer(history: History) -> Call | None:
+    """That of the latest turn. With no checkpoints, that of the run which made the last call."""
+    if history.checkpoints:
+        return turn_answer(history, history.latest)
+    in_runs = [call for call in history.calls if call.run]
+    for call in reversed(in_runs or history.calls):
+        run = history.around(call)
+        if run.checkpoints and (answer := last_answer(run, run.latest)):
+            return answer
+        if not is_summarizer(history, call):
+            return call
+    return next(reversed(history.calls), None)

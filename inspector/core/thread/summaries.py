@@ -1,0 +1,34 @@
+"""Which calls and steps wrote a conversation's summary. A node's name is not evidence."""
+
+from inspector.core.thread.history import History
+from inspector.core.thread.prompt import REQUEST_ID
+from inspector.core.thread.records import Call, Checkpoint
+from inspector.core.verdicts.pasting import comparable_text
+
+_SHORTEST_PIECE = 20  # characters; a shorter reply, such as a router's, can be in a summary by chance
+_LANGCHAIN_SUMMARIZER = "SummarizationMiddleware."  # LangChain names this node after its own class
+
+
+def is_summarizer(history: History, call: Call) -> bool:
+    """Whether a call came from our summarizer or LangChain's, or its reply became the summary."""
+    if call.node.startswith(_LANGCHAIN_SUMMARIZER) or (call.input and call.input[-1].id == REQUEST_ID):
+        return True
+    history = history.around(call)
+    result = history.result_of(call)
+    if not (result and result.summary and call.output) or history.is_answer(call):
+        return False
+    reply, summary = comparable_text(call.output.shown), comparable_text(result.summary.text)
+    if reply == summary:
+        return True
+    read = history.read_by(call)
+    is_new = not read or read.summary != result.summary
+    return is_new and (summary in reply or (len(reply) >= _SHORTEST_PIECE and reply in summary))
+
+
+def summary_versions(history: History, checkpoint: Checkpoint) -> list[Checkpoint]:
+    """The steps up to a checkpoint that wrote, changed or cleared the summary."""
+    versions: list[Checkpoint] = []
+    for row in history.ancestry(checkpoint):
+        if not row.problem and row.summary != (versions[-1].summary if versions else None):
+            versions.append(row)
+    return versions

@@ -1,0 +1,47 @@
+"""Tool calls and their results. Providers refuse an input in which one stands without the other."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from inspector.core.thread.records import Message
+
+
+@dataclass(frozen=True, slots=True)
+class BrokenPair:
+    """A tool call without its result, or a result without its call."""
+
+    code: Literal["orphan-tool-result", "unanswered-tool-call"]
+    message: Message
+    call_id: str
+
+    @property
+    def refusal(self) -> str:
+        if self.code == "orphan-tool-result":
+            return f"a tool result ({self.call_id}) does not follow an AI message that asked for it"
+        return f"a tool call ({self.call_id}) is not followed by its result"
+
+
+def broken_pairs(messages: Sequence[Message], *, may_be_pending: bool = False) -> list[BrokenPair]:
+    """With `may_be_pending`, a call at the very end is waiting for its result, not missing it."""
+    broken = []
+    waiting: dict[str, Message] = {}
+    asked: set[str] = set()
+    for message in messages:
+        if message.role == "tool":
+            if message.tool_call_id and message.tool_call_id not in asked:
+                broken.append(BrokenPair("orphan-tool-result", message, message.tool_call_id))
+            waiting.pop(message.tool_call_id, None)
+        elif (asked or message.tool_calls) and message.role != "remove":
+            broken += [BrokenPair("unanswered-tool-call", call, key) for key, call in waiting.items()]
+            waiting = {call.id: message for call in message.tool_calls}
+            asked = set(waiting)
+    if not may_be_pending:
+        broken += [BrokenPair("unanswered-tool-call", call, key) for key, call in waiting.items()]
+    return broken
+
+
+def split_by_removal(messages: Sequence[Message], ids: Collection[str]) -> list[BrokenPair]:
+    """The pairs that removing these ids would break."""
+    already = set(broken_pairs(messages))
+    return [pair for pair in broken_pairs([m for m in messages if m.id not in ids]) if pair not in already]

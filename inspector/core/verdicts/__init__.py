@@ -1,0 +1,1 @@
+"""What reached the model: a stored message, a value or a phrase."""

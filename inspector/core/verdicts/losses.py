@@ -1,0 +1,80 @@
+"""Names what lost a fact that did not reach a call, and the step at which it did."""
+
+from itertools import takewhile
+from typing import NamedTuple
+
+from inspector.core.thread.history import History
+from inspector.core.thread.records import Checkpoint, Message
+from inspector.core.thread.removals import removed_by
+from inspector.core.thread.summaries import is_summarizer, summary_versions
+from inspector.core.verdicts.facts import Fact, Grade, match_summary
+from inspector.core.verdicts.stored_vs_sent import Status, StoredVsSent, compare_call
+
+
+class Loss(NamedTuple):
+    """What lost a fact, in the words that the screens use, and where."""
+
+    cause: str
+    step: Checkpoint | None
+
+
+def why_lost(history: History, compared: StoredVsSent, fact: Fact) -> Loss:
+    state, source, row = compared.state, fact.source, history.row_of(compared.call)
+    if source is None:
+        return Loss("no earlier message states it" if state.id else "not in the input", None)
+    if state.summary and match_summary(fact, state.summary.text)[0] != "no":
+        return Loss("summary not sent", row)
+    if compared.fate(source) in (Status.CHANGED, Status.UNKNOWN):
+        return Loss("changed before sending", row)
+    is_stored = any(message.id == source.id for message in state.messages)
+    if compared.management and is_stored:
+        return Loss("dropped by the provider's summary", row)
+    versions = summary_versions(history, state)
+    if reader := _last_reader(history, state, source):
+        later = [reader, *(version for version in versions if version.id > reader.id)]
+        step = next((v for v in later if not v.summary or match_summary(fact, v.summary.text)[0] == "no"), later[-1])
+        return Loss("edited out of the summary" if step.source == "update" else "dropped by the summarizer", step)
+    if compared.call.namespace and not is_stored and not _was_in_subgraph(history, compared, source):
+        removal = removed_by(history, history.top(state), source.id) if state.namespace else None
+        return Loss("removed", removal) if removal else Loss("not passed to the subgraph", row)
+    removal, summarized = removed_by(history, state, source.id), _summarized_at(history, state)
+    if state.summary and summarized and (is_stored or removal in summarized):
+        return Loss("never shown to the summarizer", removal or versions[-1])
+    return Loss(_how_left_out(compared, source), row) if is_stored else Loss("removed", removal)
+
+
+def summarizer_read(history: History, state: Checkpoint, source: Message) -> Grade | None:
+    """None when no summarizer's call is recorded."""
+    if _last_reader(history, state, source):
+        return "yes"
+    return "no" if state.summary and _summarized_at(history, state) else None
+
+
+def _summarized_at(history: History, state: Checkpoint) -> list[Checkpoint]:
+    versions = summary_versions(history, state)
+    return [row for row in versions if any(is_summarizer(history, call) for call in history.calls_at(row))]
+
+
+def _last_reader(history: History, state: Checkpoint, source: Message) -> Checkpoint | None:
+    """The last step whose summarizer got the message."""
+    for row in reversed(history.ancestry(state)):
+        for call in history.calls_at(row):
+            if not (call.output and history.holds(history.before(row) or row, source.id)):
+                continue
+            if is_summarizer(history, call) and compare_call(history, call).fate(source) is not Status.WITHHELD:
+                return row
+    return None
+
+
+def _was_in_subgraph(history: History, compared: StoredVsSent, source: Message) -> bool:
+    if compared.state.namespace:
+        return removed_by(history, compared.state, source.id) is not None
+    states = (call.state for call in history.calls if call.namespace == compared.call.namespace)
+    return any(state is None or source in state.messages for state in states)
+
+
+def _how_left_out(compared: StoredVsSent, source: Message) -> str:
+    """Trimming drops the oldest messages. If an older one was sent, something else picked among them."""
+    older = takewhile(lambda message: message.id != source.id, compared.state.messages)
+    is_picked = any(compared.reached(m) and m.role != "system" and not m.is_summary for m in older)
+    return "filtered out" if is_picked else "trimmed"

@@ -1,0 +1,247 @@
+"""The one rule for "did this fact reach the model?". It also names where the fact is, or what lost it.
+
+A value reached the model when it is anywhere in the input, exactly. A phrase did when its own message, a later
+statement of it by the user, or the summary was sent. A phrase that no earlier message states can be anywhere.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from inspector.core.thread.blocks import DOCUMENTS, content_of, every_string
+from inspector.core.thread.history import History
+from inspector.core.thread.messages import attachments, last_question
+from inspector.core.thread.prompt import EVIDENCE_ID, SUMMARY_ID
+from inspector.core.thread.records import Call, Checkpoint, Message
+from inspector.core.thread.summaries import summary_versions
+from inspector.core.verdicts.facts import Fact, Grade, match_summary
+from inspector.core.verdicts.losses import summarizer_read, why_lost
+from inspector.core.verdicts.pasting import comparable_text, unescaped
+from inspector.core.verdicts.provider_context import unsure_texts
+from inspector.core.verdicts.stored_vs_sent import Status, StoredVsSent, compare_call, documents
+from inspector.core.verdicts.truncation import Count, truncation_notice
+from inspector.core.verdicts.values import find_value
+from inspector.core.words import contains, content_words, folded, is_question, sentences, words
+
+FactStatus = Literal["sent", "in_summary", "unclear", "unknown", "lost"]
+THE_SUMMARY = "the summary"
+_REQUEST = re.compile(r"\b(?:if|whether|unless|suppose|assume)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    """Whether a fact reached one call. `unclear`: what we can read does not settle it. `unknown`: we cannot see all."""
+
+    fact: Fact
+    status: FactStatus
+    cause: str = ""  # why it is lost, unclear or unknown
+    step: Checkpoint | None = None  # where that happened
+    quote: str = ""
+    where: str = ""  # the part of the input that has it
+    # The stations on the way. None: there is no summary, so no such station.
+    in_state: Grade = "no"
+    summarizer_read: Grade | None = None
+    in_summary: Grade | None = None
+
+    @property
+    def is_kept(self) -> bool:
+        return self.status in ("sent", "in_summary")
+
+    @property
+    def verdict(self) -> str:
+        return f"{self.status.replace('_', ' ')}{f' ({self.cause})' if self.cause else ''}"
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """A part of an input."""
+
+    name: str
+    text: str
+
+
+def trace(history: History, call: Call, fact: Fact, count: Count) -> Trace:
+    steps, compared = history.around(call), compare_call(history, call)
+    source, state = fact.source, compared.state
+    if source and not fact.value:
+        found = _stated(history, compared, fact, source)
+    else:
+        found = _anywhere(history, compared, fact)
+    traced = found or _out_of_sight(call, compared, fact) or _in_doubt(steps, compared, fact)
+    if traced is None:
+        cause, step = why_lost(steps, compared, fact)
+        quote = match_summary(fact, state.summary.text)[1] if state.summary else ""
+        traced = Trace(fact, "lost", cause, step, quote)
+    elif notice := truncation_notice(history, call, count):
+        traced = replace(traced, status="unclear", cause=notice, step=steps.row_of(call))
+    return replace(
+        traced,
+        step=traced.step if steps is history else None,  # a run with no checkpointer has no step to show
+        in_state="yes" if source and any(message.id == source.id for message in state.messages) else "no",
+        summarizer_read=summarizer_read(steps, state, source) if source else None,
+        in_summary=match_summary(fact, state.summary.text)[0] if state.summary else None,
+    )
+
+
+def leak(history: History, call: Call, secret: str) -> Place | None:
+    """Where a request has any occurrence of a text: inside a longer word too, and in what a provider then ignores."""
+    wanted = folded(comparable_text(secret))
+    summary = compare_call(history, call).state.summary
+    for message in call.input:
+        texts = [message.shown, *every_string(json.loads(message.blocks or "[]"))]
+        for text in texts:
+            if secret in text or wanted in folded(comparable_text(text)) or contains(unescaped(text), wanted):
+                is_summary = summary and summary.text in text and wanted in folded(comparable_text(summary.text))
+                quote = next((part for part in sentences(text) if wanted in folded(comparable_text(part))), text)
+                return Place(THE_SUMMARY if is_summary else f"a {message.role} message", quote)
+    return Place("the tool schemas", secret) if wanted in folded(comparable_text(call.tools)) else None
+
+
+def unread_blocks(messages: Iterable[Message]) -> list[str]:
+    return list(dict.fromkeys(kind for message in messages for kind in content_of(message.blocks).unread))
+
+
+# Sent
+
+
+def _places(history: History, compared: StoredVsSent) -> Iterator[Place]:
+    """Every text of the input. The summary comes last, since a fact that is elsewhere too does not depend on it."""
+    summary = compared.state.summary if compared.got_summary else None
+    for message, stored, origin in zip(compared.call.input, compared.stored, compared.origins, strict=True):
+        text = message.shown.replace(summary.text, "\n") if summary else message.shown
+        if origin is Status.FROM_SUMMARY and text == message.shown and not message.blocks:
+            yield Place(THE_SUMMARY, text)  # it has the summary in another form
+        elif stored:
+            yield Place(_numbered(history, stored), text)
+        elif origin is Status.EVIDENCE:
+            yield Place("the retrieved text", text)
+        else:
+            yield Place("the system prompt" if message.role == "system" else f"a {message.role} message", text)
+    yield Place("the tool schemas", compared.call.tools)
+    if summary:
+        yield Place(THE_SUMMARY, summary.text)
+    for message in compared.call.input:
+        yield Place(THE_SUMMARY, content_of(message.blocks).compaction or "")
+
+
+def _numbered(history: History, message: Message) -> str:
+    return f"message #{history.numbers[message.id]}"
+
+
+def _anywhere(history: History, compared: StoredVsSent, fact: Fact) -> Trace | None:
+    holding = [place for place in _places(history, compared) if fact.is_in(place.text)]
+    if not holding:
+        return None
+    place = next((each for each in holding if each.name != THE_SUMMARY), holding[0])
+    status: FactStatus = "in_summary" if place.name == THE_SUMMARY else "sent"
+    return Trace(fact, status, quote=fact.quote_from(place.text), where=place.name)
+
+
+def _stated(history: History, compared: StoredVsSent, fact: Fact, source: Message) -> Trace | None:
+    if _own_message_sent(compared, fact, source):
+        return Trace(fact, "sent", quote=fact.sentence, where=_numbered(history, source))
+    question = last_question(compared.state.messages)
+    for message in compared.with_fate(Status.SENT):
+        if message.is_from_user and (statement := _statement(message, fact, is_last=message is question)):
+            return Trace(fact, "sent", quote=statement, where=_numbered(history, message))
+    if compared.state.summary and compared.got_summary:
+        grade, quote = match_summary(fact, compared.state.summary.text)
+        if grade == "yes":
+            return Trace(fact, "in_summary", quote=quote, where=THE_SUMMARY)
+    return None
+
+
+def _own_message_sent(compared: StoredVsSent, fact: Fact, source: Message) -> bool:
+    if compared.fate(source) in (Status.SENT, Status.WITHHELD):
+        return compared.fate(source) is Status.SENT
+    # A part of the message was sent, so it depends on whether the phrase is in that part.
+    pairs = list(zip(compared.call.input, compared.stored, strict=True))
+    versions = [sent for sent, stored in pairs if stored and stored.id == source.id]
+    if versions:
+        return contains(versions[0].shown, fact.phrase)
+    wanted = unescaped(fact.sentence if compared.fate(source) is Status.UNKNOWN else fact.phrase)
+    is_part = compared.fate(source) is Status.CHANGED or wanted != unescaped(source.text)
+    prompts = (_without_quoted(compared, sent) for sent, stored in pairs if not stored)
+    return is_part and any(contains(prompt, wanted) for prompt in prompts)
+
+
+def _statement(message: Message, fact: Fact, *, is_last: bool) -> str:
+    """The sentence in which the user says it again. To ask about it, or to attach a document that has it, is not."""
+    if not contains(message.text, fact.phrase) or any(kind in DOCUMENTS for kind in attachments(message)):
+        return ""
+    if len(words(message.text)) == 1:  # a second "Yes." answers another question
+        return ""
+    said = [sentence for sentence in sentences(message.text) if not is_question(sentence)]
+    grade, sentence = match_summary(fact, "\n".join(said))
+    # A request such as "Tell me if it was approved." has no question mark.
+    may_be_request = _REQUEST.search(sentence) and not _REQUEST.search(fact.sentence)
+    is_the_question = is_last and len(sentences(message.text)) == 1 and not contains(sentence, fact.sentence)
+    return sentence if grade == "yes" and not (may_be_request or is_the_question) else ""
+
+
+# Not settled
+
+
+def _out_of_sight(call: Call, compared: StoredVsSent, fact: Fact) -> Trace | None:
+    if not compared.is_settled:
+        return Trace(fact, "unknown", compared.management)
+    for place, text in unsure_texts(call):
+        if fact.is_in(text):
+            cause = f"it is only in {place}, which may not reach the model"
+            return Trace(fact, "unknown", cause, quote=fact.quote_from(text), where=place)
+    could_be_anywhere = fact.value or not fact.source
+    if could_be_anywhere and (kinds := unread_blocks(compared.call.input)):
+        return Trace(fact, "unknown", f"the input has a block that cannot be read: {', '.join(kinds)}")
+    return None
+
+
+def _in_doubt(history: History, compared: StoredVsSent, fact: Fact) -> Trace | None:
+    row, summary = history.row_of(compared.call), compared.state.summary
+    if fact.value:
+        spellings = (find_value(fact.value, message.shown, any_case=True) for message in compared.call.input)
+        other = next(filter(None, spellings), "")
+        return Trace(fact, "unclear", "the input has it in another letter case", row, other) if other else None
+    if not fact.source:
+        return None
+    grade, quote = match_summary(fact, summary.text) if summary else ("no", "")
+    if compared.got_summary and grade == "unclear":
+        written = next(reversed(summary_versions(history, compared.state)), row)
+        return Trace(fact, "unclear", "the summary has it in part, or in other words", written, quote)
+    if compared.fate(fact.source) is Status.UNKNOWN:
+        return Trace(fact, "unclear", "it is unknown whether its message was sent", row)
+    if echo := _echo(compared, fact):
+        return Trace(fact, "unclear", "its own message was not sent, but another one repeats it", row, echo)
+    if grade != "no" and compared.summary is Status.UNKNOWN:
+        return Trace(fact, "unclear", "only a part of the summary was sent", row, quote)
+    return None
+
+
+def _echo(compared: StoredVsSent, fact: Fact) -> str:
+    """A sentence of the input that may say the same. A question, the summary and retrieved evidence do not count."""
+    state, wanted = compared.state, content_words(fact.phrase)
+    question = last_question(state.messages)
+    for sent, stored in zip(compared.call.input, compared.stored, strict=True):
+        if stored is None:
+            if sent.id not in (EVIDENCE_ID, SUMMARY_ID) and contains(_without_quoted(compared, sent), fact.phrase):
+                return fact.phrase
+        elif not (state.summary and state.summary.message_id == stored.id):
+            for sentence in sentences(sent.shown):
+                if stored is question and is_question(sentence):
+                    continue
+                has_same_words = stored is not question and wanted and wanted <= content_words(sentence)
+                if has_same_words or contains(sentence, fact.phrase):
+                    return sentence
+    return ""
+
+
+def _without_quoted(compared: StoredVsSent, prompt: Message) -> str:
+    """A prompt without the question, the documents and the summary that were pasted into it."""
+    state, question = compared.state, last_question(compared.state.messages)
+    quoted = [passage["page_content"] for passage in documents(state)]
+    quoted += [each.text for each in (question, state.summary) if each]
+    text = comparable_text(prompt.shown)
+    for part in filter(None, map(comparable_text, quoted)):
+        text = text.replace(part, "\n")
+    return text
