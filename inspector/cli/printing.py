@@ -10,7 +10,7 @@ from time import monotonic
 import click
 
 from inspector.core.cost.input_parts import breakdowns
-from inspector.core.cost.prices import Counter
+from inspector.core.cost.prices import TokenCounter
 from inspector.core.display.headline import input_notices
 from inspector.core.errors import InspectorError
 from inspector.core.thread.history import History
@@ -67,7 +67,7 @@ def progress_bar(label: str) -> Iterator[Progress]:
         click.echo(err=True)
 
 
-def print_thread(history: History, state: Checkpoint, count: Counter, *, full: bool) -> None:
+def print_thread(history: History, state: Checkpoint, count: TokenCounter, *, full: bool) -> None:
     say(f"Thread {history.thread_id}")
     rows = []
     for row in history.checkpoints:
@@ -90,7 +90,7 @@ def print_thread(history: History, state: Checkpoint, count: Counter, *, full: b
         say("Model calls: not recorded.")
 
 
-def _print_calls(history: History, count: Counter) -> None:
+def _print_calls(history: History, count: TokenCounter) -> None:
     say("\nModel calls (--full prints each input)")
     sizes = breakdowns(history, count)
     for call in history.calls:
@@ -109,7 +109,7 @@ def _print_calls(history: History, count: Counter) -> None:
         say(f"  {place}, {call.node or 'model'}: {'; '.join(facts)}")
 
 
-def _print_inputs(history: History, count: Counter) -> None:
+def _print_inputs(history: History, count: TokenCounter) -> None:
     for call in history.calls:
         compared, row_shown = compare_call(history, call), history.row_of(call)
         where = f" at step {history.label(row_shown)}" if row_shown else ", at no stored step"

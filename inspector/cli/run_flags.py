@@ -8,7 +8,7 @@ import click
 
 from inspector.cli.flags import COUNT, Text
 from inspector.cli.printing import tell
-from inspector.core.cost.prices import EXACT, Counter
+from inspector.core.cost.prices import EXACT, TokenCounter
 from inspector.core.thread.records import Call
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice, choose_model
@@ -43,7 +43,7 @@ def model_from(name: str | None, base_url: str | None) -> ModelChoice:
     return choose_model(provider, name or "", os.environ.get(PRESETS[provider].key_name, ""), base_url or "")
 
 
-def warn(counter: Counter, calls: Iterable[Call]) -> None:
+def warn(counter: TokenCounter, calls: Iterable[Call]) -> None:
     if counter.name != EXACT:
         tell(f"Token counts are rough estimates. {tokens.HOW_TO_GET_EXACT}")
     if any(call.was_cut_off for call in calls):

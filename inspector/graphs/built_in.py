@@ -8,7 +8,7 @@ from typing import Any
 from langchain_core.messages import AnyMessage, RemoveMessage
 from langchain_core.runnables import Runnable, RunnableLambda
 
-from inspector.core.cost.prices import Counter
+from inspector.core.cost.prices import TokenCounter
 from inspector.core.errors import InspectorError, ModelError
 from inspector.core.setup.scenario import Scenario
 from inspector.core.setup.settings import INPUT_BUDGET, Settings, settings_json
@@ -87,7 +87,7 @@ def removal(at: Checkpoint, ids: Sequence[str], messages_key: str = "messages") 
     return values
 
 
-def langchain_counter(counter: Counter) -> Count:
+def langchain_counter(counter: TokenCounter) -> Count:
     """`trim_messages` counts the same messages a dozen times, so each object is counted once."""
     known: dict[int, tuple[AnyMessage, int]] = {}  # holding the message keeps its id() from being reused
 
@@ -100,7 +100,7 @@ def langchain_counter(counter: Counter) -> Count:
     return count
 
 
-def _checked(messages: list[AnyMessage], budget: int, counter: Counter) -> list[AnyMessage]:
+def _checked(messages: list[AnyMessage], budget: int, counter: TokenCounter) -> list[AnyMessage]:
     sent = tuple(map(to_record, messages))
     if (total := counter(sent)) <= budget:
         return messages

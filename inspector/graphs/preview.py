@@ -6,7 +6,7 @@ from typing import Any
 from langgraph.graph import add_messages
 from langgraph.runtime import Runtime
 
-from inspector.core.cost.prices import Counter
+from inspector.core.cost.prices import TokenCounter
 from inspector.core.setup.scenario import Scenario
 from inspector.core.setup.settings import Settings, settings_json
 from inspector.core.thread.messages import turn_start
@@ -25,7 +25,7 @@ class Preview:
     to_summarize: int  # how many messages the summarizer would read first
 
 
-def preview(scenario: Scenario, settings: Settings, counter: Counter, state: Checkpoint, question: str) -> Preview:
+def preview(scenario: Scenario, settings: Settings, counter: TokenCounter, state: Checkpoint, question: str) -> Preview:
     """What the next call would get from this state, by the answer node's own code and with no model call."""
     setup = BuiltInGraph(scenario, settings, counter_name=counter.name).setup()
     asked = Message("human", question, id="inspector:question")

@@ -8,7 +8,7 @@ from functools import cache
 from hashlib import sha1
 from pathlib import Path
 
-from inspector.core.cost.prices import ESTIMATE, EXACT, Counter
+from inspector.core.cost.prices import ESTIMATE, EXACT, TokenCounter
 from inspector.core.memory_cache import memoize
 from inspector.core.thread.blocks import content_of
 from inspector.core.thread.history import History
@@ -28,16 +28,16 @@ _ENDLESS_RUN = re.compile(r"((?<!\S)\S{5000,}|(?<!\s)\s{5000,})")  # tiktoken ta
 _encoders: list[Callable[[str], list[int]]] = []
 
 
-def counter(wanted: str = EXACT) -> Counter:
+def counter(wanted: str = EXACT) -> TokenCounter:
     """The wanted counter, or the estimate when the vocabulary cannot be had."""
     if wanted == EXACT:
         load_vocabulary()
         if _encoders:
-            return Counter(EXACT, _exact, 3)
-    return Counter(ESTIMATE, _approximate, 0)
+            return TokenCounter(EXACT, _exact, 3)
+    return TokenCounter(ESTIMATE, _approximate, 0)
 
 
-def counter_for(history: History) -> Counter:
+def counter_for(history: History) -> TokenCounter:
     """The vocabulary takes time and memory to load, so a thread with no calls to count does without it."""
     return counter() if history.calls else counter(ESTIMATE)
 

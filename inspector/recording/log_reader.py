@@ -33,7 +33,7 @@ from inspector.stores.decode import stored_forms
 from inspector.stores.search import Match, Needle
 from inspector.stores.sqlite import SmallQueries
 
-Step = str | list[int]
+ListStep = str | list[int]
 
 
 def message_body(message: Message) -> str:
@@ -61,9 +61,9 @@ def _state_from(saved: Sequence[Message]) -> Checkpoint:
     )
 
 
-def steps_from(base: Sequence[str], digests: Sequence[str]) -> list[Step]:
+def steps_from(base: Sequence[str], digests: Sequence[str]) -> list[ListStep]:
     places = {digest: index for index, digest in reversed(list(enumerate(base)))}
-    steps: list[Step] = []
+    steps: list[ListStep] = []
     for digest in digests:
         run = steps[-1] if steps else None
         if isinstance(run, list) and run[1] < len(base) and base[run[1]] == digest:
@@ -142,7 +142,7 @@ class CallLog:
                 messages[digest] = shared.get(read, read)
             return messages[digest]
 
-        def listed(steps: list[Step], base: Sequence[Message]) -> tuple[Message, ...]:
+        def listed(steps: list[ListStep], base: Sequence[Message]) -> tuple[Message, ...]:
             found: list[Message] = []
             for step in steps:
                 found += [message(step)] if isinstance(step, str) else base[step[0] : step[1]]

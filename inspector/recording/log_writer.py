@@ -7,7 +7,7 @@ from hashlib import blake2b
 
 from inspector.core.thread.records import Call, Message
 from inspector.database.connection import Database, Execute
-from inspector.recording.log_reader import Step, message_body, saved_messages, state_messages, steps_from
+from inspector.recording.log_reader import ListStep, message_body, saved_messages, state_messages, steps_from
 
 
 def save(database: Database, thread_id: str, call: Call) -> None:
@@ -57,7 +57,7 @@ def _save_end(execute: Execute, thread_id: str, call: Call) -> None:
     )
 
 
-def _details(call: Call, final_steps: list[Step] | None) -> str | None:
+def _details(call: Call, final_steps: list[ListStep] | None) -> str | None:
     provider = {
         name: value for name, value in asdict(call.provider).items() if value is not None and value is not False
     }
@@ -73,7 +73,7 @@ def _details(call: Call, final_steps: list[Step] | None) -> str | None:
 
 def _save_list(
     execute: Execute, thread_id: str, messages: Sequence[Message], base: Sequence[str]
-) -> tuple[list[str], list[Step]]:
+) -> tuple[list[str], list[ListStep]]:
     """Saves the messages that `base` lacks. Gives the digest of each message, and the list as steps over `base`."""
     digests = [_message_digest(message) for message in messages]
     steps = steps_from(base, digests)

@@ -5,7 +5,7 @@ from typing import Any
 
 from inspector.core.comparing.columns import Column, Sweep
 from inspector.core.comparing.results import Result, baseline_of, trade_off
-from inspector.core.cost.prices import Counter, Prices, Work
+from inspector.core.cost.prices import Prices, TokenCounter, Work
 from inspector.core.cost.prompt_cache import SHORTEST_CACHED
 from inspector.core.verdicts.stored_vs_sent import tokens_by_part
 from inspector.render.html import Paging, render
@@ -15,7 +15,7 @@ Table = tuple[list[str], list[list[Any]]]
 _LISTED_CALLS = 10
 
 
-def columns_html(columns: Sequence[Column], question: int, counter: Counter, paging: Paging) -> str:
+def columns_html(columns: Sequence[Column], question: int, counter: TokenCounter, paging: Paging) -> str:
     views = []
     for index, column in enumerate(columns):
         cell = column.cells[question]
@@ -90,7 +90,7 @@ def _counted_by(work: Work) -> str:
     return "the provider; cached is estimated" if work.provider_cached is None else "the provider"
 
 
-def about_costs(prices: Prices, counter: Counter) -> str:
+def about_costs(prices: Prices, counter: TokenCounter) -> str:
     return (
         f"Cost = (input × {prices.input:g} + output × {prices.output:g}) ÷ 1,000,000. "
         f"With caching, a cached token counts as {prices.cached_share:g} of one. Our estimate of cached tokens assumes "

@@ -9,7 +9,7 @@ from typing import Any
 from inspector.core.comparing.columns import Cell, Column, Sweep
 from inspector.core.comparing.replays import REPLAY_CAVEAT, Curve, Recording, verdict
 from inspector.core.comparing.results import Result, ranking_note, result_of
-from inspector.core.cost.prices import Counter, Prices, break_even
+from inspector.core.cost.prices import Prices, TokenCounter, break_even
 from inspector.core.thread.messages import last_question
 from inspector.core.thread.prompt import model_label
 from inspector.core.verdicts.facts import conversation
@@ -25,7 +25,7 @@ class Report:
     """All that a comparison has shown: questions asked, a replay, or both."""
 
     recording: Recording
-    counter: Counter
+    counter: TokenCounter
     model: str
     prices: Prices
     columns: Sequence[Column] = ()
@@ -84,7 +84,7 @@ def report_json(report: Report, *, last_calls: bool = False) -> dict[str, Any]:
     return data | {"replay": played}
 
 
-def _cell_json(column: Column, cell: Cell, counter: Counter) -> dict[str, Any]:
+def _cell_json(column: Column, cell: Cell, counter: TokenCounter) -> dict[str, Any]:
     return {
         "strategy": column.name,
         "question": cell.question.text,
@@ -149,7 +149,7 @@ def report_csv(report: Report) -> bytes:
     return _csv_bytes(list(rows[0]), [list(row.values()) for row in rows])
 
 
-def _cell_row(column: Column, cell: Cell, counter: Counter) -> dict[str, object]:
+def _cell_row(column: Column, cell: Cell, counter: TokenCounter) -> dict[str, object]:
     call = cell.compared.call if cell.compared else None
     parts = tokens_by_part(cell.compared, counter.one) if cell.compared else {}
     return {

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from inspector.core.cost.prices import Counter
+from inspector.core.cost.prices import TokenCounter
 from inspector.core.display.lifelines import lifelines, living_messages
 from inspector.core.thread.history import History
 from inspector.core.thread.records import Checkpoint, Message
@@ -13,7 +13,7 @@ from inspector.render.html import Card, Page, Paging, render
 _LIFELINE_STEPS = 24
 
 
-def input_cards(history: History, counter: Counter, compared: StoredVsSent, page: Page[Message]) -> list[Card]:
+def input_cards(history: History, counter: TokenCounter, compared: StoredVsSent, page: Page[Message]) -> list[Card]:
     return [
         Card(
             message, compared.origins[i], history.numbers.get((compared.stored[i] or message).id), counter.one(message)

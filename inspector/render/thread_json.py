@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from inspector.core.cost.input_parts import Breakdown, breakdowns
-from inspector.core.cost.prices import Counter
+from inspector.core.cost.prices import TokenCounter
 from inspector.core.cost.prompt_cache import Cached, estimate_cached
 from inspector.core.doctor import Diagnosis
 from inspector.core.thread.history import History
@@ -16,7 +16,7 @@ from inspector.core.verdicts.truncation import truncation_notice
 _LISTED_FATES = (Status.WITHHELD, Status.CHANGED, Status.UNKNOWN)
 
 
-def thread_json(history: History, state: Checkpoint, counter: Counter) -> dict[str, Any]:
+def thread_json(history: History, state: Checkpoint, counter: TokenCounter) -> dict[str, Any]:
     sizes, cached = breakdowns(history, counter), estimate_cached(history.calls, counter.one)
     return {
         "thread_id": history.thread_id,
@@ -50,7 +50,7 @@ def _checkpoint(history: History, checkpoint: Checkpoint) -> dict[str, Any]:
     return described | {key: value for key, value in notes.items() if value}
 
 
-def _call(history: History, call: Call, counter: Counter, size: Breakdown, cached: Cached) -> dict[str, Any]:
+def _call(history: History, call: Call, counter: TokenCounter, size: Breakdown, cached: Cached) -> dict[str, Any]:
     result, row, compared = history.result_of(call), history.row_of(call), compare_call(history, call)
     reported = call.usage.cached_tokens if call.usage else None
     return {

@@ -11,7 +11,7 @@ from inspector.core.words import counted
 
 
 @dataclass(frozen=True, slots=True)
-class Conversation:
+class ExportedChat:
     """One conversation's messages, not yet checked."""
 
     messages: list[tuple[str, Any]]  # where each one stands, for error messages, and its raw form
@@ -29,7 +29,7 @@ class Conversation:
             self.messages.append((f"message {len(self.messages) + 1}", {"role": role, "content": text}))
 
 
-def exported(value: Any) -> Conversation | None:
+def exported(value: Any) -> ExportedChat | None:
     """None if the value is not in one of these forms."""
     try:
         if isinstance(value, dict) and isinstance(value.get("mapping"), dict):
@@ -55,11 +55,11 @@ def _branch(nodes: dict[Any, Any], last: Any, parent_key: str) -> list[Any]:
     return list(reversed(branch.values()))
 
 
-def _chatgpt(export: dict[str, Any]) -> Conversation:
+def _chatgpt(export: dict[str, Any]) -> ExportedChat:
     nodes = export["mapping"]
     if nodes and export.get("current_node") not in nodes:
-        return Conversation([], {"title": export.get("title")}, Counter({"unplaced message": len(nodes)}))
-    found = Conversation([], {"title": export.get("title")})
+        return ExportedChat([], {"title": export.get("title")}, Counter({"unplaced message": len(nodes)}))
+    found = ExportedChat([], {"title": export.get("title")})
     messages = [node["message"] for node in _branch(nodes, export.get("current_node"), "parent") if node.get("message")]
     others = sum(bool(node.get("message")) for node in nodes.values()) - len(messages)
     found.left_out.update({"other-branch message": others})
@@ -81,8 +81,8 @@ def _chatgpt(export: dict[str, Any]) -> Conversation:
     return found
 
 
-def _claude(export: dict[str, Any]) -> Conversation:
-    found, messages = Conversation([], {"title": export.get("name")}), export["chat_messages"]
+def _claude(export: dict[str, Any]) -> ExportedChat:
+    found, messages = ExportedChat([], {"title": export.get("name")}), export["chat_messages"]
     if messages and all("parent_message_uuid" in message for message in messages):
         branch = _branch(
             {message["uuid"]: message for message in messages}, messages[-1]["uuid"], "parent_message_uuid"
@@ -97,9 +97,9 @@ def _claude(export: dict[str, Any]) -> Conversation:
     return found
 
 
-def _ai_studio(chunks: list[Any], instruction: dict[str, Any]) -> Conversation:
+def _ai_studio(chunks: list[Any], instruction: dict[str, Any]) -> ExportedChat:
     system = instruction.get("text") or "\n".join(part["text"] for part in instruction.get("parts", ()))
-    found = Conversation([], {"system": system})
+    found = ExportedChat([], {"system": system})
     for chunk in chunks:
         parts = [part.get("text", "") for part in chunk.get("parts", ()) if not part.get("thought")]
         if chunk.get("isThought"):

@@ -10,7 +10,7 @@ from typing import Any
 
 from inspector.core.errors import InspectorError
 from inspector.core.thread.messages import role_of
-from inspector.scenarios.exports import Conversation, exported, with_sharegpt_calls
+from inspector.scenarios.exports import ExportedChat, exported, with_sharegpt_calls
 
 _SYNONYMS = {
     **dict.fromkeys(("customer", "client", "student", "me", "you", "q", "question", "person", "prompt"), "human"),
@@ -42,7 +42,7 @@ def tidy_keys(value: dict[Any, Any]) -> dict[str, Any]:
     return {re.sub(r"[\s-]+", "_", str(key).strip().lower()): item for key, item in value.items()}
 
 
-def split_conversations(text: str) -> list[Conversation]:
+def split_conversations(text: str) -> list[ExportedChat]:
     text = re.sub(r"\r\n?", "\n", text)
     if fenced := re.fullmatch(r"\s*```\w*(\n.*)```\s*", text, re.DOTALL):
         text = fenced[1]
@@ -71,7 +71,7 @@ def _json_values(text: str) -> Iterator[tuple[int, Any]]:
         yield line, value
 
 
-def _from_json(text: str) -> list[Conversation]:
+def _from_json(text: str) -> list[ExportedChat]:
     values = list(_json_values(text))
     whole = values[0][1]
     items = whole if len(values) == 1 and isinstance(whole, list) else [value for _, value in values]
@@ -83,28 +83,28 @@ def _from_json(text: str) -> list[Conversation]:
     if any(found):
         raise InspectorError(f"item {found.index(None) + 1} is not a conversation, as the others are")
     if items is whole:
-        return [Conversation(_numbered(whole))]
+        return [ExportedChat(_numbered(whole))]
     if len(values) > 1 or (isinstance(whole, dict) and tidy_keys(whole).keys() & ROLE_KEYS):
-        return [Conversation([(f"line {line}", value) for line, value in values])]
+        return [ExportedChat([(f"line {line}", value) for line, value in values])]
     raise InspectorError('it needs a list of messages, either as the whole file or under "messages"')
 
 
-def _conversation(value: Any) -> Conversation | None:
+def _conversation(value: Any) -> ExportedChat | None:
     """None for what may be a single message."""
     if export := exported(value):
         return export
     if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
-        return Conversation(_numbered(value))
+        return ExportedChat(_numbered(value))
     extras = tidy_keys(value) if isinstance(value, dict) else {}
     key = next((key for key in _LIST_KEYS if isinstance(extras.get(key), list)), None)
-    return Conversation(_numbered(extras.pop(key)), extras) if key else None
+    return ExportedChat(_numbered(extras.pop(key)), extras) if key else None
 
 
 def _numbered(items: list[Any]) -> list[tuple[str, Any]]:
     return [(f"message {number}", item) for number, item in enumerate(with_sharegpt_calls(items), 1)]
 
 
-def _from_csv(text: str) -> Conversation | None:
+def _from_csv(text: str) -> ExportedChat | None:
     lines, spoken = text.split("\n"), 0
     for skipped, line in enumerate(lines[:20]):  # spreadsheets put titles and blank rows above the header
         spoken += bool((match := _SPEAKER.fullmatch(line.strip())) and known_role(match["role"]))
@@ -113,7 +113,7 @@ def _from_csv(text: str) -> Conversation | None:
         for delimiter in ",;\t|":
             header = {name.strip().strip('"').strip().lower() for name in line.split(delimiter)}
             if header.intersection(ROLE_KEYS) and header.intersection(CONTENT_KEYS):
-                return Conversation(list(_csv_rows("\n".join(lines[skipped:]), delimiter, skipped)))
+                return ExportedChat(list(_csv_rows("\n".join(lines[skipped:]), delimiter, skipped)))
     return None
 
 
@@ -163,7 +163,7 @@ def _refuse_doubtful(turns: list[_Turn]) -> None:
             )
 
 
-def _from_transcript(text: str) -> Conversation:
+def _from_transcript(text: str) -> ExportedChat:
     lines = list(_labelled_lines(text))
     labels = [(number, match["role"].lower()) for number, _, match in lines if match]
     # Beside "User:" and "Assistant:", a line such as "Answer: 42" or "A: first option" belongs to a message.
@@ -188,4 +188,4 @@ def _from_transcript(text: str) -> Conversation:
             'or lines that start with "User:" and "Assistant:"'
         )
     _refuse_doubtful(turns)
-    return Conversation([(f"line {t.line}", {"role": t.label, "content": "\n".join(t.said).strip()}) for t in turns])
+    return ExportedChat([(f"line {t.line}", {"role": t.label, "content": "\n".join(t.said).strip()}) for t in turns])

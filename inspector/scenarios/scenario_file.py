@@ -15,7 +15,7 @@ from inspector.core.setup.scenario import DEFAULT_BUDGET, Passage, Question, Sce
 from inspector.core.thread.messages import block_texts, build_message, openai_form
 from inspector.core.thread.records import Message
 from inspector.core.words import counted, shortened
-from inspector.scenarios.exports import Conversation
+from inspector.scenarios.exports import ExportedChat
 from inspector.scenarios.formats import CONTENT_KEYS, ROLE_KEYS, known_role, split_conversations, tidy_keys
 
 MAX_BYTES = 500 << 20  # a whole account's export
@@ -60,7 +60,7 @@ def refuse_oversize(size: int, name: str) -> None:
         raise InspectorError(f"{name} is larger than {MAX_BYTES >> 20} MB. Keep only the part that you want to study.")
 
 
-def read_conversations(data: bytes, name: str) -> list[Conversation]:
+def read_conversations(data: bytes, name: str) -> list[ExportedChat]:
     refuse_oversize(len(data), name)
     with _explained(name):
         try:
@@ -70,7 +70,7 @@ def read_conversations(data: bytes, name: str) -> list[Conversation]:
             raise InspectorError(f"line {line} is not UTF-8 text. Save the file as UTF-8") from None
 
 
-def describe(conversation: Conversation) -> str:
+def describe(conversation: ExportedChat) -> str:
     """Its title, or else its first words, and its size."""
     raw = (tidy_keys(each) for _, each in conversation.messages if isinstance(each, dict))
     said = (
@@ -84,7 +84,7 @@ def describe(conversation: Conversation) -> str:
     return f"{shortened(title, 60)} ({counted(len(conversation.messages), 'message')})"
 
 
-def chosen(conversations: Sequence[Conversation], name: str, number: int | None) -> Conversation:
+def chosen(conversations: Sequence[ExportedChat], name: str, number: int | None) -> ExportedChat:
     """`number` counts from 1. It can be left out for a file with one conversation."""
     if (number is None and len(conversations) == 1) or 1 <= (number or 0) <= len(conversations):
         return conversations[(number or 1) - 1]
@@ -93,7 +93,7 @@ def chosen(conversations: Sequence[Conversation], name: str, number: int | None)
     raise InspectorError("\n".join([holds, *lines]))
 
 
-def to_scenario(conversation: Conversation, name: str) -> Scenario:
+def to_scenario(conversation: ExportedChat, name: str) -> Scenario:
     with _explained(name):
         return _scenario(conversation, Path(name).stem)
 
@@ -119,7 +119,7 @@ def _explained(name: str) -> Iterator[None]:
         raise InspectorError(f"{name}: it is nested too deeply.") from None
 
 
-def _scenario(conversation: Conversation, title: str) -> Scenario:
+def _scenario(conversation: ExportedChat, title: str) -> Scenario:
     if len(conversation.messages) > MAX_MESSAGES:
         raise InspectorError(f"it has more than {MAX_MESSAGES:,} messages. Keep only the part that you want to study")
     extras = _extras(conversation.extras)

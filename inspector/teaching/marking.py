@@ -25,7 +25,7 @@ from inspector.teaching.lessons import RunSpec, Step, scenario_of
 from inspector.threads.cache_keys import digest, lesson_key, scenario_key
 from inspector.threads.conversation import Conversation
 from inspector.threads.erasure import delete
-from inspector.threads.workspace import Thread, Workspace
+from inspector.threads.workspace import SavedThread, Workspace
 
 Place = Sequence[str]  # where a run ended: its thread and checkpoint
 
@@ -35,7 +35,7 @@ class Seen:
     """What one run of a step did."""
 
     label: str
-    thread: Thread
+    thread: SavedThread
     history: History
     end: Checkpoint
     call: Call  # the answer that is measured

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from inspector.core.comparing.columns import Cell
-from inspector.core.cost.prices import Counter
+from inspector.core.cost.prices import TokenCounter
 from inspector.core.thread.prompt import model_label
 from inspector.core.words import counted
 from inspector.render.html import Paging, render, table_html
@@ -163,7 +163,7 @@ def cost(seen: Seen) -> str:
 COST_HEADING = "Estimated input and calls, the summary included"
 
 
-def hand_in(lesson: Lesson, outcomes: Mapping[str, Outcome], notebook: Notebook, counter: Counter) -> str:
+def hand_in(lesson: Lesson, outcomes: Mapping[str, Outcome], notebook: Notebook, counter: TokenCounter) -> str:
     whole, record, runs = Paging(everything=True), lesson.record, record_runs(lesson, outcomes)
     predictions, written = [], []
     for step in lesson.steps:

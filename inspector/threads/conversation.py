@@ -37,7 +37,7 @@ from inspector.threads.operations import (
     Resume,
     mark_of,
 )
-from inspector.threads.workspace import FIRST_TITLE_LENGTH, UNTITLED, Thread, Workspace
+from inspector.threads.workspace import FIRST_TITLE_LENGTH, UNTITLED, SavedThread, Workspace
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Conversation:
     """A saved thread with the model that will answer in it."""
 
     workspace: Workspace
-    thread: Thread
+    thread: SavedThread
     model: ModelChoice = ModelChoice()  # noqa: RUF009 - frozen
     on_text: Callable[[str], None] | None = None  # given the reply so far; with it, real models stream
     metadata: Mapping[str, bool] = field(default_factory=dict)  # for the checkpoints that this writes

@@ -12,14 +12,14 @@ from inspector.core.thread.messages import block_texts
 from inspector.core.thread.records import Message
 from inspector.core.words import sentences, shortened
 from inspector.stores.search import Needle, find
-from inspector.threads.workspace import FIRST_TITLE_LENGTH, OWN_TABLES, Thread, Workspace
+from inspector.threads.workspace import FIRST_TITLE_LENGTH, OWN_TABLES, SavedThread, Workspace
 
 
 @dataclass(frozen=True, slots=True)
 class Copies:
     """Where one thread holds a text."""
 
-    thread: Thread
+    thread: SavedThread
     checkpoint_ids: tuple[str, ...]
     summary_ids: tuple[str, ...]  # checkpoints whose summary has at least one sentence of it
     places: dict[str, int]  # writes, call records and so on

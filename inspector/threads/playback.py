@@ -11,7 +11,7 @@ from inspector.models import tokens
 from inspector.models.choice import ModelChoice
 from inspector.strategies.catalog import strategy_named, values_read
 from inspector.threads.conversation import Conversation
-from inspector.threads.workspace import Thread, Workspace
+from inspector.threads.workspace import SavedThread, Workspace
 
 
 def calls_needed(scenario: Scenario, settings: Settings, turns: Sequence[Turn]) -> str:
@@ -23,8 +23,8 @@ def calls_needed(scenario: Scenario, settings: Settings, turns: Sequence[Turn]) 
 
 
 def existing_sibling(
-    workspace: Workspace, thread: Thread, settings: Settings, turns: Sequence[Turn], model: ModelChoice
-) -> Thread | None:
+    workspace: Workspace, thread: SavedThread, settings: Settings, turns: Sequence[Turn], model: ModelChoice
+) -> SavedThread | None:
     """A thread of the same family that is already exactly what playing these turns would make."""
     for sibling in workspace.family(thread):
         if _is_same(sibling.settings, settings) and (history := workspace.backend.history(sibling.id)).checkpoints:

@@ -23,7 +23,7 @@ _COLUMNS = (
 
 
 @dataclass(frozen=True, slots=True)
-class Thread:
+class SavedThread:
     """A row of the thread list. The conversation itself is in the checkpoints."""
 
     id: str
@@ -55,29 +55,29 @@ class Workspace:
     owner: str = ""
     limits: Limits = Limits()
 
-    def threads(self) -> list[Thread]:
+    def threads(self) -> list[SavedThread]:
         """Most recently used first."""
         return self._select("owner = ? ORDER BY updated DESC", self.owner)
 
-    def latest(self, kind: Kind) -> Thread | None:
+    def latest(self, kind: Kind) -> SavedThread | None:
         return next(iter(self._select("owner = ? AND kind = ? ORDER BY updated DESC LIMIT 1", self.owner, kind)), None)
 
-    def find(self, thread_id: str) -> Thread | None:
+    def find(self, thread_id: str) -> SavedThread | None:
         return next(iter(self._select("owner = ? AND thread_id = ?", self.owner, thread_id)), None)
 
-    def find_by_key(self, cache_key: str) -> Thread | None:
+    def find_by_key(self, cache_key: str) -> SavedThread | None:
         return next(iter(self._select("owner = ? AND recipe = ? ORDER BY updated DESC", self.owner, cache_key)), None)
 
-    def family(self, thread: Thread) -> list[Thread]:
+    def family(self, thread: SavedThread) -> list[SavedThread]:
         return self._select("owner = ? AND family = ? ORDER BY updated DESC", self.owner, thread.family)
 
-    def shared(self, token: str) -> Thread | None:
+    def shared(self, token: str) -> SavedThread | None:
         """Anyone's thread, by the token of its read-only link."""
         return next(iter(self._select("share = ? AND share <> ''", token)), None)
 
     def create(
         self, scenario: Scenario, settings: Settings, kind: Kind = "chat", *, cache_key: str = "", **given: str
-    ) -> Thread:
+    ) -> SavedThread:
         """`given` may fix the id, title, family or counter."""
         self.check_room()
         if self.limits.threads is not None and len(self.threads()) >= self.limits.threads:
@@ -88,7 +88,7 @@ class Workspace:
             scenario, messages=(), questions=tuple(replace(q, rounds=()) for q in scenario.questions), tool_schemas=""
         )
         name = given.get("counter") or counter().name
-        thread = Thread(key, title, kind, given.get("family", key), cache_key, "", bare, settings, name, _now())
+        thread = SavedThread(key, title, kind, given.get("family", key), cache_key, "", bare, settings, name, _now())
         self.backend.database.run(
             f"INSERT INTO inspector_threads (owner, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             *(self.owner, key, title, kind, thread.family, cache_key, "", json.dumps(asdict(bare))),
@@ -96,7 +96,7 @@ class Workspace:
         )
         return thread
 
-    def update(self, thread: Thread, **changes: Any) -> Thread:
+    def update(self, thread: SavedThread, **changes: Any) -> SavedThread:
         """Saves a new title, share token or settings, and marks the thread as used now."""
         columns = {"updated": _now(), **changes}
         values = [settings_json(value) if isinstance(value, Settings) else value for value in columns.values()]
@@ -106,7 +106,7 @@ class Workspace:
             raise InspectorError("This thread is no longer in your workspace. Open another under Threads.")
         return replace(thread, **columns)
 
-    def copy(self, thread: Thread) -> Thread:
+    def copy(self, thread: SavedThread) -> SavedThread:
         """A thread from a read-only link, as this owner's own."""
         kind: Kind = "graph" if thread.kind == "graph" else "chat"
         mine = self.create(thread.scenario, thread.settings, kind, title=thread.title, counter=thread.counter)
@@ -151,13 +151,15 @@ class Workspace:
     def delete_note(self, name: str) -> None:
         self.backend.database.run("DELETE FROM inspector_notes WHERE owner = ? AND name = ?", self.owner, name)
 
-    def _select(self, where: str, *parameters: str) -> list[Thread]:
+    def _select(self, where: str, *parameters: str) -> list[SavedThread]:
         if any("\0" in parameter for parameter in parameters):  # from a mangled link; Postgres would refuse it
             return []
         rows = self.backend.database.run(f"SELECT {_COLUMNS} FROM inspector_threads WHERE {where}", *parameters)
         try:
             return [
-                Thread(key, title, kind, family, cache_key, share, _scenario(scenario), settings_from(settings), *rest)
+                SavedThread(
+                    key, title, kind, family, cache_key, share, _scenario(scenario), settings_from(settings), *rest
+                )
                 for key, title, kind, family, cache_key, share, scenario, settings, *rest in rows
             ]
         except (ValueError, KeyError, TypeError):

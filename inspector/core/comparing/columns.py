@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from inspector.core.cost.prices import Counter, Work, work_of
+from inspector.core.cost.prices import TokenCounter, Work, work_of
 from inspector.core.errors import InspectorError
 from inspector.core.setup.scenario import Question, Scenario
 from inspector.core.setup.settings import Settings
@@ -108,7 +108,7 @@ def _descendants(history: History, start: Checkpoint) -> list[Checkpoint]:
     return [item for row in rows for item in (row, *_descendants(history, row))]
 
 
-def read_cell(history: History, question: Question, count: Counter, pinned: Sequence[str | int] = ()) -> Cell:
+def read_cell(history: History, question: Question, count: TokenCounter, pinned: Sequence[str | int] = ()) -> Cell:
     end, answered = fork_end(history, question)
     if end is None or not answered:
         stopped = end or (history.latest if history.checkpoints and not loaded(history) else None)
@@ -140,7 +140,7 @@ def read_column(
     numbers: Mapping[str, int],
     history: History,
     cells: Sequence[Cell],
-    count: Counter,
+    count: TokenCounter,
 ) -> Column:
     base = loaded(history)
     compaction = tuple(call for row in history.ancestry(base) for call in history.calls_at(row)) if base else ()

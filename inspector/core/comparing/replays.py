@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
-from inspector.core.cost.prices import Counter, Work, break_even
+from inspector.core.cost.prices import TokenCounter, Work, break_even
 from inspector.core.errors import InspectorError
 from inspector.core.setup.scenario import Scenario
 from inspector.core.setup.settings import Settings
@@ -66,7 +66,7 @@ class Curve:
     def answer(self) -> Call:
         return self.last.calls[-1]
 
-    def traces(self, recording: Recording, wanted: Sequence[str | int], count: Counter) -> list[Trace]:
+    def traces(self, recording: Recording, wanted: Sequence[str | int], count: TokenCounter) -> list[Trace]:
         """To the last answer."""
         earlier = earlier_than(self.last, self.answer)
         facts = [

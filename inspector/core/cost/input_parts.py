@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from heapq import nlargest
 
-from inspector.core.cost.prices import Counter
+from inspector.core.cost.prices import TokenCounter
 from inspector.core.thread.blocks import content_of
 from inspector.core.thread.history import History
 from inspector.core.thread.prompt import EVIDENCE_ID, SUMMARY_ID
@@ -43,7 +43,9 @@ class Breakdown:
         return sum(self.parts.values())
 
 
-def breakdown(state: Checkpoint, call: Call, counter: Counter, start: tuple[int, Breakdown] | None = None) -> Breakdown:
+def breakdown(
+    state: Checkpoint, call: Call, counter: TokenCounter, start: tuple[int, Breakdown] | None = None
+) -> Breakdown:
     """`start` is the length and the breakdown of an earlier input that this one begins with."""
     known, earlier = start or (0, Breakdown(dict.fromkeys(PART_NAMES, 0), ()))
     schemas = counter.one(Message("schemas", call.tools)) if call.tools else 0
@@ -69,7 +71,7 @@ def breakdown(state: Checkpoint, call: Call, counter: Counter, start: tuple[int,
     return Breakdown(parts, tuple(nlargest(_LARGEST, candidates, key=counter.one)))
 
 
-def breakdowns(history: History, counter: Counter) -> dict[str, Breakdown]:
+def breakdowns(history: History, counter: TokenCounter) -> dict[str, Breakdown]:
     """By call id. An input that only adds to its node's last one is not counted again from the start."""
     found: dict[str, Breakdown] = {}
     last_calls: dict[str, Call] = {}
@@ -81,7 +83,7 @@ def breakdowns(history: History, counter: Counter) -> dict[str, Breakdown]:
     return found
 
 
-def _thinking_tokens(message: Message, counter: Counter) -> int:
+def _thinking_tokens(message: Message, counter: TokenCounter) -> int:
     empty = counter.one(Message("ai", ""))
     return sum(counter.one(Message("ai", text)) - empty for text in content_of(message.blocks).thinking)
 

@@ -11,7 +11,7 @@ ESTIMATE = "estimate"
 
 
 @dataclass(frozen=True, slots=True)
-class Counter:
+class TokenCounter:
     """A way to count tokens. Call it with a whole input, or use `one` for a single message."""
 
     name: str
@@ -63,7 +63,7 @@ class Prices:
         return (paid * self.input + tokens_out * self.output) / 1_000_000
 
 
-def work_of(calls: Iterable[Call], count: Counter) -> Work:
+def work_of(calls: Iterable[Call], count: TokenCounter) -> Work:
     """Sums the calls that returned. One that is given twice, as a shared summary is, counts once."""
     done = [call for call in {call.id: call for call in calls}.values() if call.output]
     usages = [call.usage for call in done if call.usage]

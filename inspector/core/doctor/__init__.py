@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from inspector.core.doctor import inputs, message_list, removals, runs, size, storage, summaries, tool_calls
-from inspector.core.doctor.rule import Rule, Severity, Sighting, Subject
+from inspector.core.doctor.rule import CheckedThread, Rule, Severity, Sighting
 from inspector.core.thread.history import History
 from inspector.core.thread.records import Checkpoint
 from inspector.core.thread.timeline import starts_turn
@@ -80,7 +80,7 @@ class Diagnosis:
 
 def diagnose(history: History, count: Count) -> Diagnosis:
     """Each cause is reported once, where it first shows. Oldest first."""
-    subject = Subject(history, count)
+    subject = CheckedThread(history, count)
     rules = [rule for rule in RULES if history.shows_storage or not rule.needs_storage]
     seen = [(rule, sighting) for rule in rules if rule.check for sighting in rule.check(subject)]
     first: dict[tuple[Rule, str], Sighting] = {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from inspector.core.doctor.rule import Sighting, Subject, rule
+from inspector.core.doctor.rule import CheckedThread, Sighting, rule
 from inspector.core.thread.messages import last_question, turn_start
 from inspector.core.thread.records import Checkpoint
 from inspector.core.verdicts.pasting import holds_text
@@ -18,7 +18,7 @@ _SHORTEST_QUERY = 8  # characters
     "Trim only the earlier history, and always append the current turn.",
     needs_calls=True,
 )
-def question_not_sent(subject: Subject) -> Iterator[Sighting]:
+def question_not_sent(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
     for row, call in subject.answers:
         messages = state_read(history, call).messages
@@ -33,7 +33,7 @@ def question_not_sent(subject: Subject) -> Iterator[Sighting]:
             return
 
 
-def _may_stand_for_question(subject: Subject, row: Checkpoint, compared: StoredVsSent) -> bool:
+def _may_stand_for_question(subject: CheckedThread, row: Checkpoint, compared: StoredVsSent) -> bool:
     """Whether the node wrote something that can carry the question in other words, such as a rewritten query."""
     call = compared.call
     pairs = zip(call.input, compared.stored, compared.origins, strict=True)
@@ -58,7 +58,7 @@ def _may_stand_for_question(subject: Subject, row: Checkpoint, compared: StoredV
     "Raise the server's context size (in Ollama: OLLAMA_CONTEXT_LENGTH), or trim the history yourself.",
     needs_calls=True,
 )
-def input_truncated(subject: Subject) -> Iterator[Sighting]:
+def input_truncated(subject: CheckedThread) -> Iterator[Sighting]:
     for row, call in subject.calls:
         if call.provider.may_truncate:  # the request asked for it
             continue

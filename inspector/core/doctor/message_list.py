@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from inspector.core.doctor import fixes
-from inspector.core.doctor.rule import Sighting, Subject, rule
+from inspector.core.doctor.rule import CheckedThread, Sighting, rule
 from inspector.core.thread.messages import attachments
 from inspector.core.thread.records import Message
 from inspector.core.words import counted, shortened, without_dates
@@ -13,7 +13,7 @@ _SHORTEST_PROMPT = 8  # characters that stay the same
 
 
 @rule("history-overwritten", "error", "Declare the list with the add_messages reducer.", fix_code=fixes.ADD_REDUCER)
-def history_overwritten(subject: Subject) -> Iterator[Sighting]:
+def history_overwritten(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
     for row in history.checkpoints:
         change, before = history.changes[row.id], history.before(row)
@@ -39,7 +39,7 @@ def history_overwritten(subject: Subject) -> Iterator[Sighting]:
     fix_code=fixes.FIXED_ID,
     explains="system",
 )
-def system_message_repeated(subject: Subject) -> Iterator[Sighting]:
+def system_message_repeated(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
     alike: defaultdict[str, dict[str, Message]] = defaultdict(dict)
     for row in history.checkpoints:
@@ -62,7 +62,7 @@ def system_message_repeated(subject: Subject) -> Iterator[Sighting]:
     "add_messages merges by id, so write RemoveMessage(id=REMOVE_ALL_MESSAGES) before the shorter list.",
     fix_code=fixes.REMOVE_ALL_FIRST,
 )
-def trim_had_no_effect(subject: Subject) -> Iterator[Sighting]:
+def trim_had_no_effect(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
     # A subgraph hands back its whole list, which can be shorter than its parent's for other reasons.
     callers = {caller.id for row in history.checkpoints if (caller := history.caller(row))}
@@ -99,7 +99,7 @@ def _is_window(kept: Sequence[Message], stored: Sequence[Message]) -> bool:
     fix_code=fixes.SKIP_BLANKS,
     explains=r"empty|blank|whitespace|no parts|\bparts\b|\bcontents?\b|at least",
 )
-def empty_message(subject: Subject) -> Iterator[Sighting]:
+def empty_message(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
     for message, row in history.versions.items():
         if message.role not in ("human", "ai") or message.text.strip() or message.tool_calls or attachments(message):

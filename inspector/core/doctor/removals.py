@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from inspector.core.doctor import fixes
-from inspector.core.doctor.rule import Sighting, Subject, rule
+from inspector.core.doctor.rule import CheckedThread, Sighting, rule
 from inspector.core.thread.history import History, subgraph_name
 from inspector.core.thread.messages import as_messages, written_messages
 from inspector.core.thread.records import REMOVE_ALL, Checkpoint, Message
@@ -16,7 +16,7 @@ from inspector.core.words import counted
     "Declare the list with the add_messages reducer; operator.add only appends.",
     fix_code=fixes.ADD_REDUCER,
 )
-def remove_not_applied(subject: Subject) -> Iterator[Sighting]:
+def remove_not_applied(subject: CheckedThread) -> Iterator[Sighting]:
     for row, _ in _stored_removals(subject.history):
         yield Sighting(row, "A RemoveMessage was stored as an item of the list, so nothing was removed.")
 
@@ -27,7 +27,7 @@ def remove_not_applied(subject: Subject) -> Iterator[Sighting]:
     "Take ids from the current state's messages, and remove each only once.",
     explains="delete a message",
 )
-def remove_unknown_id(subject: Subject) -> Iterator[Sighting]:
+def remove_unknown_id(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
     for row in history.checkpoints:
         written = _written(history, row)
@@ -41,7 +41,7 @@ def remove_unknown_id(subject: Subject) -> Iterator[Sighting]:
 
 
 @rule("remove-lost-in-subgraph", "warning", "Remove in the parent graph, or with Command(graph=Command.PARENT).")
-def remove_lost_in_subgraph(subject: Subject) -> Iterator[Sighting]:
+def remove_lost_in_subgraph(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
     for row in history.checkpoints:
         removed, caller = history.changes[row.id].removed, history.caller(row)
@@ -53,7 +53,7 @@ def remove_lost_in_subgraph(subject: Subject) -> Iterator[Sighting]:
 
 
 @rule("remove-without-id", "warning", "Let add_messages give messages their ids, then remove by those ids.")
-def remove_without_id(subject: Subject) -> Iterator[Sighting]:
+def remove_without_id(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
     written = [(row, m) for row in history.checkpoints for _, m in _written(history, row) if m.role == "remove"]
     for row, removal in (*written, *_stored_removals(history)):
@@ -62,7 +62,7 @@ def remove_without_id(subject: Subject) -> Iterator[Sighting]:
 
 
 @rule("removed-still-stored", "info", "To erase the text, delete the thread, then VACUUM and truncate the WAL.")
-def removed_still_stored(subject: Subject) -> Iterator[Sighting]:
+def removed_still_stored(subject: CheckedThread) -> Iterator[Sighting]:
     for row in subject.history.root:
         if removed := subject.history.changes[row.id].removed:
             text = f"{counted(len(removed), 'message')} left the state here; earlier checkpoints keep the text."

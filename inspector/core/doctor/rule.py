@@ -15,7 +15,7 @@ Severity = Literal["error", "warning", "info"]
 
 
 @dataclass(frozen=True)
-class Subject:
+class CheckedThread:
     """The thread that a rule checks."""
 
     history: History
@@ -72,7 +72,7 @@ class Sighting:
     is_doubtful: bool = False  # the evidence does not settle it, so it is only reported as info
 
 
-Check = Callable[[Subject], Iterator[Sighting]]
+Check = Callable[[CheckedThread], Iterator[Sighting]]
 
 
 @dataclass(frozen=True, slots=True)

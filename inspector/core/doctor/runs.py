@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from inspector.core.doctor import fixes
-from inspector.core.doctor.rule import Sighting, Subject, rule
+from inspector.core.doctor.rule import CheckedThread, Sighting, rule
 from inspector.core.thread.history import History, subgraph_name
 from inspector.core.thread.messages import last_question
 from inspector.core.thread.records import Call, Checkpoint
@@ -17,7 +17,7 @@ from inspector.core.words import without_dates
     "Run one request at a time on a thread. On an Agent Server, use the enqueue or reject multitask strategy.",
     fix_code=fixes.ONE_RUN_AT_A_TIME,
 )
-def concurrent_runs(subject: Subject) -> Iterator[Sighting]:
+def concurrent_runs(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
     firsts = [row for row in history.root if not row.parent_id]
     for siblings in (firsts, *(history.children(row) for row in history.root)):
@@ -63,7 +63,7 @@ def _was_running(history: History, sibling: Checkpoint, new: Checkpoint) -> bool
     fix_code=fixes.CALL_IN_A_TASK,
     needs_calls=True,
 )
-def node_rerun_on_resume(subject: Subject) -> Iterator[Sighting]:
+def node_rerun_on_resume(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
     by_node: defaultdict[tuple[str, str], list[Call]] = defaultdict(list)
     for _, call in subject.calls:
@@ -96,7 +96,7 @@ def node_rerun_on_resume(subject: Subject) -> Iterator[Sighting]:
     "If it should remember, compile it with checkpointer=True, or give it the parent's messages.",
     fix_code=fixes.KEEP_SUBGRAPH_STATE,
 )
-def subgraph_starts_empty(subject: Subject) -> Iterator[Sighting]:
+def subgraph_starts_empty(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
     starts: defaultdict[str, dict[str, Checkpoint]] = defaultdict(dict)  # by name and namespace: its first messages
     for row in history.checkpoints:

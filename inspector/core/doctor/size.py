@@ -7,7 +7,7 @@ from itertools import pairwise, takewhile
 
 from inspector.core.cost.prompt_cache import SHORTEST_CACHED
 from inspector.core.doctor import fixes
-from inspector.core.doctor.rule import Sighting, Subject, rule
+from inspector.core.doctor.rule import CheckedThread, Sighting, rule
 from inspector.core.thread.prompt import SUMMARY_ID
 from inspector.core.thread.records import Call, Message
 from inspector.core.thread.summaries import is_summarizer
@@ -26,7 +26,7 @@ _MOST_CALLS = 0.8
     fix_code=fixes.CLEAR_RESULTS,
     explains=OVERFLOW.pattern,
 )
-def context_overflow(subject: Subject) -> Iterator[Sighting]:
+def context_overflow(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
     failed = [
         (row, call.node, call.input, "the input") for row, call in subject.calls if is_context_overflow(call.error)
@@ -57,7 +57,7 @@ def context_overflow(subject: Subject) -> Iterator[Sighting]:
     fix_code=fixes.CHANGING_TEXT_LAST,
     needs_calls=True,
 )
-def cache_prefix_broken(subject: Subject) -> Iterator[Sighting]:
+def cache_prefix_broken(subject: CheckedThread) -> Iterator[Sighting]:
     by_node = defaultdict(list)
     for row, call in subject.calls:
         if not is_summarizer(subject.history, call):  # its input is new text each time
@@ -92,7 +92,7 @@ class _Change:
         return self.lost >= max(_SMALLEST_LOSS, self.before) and self.before + self.lost >= SHORTEST_CACHED
 
 
-def _changed_start(subject: Subject, old: Call, new: Call) -> _Change | None:
+def _changed_start(subject: CheckedThread, old: Call, new: Call) -> _Change | None:
     """A change inside a leading prompt. A history that is trimmed or summarized changes its start on purpose."""
     pairs = list(zip(old.input[:3], new.input, strict=False))
     at = next((i for i, (was, now) in enumerate(pairs) if was.fingerprint != now.fingerprint), None)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from inspector.core.doctor.rule import Sighting, Subject, rule
+from inspector.core.doctor.rule import CheckedThread, Sighting, rule
 from inspector.core.secrets import MASK, redact
 from inspector.core.thread.messages import to_json
 from inspector.core.thread.records import Checkpoint, Message
@@ -18,7 +18,7 @@ PAYLOAD_COPIES = 5
     "Restore a damaged store from a backup. Encrypted and pickled rows are never opened, so check a plain copy.",
     needs_storage=True,
 )
-def unreadable_checkpoints(subject: Subject) -> Iterator[Sighting]:
+def unreadable_checkpoints(subject: CheckedThread) -> Iterator[Sighting]:
     rows = subject.history.checkpoints
     if unreadable := [row for row in rows if row.problem]:
         share = f"{len(unreadable):,} of {counted(len(rows), 'checkpoint')}"
@@ -26,7 +26,7 @@ def unreadable_checkpoints(subject: Subject) -> Iterator[Sighting]:
 
 
 @rule("duplicate-messages", "error", "Return and send only the new messages, and use the add_messages reducer.")
-def duplicate_messages(subject: Subject) -> Iterator[Sighting]:
+def duplicate_messages(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
     for row in history.checkpoints:
         added = [message for message in history.changes[row.id].added if message.role != "remove"]
@@ -56,7 +56,7 @@ def _triples(items: Sequence[object]) -> set[object]:
 
 
 @rule("secret-in-metadata", "error", "Replace the key, and pass it with context= instead of in the config.")
-def secret_in_metadata(subject: Subject) -> Iterator[Sighting]:
+def secret_in_metadata(subject: CheckedThread) -> Iterator[Sighting]:
     for row in subject.history.checkpoints:
         for key, value in row.metadata.items():
             if isinstance(value, str) and MASK in value:  # the reader has masked it
@@ -65,7 +65,7 @@ def secret_in_metadata(subject: Subject) -> Iterator[Sighting]:
 
 
 @rule("node-error", "warning", "Fix the cause, then resume with invoke(None, config).")
-def node_error(subject: Subject) -> Iterator[Sighting]:
+def node_error(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
     for row in history.checkpoints:
         for write, error in zip(history.error_writes(row), history.errors(row), strict=True):
@@ -80,7 +80,7 @@ def node_error(subject: Subject) -> Iterator[Sighting]:
     "Keep it in a store or pass it with context=, and put a reference in state.",
     needs_storage=True,
 )
-def repeated_payload(subject: Subject) -> Iterator[Sighting]:
+def repeated_payload(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
     sharing: dict[str, dict[str, list[Checkpoint]]] = {}  # by checkpoint and field: the rows that have that value
     runs: list[tuple[str, list[Checkpoint]]] = []

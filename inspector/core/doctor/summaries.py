@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from inspector.core.doctor import fixes
-from inspector.core.doctor.rule import Sighting, Subject, rule
+from inspector.core.doctor.rule import CheckedThread, Sighting, rule
 from inspector.core.thread.convert import names_the_conversation
 from inspector.core.thread.history import History
 from inspector.core.thread.records import Checkpoint
@@ -20,7 +20,7 @@ _FAILED_SUMMARIES = (
 
 
 @rule("summary-is-error", "error", "Raise trim_tokens_to_summarize or fix the call, then fork from the step before.")
-def summary_is_error(subject: Subject) -> Iterator[Sighting]:
+def summary_is_error(subject: CheckedThread) -> Iterator[Sighting]:
     for row in subject.history.checkpoints:
         if row.summary and row.summary.text.casefold().startswith(_FAILED_SUMMARIES):
             text = f"The history was replaced by a placeholder, not a summary: “{shortened(row.summary.text, 120)}”"
@@ -33,7 +33,7 @@ def summary_is_error(subject: Subject) -> Iterator[Sighting]:
     "Add the summary to the model's input in the node; storing it does nothing.",
     needs_calls=True,
 )
-def summary_not_sent(subject: Subject) -> Iterator[Sighting]:
+def summary_not_sent(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
     for row, call in subject.answers:
         if (
@@ -70,7 +70,7 @@ def _missed_its_history(history: History, compared: StoredVsSent) -> bool:
     "Give the summarizer every message that will be removed (SummarizationMiddleware: trim_tokens_to_summarize=None).",
     needs_calls=True,
 )
-def summarizer_skipped_messages(subject: Subject) -> Iterator[Sighting]:
+def summarizer_skipped_messages(subject: CheckedThread) -> Iterator[Sighting]:
     for row in subject.history.checkpoints:
         if unread := unread_by_summarizer(subject.history, row):
             text = f"{counted(len(unread), 'message')} left the state without the summarizer reading them."
@@ -79,7 +79,7 @@ def summarizer_skipped_messages(subject: Subject) -> Iterator[Sighting]:
 
 
 @rule("summary-loop", "warning", "Keep much less than the trigger, or raise the trigger.", fix_code=fixes.KEEP_LESS)
-def summary_loop(subject: Subject) -> Iterator[Sighting]:
+def summary_loop(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
     # For each step: the summaries in a row with at most one reply between them, and the replies since the last one.
     runs: dict[str, tuple[tuple[Checkpoint, ...], int]] = {}

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 
 from inspector.core.doctor import fixes
-from inspector.core.doctor.rule import Sighting, Subject, rule
+from inspector.core.doctor.rule import CheckedThread, Sighting, rule
 from inspector.core.thread.blocks import THINKING
 from inspector.core.thread.history import History, subgraph_name
 from inspector.core.thread.messages import attachments, written_messages
@@ -22,7 +22,7 @@ _ABOUT_TOOLS = r"tool|function.?(call|response)|no result|call_\w"
     fix_code=fixes.ONE_CALL_AT_A_TIME,
     explains=_ABOUT_TOOLS,
 )
-def tool_result_lost(subject: Subject) -> Iterator[Sighting]:
+def tool_result_lost(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
     for row in history.checkpoints:
         caller = history.caller(row)
@@ -48,7 +48,7 @@ def tool_result_lost(subject: Subject) -> Iterator[Sighting]:
     fix_code=fixes.ONLY_BETWEEN_TURNS,
     explains="thinking|reasoning",
 )
-def thinking_block_removed(subject: Subject) -> Iterator[Sighting]:
+def thinking_block_removed(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
     if not any(map(_has_thinking, history.versions)):
         return
@@ -96,7 +96,7 @@ def _told(pair: BrokenPair) -> str:
     "Cut at a human message, or drop a tool call together with its results.",
     explains=_ABOUT_TOOLS,
 )
-def orphan_tool_result(subject: Subject) -> Iterator[Sighting]:
+def orphan_tool_result(subject: CheckedThread) -> Iterator[Sighting]:
     return _broken(subject, "orphan-tool-result")
 
 
@@ -107,11 +107,11 @@ def orphan_tool_result(subject: Subject) -> Iterator[Sighting]:
     fix_code=fixes.ANSWER_INVALID_CALLS,
     explains=_ABOUT_TOOLS,
 )
-def unanswered_tool_call(subject: Subject) -> Iterator[Sighting]:
+def unanswered_tool_call(subject: CheckedThread) -> Iterator[Sighting]:
     return _broken(subject, "unanswered-tool-call")
 
 
-def _broken(subject: Subject, code: str) -> Iterator[Sighting]:
+def _broken(subject: CheckedThread, code: str) -> Iterator[Sighting]:
     history = subject.history
     added = (message for change in history.changes.values() for message in change.added)
     if any(message.tool_calls or message.role == "tool" for message in added):

@@ -16,7 +16,7 @@ def all_but_last(messages: Sequence[Message], keep: int) -> tuple[Message, ...]:
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class MessageRange:
     """Neighbouring messages with one fate between an earlier snapshot and the latest."""
 
     change: Literal["removed", "kept", "edited", "new"]
@@ -42,7 +42,7 @@ class BranchRemovals:
             return selected
         return self._history.before(self.steps[max(past - 1, 0)]) if self.steps else None
 
-    def diff(self, earlier: Checkpoint) -> list[Run]:
+    def diff(self, earlier: Checkpoint) -> list[MessageRange]:
         def fate(pair: tuple[Message | None, Message | None]) -> tuple[Any, str]:
             old, new = pair
             if old and not new:
@@ -53,7 +53,7 @@ class BranchRemovals:
         for (change, step_id), pairs in groupby(align(earlier.messages, self.latest.messages), fate):
             messages = tuple(message for old, new in pairs if (message := new or old))
             holders = surviving_copies(self._history, *(m.id for m in messages)) if change == "removed" else ()
-            runs.append(Run(change, messages, self._history.get(step_id), holders))
+            runs.append(MessageRange(change, messages, self._history.get(step_id), holders))
         return runs
 
 

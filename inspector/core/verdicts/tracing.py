@@ -55,7 +55,7 @@ class Trace:
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class InputPart:
     """A part of an input."""
 
     name: str
@@ -85,7 +85,7 @@ def trace(history: History, call: Call, fact: Fact, count: Count) -> Trace:
     )
 
 
-def leak(history: History, call: Call, secret: str) -> Place | None:
+def leak(history: History, call: Call, secret: str) -> InputPart | None:
     """Where a request has any occurrence of a text: inside a longer word too, and in what a provider then ignores."""
     wanted = folded(comparable_text(secret))
     summary = compare_call(history, call).state.summary
@@ -95,8 +95,8 @@ def leak(history: History, call: Call, secret: str) -> Place | None:
             if secret in text or wanted in folded(comparable_text(text)) or contains(unescaped(text), wanted):
                 is_summary = summary and summary.text in text and wanted in folded(comparable_text(summary.text))
                 quote = next((part for part in sentences(text) if wanted in folded(comparable_text(part))), text)
-                return Place(THE_SUMMARY if is_summary else f"a {message.role} message", quote)
-    return Place("the tool schemas", secret) if wanted in folded(comparable_text(call.tools)) else None
+                return InputPart(THE_SUMMARY if is_summary else f"a {message.role} message", quote)
+    return InputPart("the tool schemas", secret) if wanted in folded(comparable_text(call.tools)) else None
 
 
 def unread_blocks(messages: Iterable[Message]) -> list[str]:
@@ -106,24 +106,24 @@ def unread_blocks(messages: Iterable[Message]) -> list[str]:
 # Sent
 
 
-def _places(history: History, compared: StoredVsSent) -> Iterator[Place]:
+def _places(history: History, compared: StoredVsSent) -> Iterator[InputPart]:
     """Every text of the input. The summary comes last, since a fact that is elsewhere too does not depend on it."""
     summary = compared.state.summary if compared.got_summary else None
     for message, stored, origin in zip(compared.call.input, compared.stored, compared.origins, strict=True):
         text = message.shown.replace(summary.text, "\n") if summary else message.shown
         if origin is Status.FROM_SUMMARY and text == message.shown and not message.blocks:
-            yield Place(THE_SUMMARY, text)  # it has the summary in another form
+            yield InputPart(THE_SUMMARY, text)  # it has the summary in another form
         elif stored:
-            yield Place(_numbered(history, stored), text)
+            yield InputPart(_numbered(history, stored), text)
         elif origin is Status.EVIDENCE:
-            yield Place("the retrieved text", text)
+            yield InputPart("the retrieved text", text)
         else:
-            yield Place("the system prompt" if message.role == "system" else f"a {message.role} message", text)
-    yield Place("the tool schemas", compared.call.tools)
+            yield InputPart("the system prompt" if message.role == "system" else f"a {message.role} message", text)
+    yield InputPart("the tool schemas", compared.call.tools)
     if summary:
-        yield Place(THE_SUMMARY, summary.text)
+        yield InputPart(THE_SUMMARY, summary.text)
     for message in compared.call.input:
-        yield Place(THE_SUMMARY, content_of(message.blocks).compaction or "")
+        yield InputPart(THE_SUMMARY, content_of(message.blocks).compaction or "")
 
 
 def _numbered(history: History, message: Message) -> str:

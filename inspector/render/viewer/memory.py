@@ -6,7 +6,7 @@ from typing import Any
 from inspector.core.thread.changes import diff_text
 from inspector.core.thread.history import History
 from inspector.core.thread.records import Checkpoint
-from inspector.core.thread.removals import BranchRemovals, Run, name_steps, surviving_copies
+from inspector.core.thread.removals import BranchRemovals, MessageRange, name_steps, surviving_copies
 from inspector.core.verdicts.stored_vs_sent import unread_by_summarizer
 from inspector.render.viewer.message_table import MessageTable
 from inspector.render.viewer.subject import Subject
@@ -46,7 +46,7 @@ def removal_record(
     return {"sides": sides, "runs": [_run(subject, table, run, earlier) for run in removals.diff(earlier)]}
 
 
-def _run(subject: Subject, table: MessageTable, run: Run, earlier: Checkpoint) -> dict[str, Any]:
+def _run(subject: Subject, table: MessageTable, run: MessageRange, earlier: Checkpoint) -> dict[str, Any]:
     history, step = subject.history, run.removed_at
     record: dict[str, Any] = {"change": run.change, "messages": table.ranges(run.messages, earlier.id)}
     if step:

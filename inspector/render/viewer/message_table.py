@@ -7,7 +7,7 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 
-from inspector.core.cost.prices import Counter
+from inspector.core.cost.prices import TokenCounter
 from inspector.core.memory_cache import memoize
 from inspector.core.thread.blocks import content_of
 from inspector.core.thread.changes import diff_text
@@ -31,7 +31,7 @@ Ranges = list[list[int]]  # each is a start and a stop
 class MessageTable:
     """Starts with the stored messages in their order, so that most lists are one range."""
 
-    def __init__(self, history: History, counter: Counter) -> None:
+    def __init__(self, history: History, counter: TokenCounter) -> None:
         self.entries: list[dict[str, Any]] = []
         self.diffs: dict[str, list[tuple[str, str]]] = {}  # by "STORED:SENT"
         self.characters = 0

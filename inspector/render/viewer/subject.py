@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from inspector.core.cost.prices import Counter
+from inspector.core.cost.prices import TokenCounter
 from inspector.core.cost.prompt_cache import Cached, estimate_cached
 from inspector.core.setup.reasons import Reasons
 from inspector.core.setup.scenario import Question
@@ -18,7 +18,7 @@ class Subject:
     """A thread, and what is known about it beyond its records."""
 
     history: History
-    counter: Counter
+    counter: TokenCounter
     explain: Callable[[str], Reasons] | None = None  # takes the settings in a call record of our own graph
     questions: Sequence[Question] = ()  # a scenario's, with the facts that they need
     marked: frozenset[str] = frozenset()  # ids of messages to point at

@@ -29,7 +29,7 @@ _STORED = "stored"
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class Comparison:
     """What the controls ask for."""
 
     recording: Recording
@@ -42,7 +42,7 @@ class Request:
     prices: Prices
 
 
-def controls(visitor: Visitor) -> Request:
+def controls(visitor: Visitor) -> Comparison:
     workspace, common = visitor.workspace, Choices(visitor.workspace, "page")
     with st.container(key="toolbar", horizontal=True, vertical_alignment="center"):
         key, recording, missing = _conversation(visitor, common)
@@ -85,10 +85,10 @@ def controls(visitor: Visitor) -> Request:
     default = [*DEFAULT_STRATEGIES, *filter(None, [hosting.launch.strategy])]
     chosen = [*(name for name in STRATEGIES if name in common.get("strategies", default)), *variants]
     pinned = [each for each in (phrase.strip(), number) if each]
-    return Request(recording, is_stored, own, runs | variants, chosen, question.strip(), pinned, prices)
+    return Comparison(recording, is_stored, own, runs | variants, chosen, question.strip(), pinned, prices)
 
 
-def pick_details(visitor: Visitor, request: Request) -> None:
+def pick_details(visitor: Visitor, request: Comparison) -> None:
     saved = saved_widget(
         "compare.strategies",
         [n for n in request.chosen if n in STRATEGIES],
@@ -103,7 +103,7 @@ def pick_details(visitor: Visitor, request: Request) -> None:
     )
 
 
-def variants(request: Request) -> None:
+def variants(request: Comparison) -> None:
     """A strategy with settings of its own, as one more row and column."""
     own, added = request.choices, request.choices.get("variants", [])
     st.subheader("Try other settings", anchor=False)

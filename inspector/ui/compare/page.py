@@ -26,7 +26,7 @@ from inspector.strategies.catalog import STRATEGIES
 from inspector.strategies.trim import BUDGET
 from inspector.threads import hosting
 from inspector.threads.workspace import Workspace
-from inspector.ui.compare.controls import Request, controls, pick_details, variants
+from inspector.ui.compare.controls import Comparison, controls, pick_details, variants
 from inspector.ui.shared import jobs
 from inspector.ui.shared.fragments import show_html, show_table
 from inspector.ui.shared.model_menu import current_model
@@ -52,7 +52,7 @@ def compare_page(visitor: Visitor) -> None:
         _export(report)
 
 
-def _questions(visitor: Visitor, request: Request, report: Report) -> Report:
+def _questions(visitor: Visitor, request: Comparison, report: Report) -> Report:
     original, model = request.recording.scenario, current_model()
     own = (Question(request.question),) if request.question else ()
     scenario = comparable(replace(original, questions=tuple(dict.fromkeys((*own, *original.questions)))))
@@ -127,7 +127,7 @@ def _answers(scenario: Scenario, columns: Sequence[Column]) -> Question:
     return questions[index]
 
 
-def _budget_sweep(request: Request, scenario: Scenario, question: Question) -> Sweep:
+def _budget_sweep(request: Comparison, scenario: Scenario, question: Question) -> Sweep:
     swept = sweep(scenario, request.runs["trim"], question, request.pinned)
     if (
         section := st.expander("Budget sweep: what Trim would send at each budget", key="sweep", on_change="rerun")
@@ -141,7 +141,7 @@ def _budget_sweep(request: Request, scenario: Scenario, question: Question) -> S
     return swept
 
 
-def _replay(visitor: Visitor, request: Request, report: Report) -> Report:
+def _replay(visitor: Visitor, request: Comparison, report: Report) -> Report:
     if not exchanges(request.recording) and not request.is_stored:
         return report
     if not request.is_stored:
@@ -166,7 +166,7 @@ def _replay(visitor: Visitor, request: Request, report: Report) -> Report:
     return report
 
 
-def _curves(visitor: Visitor, request: Request) -> list[Curve]:
+def _curves(visitor: Visitor, request: Comparison) -> list[Curve]:
     """Empty until the replay has run. A short stored thread starts at once with the stand-in."""
     recording, model, owner = request.recording, current_model(), visitor.workspace.owner
     runs = {name: request.runs[name] for name in ["full", *(request.chosen if model.is_real else request.runs)]}
@@ -202,7 +202,7 @@ def _curves(visitor: Visitor, request: Request) -> list[Curve]:
     return replay.replay_all(recording, runs, model, None, most, finished)
 
 
-def _use_this(request: Request, report: Report) -> None:
+def _use_this(request: Comparison, report: Report) -> None:
     results = {each.label: each for each in (report.asked or report.replayed) if not each.problem}
     if not results:
         return

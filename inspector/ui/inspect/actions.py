@@ -10,7 +10,7 @@ from inspector.core.thread.history import History
 from inspector.threads.conversation import Conversation
 from inspector.threads.operations import Operation
 from inspector.ui.inspect import state as states
-from inspector.ui.inspect.state import InspectState, Notice, Outcome
+from inspector.ui.inspect.state import Decision, InspectState, Notice
 from inspector.ui.shared import jobs
 from inspector.ui.shared.viewer import take_pick
 
@@ -58,7 +58,7 @@ def current(history: History) -> InspectState:
     return save(state)
 
 
-def apply(conversation: Conversation, label: str, outcome: Outcome) -> None:
+def apply(conversation: Conversation, label: str, outcome: Decision) -> None:
     """Keeps the new state, runs its operations and redraws the page."""
     _begin(conversation, label, outcome, _WAIT)
     st.rerun()
@@ -128,7 +128,7 @@ def change_settings(conversation: Conversation, **changes: object) -> Conversati
     return replace(conversation, thread=workspace.update(thread, settings=thread.settings.changed(**changes)))
 
 
-def _begin(conversation: Conversation, label: str, outcome: Outcome, wait: float) -> None:
+def _begin(conversation: Conversation, label: str, outcome: Decision, wait: float) -> None:
     state, operations = outcome
     save(state)
     if operations:

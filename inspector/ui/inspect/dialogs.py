@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import streamlit as st
 
-from inspector.core.cost.prices import Counter
+from inspector.core.cost.prices import TokenCounter
 from inspector.core.thread.history import History
 from inspector.core.thread.records import Checkpoint, Message
 from inspector.core.thread.removals import all_but_last
@@ -17,7 +17,9 @@ from inspector.ui.shared.notices import explained, notice
 
 
 @st.dialog("Remove messages from the latest state", width="medium")
-def remove_dialog(history: History, latest: Checkpoint, counter: Counter, remove: Callable[[list[str]], None]) -> None:
+def remove_dialog(
+    history: History, latest: Checkpoint, counter: TokenCounter, remove: Callable[[list[str]], None]
+) -> None:
     messages = latest.messages
     how = st.radio("Remove", ["All but the last N", "Chosen messages", "All"], horizontal=True)
     chosen: Sequence[Message] = messages

@@ -10,7 +10,7 @@ from inspector.core.words import counted, shortened
 from inspector.stores.search import in_file_bytes
 from inspector.strategies.catalog import strategy_label
 from inspector.threads.erasure import Copies, copies_of, erase, searchable_texts, start_of
-from inspector.threads.workspace import Thread, Workspace
+from inspector.threads.workspace import SavedThread, Workspace
 from inspector.ui.inspect import actions
 from inspector.ui.shared import jobs
 from inspector.ui.shared.fragments import show_table
@@ -19,13 +19,13 @@ from inspector.ui.shared.notices import explained, flash, notice
 _STOP_SECONDS = 5
 
 
-def thread_label(thread: Thread) -> str:
+def thread_label(thread: SavedThread) -> str:
     made_by = "" if thread.kind in ("chat", "graph") else f" · {thread.kind}"
     return f"{thread.title} · {strategy_label(thread.settings.strategy)}{made_by} · {thread.id[:6]}"
 
 
 @st.dialog("Is it really gone?", width="large")
-def gone_dialog(workspace: Workspace, thread: Thread, versions: Sequence[Message]) -> None:
+def gone_dialog(workspace: Workspace, thread: SavedThread, versions: Sequence[Message]) -> None:
     texts = list(dict.fromkeys(text for message in versions for text in searchable_texts(message)))
     searched = ", ".join(f"“{shortened(text, 200)}”" for text in texts)
     if not texts:
@@ -75,7 +75,7 @@ def _bytes_verdict(workspace: Workspace, texts: list[str]) -> str:
 
 
 @st.dialog("Delete this thread?")
-def delete_dialog(workspace: Workspace, thread: Thread) -> None:
+def delete_dialog(workspace: Workspace, thread: SavedThread) -> None:
     st.text(f"{thread_label(thread)}\nIts checkpoints and call records are erased. This cannot be undone.")
     if st.button("Delete for good", type="primary"):
         if job := jobs.running(workspace.owner, thread.id):
@@ -85,7 +85,7 @@ def delete_dialog(workspace: Workspace, thread: Thread) -> None:
             _leave(workspace, thread, f"Deleted the thread. {erase(workspace, [thread.id])}")
 
 
-def _leave(workspace: Workspace, thread: Thread, message: str) -> None:
+def _leave(workspace: Workspace, thread: SavedThread, message: str) -> None:
     flash(message, "info")
     if not workspace.find(thread.id):
         # An empty page, not the demo: playing it again would put erased words straight back in the file.
@@ -93,7 +93,7 @@ def _leave(workspace: Workspace, thread: Thread, message: str) -> None:
     st.rerun()
 
 
-def _places(workspace: Workspace, thread: Thread, copies: Copies) -> list[str]:
+def _places(workspace: Workspace, thread: SavedThread, copies: Copies) -> list[str]:
     history = workspace.backend.history(copies.thread.id)
     rows = [[row for key in ids if (row := history.get(key))] for ids in (copies.checkpoint_ids, copies.summary_ids)]
     this, kin = copies.thread.id == thread.id, copies.thread.family == thread.family

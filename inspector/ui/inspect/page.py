@@ -21,7 +21,7 @@ from inspector.threads import hosting
 from inspector.threads.conversation import Conversation
 from inspector.threads.erasure import versions_of
 from inspector.threads.playback import ran_with
-from inspector.threads.workspace import UNTITLED, Thread, Workspace
+from inspector.threads.workspace import UNTITLED, SavedThread, Workspace
 from inspector.ui.inspect import actions
 from inspector.ui.inspect import state as states
 from inspector.ui.inspect.chat_row import chat_row
@@ -59,7 +59,7 @@ def inspect_page(visitor: Visitor) -> None:
     _workbench(conversation, read_only=not is_mine)
 
 
-def _current_thread(workspace: Workspace) -> Thread:
+def _current_thread(workspace: Workspace) -> SavedThread:
     if not actions.follow_address():
         _open_default(workspace)
     state: InspectState = st.session_state["inspect"]

@@ -38,7 +38,7 @@ class InspectState:
     notice: Notice | None = None
 
 
-Outcome = tuple[InspectState, Sequence[Operation]]
+Decision = tuple[InspectState, Sequence[Operation]]
 
 
 # Moving
@@ -93,7 +93,7 @@ def end_of_turn(state: InspectState, history: History) -> Checkpoint:
 # Asking
 
 
-def ask(state: InspectState, history: History, text: str) -> Outcome:
+def ask(state: InspectState, history: History, text: str) -> Decision:
     if not history.checkpoints:
         return replace(state, sending=text, notice=None), [Ask(text, None)]
     at = end_of_turn(state, history)
@@ -111,19 +111,19 @@ def ask(state: InspectState, history: History, text: str) -> Outcome:
     return state, operations
 
 
-def retry(state: InspectState, history: History, value: object = None) -> Outcome:
+def retry(state: InspectState, history: History, value: object = None) -> Decision:
     """Continues a turn that failed or paused, and then any turns that were waiting behind it."""
     end = end_of_turn(state, history)
     state, operations = _start(state, history, Resume(end, value, seen=mark_of(history, end)))
     return state, [*operations, PlayWaiting()]
 
 
-def run_again(state: InspectState, history: History) -> Outcome:
+def run_again(state: InspectState, history: History) -> Decision:
     """Runs the nodes after the step on screen once more, on a new branch."""
     return _start(state, history, Resume(shown(state, history), forks=True))
 
 
-def drop_question(state: InspectState, history: History, *, reword: bool) -> Outcome:
+def drop_question(state: InspectState, history: History, *, reword: bool) -> Decision:
     """Takes back a question that has no answer. To reword it, its text goes into the chat box."""
     at = end_of_turn(state, history)
     if not (question := open_question(at)):
@@ -132,12 +132,14 @@ def drop_question(state: InspectState, history: History, *, reword: bool) -> Out
     return _start(replace(state, draft=question.text if reword else state.draft), history, Remove(at, ids))
 
 
-def ask_again(state: InspectState, history: History) -> Outcome:
+def ask_again(state: InspectState, history: History) -> Decision:
     opening = turn_opening(history, shown(state, history))
     return _start(replace(state, is_picked=True), history, Resume(opening)) if opening else (state, [])
 
 
-def flip_summary(state: InspectState, history: History, is_wanted: Callable[[Call], bool], *, is_free: bool) -> Outcome:
+def flip_summary(
+    state: InspectState, history: History, is_wanted: Callable[[Call], bool], *, is_free: bool
+) -> Decision:
     """After the summary switch has changed: shows the question on screen answered the other way, if that loses nothing.
 
     `is_wanted` tells a call that ran with the new settings. `is_free` says that a call costs nothing.
@@ -161,19 +163,19 @@ def flip_summary(state: InspectState, history: History, is_wanted: Callable[[Cal
 # Editing
 
 
-def remove(state: InspectState, history: History, ids: Sequence[str]) -> Outcome:
+def remove(state: InspectState, history: History, ids: Sequence[str]) -> Decision:
     """From the latest state of the branch on screen."""
     return _start(state, history, Remove(history.tip(shown(state, history)), tuple(ids)))
 
 
-def edit_message(state: InspectState, history: History, message_id: str, text: str) -> Outcome:
+def edit_message(state: InspectState, history: History, message_id: str, text: str) -> Decision:
     for at in (edit_target(state, history), shown(state, history)):
         if message := next((message for message in at.messages if message.id == message_id), None):
             return _start(state, history, EditMessage(at, message, text))
     return replace(state, draft=text, notice=Notice("That message is not stored at this step.", "warning")), []
 
 
-def edit_summary(state: InspectState, history: History, text: str) -> Outcome:
+def edit_summary(state: InspectState, history: History, text: str) -> Decision:
     return _start(state, history, EditSummary(edit_target(state, history), text))
 
 
@@ -197,7 +199,7 @@ def switched(state: InspectState, history: History, sibling_id: str, waiting: in
 
 def _start(
     state: InspectState, history: History, operation: Ask | Resume | Remove | EditMessage | EditSummary
-) -> Outcome:
+) -> Decision:
     """Says so if the operation forks and leaves later steps behind."""
     notice = None
     if operation.at and history.children(operation.at):

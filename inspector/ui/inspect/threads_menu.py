@@ -19,7 +19,7 @@ from inspector.strategies.catalog import reasons_for
 from inspector.strategies.trim import BUDGET
 from inspector.threads import hosting
 from inspector.threads.conversation import Conversation
-from inspector.threads.workspace import UNTITLED, Thread, Workspace
+from inspector.threads.workspace import UNTITLED, SavedThread, Workspace
 from inspector.ui.inspect import actions
 from inspector.ui.inspect.erasing import thread_label
 from inspector.ui.inspect.new_thread import open_own_graph, open_scenario
@@ -76,7 +76,7 @@ def _closing(work: Callable[[], object]) -> dict[str, Any]:
     return {"on_click": on_click}
 
 
-def _scenario_now(thread: Thread) -> Scenario:
+def _scenario_now(thread: SavedThread) -> Scenario:
     now = thread.settings
     return replace(
         thread.scenario,
@@ -87,7 +87,7 @@ def _scenario_now(thread: Thread) -> Scenario:
     )
 
 
-def _sharing(workspace: Workspace, thread: Thread, step_id: str) -> None:
+def _sharing(workspace: Workspace, thread: SavedThread, step_id: str) -> None:
     if copying := st.button("Copy link: read-only"):
         thread = workspace.update(thread, share=thread.share or secrets.token_urlsafe(16))
     if thread.share:

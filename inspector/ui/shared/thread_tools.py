@@ -21,7 +21,7 @@ from inspector.graphs.take_away import take_away, with_short_prompt
 from inspector.models import tokens
 from inspector.render.panels import lifelines_html, traces_html
 from inspector.stores.sql_store import SqlStore
-from inspector.threads.workspace import Thread
+from inspector.threads.workspace import SavedThread
 from inspector.ui.shared.fragments import show_html, show_table
 from inspector.ui.shared.notices import explained, notice
 from inspector.ui.shared.widgets import session_cache
@@ -111,7 +111,7 @@ def marked(thread_id: str) -> frozenset[str]:
     return frozenset(ids if owner == thread_id else ())
 
 
-def show_code(thread: Thread, history: History, selected: Checkpoint) -> None:
+def show_code(thread: SavedThread, history: History, selected: Checkpoint) -> None:
     graph = BuiltInGraph(thread.scenario, thread.settings, counter_name=thread.counter)
     st.code(take_away(with_short_prompt(thread.settings), thread.counter), "python", wrap_lines=True)
     st.download_button(

@@ -7,7 +7,7 @@ import streamlit as st
 from inspector.core.errors import InspectorError
 from inspector.core.setup.scenario import Scenario
 from inspector.graphs.tools import tools_named
-from inspector.scenarios.exports import Conversation
+from inspector.scenarios.exports import ExportedChat
 from inspector.scenarios.scenario_file import (
     MAX_BYTES,
     MAX_MESSAGES,
@@ -72,7 +72,7 @@ def upload_dialog(visitor: Visitor, use: Callable[[Scenario], None]) -> None:
         st.rerun()
 
 
-def _pick(found: Sequence[Conversation]) -> int:
+def _pick(found: Sequence[ExportedChat]) -> int:
     if len(found) < 2:
         return 0
     labels = [f"{number}. {describe(each)}" for number, each in enumerate(found, 1)]

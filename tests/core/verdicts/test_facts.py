@@ -3,7 +3,7 @@ import pytest
 from inspector.core.comparing.columns import Sweep, comparable
 from inspector.core.comparing.replays import Curve, verdict
 from inspector.core.comparing.results import Result, trade_off
-from inspector.core.cost.prices import Counter, Prices, Work, break_even, work_of
+from inspector.core.cost.prices import Prices, TokenCounter, Work, break_even, work_of
 from inspector.core.errors import InspectorError
 from inspector.core.setup.scenario import Passage, Question, Scenario, best_passages
 from inspector.core.thread.prompt import EVIDENCE_ID, SUMMARY_ID
@@ -106,7 +106,7 @@ def test_numbers_from_nowhere_are_flagged():
 
 
 def test_a_shared_summary_counts_once_and_partial_usage_is_not_reported():
-    count = Counter("test", lambda message: len(message.text), 3)
+    count = TokenCounter("test", lambda message: len(message.text), 3)
     summary, answer = (
         call(0, human("1234"), node="summarize", usage=Usage(10, 2)),
         call(1, human("12"), usage=Usage(5, 1)),
