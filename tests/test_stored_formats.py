@@ -14,7 +14,7 @@ from inspector.models.choice import ModelChoice
 from inspector.scenarios.catalog import builtin
 from inspector.teaching.lessons import load_lesson
 from inspector.teaching.marking import run_step
-from inspector.teaching.progress import Notebook
+from inspector.teaching.progress import load_notebook
 from inspector.threads.backend import Backend
 from inspector.threads.cache_keys import chat_key
 from inspector.threads.conversation import Conversation
@@ -48,7 +48,7 @@ def test_a_format_1_workspace_opens_whole_and_goes_on(tmp_path):
         ("allergic to sesame",),
     )
     assert workspace.find("refund").scenario.documents[0].source == "Rule A"
-    assert Notebook.of(workspace).answers == {"name": "A learner"}
+    assert load_notebook(workspace, load_lesson()).answers == {"name": "A learner"}
     conversation = Conversation(workspace, party)
     conversation.ask("When is the dinner?")
     assert "Saturday" in conversation.history.latest.messages[-1].text
@@ -83,13 +83,13 @@ def test_format_1_compare_columns_need_no_call(saved_runs):
 
 def test_format_1_lesson_progress_is_kept_and_its_runs_are_reused(saved_runs):
     workspace, _ = saved_runs
-    steps, notebook = load_lesson().steps, Notebook.of(workspace)
+    steps, notebook = load_lesson().steps, load_notebook(workspace, load_lesson())
     done = [steps[1], steps[3], steps[8]]
     assert notebook.done(workspace, steps) == {step.key for step in done}
     for step in done:
         attempt = notebook.attempt(step)
         assert notebook.outcome(workspace, step)
-        assert list(map(list, run_step(workspace, step, attempt["changes"], ModelChoice()))) == attempt["places"]
+        assert list(map(list, run_step(workspace, step, attempt.changes, ModelChoice()))) == attempt.places
 
 
 def test_reading_format_1_changes_no_byte_and_writing_migrates_it(tmp_path, server, remote):

@@ -72,7 +72,11 @@ def print_thread(history: History, state: Checkpoint, count: TokenCounter, *, fu
     rows = []
     for row in history.checkpoints:
         change = history.changes[row.id]
-        notes = [row.problem, *history.errors(row), *(f"interrupt: {value}" for value in history.interrupts(row))]
+        notes = [
+            row.problem,
+            *map(str, history.errors(row)),
+            *(f"interrupt: {value}" for value in history.interrupts(row)),
+        ]
         notes += [f"answered: {answer}" for answer in answers_in(history.writes_at(row))]
         notes.append("rebuilt from writes" if row.rebuilt else "")
         counts = [len(change.added) or "", len(change.removed) or "", len(row.messages)]

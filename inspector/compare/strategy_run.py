@@ -9,6 +9,7 @@ from inspector.core.errors import ModelError, ProviderError
 from inspector.core.setup.scenario import Question, Scenario
 from inspector.core.setup.settings import Settings
 from inspector.core.thread.history import History
+from inspector.core.thread.messages import turn_start
 from inspector.core.thread.records import Checkpoint, Message
 from inspector.core.verdicts.facts import Fact, pin
 from inspector.core.words import contains
@@ -22,10 +23,12 @@ from inspector.strategies.catalog import strategy_named
 from inspector.strategies.strategy import Chat
 from inspector.threads.cache_keys import column_key
 from inspector.threads.conversation import Conversation
+from inspector.threads.erasure import delete
 from inspector.threads.workspace import Kind, Workspace
 
 DEFAULT_STRATEGIES = ("full", "trim", "summary-recent")
 _SWEEP_POINTS = 200
+_SPARE_RESULTS = 15
 
 
 @dataclass(frozen=True)
@@ -69,8 +72,9 @@ class StrategyRun:
 
     def run(self, question: Question) -> None:
         """Takes one question to its answer. A failure stays in the thread, where `column` finds it."""
+        kind: Kind = "disposable" if self.kind == "compare" and not self.model.is_real else self.kind
         thread = self.workspace.find_by_key(self.cache_key) or self.workspace.create(
-            self.scenario, self.settings, self.kind, cache_key=self.cache_key
+            self.scenario, self.settings, kind, cache_key=self.cache_key
         )
         conversation = Conversation(
             self.workspace, replace(thread, settings=self.settings), self.model, metadata=COMPARED
@@ -108,6 +112,26 @@ def run_comparison(runs: Sequence[StrategyRun], progress: Progress | None = None
             unloadable = None if loaded(run.history) else run
             if failures == 2:
                 return
+
+
+def drop_old_results(workspace: Workspace, runs: Sequence[StrategyRun]) -> None:
+    """Of the disposable threads that these runs do not need, only the newest stay. Another tab may be showing those."""
+    needed = {run.cache_key for run in runs}
+    spare = [each.id for each in workspace.threads() if each.kind == "disposable" and each.cache_key not in needed]
+    delete(workspace, spare[_SPARE_RESULTS:])
+
+
+def results_of(workspace: Workspace, scenario: Scenario) -> list[str]:
+    """The ids of the threads in which a conversation was compared."""
+    whole = [message.fingerprint for message in scenario.messages]
+    forms = (whole, whole[: turn_start(scenario.messages)])  # its last turn may have served as the question
+    found = []
+    for thread in workspace.threads():
+        if thread.kind in ("compare", "disposable"):
+            loading = workspace.backend.history(thread.id).checkpoints[1:2]
+            if any([message.fingerprint for message in row.messages] in forms for row in loading):
+                found.append(thread.id)
+    return found
 
 
 def sweep(scenario: Scenario, settings: Settings, question: Question, pinned: Sequence[str | int]) -> Sweep:

@@ -3,6 +3,7 @@
 import logging
 
 logger = logging.getLogger("inspector")
+STOPPED = "You stopped this run."
 
 
 class InspectorError(Exception):
@@ -32,7 +33,7 @@ class StoppedError(ModelError):
     """The user pressed Stop."""
 
     def __init__(self) -> None:
-        super().__init__("You stopped this run.")
+        super().__init__(STOPPED)
 
 
 class ProviderError(ModelError):

@@ -1,10 +1,11 @@
 """Caches that are bounded in bytes, for threads and for results that are keyed by text."""
 
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from functools import wraps
 from typing import Any, Generic, TypeVar
+
+from cachetools import LRUCache
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
@@ -15,34 +16,29 @@ class ByteCache(Generic[K, V]):
     """Drops the least recently used values when it is over its limit. The newest stays, however large it is."""
 
     def __init__(self, limit: int) -> None:
-        self.limit = limit
-        self.size = 0
-        self._entries: OrderedDict[K, tuple[V, int]] = OrderedDict()
-        self._lock = threading.RLock()
+        self._entries: LRUCache[K, tuple[V, int]] = LRUCache(limit, getsizeof=lambda entry: min(entry[1], limit))
+        self._lock = threading.Lock()
 
     def get(self, key: K) -> V | None:
         with self._lock:
-            if key not in self._entries:
-                return None
-            self._entries.move_to_end(key)
-            return self._entries[key][0]
+            return self._entries[key][0] if key in self._entries else None
 
     def put(self, key: K, value: V, size: int) -> None:
         with self._lock:
-            self.discard(key)
             self._entries[key] = (value, size + _ENTRY_BYTES)
-            self.size += size + _ENTRY_BYTES
-            while self.size > self.limit and len(self._entries) > 1:
-                self.discard(next(iter(self._entries)))
 
     def discard(self, key: K) -> None:
         with self._lock:
-            if key in self._entries:
-                self.size -= self._entries.pop(key)[1]
+            self._entries.pop(key, None)
+
+    def discard_if(self, is_unwanted: Callable[[K], bool]) -> None:
+        with self._lock:
+            for key in list(filter(is_unwanted, self._entries)):
+                del self._entries[key]
 
 
 def memoize(megabytes: int, size_of: Callable[[Any], int]) -> Callable[[Callable[[K], V]], Callable[[K], V]]:
-    """For a quick function of one argument. It starts again when it is full, which keeps a hit as cheap as a dict."""
+    """For a quick function of one argument. It starts again when it is full, so a hit costs far less than in an LRU."""
 
     def decorate(function: Callable[[K], V]) -> Callable[[K], V]:
         results: dict[K, V] = {}

@@ -137,3 +137,8 @@ def shared_start(one: str, other: str) -> int:
 def without_dates(text: str) -> str:
     """Two texts that differ only in dates, times, counters or ids come out equal."""
     return _VARYING.sub("#", text)
+
+
+def file_name(title: str, ending: str) -> str:
+    stem = "-".join(re.findall(r"\w+", title.casefold()))[:60]
+    return f"{stem or 'untitled'}.{ending}"

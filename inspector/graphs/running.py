@@ -128,8 +128,7 @@ def config_at(thread_id: str, checkpoint_id: str | None = None) -> RunnableConfi
 
 
 def last_writer(history: History, at: Checkpoint) -> str | None:
-    nodes = (history.node(row) for row in reversed(history.ancestry(at)))
-    return next((node.split(", ")[0] for node in nodes if node), None)
+    return next((node for row in reversed(history.ancestry(at)) for node in history.nodes(row)), None)
 
 
 class _Listener(BaseCallbackHandler):

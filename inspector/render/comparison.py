@@ -3,37 +3,29 @@
 from collections.abc import Sequence
 from typing import Any
 
-from inspector.core.comparing.columns import Column, Sweep
+from inspector.core.comparing.columns import Cell, Column, Sweep
 from inspector.core.comparing.results import Result, baseline_of, trade_off
 from inspector.core.cost.prices import Prices, TokenCounter, Work
 from inspector.core.cost.prompt_cache import SHORTEST_CACHED
-from inspector.core.verdicts.stored_vs_sent import tokens_by_part
 from inspector.render.html import Paging, render
-from inspector.render.panels import input_cards
 
 Table = tuple[list[str], list[list[Any]]]
 _LISTED_CALLS = 10
 
 
-def columns_html(columns: Sequence[Column], question: int, counter: TokenCounter, paging: Paging) -> str:
-    views = []
-    for index, column in enumerate(columns):
-        cell = column.cells[question]
-        view: dict[str, Any] = {"column": column, "cell": cell, "key": f"column{index}.", "tokens": 0}
-        if cell.compared and cell.end:
-            page = paging.page(view["key"], cell.compared.call.input)
-            view |= {
-                "page": page,
-                "cards": input_cards(column.history, counter, cell.compared, page),
-                "tokens": counter(cell.compared.call.input),
-                "parts": tokens_by_part(cell.compared, counter.one),
-                "others": [
-                    counter(call.input) for call in cell.calls if call.output and call.id != cell.compared.call.id
-                ],
-            }
-        views.append(view)
-    widest = max(view["tokens"] for view in views)
-    return render("columns", views=views, widest=widest, counter=counter, paging=paging, links=not paging.everything)
+def cell_html(column: Column, question: int, counter: TokenCounter, paging: Paging) -> str:
+    """One strategy's answer to one question, and what became of the facts."""
+    cell, tokens, others = column.cells[question], 0, []
+    if cell.compared:
+        tokens = counter(cell.compared.call.input)
+        others = [counter(call.input) for call in cell.calls if call.output and call.id != cell.compared.call.id]
+    return render("cell", column=column, cell=cell, tokens=tokens, others=others, paging=paging)
+
+
+def input_table(cell: Cell) -> Table:
+    """For a file that runs no script, and so cannot have the viewer."""
+    sent = zip(cell.compared.call.input, cell.compared.origins, strict=True) if cell.compared else ()
+    return ["Role", "From", "Actual input"], [[m.role, {"status": origin}, m.shown] for m, origin in sent]
 
 
 def result_table(results: Sequence[Result], prices: Prices) -> Table:

@@ -192,10 +192,10 @@ def report_html(report: Report) -> str:
             ("Result, over all questions", costs(report.asked)),
             ("Facts", table_html(*comparison.facts_table(columns), whole)),
         ]
-        sections += [
-            (cell.question.text, comparison.columns_html(columns, i, counter, whole))
-            for i, cell in enumerate(columns[0].cells)
-        ]
+        for place, cell in enumerate(columns[0].cells):
+            answers = [comparison.cell_html(column, place, counter, whole) for column in columns]
+            inputs = [table_html(*comparison.input_table(column.cells[place]), whole) for column in columns]
+            sections.append((cell.question.text, "<br>".join(map(str.__add__, answers, inputs))))
         sections.append(
             ("Settings", table_html(["Column", "Strategy", "Numbers", "Summary instructions"], settings, whole))
         )

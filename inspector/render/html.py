@@ -11,9 +11,7 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from inspector.core.thread.messages import to_json
 from inspector.core.thread.prompt import model_label
-from inspector.core.thread.records import Message
 from inspector.core.verdicts.stored_vs_sent import Status
-from inspector.core.verdicts.tracing import unread_blocks
 from inspector.core.words import counted, shortened
 
 MARKS: dict[str, tuple[str, str]] = {
@@ -41,16 +39,6 @@ MARKS: dict[str, tuple[str, str]] = {
 PAGE_SIZE = 30
 TEXT_LIMIT = 600
 T = TypeVar("T")
-
-
-@dataclass(frozen=True, slots=True)
-class Card:
-    """A message with its status, in a list outside the viewer."""
-
-    message: Message
-    status: str
-    number: int | None
-    tokens: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,7 +95,6 @@ def _environment() -> Environment:
     environment.filters |= {
         "counted": counted,
         "shortened": shortened,
-        "unread_blocks": unread_blocks,
         "json": to_json,
         "model": model_label,
         "n": "{:,}".format,

@@ -1,25 +1,14 @@
-"""The HTML of what stands below the viewer and in dialogs: message cards, lifelines and fact traces."""
+"""The HTML of what stands below the viewer: lifelines and fact traces."""
 
 from collections.abc import Sequence
 
-from inspector.core.cost.prices import TokenCounter
 from inspector.core.display.lifelines import lifelines, living_messages
 from inspector.core.thread.history import History
-from inspector.core.thread.records import Checkpoint, Message
-from inspector.core.verdicts.stored_vs_sent import StoredVsSent
+from inspector.core.thread.records import Checkpoint
 from inspector.core.verdicts.tracing import Trace
-from inspector.render.html import Card, Page, Paging, render
+from inspector.render.html import Paging, render
 
 _LIFELINE_STEPS = 24
-
-
-def input_cards(history: History, counter: TokenCounter, compared: StoredVsSent, page: Page[Message]) -> list[Card]:
-    return [
-        Card(
-            message, compared.origins[i], history.numbers.get((compared.stored[i] or message).id), counter.one(message)
-        )
-        for i, message in enumerate(page.items, page.start)
-    ]
 
 
 def lifelines_html(history: History, selected: Checkpoint, paging: Paging) -> str:

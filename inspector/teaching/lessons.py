@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,7 @@ from inspector.paths import user_path
 from inspector.scenarios.catalog import builtin, load_scenario
 from inspector.strategies.catalog import STRATEGIES
 
+RECORD_PAGE = "record"
 Measure = Literal["got_fact", "costliest", "stored", "sent", "earlier", "calls"]
 PanelName = Literal["timeline", "stored", "sent", "summary", "removal", "columns", "work"]
 
@@ -51,6 +53,7 @@ class Step(BaseModel, extra="forbid", frozen=True):
     runs: tuple[RunSpec, ...] = Field(min_length=1)
     setting: str
     explanation: str
+    is_twin: bool = False  # another step has the same name, but for its number
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -63,6 +66,10 @@ class Step(BaseModel, extra="forbid", frozen=True):
     @property
     def key(self) -> str:
         return self.id or self.file
+
+    def is_named(self, name: str) -> bool:
+        """A step is known by its id, or else its file's name. The number counts only if two steps share the rest."""
+        return name == self.key or (not self.is_twin and unnumbered(name) == unnumbered(self.key))
 
     @property
     def picks_runs(self) -> bool:
@@ -105,6 +112,12 @@ class Lesson:
     record: Record
     problems: list[str]
 
+    @property
+    def recorded_steps(self) -> list[Step]:
+        """Those whose runs go into the record."""
+        named = (step for name in self.record.steps for step in self.steps if step.is_named(name) or name == step.file)
+        return [step for step in dict.fromkeys(named) if step.compare]
+
 
 def lesson_folder() -> Path:
     return user_path(os.environ.get("INSPECTOR_LESSON") or Path(__file__).with_name("lesson"))
@@ -123,7 +136,11 @@ def load_lesson() -> Lesson:
     if not folder.is_dir():
         raise InspectorError(f"The lesson folder {folder} does not exist. Correct INSPECTOR_LESSON.")
     steps: list[Step] = []
-    for file in sorted(folder.glob("*.md")):
+    for file in sorted(folder.glob("*.[mM][dD]*")):
+        if file.suffix != ".md":
+            if file.name.lower().endswith((".md", ".md.txt")) and not file.name.lower().startswith("readme"):
+                problems.append(f"{file.name} is left out. A step's name must end in .md, in small letters.")
+            continue
         try:
             text = file.read_text("utf-8-sig")
             if file.stem.lower() == "readme" and "+++" not in text:
@@ -131,10 +148,14 @@ def load_lesson() -> Lesson:
             step = _read_step(file.stem, text)
             if step.key in (other.key for other in steps):
                 raise InspectorError(f"id = {step.key!r}: an earlier step has it. Each step needs its own.")
+            if step.key == RECORD_PAGE:
+                raise InspectorError(f"id = {step.key!r}: that is the last page's address. Give the step another id.")
             problems += [f"{file.name}: {doubt}" for doubt in _check_step(step)]
             steps.append(step)
         except (InspectorError, OSError, ValueError) as error:
             problems.append(f"{file.name} is left out. {_described(error, Step)}")
+    names = Counter(unnumbered(step.key) for step in steps)
+    steps = [step.model_copy(update={"is_twin": names[unnumbered(step.key)] > 1}) for step in steps]
     try:
         record = Record.model_validate(tomllib.loads((folder / "record.toml").read_text("utf-8-sig")))
     except (OSError, ValueError) as error:
@@ -163,6 +184,9 @@ def _check_step(step: Step) -> list[str]:
         asked[f"runs {number}, ask"] = run.ask
         if run.strategy not in STRATEGIES:
             raise InspectorError(f"runs {number}, strategy = {run.strategy!r}: use one of {', '.join(STRATEGIES)}.")
+        doubts += [f"runs {number}, {ignored}" for ignored in _ignored_settings(run)]
+        if step.compare and run.remove_all_but is not None:
+            doubts.append(f"runs {number}, remove_all_but = {run.remove_all_but}: ignored with compare = true.")
         if step.compare and "ask" in run.model_fields_set:
             doubts.append(f"runs {number}, ask = {list(run.ask)}: ignored with compare = true. Use question.")
     for key, numbers in asked.items():
@@ -179,6 +203,17 @@ def _check_step(step: Step) -> list[str]:
     return doubts
 
 
+def _ignored_settings(run: RunSpec) -> Iterator[str]:
+    strategy = STRATEGIES[run.strategy]
+    has_budget = any(setting.name == "budget" for setting in strategy.settings)
+    if run.budget is not None and not has_budget:
+        yield f"budget = {run.budget}: ignored, because {run.strategy} has no budget."
+    if not run.send_summary and not strategy.has_summary_field:
+        yield f"send_summary = false: ignored, because {run.strategy} has no summary field."
+    if run.editable and not (has_budget or strategy.summarizes):
+        yield f"editable = true: ignored, because {run.strategy} has no budget and writes no summary."
+
+
 def _can_hold_fact(step: Step, scenario: Scenario) -> bool:
     earlier = [] if step.compare else [scenario.questions[n - 1].text for run in step.runs for n in run.ask[:-1]]
     if earlier and scenario.tools:
@@ -190,7 +225,7 @@ def _can_hold_fact(step: Step, scenario: Scenario) -> bool:
 def _check_record(record: Record, steps: list[Step]) -> Iterator[str]:
     compared = [step for step in steps if step.compare]
     for name in record.steps:
-        if not any(name in (step.key, step.file) for step in compared):
+        if not any(step.is_named(name) or name == step.file for step in compared):
             valid = ", ".join(step.key for step in compared) or "there is none"
             yield f"steps holds {name!r}. Use steps with compare = true: {valid}."
     keys = [question.key for question in record.exit_questions]
@@ -218,6 +253,6 @@ def _described_field(error: Mapping[str, Any], model: type[BaseModel]) -> str:
     if error["type"] == "extra_forbidden":
         inner: dict[str, type[BaseModel]] = {"runs": RunSpec, "exit_questions": ExitQuestion}
         holder = inner.get(error["loc"][0], model)
-        valid = [name for name in holder.model_fields if name not in ("file", "setting", "explanation")]
+        valid = [name for name in holder.model_fields if name not in ("file", "setting", "explanation", "is_twin")]
         problem = f"there is no such key. Use {', '.join(valid)}"
     return f"{key} = {shortened(repr(error['input']), 60)}: {problem}."

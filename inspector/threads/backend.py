@@ -9,8 +9,10 @@ from pathlib import Path
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from platformdirs import user_data_path
 
+from inspector.core.comparing.replays import Curve
 from inspector.core.errors import InspectorError, ProviderError
 from inspector.core.memory_cache import ByteCache
+from inspector.core.setup.settings import Settings
 from inspector.core.thread.history import History
 from inspector.database.location import open_database
 from inspector.recording.log_reader import CallLog
@@ -18,6 +20,7 @@ from inspector.recording.recorded_source import RecordedSource
 from inspector.stores.source import Progress
 from inspector.stores.sql_store import SqlStore
 
+_REPLAY_BYTES = 128 << 20
 TimelineRow = tuple[int, str, tuple[str, ...]]  # step, source and next, as get_state_history gave them
 
 
@@ -39,6 +42,8 @@ class Backend:
         self.store = SqlStore(self.database.reader())
         self.calls = CallLog(self.store.db)
         self.timelines: ByteCache[str, dict[str, TimelineRow]] = ByteCache(8 << 20)
+        # By owner and by what was replayed. Here and not in a tab's session, so that a reload finds them.
+        self.replays: ByteCache[tuple[str, str], dict[Settings, Curve]] = ByteCache(_REPLAY_BYTES)
         self.running: set[str] = set()
         self.source = RecordedSource(self.store, self.calls)
         self._lock = threading.Lock()

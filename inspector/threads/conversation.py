@@ -28,6 +28,7 @@ from inspector.strategies.catalog import STRATEGIES
 from inspector.strategies.strategy import Strategy
 from inspector.threads.operations import (
     Ask,
+    AskWithEdits,
     EditMessage,
     EditSummary,
     Mark,
@@ -120,6 +121,8 @@ class Conversation:
                 self.edit_message(at, message, text)
             case EditSummary(at, text):
                 self.edit_summary(at, text)
+            case AskWithEdits(at, edits):
+                self.ask_with_edits(at, edits)
             case PlayWaiting():
                 self.play(self.waiting_turns() if not self.history.is_unfinished else (), progress)
             case _:
@@ -195,8 +198,21 @@ class Conversation:
     def edit_summary(self, at: Checkpoint, text: str) -> None:
         self.workspace.check_length(text)
         # A summarizer that is still to run after the answer would overwrite the edit.
-        is_next = self.strategy is not None and at.next == (self.strategy.node("after"),) == ("summarize",)
+        summarizes_after = self.strategy is not None and self.strategy.node("after") == "summarize"
+        is_next = summarizes_after and at.next == ("summarize",)
         self._update(at, {(at.summary and at.summary.where) or "summary": text}, ends_turn=is_next)
+
+    def ask_with_edits(self, at: Checkpoint, edits: Sequence[Checkpoint]) -> None:
+        history, held = self.history, {message.id for message in at.messages}
+        changes = [history.changes[row.id] for row in edits]
+        removed = [m.id for change in changes for m in change.removed if m.id in held and m != open_question(at)]
+        edited = {new.id: new for change in changes for _, new in change.edited if new.id in held - set(removed)}
+        values = removal(at, removed) if removed else {"messages": []}
+        values["messages"] += map(to_langchain, edited.values())
+        if any(row.summary != (history.before(row) or row).summary for row in edits):
+            values["summary"] = edits[-1].summary.text if edits[-1].summary else ""
+        self._update(at, values)
+        self.resume(self.history.latest)
 
     def _run(self, graph: ChatGraph, given: object, checkpoint_id: str | None, stop_before: Sequence[str] = ()) -> None:
         backend = self.workspace.backend

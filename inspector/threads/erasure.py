@@ -80,8 +80,9 @@ def erase(workspace: Workspace, thread_ids: Sequence[str], texts: Sequence[str] 
     Says what could not be promised, if anything.
     """
     delete(workspace, thread_ids)
-    for name, note in workspace.notes("compare").items() if texts else ():
-        if _holds(texts, note):
+    workspace.backend.replays.discard_if(lambda key: key[0] == workspace.owner)
+    for name, note in workspace.notes("compare").items():
+        if texts and _holds(texts, note):
             workspace.delete_note(name)
     return workspace.backend.database.scrub()
 

@@ -63,8 +63,16 @@ class EditSummary:
 
 
 @dataclass(frozen=True, slots=True)
+class AskWithEdits:
+    """Forks where a question was about to be answered, repeats later changes by hand there, and answers again."""
+
+    at: Checkpoint
+    edits: tuple[Checkpoint, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class PlayWaiting:
     """Asks the turns that a strategy switch has not played yet."""
 
 
-Operation = Ask | Resume | Remove | EditMessage | EditSummary | PlayWaiting
+Operation = Ask | Resume | Remove | EditMessage | EditSummary | AskWithEdits | PlayWaiting

@@ -13,7 +13,8 @@ from inspector.core.words import shortened
 from inspector.models.tokens import counter
 from inspector.threads.backend import Backend
 
-Kind = Literal["chat", "run", "compare", "lesson", "graph"]
+# disposable: a result on Compare that costs nothing to make again. It counts against no limit, and may be deleted.
+Kind = Literal["chat", "run", "compare", "disposable", "lesson", "graph"]
 OWN_TABLES = ("inspector_calls", "inspector_texts", "inspector_last_inputs")
 FIRST_TITLE_LENGTH = 40  # of a title that is made from the first message: the shortest copy of a text that is stored
 UNTITLED = "Untitled"
@@ -59,6 +60,9 @@ class Workspace:
         """Most recently used first."""
         return self._select("owner = ? ORDER BY updated DESC", self.owner)
 
+    def kept_threads(self) -> list[SavedThread]:
+        return [thread for thread in self.threads() if thread.kind != "disposable"]
+
     def latest(self, kind: Kind) -> SavedThread | None:
         return next(iter(self._select("owner = ? AND kind = ? ORDER BY updated DESC LIMIT 1", self.owner, kind)), None)
 
@@ -80,7 +84,7 @@ class Workspace:
     ) -> SavedThread:
         """`given` may fix the id, title, family or counter."""
         self.check_room()
-        if self.limits.threads is not None and len(self.threads()) >= self.limits.threads:
+        if self.limits.threads is not None and len(self.kept_threads()) >= self.limits.threads:
             raise InspectorError(f"A visitor can keep {self.limits.threads} threads here. Delete some under Threads.")
         key = given.get("id") or secrets.token_hex(8)
         title = shortened(given.get("title") or scenario.title, 80) or UNTITLED
@@ -97,7 +101,7 @@ class Workspace:
         return thread
 
     def update(self, thread: SavedThread, **changes: Any) -> SavedThread:
-        """Saves a new title, share token or settings, and marks the thread as used now."""
+        """Saves a new title, kind, share token or settings, and marks the thread as used now."""
         columns = {"updated": _now(), **changes}
         values = [settings_json(value) if isinstance(value, Settings) else value for value in columns.values()]
         assignments = ", ".join(f"{name} = ?" for name in columns)
@@ -120,7 +124,7 @@ class Workspace:
 
     def check_room(self) -> None:
         limit = self.limits.stored_bytes
-        mine = "thread_id IN (SELECT thread_id FROM inspector_threads WHERE owner = ?)"
+        mine = "thread_id IN (SELECT thread_id FROM inspector_threads WHERE owner = ? AND kind <> 'disposable')"
         if limit is not None and self.backend.stored_bytes(mine, self.owner) > limit:
             raise InspectorError(
                 f"A visitor can store {limit >> 20} MB here. Delete a thread under Threads to continue."

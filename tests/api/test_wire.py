@@ -144,6 +144,7 @@ def test_a_chain_that_the_provider_keeps_is_not_called_trimmed(server):
         assert_not_sent(thread, CODE)
 
 
+@pytest.mark.filterwarnings("ignore:Pydantic serializer")  # the client has no class for this block
 @pytest.mark.parametrize(("summary", "status"), [(f"The order is {CODE}.", "in_summary"), ("An order.", "lost")])
 def test_the_provider_drops_what_comes_before_a_compaction_block(server, summary, status):
     model = client("anthropic", server)

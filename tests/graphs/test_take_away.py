@@ -24,7 +24,9 @@ def test_the_snippet_is_short_and_has_the_line_that_the_viewer_quotes(name, coun
     settings = settings_for(builtin()["dinner"], name).changed(keep=3)
     code, reasons = take_away(settings, counter), reasons_for(settings_json(settings))
     assert len([line for line in code.splitlines() if line.strip()]) <= 25
-    assert (reasons.not_sent.line in code, reasons.removed.line in code) == (True, True)
+    quoted = [reason.line for reason in (reasons.not_sent, reasons.removed) if reason.line]
+    assert len(quoted) == (0 if name == "full" else 1)
+    assert [line for line in quoted if line not in code] == []
     assert "$" not in code
     exec(code, {})
 

@@ -15,6 +15,7 @@ from inspector.core.verdicts.stored_vs_sent import compare_call
 from inspector.models import tokens
 from inspector.render.viewer import records
 from inspector.render.viewer.page import viewer_html
+from inspector.render.viewer.shapes import records_json
 from inspector.render.viewer.subject import Subject
 from inspector.stores.sql_store import open_store
 from inspector.strategies.catalog import STRATEGIES, reasons_for
@@ -22,7 +23,7 @@ from tests.support.builders import ai, call, cli, cli_json, human, played, resul
 
 
 def view(history, questions=()):
-    return json.loads(json.dumps(records.viewer_records(Subject(history, tokens.counter(), reasons_for, questions))))
+    return json.loads(records_json(records.viewer_records(Subject(history, tokens.counter(), reasons_for, questions))))
 
 
 def texts(data, ranges):
@@ -123,7 +124,7 @@ def test_rows_name_the_tool_its_error_and_a_nodes_error():
         row(0, asked), row(1, asked, result("1", "Error: no seat")), writes=[Write("c001", "", "", "__error__", "boom")]
     )
     first, second = view(history)["steps"]
-    assert (first["detail"], second["detail"], second["toolError"]) == ("book", "book", [1])
+    assert (first["detail"], second["detail"], second["toolError"]) == ("book", "book", 1)
     assert second["trouble"] == [["error", "next node failed: boom"]]
 
 
@@ -171,7 +172,7 @@ def test_markdown_loads_nothing_and_the_file_holds_each_text_once(workspace):
 def test_past_the_limit_the_steps_near_the_selected_one_come_first(workspace, monkeypatch):
     history = played(workspace, strategy="trim", questions=4).history
     monkeypatch.setattr(records, "WORK_LIMIT", 20)
-    data = records.viewer_records(Subject(history, tokens.counter()), landing(history).id)
+    data = json.loads(records_json(records.viewer_records(Subject(history, tokens.counter()), landing(history).id)))
     assert ("rows" in data["steps"][-1], 0 < data["leftOut"] < len(data["steps"])) == (True, True)
     assert "only a timeline row" in viewer_html(Subject(history, tokens.counter()))
 

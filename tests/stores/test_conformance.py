@@ -109,7 +109,7 @@ def test_only_the_stamp_of_a_changed_thread_changes(both):
     with pytest.raises(Exception, match="on purpose"):
         say(graph, A, "fail")
     assert [source.stamps()[key] == before[key] for key in (A, B)] == [False, True]
-    assert "on purpose" in source.history(A).errors(source.history(A).latest)[0]
+    assert "on purpose" in source.history(A).errors(source.history(A).latest)[0].text
 
 
 def test_open_threads_are_bounded_in_bytes(tmp_path):

@@ -6,13 +6,13 @@ import resource
 import signal
 import sys
 import tempfile
-from collections import TokenCounter
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 import ormsgpack
 
-from inspector.core.cost.prices import TokenCounter as TokenCounter
+from inspector.core.cost.prices import TokenCounter
 from inspector.core.doctor import diagnose
 from inspector.core.errors import InspectorError
 from inspector.models.conversion import to_langchain
@@ -145,7 +145,7 @@ def main(seed, rounds):
         ("text", t) for t in TEXTS
     ]
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
-    outcomes = TokenCounter()
+    outcomes = Counter()
     for number in range(rounds):
         for read, samples in ((read_rows, threads), (read_file, files)):
             signal.alarm(SECONDS_A_CASE)

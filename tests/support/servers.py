@@ -287,17 +287,27 @@ class App:
         self._checkout = checkout
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        serve = ["inspector", "serve", *map(str, arguments), "--port", str(self.port)]
-        self._command = serve if arguments else ["streamlit", "run", str(script), "--server.port", str(self.port)]
+        self._command = self._module_and_flags(arguments, script)
         self._environment = {**os.environ, "INSPECTOR_DB": str(database), "STREAMLIT_SERVER_HEADLESS": "true"}
         self._environment |= environment
+        self._log_start = 0
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - it outlives restarts
         self.start()
+
+    def _module_and_flags(self, arguments, script):
+        if arguments:
+            return ["inspector", "serve", *map(str, arguments), "--port", str(self.port)]
+        return ["streamlit", "run", str(script), "--server.port", str(self.port)]
 
     def start(self):
         command = [sys.executable, "-m", *self._command]
         self.process = subprocess.Popen(
-            command, cwd=self._checkout, env=self._environment, stdout=self._log, stderr=self._log
+            command,
+            cwd=self._checkout,
+            env=self._environment,
+            stdin=subprocess.PIPE,
+            stdout=self._log,
+            stderr=self._log,
         )
         for _ in range(3000):
             try:
@@ -310,11 +320,11 @@ class App:
 
     def stop(self):
         self.process.kill()
-        self.process.wait()
+        self.process.communicate()
 
     @property
     def log(self):
-        self._log.seek(0)
+        self._log.seek(self._log_start)
         return self._log.read().decode()
 
     def __enter__(self):
@@ -322,6 +332,26 @@ class App:
 
     def __exit__(self, *details):
         self.stop()
+
+
+class ReusableApp(App):
+    """One process that serves a new database for each test."""
+
+    def _module_and_flags(self, arguments, script):
+        return ["tests.support.reusable_app", str(self.port)]
+
+    def reset(self, database, store="", calls="", **environment):
+        self._log_start = self._log.seek(0, os.SEEK_END)
+        with tempfile.TemporaryDirectory() as folder:
+            done = Path(folder, "done")
+            order = {"store": str(store), "calls": str(calls), "done": str(done)}
+            order["environment"] = {"INSPECTOR_DB": str(database), **environment}
+            self.process.stdin.write(f"{json.dumps(order)}\n".encode())
+            self.process.stdin.flush()
+            while not done.exists():
+                assert self.process.poll() is None, self.log
+                time.sleep(0.01)
+        return self
 
 
 def chromium_path():

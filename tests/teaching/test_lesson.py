@@ -7,7 +7,8 @@ from inspector.models import tokens
 from inspector.models.choice import ModelChoice
 from inspector.teaching.lessons import lesson_folder, load_lesson, scenario_of
 from inspector.teaching.marking import outcome_of, run_step
-from inspector.teaching.progress import Notebook, hand_in, judgement_key, modification
+from inspector.teaching.progress import Notebook, commit, judge, load_notebook, modification, write
+from inspector.teaching.record import hand_in, record_runs
 from inspector.threads.erasure import erase
 
 
@@ -66,6 +67,8 @@ def edit(file, old, new):
         ("03-trim.md", "minutes", "question = 2\nminutes", 10, "question = 2: ignored"),
         ("01-same-or-fresh.md", 'fact = "42"', "", 10, "no fact to look for"),
         ("10-cost.md", '"Full"', '"Full"\nask = [2]', 10, "runs 1, ask = [2]: ignored"),
+        ("03-trim.md", '"trim"', '"window"', 10, "runs 1, budget = 40: ignored, because window has no budget"),
+        ("03-trim.md", "minutes", 'id = "record"\nminutes', 9, "last page's address"),
         ("record.toml", "09-modify", "09-change", 10, "'09-change'. Use steps with compare = true: 08-documents"),
         ("record.toml", "exit_questions = [", 'exit_questions = ["Why?", "Why?",', 10, "exit_questions 2 = 'Why?'"),
     ],
@@ -81,7 +84,8 @@ def test_a_mistake_is_named_on_load_and_blocks_no_other_step(editable, name, old
 
 def test_a_fact_that_no_tool_gave_is_named_after_the_run(workspace, editable):
     edit(editable / "01-same-or-fresh.md", 'fact = "42"', 'fact = "43"')
-    outcome = committed(workspace, Notebook(), load_lesson().steps[0], [])
+    step = load_lesson().steps[0]
+    outcome = committed(workspace, Notebook(), step, []).outcome(workspace, step)
     assert outcome.evidence == "No earlier message holds “43”, so no run could get it."
 
 
@@ -91,32 +95,75 @@ def test_a_missing_folder_is_named(monkeypatch, tmp_path):
         load_lesson()
 
 
+@pytest.mark.parametrize("name", ["03-trim.MD", "03-trim.md.txt"])
+def test_a_step_with_another_ending_is_named(editable, name):
+    (editable / "03-trim.md").rename(editable / name)
+    assert load_lesson().problems == [f"{name} is left out. A step's name must end in .md, in small letters."]
+
+
 def committed(workspace, notebook, step, guess, **changes):
-    notebook.commit(step, guess, run_step(workspace, step, changes, ModelChoice()), changes)
-    return notebook.outcome(workspace, step)
+    return commit(notebook, step, guess, run_step(workspace, step, changes, ModelChoice()), changes)
 
 
-def test_a_guess_survives_a_new_label_number_and_id_but_not_a_new_measure(workspace, editable):
-    notebook = Notebook()
-    committed(workspace, notebook, load_lesson().steps[2], ["120 tokens"])
-    file = (editable / "03-trim.md").rename(editable / "99-trim.md")
+def test_a_guess_survives_a_new_label_number_and_name_but_not_a_new_measure(workspace, editable):
+    notebook = committed(workspace, Notebook(), load_lesson().steps[2], ["120 tokens"])
+    file = (editable / "03-trim.md").rename(editable / "99-budgets.md")
     edit(file, '"120 tokens"', '"Large"')
-    edit(file, "minutes", 'id = "budgets"\nminutes')
+    edit(file, "minutes", 'id = "03-trim"\nminutes')
     step = load_lesson().steps[-1]
-    assert notebook.attempt(step)["guess"] == notebook.outcome(workspace, step).answer == ["Large"]
+    assert notebook.attempt(step).guess == notebook.outcome(workspace, step).answer == ["Large"]
     edit(file, "got_fact", "costliest")
     assert notebook.attempt(load_lesson().steps[-1]) is None
 
 
+@pytest.mark.parametrize("own_id", ["", 'id = "again"\n'])
+def test_a_copied_step_is_not_done(workspace, editable, own_id):
+    notebook = committed(workspace, Notebook(), load_lesson().steps[2], ["120 tokens"])
+    edit(shutil.copy(editable / "03-trim.md", editable / "11-trim.md"), "minutes", f"{own_id}minutes")
+    assert notebook.done(workspace, load_lesson().steps) == {"03-trim"}
+
+
+def test_renumbering_back_shows_the_newest_work(workspace, editable):
+    notebook = committed(workspace, Notebook(), load_lesson().steps[2], [])
+    moved = (editable / "03-trim.md").rename(editable / "99-trim.md")
+    notebook = committed(workspace, notebook, load_lesson().steps[-1], ["120 tokens"])
+    moved.rename(editable / "03-trim.md")
+    assert notebook.attempt(load_lesson().steps[2]).guess == ["120 tokens"]
+
+
+def test_runs_with_one_label_in_two_steps_are_two_columns(workspace, editable):
+    edit(editable / "09-modify.md", 'label = "Your modification"', 'label = "Full"')
+    lesson, notebook = load_lesson(), Notebook()
+    for step in lesson.recorded_steps:
+        notebook = committed(workspace, notebook, step, [])
+    runs = record_runs(lesson, {step.key: notebook.outcome(workspace, step) for step in lesson.recorded_steps})
+    assert [run.label for run in runs if run.label.startswith("Full")] == ["Full", "Full (step 9)"]
+
+
+@pytest.mark.parametrize("is_by_thread", [False, True])
+def test_a_judgement_of_a_release_is_found_and_stays_with_its_checks_words(workspace, editable, is_by_thread):
+    lesson = load_lesson()
+    step = lesson.recorded_steps[0]
+    places = run_step(workspace, step, {}, ModelChoice())
+    answers = {f"1 {places[0][0] if is_by_thread else step.runs[0].label}": "yes"}
+    workspace.save_note("lesson", {"attempts": {step.key: {"guess": [], "places": places}}, "answers": answers})
+    assert load_notebook(workspace, lesson).judgement(step, 0, lesson.record.checks[1]) == "yes"
+    edit(editable / "record.toml", "answer justified", "answer made up")
+    lesson = load_lesson()
+    assert load_notebook(workspace, lesson).judgement(step, 0, lesson.record.checks[1]) == ""
+
+
 def test_a_second_try_keeps_the_first_guess_and_is_judged_afresh(workspace):
-    notebook, lesson = Notebook(), load_lesson()
-    step = lesson.steps[8]
-    first = committed(workspace, notebook, step, [], budget=70, summary_rules=scenario_of(step).summary_rules)
-    notebook.answers = {judgement_key(0, seen): "no" for seen in first.runs} | {"Old wording?": "My old answer."}
+    lesson = load_lesson()
+    step, check = lesson.steps[8], lesson.record.checks[0]
+    notebook = committed(workspace, Notebook(), step, [], budget=70, summary_rules=scenario_of(step).summary_rules)
+    for place in (0, 1):
+        notebook = judge(notebook, step, place, check, "no")
+    notebook = write(notebook, {"Old wording?": "My old answer."})
     assert modification(step, notebook.attempt(step)) == "budget: 70"
-    second = committed(workspace, notebook, step, ["Your modification"], budget=80)
-    assert [notebook.judgement(0, seen) for seen in second.runs] == ["no", ""]
-    file = hand_in(lesson, {step.key: second}, notebook, tokens.counter())
+    notebook = committed(workspace, notebook, step, ["Your modification"], budget=80)
+    assert [notebook.judgement(step, place, check) for place in (0, 1)] == ["no", ""]
+    file = hand_in(lesson, {step.key: notebook.outcome(workspace, step)}, notebook, tokens.counter())
     for expected in ("(revised from “none of them”)", "budget: 80", "My old answer."):
         assert expected in file
 
@@ -134,7 +181,7 @@ def test_a_step_is_run_once_and_again_only_after_its_thread_is_erased(workspace,
 )
 def test_a_step_is_to_be_done_again_when_its_runs_are_edited_but_not_its_prose(workspace, editable, old, new, kept):
     step = load_lesson().steps[2]
-    committed(workspace, notebook := Notebook(), step, [])
+    notebook = committed(workspace, Notebook(), step, [])
     file = editable / "03-trim.md"
     file.write_text(file.read_text().replace(old, new))
     steps = load_lesson().steps

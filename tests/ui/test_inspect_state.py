@@ -58,6 +58,9 @@ class Page:
     def do(self, action, *arguments, **options):
         self.run(*action(self.state, self.history, *arguments, **options))
 
+    def click(self, checkpoint):
+        self.state = states.select(self.state, self.history, checkpoint.id)
+
     def run(self, state, operations):
         self.state, before, error = state, self.history, ""
         try:
@@ -99,6 +102,30 @@ def test_the_summary_switch_keeps_an_edited_summary(workspace):
     page.flip()
     assert "Your edits are kept" in page.state.notice.text
     page.do(states.ask, "What is my guest allergic to?")
+    assert "allergic to peanuts" in page.last_input
+
+
+def test_after_a_preview_an_edit_applies_to_the_step_that_the_preview_shows(workspace):
+    page = Page(played(workspace, questions=1))
+    page.click(page.history.checkpoints[2])
+    page.flip()
+    page.do(states.edit_summary, "Mine.")
+    assert len(page.end.messages) == 2
+
+
+@pytest.mark.parametrize("how", ["anew", "again"])
+def test_an_edit_is_kept_when_the_switch_is_flipped_from_the_answers_step(workspace, how):
+    page = Page(played(workspace))
+    answer = page.end
+    page.do(states.edit_summary, "One guest is allergic to peanuts.")
+    page.click(answer)
+    page.flip()
+    page.flip()
+    if how == "anew":
+        page.do(states.ask, "What is my guest allergic to?")
+    else:
+        page.do(states.ask_with_edits)
+        assert questions(page.end) == questions(answer)
     assert "allergic to peanuts" in page.last_input
 
 
@@ -192,7 +219,9 @@ def act(page, chance, number):
     text, end = f"Typed {number}.", page.end
     page.outcomes[:] = chance.choice([[], [], ["fail"], ["ok", "fail"]])
     match chance.choice(
-        ["ask", "ask", "ask", "retry", "drop", "edit", "summary", "remove", "flip", "switch", "reload", "select"]
+        ["ask"] * 3
+        + ["retry", "drop", "edit", "summary", "remove", "flip", "switch", "reload", "preview"]
+        + ["select"] * 2
     ):
         case "ask":
             page.do(states.ask, text)
@@ -205,8 +234,14 @@ def act(page, chance, number):
             page.do(states.edit_message, chance.choice(messages).id, text)
             return text
         case "summary" if page.conversation.strategy.has_summary_field:
-            page.do(states.edit_summary, text)
+            page.state = states.before_editing(page.state, page.history)
+            on_screen = page.end if page.state.preview else states.shown(page.state, page.history)
+            state, [edit] = states.edit_summary(page.state, page.history, text)
+            assert edit.at is on_screen
+            page.run(state, [edit])
             return text
+        case "preview":
+            page.state = states.with_preview(page.state, page.history)
         case "remove" if messages := page.history.tip(end).messages:
             page.do(states.remove, [chance.choice(messages).id])
         case "flip" if page.conversation.strategy.has_summary_field:

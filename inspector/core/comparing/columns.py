@@ -93,8 +93,10 @@ def loaded(history: History) -> Checkpoint | None:
 def fork_end(history: History, question: Question) -> tuple[Checkpoint | None, bool]:
     """Where a question's fork stands, and whether it has reached an answer."""
     base = loaded(history)
+    if base is None:
+        return None, False
     ends, asked = [], [question.text, *(message.text for message in question.rounds)]
-    for start in history.children(base) if base else ():
+    for start in history.children(base):
         rows = [start, *_descendants(history, start)]
         if len(rows) > 1 and [message.text for message in history.changes[rows[1].id].added] == asked:
             answers = [row for row in rows if history.node(row) == "answer" and "tools" not in row.next]
@@ -153,6 +155,4 @@ def failure(history: History, checkpoint: Checkpoint) -> str:
     """Why the run stopped at a checkpoint, in the words of our own error where it was one."""
     if failed := [call.error for call in history.calls_at(checkpoint) if call.error]:
         return failed[-1]
-    stored = next(iter(history.errors(checkpoint)), "")
-    kind, _, text = stored.partition("(")
-    return text[1:-2].replace("\\'", "'") if kind in ("CallError", "ModelError", "InspectorError") else stored
+    return str(next(iter(history.errors(checkpoint)), ""))

@@ -121,8 +121,10 @@ def from_thread(history: History, checkpoint: Checkpoint) -> Recording:
     calls = {call.output.id: call for call in history.calls if call.output}
     for call in filter(history.is_answer, history.calls):  # a node can store a reply under an id of its own
         result = history.result_of(call)
-        for message in history.changes[result.id].added if result and call.output else ():
-            if call.output and message.role == "ai" and message.shown.strip() == call.output.shown.strip():
+        if not (result and call.output):
+            continue
+        for message in history.changes[result.id].added:
+            if message.role == "ai" and message.shown.strip() == call.output.shown.strip():
                 calls.setdefault(message.id, call)
     frames = {
         place: _frame(history, calls[m.id]) for place, m in enumerate(messages) if m.id in calls and m.role == "ai"
@@ -158,7 +160,9 @@ def _frame(history: History, call: Call) -> Frame:
 def verdict(baseline: Curve, other: Curve) -> str:
     turn = break_even(baseline.tokens, other.tokens)
     if turn is None:
-        return f"{other.label} never uses fewer tokens than {baseline.label} in these {len(baseline.tokens):,} turns."
+        return (
+            f"After these {len(baseline.tokens):,} turns, {other.label} has used no fewer tokens than {baseline.label}."
+        )
     saved = 1 - other.tokens[-1] / baseline.tokens[-1]
     return (
         f"{other.label} uses fewer tokens than {baseline.label} from turn {turn:,} on, "

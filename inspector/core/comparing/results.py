@@ -1,7 +1,8 @@
 """One line of a comparison's result for each strategy, and what can be said about it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from inspector.core.comparing.columns import Column
 from inspector.core.cost.prices import Prices, Work
@@ -10,6 +11,7 @@ from inspector.core.verdicts.tracing import Trace
 from inspector.core.words import counted, shortened
 
 _NO_DIFFERENCE = 0.005
+_BEST_FIRST = ("sent", "in_summary", "unclear", "unknown", "lost")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +33,18 @@ class Result:
 def result_of(column: Column) -> Result:
     failed, missing = sum(bool(cell.error) for cell in column.cells), sum(not cell.compared for cell in column.cells)
     problem = f"{counted(failed, 'question')} failed" if failed else f"{counted(missing, 'question')} not asked yet"
-    traces = [each for cell in column.cells for each in cell.traces]
+    traces = worst_of_each(each for cell in column.cells for each in cell.traces)
     return Result(column.label, column.settings, traces, column.work, column.compaction, problem if missing else "")
+
+
+def worst_of_each(traces: Iterable[Trace]) -> list[Trace]:
+    """A fact counts once, however many calls it was followed to. It is kept only if all of them got it."""
+    worst: dict[str, Trace] = {}
+    for each in traces:
+        known = worst.setdefault(each.fact.phrase, each)
+        if _BEST_FIRST.index(each.status) > _BEST_FIRST.index(known.status):
+            worst[each.fact.phrase] = each
+    return list(worst.values())
 
 
 def baseline_of(results: Sequence[Result]) -> Result | None:
@@ -56,15 +68,21 @@ def trade_off(result: Result, baseline: Result | None, prices: Prices) -> str:
 def ranking_note(results: Sequence[Result], prices: Prices) -> str:
     """Says so when caching changes which of two strategies is cheaper. Otherwise empty."""
     costs = [
-        (prices.cost(r.work, with_cache=False), prices.cost(r.work, with_cache=True), r.label)
-        for r in results
-        if not r.problem
+        _Costs(each.label, prices.cost(each.work, with_cache=False), prices.cost(each.work, with_cache=True))
+        for each in results
+        if not each.problem
     ]
-    swapped = [(b[0] - a[0], a[2], b[2]) for a in costs for b in costs if a[0] < b[0] and a[1] > b[1]]
+    swapped = [(low, high) for low in costs for high in costs if low.plain < high.plain and low.cached > high.cached]
     if not swapped:
         return ""
-    _, cheaper, dearer = max(swapped)
-    return f"Caching changes the order: {cheaper} is cheaper than {dearer} without it, and dearer with it."
+    low, high = max(swapped, key=lambda pair: pair[1].plain - pair[0].plain)
+    return f"Caching changes the order: {low.label} is cheaper than {high.label} without it, and dearer with it."
+
+
+class _Costs(NamedTuple):
+    label: str
+    plain: float
+    cached: float
 
 
 def _about_facts(traces: Sequence[Trace]) -> str:

@@ -60,8 +60,9 @@ def breakdown(
             parts["thinking"] += thinking
             tokens -= thinking
         may_be_prompt = message.id not in stored_ids and part in ("system", "human")
-        for name, texts in pasteable.items() if may_be_prompt else ():
-            if found := "\n".join(text for text in texts if holds_text(message.text, text)):
+        for name, texts in pasteable.items():
+            found = "\n".join(text for text in texts if may_be_prompt and holds_text(message.text, text))
+            if found:
                 share = counter.one(Message(message.role, found))
                 share = tokens if tokens - share <= _LEAD_IN else share
                 parts[name] += share

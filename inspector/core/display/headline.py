@@ -1,5 +1,6 @@
 """What happened at a step, in one plain sentence."""
 
+from inspector.core.errors import STOPPED
 from inspector.core.thread.history import History
 from inspector.core.thread.records import Call, Checkpoint
 from inspector.core.thread.summaries import is_summarizer
@@ -35,7 +36,9 @@ def headline(
         actor = "update_state" if checkpoint.source == "update" else actor
         sentence = f"{actor} {_listed(effects) or 'changed no message'}, so the state holds {stored}"
     if not history.children(checkpoint):
-        if history.errors(checkpoint):
+        if any(error.text == STOPPED for error in history.errors(checkpoint)):
+            sentence += "; you stopped the run here"
+        elif history.errors(checkpoint):
             sentence += "; the next node failed"
         elif history.interrupts(checkpoint):
             sentence += "; the run is paused at an interrupt"
@@ -49,7 +52,7 @@ def _about_call(
     if state.problem:
         return f"The {call.node} node called the model. What was stored is unknown, because {state.problem}."
     if call.output is None:
-        outcome = "failed" if call.error else "has not returned"
+        outcome = {"": "has not returned", STOPPED: "was stopped"}.get(call.error, "failed")
         ending = "; the state is unchanged" if history.read_by(call) is checkpoint else ", and was made again"
         return f"The {call.node} node sent {share_sent(compared)}, but the call {outcome}{ending}."
     if is_summarizer(history, call):

@@ -129,7 +129,7 @@ def _finding(history: History, rule: Rule, sighting: Sighting, others: Sequence[
 
 def _cause_of(history: History, row: Checkpoint, findings: Sequence[tuple[Rule, Sighting]]) -> Rule | None:
     """An earlier finding that the error's own words point to."""
-    errors = " ".join(history.errors(row))
+    errors = " ".join(map(str, history.errors(row)))
     # A failure inside a subgraph is stored on its parent's step too, which is older than the subgraph's steps.
     earlier = [rule for rule, each in findings if history.top(each.checkpoint).id <= row.id and rule.explains]
     causes = [rule for rule in earlier if re.search(rule.explains, errors, re.IGNORECASE)]

@@ -45,8 +45,11 @@ def remove_lost_in_subgraph(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
     for row in history.checkpoints:
         removed, caller = history.changes[row.id].removed, history.caller(row)
-        for after in history.children(caller) if removed and caller else ():
-            if after.source == "loop" and (kept := [m for m in removed if history.holds(after, m.id)]):
+        if not (removed and caller):
+            continue
+        for after in history.children(caller):
+            kept = [message for message in removed if history.holds(after, message.id)]
+            if kept and after.source == "loop":
                 name = subgraph_name(row.namespace)
                 text = f"Subgraph {name} removed {counted(len(kept), 'message')}, but its parent graph kept them."
                 yield Sighting(row, text, name, kept)

@@ -31,7 +31,7 @@ def context_overflow(subject: CheckedThread) -> Iterator[Sighting]:
     failed = [
         (row, call.node, call.input, "the input") for row, call in subject.calls if is_context_overflow(call.error)
     ]
-    raised = [row for row in history.checkpoints if any(map(is_context_overflow, history.errors(row)))]
+    raised = [row for row in history.checkpoints if any(is_context_overflow(str(e)) for e in history.errors(row))]
     if failed:
         row, node, messages, what = failed[0]
     elif raised:

@@ -71,7 +71,7 @@ def node_error(subject: CheckedThread) -> Iterator[Sighting]:
         for write, error in zip(history.error_writes(row), history.errors(row), strict=True):
             named = write.task_path.removeprefix("~__pregel_pull, ")  # old files and Send tasks name no node
             node = named if named in row.next else " or ".join(dict.fromkeys(row.next)) or "A node"
-            yield Sighting(row, f"{node} raised {shortened(redact(error), 300)}", f"{node} {error.partition('(')[0]}")
+            yield Sighting(row, f"{node} raised {shortened(redact(str(error)), 300)}", f"{node} {error.kind}")
 
 
 @rule(

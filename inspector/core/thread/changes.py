@@ -1,13 +1,13 @@
 """What differs between two states. The truth comes from here, never from the writes table."""
 
 import re
-from collections import defaultdict, deque
-from collections.abc import Mapping
+from collections import Counter, defaultdict, deque
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Any, Literal
 
-from inspector.core.thread.records import Message
+from inspector.core.thread.records import Checkpoint, Message
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,3 +87,24 @@ def diff_text(before: str, after: str) -> list[TextPiece]:
             pieces += [TextPiece("dropped", sentence) for sentence in old[i:j]]
         pieces += [TextPiece("same" if operation == "equal" else "added", sentence) for sentence in new[k:m]]
     return pieces
+
+
+def message_spans(checkpoints: Sequence[Checkpoint]) -> dict[str, list[range]]:
+    """For each message id, the runs of positions whose checkpoints hold it."""
+    spans = defaultdict(list)
+    since: dict[str, int] = {}
+    copies: Counter[str] = Counter()
+    previous: Checkpoint | None = None
+    for index, checkpoint in enumerate(checkpoints):
+        change = diff_messages(previous.messages if previous else (), checkpoint.messages)
+        for message in change.added:
+            copies[message.id] += 1
+            since.setdefault(message.id, index)
+        for message in change.removed:
+            copies[message.id] -= 1
+            if not copies[message.id]:
+                spans[message.id].append(range(since.pop(message.id), index))
+        previous = checkpoint
+    for message_id, start in since.items():
+        spans[message_id].append(range(start, len(checkpoints)))
+    return dict(spans)

@@ -1,13 +1,14 @@
 """One thread's checkpoints, writes and calls, with the indexes that every view needs."""
 
 from bisect import bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from inspector.core.thread.changes import Change, diff_messages
+from inspector.core.thread.changes import Change, diff_messages, message_spans
 from inspector.core.thread.interrupts import requests_in, told
+from inspector.core.thread.node_errors import NodeError, read_error
 from inspector.core.thread.records import Call, Checkpoint, Message, Write, size_of
 from inspector.core.thread.unsaved_runs import by_run, recorded_steps, with_recorded_numbers
 
@@ -121,14 +122,18 @@ class History:
         step = f"{checkpoint.step}{branch_name(branch) if branch else ''}"
         return f"{subgraph_name(checkpoint.namespace)} {step}" if checkpoint.namespace else step
 
-    def node(self, checkpoint: Checkpoint) -> str | None:
-        """The node that wrote a checkpoint. Inputs, forks and manual updates have none."""
+    def nodes(self, checkpoint: Checkpoint) -> tuple[str, ...]:
+        """The nodes that wrote a checkpoint. Inputs, forks and manual updates have none."""
         parent = self.parent(checkpoint)
         if checkpoint.source != "loop" or not parent:
-            return None
+            return ()
         # Early releases do not store enough to tell `next`, but do mark the nodes that have run.
         ran = parent.next or [name for name, seen in checkpoint.seen.items() if parent.seen.get(name, {}) != seen]
-        return ", ".join(dict.fromkeys(name for name in ran if name != "__interrupt__")) or None
+        return tuple(dict.fromkeys(name for name in ran if name != "__interrupt__"))
+
+    def node(self, checkpoint: Checkpoint) -> str | None:
+        """Those nodes as one name, for display."""
+        return ", ".join(self.nodes(checkpoint)) or None
 
     def caller(self, checkpoint: Checkpoint) -> Checkpoint | None:
         """For a subgraph's checkpoint, the checkpoint of the graph that was running the subgraph."""
@@ -189,24 +194,7 @@ class History:
 
     @cached_property
     def spans(self) -> dict[str, list[range]]:
-        """For each message id, the runs of positions whose checkpoints hold it."""
-        spans = defaultdict(list)
-        since: dict[str, int] = {}
-        copies: Counter[str] = Counter()
-        previous: Checkpoint | None = None
-        for index, checkpoint in enumerate(self.checkpoints):
-            change = diff_messages(previous.messages if previous else (), checkpoint.messages)
-            for message in change.added:
-                copies[message.id] += 1
-                since.setdefault(message.id, index)
-            for message in change.removed:
-                copies[message.id] -= 1
-                if not copies[message.id]:
-                    spans[message.id].append(range(since.pop(message.id), index))
-            previous = checkpoint
-        for message_id, start in since.items():
-            spans[message_id].append(range(start, len(self.checkpoints)))
-        return dict(spans)
+        return message_spans(self.checkpoints)
 
     def holds(self, checkpoint: Checkpoint, message_id: str) -> bool:
         return any(self.position[checkpoint.id] in span for span in self.spans.get(message_id, ()))
@@ -226,8 +214,8 @@ class History:
     def error_writes(self, checkpoint: Checkpoint) -> list[Write]:
         return [write for write in self.writes_at(checkpoint) if write.channel == "__error__"]
 
-    def errors(self, checkpoint: Checkpoint) -> list[str]:
-        return [told(write.value) for write in self.error_writes(checkpoint)]
+    def errors(self, checkpoint: Checkpoint) -> list[NodeError]:
+        return [read_error(told(write.value)) for write in self.error_writes(checkpoint)]
 
     def is_stuck(self, checkpoint: Checkpoint) -> bool:
         """Whether a run ended here with nodes still to run, and nothing has continued it."""
@@ -257,9 +245,11 @@ class History:
         """The checkpoint that a call's step read. If that was not stored, the one that ended its run instead."""
         if read := self.get(call.checkpoint_id):
             return read, None
+        if not call.checkpoint_id:
+            return None, None
         # A sub-agent without a checkpointer stores nothing, so its call belongs to the step that ran it.
         parts = call.namespace.split("|") if call.namespace else []
-        for depth in range(len(parts), -1, -1) if call.checkpoint_id else ():
+        for depth in range(len(parts), -1, -1):
             rows = self._namespaces.get("|".join(parts[:depth]), [])
             index = bisect_right(rows, call.checkpoint_id, key=lambda row: row.id)  # ids sort by time
             if index and depth < len(parts) and parts[depth].partition(":")[0] in rows[index - 1].next:

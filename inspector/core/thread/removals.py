@@ -34,12 +34,12 @@ class BranchRemovals:
         self._removed_at = {message.id: row for row in self.steps for message in history.changes[row.id].removed}
 
     def earlier_for(self, selected: Checkpoint) -> Checkpoint | None:
-        """The snapshot to compare with the latest: the one before the last removal so far, or else the selected one."""
+        """The snapshot to compare with the latest: the one just before a removal."""
         past = bisect_right(self.steps, selected.id, key=lambda row: row.id)
-        if past < len(self.steps) and self._history.before(self.steps[past]) is selected:
-            return selected  # the next step removes, and an older snapshot would lack some of what it takes
-        if self.steps and not past and any(message.id in self._removed_at for message in selected.messages):
+        is_next = past < len(self.steps) and self._history.before(self.steps[past]) is selected
+        if is_next:
             return selected
+        # The last removal so far, or else the first one to come.
         return self._history.before(self.steps[max(past - 1, 0)]) if self.steps else None
 
     def diff(self, earlier: Checkpoint) -> list[MessageRange]:

@@ -6,6 +6,7 @@ from itertools import groupby
 from inspector.core.thread.history import History
 from inspector.core.thread.messages import last_question
 from inspector.core.thread.records import Checkpoint, Message
+from inspector.core.words import shortened
 
 
 @dataclass(slots=True)
@@ -56,3 +57,9 @@ def _question(history: History, group: TurnGroup) -> Message | None:
         if asked := last_question(messages):
             return asked
     return None
+
+
+def title_of(history: History) -> str:
+    """The user's first words, or else the thread's id."""
+    first = next((message.text for message in history.versions if message.is_from_user), "")
+    return shortened(first, 60) or f"Thread {history.thread_id}"

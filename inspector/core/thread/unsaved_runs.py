@@ -55,8 +55,10 @@ def with_recorded_numbers(stored: Mapping[str, int], calls: Sequence[Call]) -> d
     """Numbers the messages that only a recorded state holds. With nothing stored, each run counts from 1."""
     numbers, last = dict(stored), {"": len(stored)}
     for call in calls:
+        if not call.state:
+            continue
         series = call.run.id if call.run and not stored else ""
-        for message in call.state.messages if call.state else ():
+        for message in call.state.messages:
             so_far = last.get(series, 0)
             last[series] = max(so_far, numbers.setdefault(message.id, so_far + 1))
     return numbers

@@ -51,7 +51,8 @@ def conversation(history: History, checkpoint: Checkpoint) -> list[Message]:
     """Every message that a branch has held up to a checkpoint, removed ones included, each as last edited."""
     said: dict[str, Message] = {}
     top = history.top(checkpoint)
-    for row in (*(history.ancestry(top) if top is not checkpoint else ()), *history.ancestry(checkpoint)):
+    outer_rows = () if top is checkpoint else history.ancestry(top)
+    for row in (*outer_rows, *history.ancestry(checkpoint)):
         change = history.changes[row.id]
         for message in (*change.arrived, *(after for _, after in change.edited)):
             if not message.is_summary and message.role not in ("remove", "unreadable", "other"):

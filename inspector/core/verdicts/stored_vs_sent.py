@@ -175,9 +175,11 @@ def _stored_twins(messages: Sequence[Message], sent: Sequence[Message]) -> list[
         for index, message in enumerate(sent):
             if twins[index] is None and message.id not in _OURS and key(message):
                 loose[key(message)].append(index)
-        taken = {twin.id for twin in twins if twin} if loose else set()
+        if not loose:
+            continue
+        taken = {twin.id for twin in twins if twin}
         copies = defaultdict(list)
-        for place, message in enumerate(messages if loose else ()):
+        for place, message in enumerate(messages):
             if message.id not in taken and key(message) in loose:
                 copies[key(message)].append(place)
         counts = {content: len(loose[content]) for content in copies}

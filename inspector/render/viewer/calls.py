@@ -1,14 +1,13 @@
 """One model call, in the form that the viewer draws."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
-from typing import Any
+from dataclasses import replace
 
 from inspector.core.cost.input_parts import Breakdown
 from inspector.core.cost.prompt_cache import Cached
 from inspector.core.display.alignment import Stretch, with_call
 from inspector.core.display.headline import about_fact, about_input, about_summary, headline, input_notices, share_sent
-from inspector.core.setup.reasons import Reasons
+from inspector.core.setup.reasons import Reason, Reasons
 from inspector.core.thread.history import History
 from inspector.core.thread.prompt import STAND_IN
 from inspector.core.thread.records import Call, Checkpoint, Message
@@ -21,6 +20,7 @@ from inspector.core.verdicts.truncation import Count, truncation_notice
 from inspector.core.words import counted
 from inspector.models.profiles import context_size
 from inspector.render.viewer.message_table import MessageTable
+from inspector.render.viewer.shapes import CallRecord, StretchRecord
 from inspector.render.viewer.subject import Subject
 
 _CUT_OFF = "The reply was cut off at the output limit. Raise the reply limit or shorten the input, then ask again."
@@ -29,7 +29,7 @@ _NO_REPLY = "No reply is recorded: the call is still running, or its process was
 
 def call_record(
     subject: Subject, table: MessageTable, step: Checkpoint, compared: StoredVsSent, size: Breakdown
-) -> dict[str, Any]:
+) -> CallRecord:
     history = subject.history
     call = history.calls[history.call_position[compared.call.id]]
 
@@ -42,43 +42,45 @@ def call_record(
     worst = next((each for each in traces if each.status != "sent"), next(iter(traces), None))
     record = _input_record(subject, table, step, compared, size, is_answer=not summarizes)
     said = _headline(history, step, compared, may_be_cut=bool(truncation_notice(history, call, count)))
-    return record | {
-        "title": "summarizer" if summarizes else call.node or "model",
-        "headline": f"{said} {about_fact(history, worst)}" if worst and call.output else said,
-        "needed": [table.index(fact.source, step.id) for fact in facts if fact.source],
-        "reply": table.index(call.output, step.id) if call.output else None,
-        "model": "" if call.model == STAND_IN else call.model,
-        "usage": _usage(call),
-        "error": call.error,
-        "warnings": _warnings(subject, call, compared, count),
-        "canAskAgain": bool(call.output) and not summarizes,
-        "isSummarizer": summarizes,
-    }
+    return replace(
+        record,
+        title="summarizer" if summarizes else call.node or "model",
+        headline=f"{said} {about_fact(history, worst)}" if worst and call.output else said,
+        needed=[table.index(fact.source, step.id) for fact in facts if fact.source],
+        reply=table.index(call.output, step.id) if call.output else None,
+        model="" if call.model == STAND_IN else call.model,
+        usage=_usage(call),
+        error=call.error,
+        warnings=_warnings(subject, call, compared, count),
+        can_ask_again=bool(call.output) and not summarizes,
+        is_summarizer=summarizes,
+    )
 
 
 def preview_record(
     subject: Subject, table: MessageTable, compared: StoredVsSent, size: Breakdown, note: str
-) -> dict[str, Any]:
+) -> CallRecord:
     said = f"The next call would get {share_sent(compared)}{about_summary(compared)}. {note}".strip()
     record = _input_record(subject, table, compared.state, compared, size, is_answer=True)
-    return record | {"title": "preview", "isPreview": True, "headline": f"{said} No model was called.", "warnings": []}
+    return replace(record, title="preview", is_preview=True, headline=f"{said} No model was called.")
 
 
-def stretch_records(table: MessageTable, stretches: Sequence[Stretch], step_id: str) -> list[dict[str, Any]]:
+def stretch_records(table: MessageTable, stretches: Sequence[Stretch], step_id: str) -> list[StretchRecord]:
     records = []
     for stretch in stretches:
         if stretch.fate == Status.CHANGED:
             for stored, sent in zip(stretch.stored, stretch.sent, strict=True):
                 table.add_diff(stored, sent, step_id)
-        sides = {"stored": table.ranges(stretch.stored, step_id), "sent": table.ranges(stretch.sent, step_id)}
-        record = {"fate": stretch.fate, "change": stretch.change, "positions": stretch.positions, **sides}
-        records.append({key: value for key, value in record.items() if value})
+        stored_ranges, sent_ranges = table.ranges(stretch.stored, step_id), table.ranges(stretch.sent, step_id)
+        records.append(
+            StretchRecord(stretch.fate, stretch.change, stretch.positions, stored_ranges or None, sent_ranges or None)
+        )
     return records
 
 
 def _input_record(
     subject: Subject, table: MessageTable, step: Checkpoint, compared: StoredVsSent, size: Breakdown, *, is_answer: bool
-) -> dict[str, Any]:
+) -> CallRecord:
     call = compared.call
     # A sub-agent that stores nothing is shown at its caller's step, whose messages are not its own.
     has_own_state = call.state is not None and call.namespace != step.namespace
@@ -87,37 +89,33 @@ def _input_record(
         schemas = Message("schemas", call.tools)
         stretches.insert(0, Stretch(Status.ADDED, "", sent=(schemas,)))
     reasons, cached = subject.reasons(call) if is_answer else Reasons(), subject.cached.get(call.id, Cached())
-    reason, picked = (
-        asdict(reasons.not_sent),
-        reasons.notes(compared.state.messages, call.input) if reasons.notes else {},
-    )
-    notes = {
-        table.index(m, step.id): picked[m.id] for m in (compared.state.messages if picked else ()) if m.id in picked
-    }
+    picked = reasons.notes(compared.state.messages, call.input) if reasons.notes else {}
+    notes = {table.index(m, step.id): picked[m.id] for m in compared.state.messages if m.id in picked} if picked else {}
     if cached.broke_at is not None and call.input and not compared.management:
         at = cached.broke_at
         shown = compared.stored[at] if compared.origins[at] is Status.FROM_STATE else None
         notes[table.index(shown or call.input[at], step.id)] = "cache breaks here"
-    reported = call.usage.cached_tokens if call.usage else None
     limit = context_size(call.model)
-    return {
-        "rows": stretch_records(table, stretches, step.id),
-        "tally": tally(stretches),
-        "stateSize": len(compared.state.messages) if has_own_state else None,
-        "messages": _composition(stretches),
-        "tokens": size.total,
-        "parts": list(size.parts.values()),
-        "largest": [table.index(message, step.id) for message in size.largest],
-        "context": f"{max(size.total / limit, 0.001):.1%} of {limit:,}" if limit else "",
-        "gap": _gap(compared, reason),
-        "summary": compared.summary,
-        "notes": notes,
-        "cached": f"{reported:,} cached"
-        if reported is not None
-        else f"≈ {cached.total:,} cached"
-        if cached.total
-        else "",
-    }
+    return CallRecord(
+        rows=stretch_records(table, stretches, step.id),
+        tally=tally(stretches),
+        state_size=len(compared.state.messages) if has_own_state else None,
+        messages=_composition(stretches),
+        tokens=size.total,
+        parts=list(size.parts.values()),
+        largest=[table.index(message, step.id) for message in size.largest],
+        context=f"{max(size.total / limit, 0.001):.1%} of {limit:,}" if limit else "",
+        gap=_gap(compared, reasons.not_sent),
+        summary=compared.summary,
+        notes=notes,
+        cached=_cached(call, cached),
+    )
+
+
+def _cached(call: Call, estimate: Cached) -> str:
+    if call.usage and call.usage.cached_tokens is not None:
+        return f"{call.usage.cached_tokens:,} cached"
+    return f"≈ {estimate.total:,} cached" if estimate.total else ""
 
 
 def _composition(stretches: Sequence[Stretch]) -> str:
@@ -131,8 +129,9 @@ def tally(stretches: Sequence[Stretch]) -> dict[str, int]:
     """How many stored messages have each status."""
     counts: dict[str, int] = {}
     for stretch in stretches:
-        for status in filter(None, (stretch.fate, stretch.change) if stretch.stored else ()):
-            counts[status] = counts.get(status, 0) + len(stretch.stored)
+        for status in (stretch.fate, stretch.change):
+            if status and stretch.stored:
+                counts[status] = counts.get(status, 0) + len(stretch.stored)
     return counts
 
 
@@ -146,10 +145,10 @@ def _headline(history: History, step: Checkpoint, compared: StoredVsSent, *, may
     return "No checkpoint matches this call, so what was stored is unknown."
 
 
-def _gap(compared: StoredVsSent, reason: dict[str, str]) -> dict[str, str]:
+def _gap(compared: StoredVsSent, reason: Reason) -> Reason:
     if compared.management:
-        return {"text": "not read by the model: the provider manages this context"}
-    return reason if reason.get("text") else {"text": f"not sent by the {compared.call.node or 'graph'} node"}
+        return Reason("not read by the model: the provider manages this context")
+    return reason if reason.text else Reason(f"not sent by the {compared.call.node or 'graph'} node")
 
 
 def _warnings(subject: Subject, call: Call, compared: StoredVsSent, count: Count) -> list[str]:

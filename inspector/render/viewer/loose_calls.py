@@ -1,7 +1,6 @@
 """The timeline's rows for calls that belong to no stored step, such as those of a graph with no checkpointer."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from inspector.core.cost.input_parts import Breakdown
 from inspector.core.thread.history import History
@@ -11,13 +10,12 @@ from inspector.core.thread.unsaved_runs import by_run
 from inspector.core.verdicts.stored_vs_sent import Status, compare_call
 from inspector.core.words import counted
 from inspector.render.viewer.message_table import MessageTable
-
-Record = dict[str, Any]
+from inspector.render.viewer.shapes import StepRecord, TurnRecord
 
 
 def loose_groups(
     history: History, table: MessageTable, sizes: Mapping[str, Breakdown]
-) -> list[tuple[Record, list[Record]]]:
+) -> list[tuple[TurnRecord, list[StepRecord]]]:
     """Each heading with its rows: the calls of no run, and then each run."""
     calls = history.unplaced_calls
     groups = {
@@ -31,18 +29,18 @@ def loose_groups(
     found = []
     for note, members in groups.items():
         if members:
-            heading: Record = {"note": note, "steps": len(members), "branch": -1}
+            heading = TurnRecord(len(members), branch=-1, note=note)
             if members[0].state and (question := last_question(members[0].state.messages)):
-                heading["question"] = table.index(question, members[0].id)
+                heading.question = table.index(question, members[0].id)
             found.append((heading, [_row(history, call, numbers[call.id], sizes[call.id]) for call in members]))
     return found
 
 
-def _row(history: History, call: Call, number: int, size: Breakdown) -> Record:
-    row = {"id": call.id, "label": f"call {number}", "name": call.node or "model", "hasCall": True, "isLoose": True}
-    if not call.state:
-        return row | {"detail": counted(size.total, "token")}
-    compared = compare_call(history, call)
-    sent, stored = len(compared.with_fate(Status.SENT, Status.CHANGED)), len(call.state.messages)
-    summary = " + Σ" if compared.got_summary else ""
-    return row | {"count": stored, "detail": f"{sent:,} of {stored:,} sent{summary}"}
+def _row(history: History, call: Call, number: int, size: Breakdown) -> StepRecord:
+    row = StepRecord(call.id, f"call {number}", call.node or "model", None, has_call=True, is_loose=True)
+    row.detail = counted(size.total, "token")
+    if call.state:
+        compared = compare_call(history, call)
+        sent, row.count = len(compared.with_fate(Status.SENT, Status.CHANGED)), len(call.state.messages)
+        row.detail = f"{sent:,} of {row.count:,} sent{' + Σ' if compared.got_summary else ''}"
+    return row

@@ -1,14 +1,12 @@
 """The records of the Summary field and RemoveMessage panels."""
 
-from dataclasses import asdict
-from typing import Any
-
 from inspector.core.thread.changes import diff_text
 from inspector.core.thread.history import History
 from inspector.core.thread.records import Checkpoint
 from inspector.core.thread.removals import BranchRemovals, MessageRange, name_steps, surviving_copies
 from inspector.core.verdicts.stored_vs_sent import unread_by_summarizer
 from inspector.render.viewer.message_table import MessageTable
+from inspector.render.viewer.shapes import RangeRecord, RemovalRecord, SideRecord, SummaryRecord
 from inspector.render.viewer.subject import Subject
 
 
@@ -24,39 +22,40 @@ def summary_writers(history: History) -> dict[str, Checkpoint]:
 
 def summary_record(
     history: History, table: MessageTable, written: Checkpoint, previous: Checkpoint | None
-) -> dict[str, Any]:
+) -> SummaryRecord:
     assert written.summary
     summary = written.summary
     pieces = diff_text(previous.summary.text, summary.text) if previous and previous.summary else []
     place = f"Kept in {summary.where}." if summary.where != "summary" else ""
-    return {
-        "pieces": [(piece.operation, piece.text) for piece in pieces] or [("same", summary.text)],
-        "previous": history.label(previous) if previous else "",
-        "place": place if summary.where else f"Not a field here: it is message #{history.numbers[summary.message_id]}.",
-        "isField": bool(summary.where) and "." not in summary.where,
-        "unread": table.ranges(tuple(unread_by_summarizer(history, written)), written.id),
-    }
+    return SummaryRecord(
+        pieces=[(piece.operation, piece.text) for piece in pieces] or [("same", summary.text)],
+        previous=history.label(previous) if previous else "",
+        place=place if summary.where else f"Not a field here: it is message #{history.numbers[summary.message_id]}.",
+        is_field=bool(summary.where) and "." not in summary.where,
+        unread=table.ranges(tuple(unread_by_summarizer(history, written)), written.id),
+    )
 
 
 def removal_record(
     subject: Subject, table: MessageTable, removals: BranchRemovals, earlier: Checkpoint
-) -> dict[str, Any]:
-    history = subject.history
-    sides = [{"step": history.label(row), "messages": len(row.messages)} for row in (earlier, removals.latest)]
-    return {"sides": sides, "runs": [_run(subject, table, run, earlier) for run in removals.diff(earlier)]}
+) -> RemovalRecord:
+    sides = [SideRecord(subject.history.label(row), len(row.messages)) for row in (earlier, removals.latest)]
+    return RemovalRecord(sides, [_range(subject, table, run, earlier) for run in removals.diff(earlier)])
 
 
-def _run(subject: Subject, table: MessageTable, run: MessageRange, earlier: Checkpoint) -> dict[str, Any]:
+def _range(subject: Subject, table: MessageTable, run: MessageRange, earlier: Checkpoint) -> RangeRecord:
     history, step = subject.history, run.removed_at
-    record: dict[str, Any] = {"change": run.change, "messages": table.ranges(run.messages, earlier.id)}
-    if step:
-        record |= {"step": step.id, "by": history.node(step) or "update_state"}
-        record["survives"] = name_steps(history, run.survives_in)
-        first = run.messages[0].id
-        if (longest := surviving_copies(history, first)) != run.survives_in:
-            record["survives"] += f", and #{history.numbers[first]} in {name_steps(history, longest)}"
-        # A node that only removes makes no call, so its settings are those of the call just before it.
-        calls = [call for row in (step, history.parent(step) or step) for call in history.calls_at(row)]
-        if calls and history.node(step):
-            record["reason"] = asdict(subject.reasons(calls[0]).removed)
+    record = RangeRecord(run.change, table.ranges(run.messages, earlier.id))
+    if not step:
+        return record
+    record.step, record.by = step.id, history.node(step) or "update_state"
+    record.survives = name_steps(history, run.survives_in)
+    first = run.messages[0].id
+    longest = surviving_copies(history, first)
+    if longest != run.survives_in:
+        record.survives += f", and #{history.numbers[first]} in {name_steps(history, longest)}"
+    # A node that only removes makes no call, so its settings are those of the call just before it.
+    calls = [call for row in (step, history.parent(step) or step) for call in history.calls_at(row)]
+    if calls and history.node(step):
+        record.reason = subject.reasons(calls[0]).removed
     return record

@@ -15,6 +15,7 @@ from inspector.core.thread.history import History
 from inspector.core.thread.messages import attachments, tool_failure
 from inspector.core.thread.records import Message
 from inspector.core.words import counted
+from inspector.render.viewer.shapes import MessageRecord, Ranges
 
 TEXT_LIMIT = 100_000  # characters of one message
 _DIFF_PIECE = 400
@@ -25,14 +26,12 @@ _LOOKS_LIKE_MARKDOWN = re.compile(r"\*\*|`|^\s*(?:#{1,6}|[-*>]|\d+\.) |^\|", re.
 _markdown = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable("table")
 _markdown.disable(["image", "link", "autolink", "reference"])
 
-Ranges = list[list[int]]  # each is a start and a stop
-
 
 class MessageTable:
     """Starts with the stored messages in their order, so that most lists are one range."""
 
     def __init__(self, history: History, counter: TokenCounter) -> None:
-        self.entries: list[dict[str, Any]] = []
+        self.entries: list[MessageRecord] = []
         self.diffs: dict[str, list[tuple[str, str]]] = {}  # by "STORED:SENT"
         self.characters = 0
         self._history, self._counter = history, counter
@@ -73,29 +72,30 @@ class MessageTable:
             runs = groupby(pieces, lambda piece: piece.operation)
             self.diffs[key] = [(kind, _middle_cut(" ".join(piece.text for piece in run))) for kind, run in runs]
 
-    def _entry(self, message: Message, step_id: str) -> dict[str, Any]:
+    def _entry(self, message: Message, step_id: str) -> MessageRecord:
         self._tool_names |= {call.id: call.name for call in message.tool_calls}
         text = (message.shown if message.role == "remove" else message.text)[:TEXT_LIMIT]
         is_json, content = _is_json(text), content_of(message.blocks)
         is_prose = message.role != "tool" and not is_json and len(text) <= _MARKDOWN_LIMIT
-        entry = {
-            "id": message.id if message.id in self._history.numbers else "",
-            "number": self._history.numbers.get(message.id),
-            "name": _offered(message.text)
-            if message.role == "schemas"
-            else message.name or self._tool_names.get(message.tool_call_id),
-            "calls": [[call.name, call.arguments[:TEXT_LIMIT]] for call in message.tool_calls],
-            "failure": tool_failure(message),
-            "isJson": is_json,
-            "html": _html(text) if is_prose and _LOOKS_LIKE_MARKDOWN.search(text) else "",
-            "attachments": attachments(message) if message.blocks else [],
-            "unread": content.unread,
-            "thinking": "\n".join(content.thinking)[:TEXT_LIMIT],
-            "compaction": (content.compaction or "")[:TEXT_LIMIT],
-            "leftOut": max(len(message.text) - TEXT_LIMIT, 0),
-        }
-        always = {"role": _ROLES.get(message.role, message.role), "text": text, "tokens": self._counter.one(message)}
-        return always | {"step": step_id} | {key: value for key, value in entry.items() if value}
+        name = message.name or self._tool_names.get(message.tool_call_id, "")
+        return MessageRecord(
+            role=_ROLES.get(message.role, message.role),
+            text=text,
+            tokens=self._counter.one(message),
+            step=step_id,
+            id=message.id if message.id in self._history.numbers else "",
+            number=self._history.numbers.get(message.id),
+            name=_offered(message.text) if message.role == "schemas" else name,
+            calls=[(call.name, call.arguments[:TEXT_LIMIT]) for call in message.tool_calls],
+            failure=tool_failure(message),
+            is_json=is_json,
+            html=_html(text) if is_prose and _LOOKS_LIKE_MARKDOWN.search(text) else "",
+            attachments=attachments(message) if message.blocks else (),
+            unread=content.unread,
+            thinking="\n".join(content.thinking)[:TEXT_LIMIT],
+            compaction=(content.compaction or "")[:TEXT_LIMIT],
+            left_out=max(len(message.text) - TEXT_LIMIT, 0),
+        )
 
 
 @memoize(16, lambda text: 3 * len(text))

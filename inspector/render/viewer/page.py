@@ -1,15 +1,14 @@
 """The viewer's scripts as one text, and the viewer as one HTML file that needs nothing else."""
 
-import json
 import re
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from inspector.core.thread.answers import newest_answer
 from inspector.core.thread.turns import landing
 from inspector.render.html import render
 from inspector.render.viewer.records import left_out_notice, viewer_records
+from inspector.render.viewer.shapes import records_json
 from inspector.render.viewer.subject import Subject
 
 
@@ -20,13 +19,7 @@ def viewer_script() -> str:
     return re.sub(r"(?m)^import .*\n|^export ", "", "\n".join(sources))
 
 
-def records_json(records: dict[str, Any]) -> str:
-    """Safe inside a script element."""
-    text = json.dumps(records, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
-    return text.encode(errors="replace").decode()  # a damaged store can hold half a character
-
-
-def viewer_html(subject: Subject, selected: str = "", *, is_embedded: bool = False) -> str:
+def viewer_html(subject: Subject, selected: str = "", *, title: str = "", is_embedded: bool = False) -> str:
     history = subject.history
     if not selected and history.checkpoints:
         selected = landing(history).id
@@ -35,8 +28,8 @@ def viewer_html(subject: Subject, selected: str = "", *, is_embedded: bool = Fal
     records = viewer_records(subject, selected)
     return render(
         "viewer",
-        title=f"Thread {history.thread_id}",
-        records=records_json(records | {"selected": selected}),
+        title=title or f"Thread {history.thread_id}",
+        records=records_json(records),
         script=viewer_script(),
         left_out=left_out_notice(records),
         is_embedded=is_embedded,

@@ -1,11 +1,11 @@
 """Everything that the viewer draws for one thread. The browser works out no status and no count of its own."""
 
 from dataclasses import replace
-from typing import Any
 
 from inspector.core.cost.input_parts import PART_NAMES, breakdown, breakdowns
 from inspector.core.display.alignment import without_call
 from inspector.core.display.headline import headline
+from inspector.core.errors import STOPPED
 from inspector.core.thread.changes import diff_fields
 from inspector.core.thread.history import branch_name, subgraph_name
 from inspector.core.thread.interrupts import answers_in
@@ -20,12 +20,22 @@ from inspector.render.viewer.calls import call_record, preview_record, stretch_r
 from inspector.render.viewer.loose_calls import loose_groups
 from inspector.render.viewer.memory import removal_record, summary_record, summary_writers
 from inspector.render.viewer.message_table import MessageTable
+from inspector.render.viewer.shapes import (
+    BarRecord,
+    CallRecord,
+    RemovalRecord,
+    StepRecord,
+    SummaryRecord,
+    ThreadRecord,
+    TurnRecord,
+)
 from inspector.render.viewer.subject import Subject
 
 # The work for one set of records: one unit for each message that has to be looked at by itself, and for each 50
 # characters of prompts. Steps nearest the selected one come first. Those past the limit get only a timeline row.
 WORK_LIMIT = 300_000
 _CHARACTERS_A_UNIT = 50
+_LONGEST_TROUBLE = 2000  # characters
 _SOURCES = {
     "input": "the input has arrived",
     "loop": "a node has run",
@@ -34,11 +44,9 @@ _SOURCES = {
 }
 _ROW_WORDS = {"input": "arrives", "__start__": "stores the input", "update": "by hand", "fork": "copy"}
 
-Record = dict[str, Any]
 
-
-def viewer_records(subject: Subject, around: str = "") -> Record:
-    return _Builder(subject).build(around)
+def viewer_records(subject: Subject, selected: str = "") -> ThreadRecord:
+    return _Builder(subject).build(selected)
 
 
 class _Builder:
@@ -49,142 +57,138 @@ class _Builder:
         self._listed = {row.id: row for row in subject.listed}
         self._writers = summary_writers(subject.history)
         self._branches: dict[str, BranchRemovals] = {}  # by the id of the branch's last step
-        self._summaries: dict[str, Record] = {}  # by the step that wrote it
-        self._removals: dict[str, Record] = {}  # by "EARLIER LATEST"
+        self._summaries: dict[str, SummaryRecord] = {}
+        self._removals: dict[str, RemovalRecord] = {}
         self._work = 0
 
-    def build(self, around: str) -> Record:
+    def build(self, selected: str) -> ThreadRecord:
         history, groups = self._history, turn_groups(self._history)
-        steps = {row.id: self._row(row) for group in groups for row in group.rows}
+        steps = [self._row(row) for group in groups for row in group.rows]
         turns = [self._turn(group) for group in groups]
         for heading, rows in loose_groups(history, self._table, self._sizes):
             turns.append(heading)
-            steps |= {row["id"]: row for row in rows}
-        self._add_details(steps, around)
-        return {
-            "id": history.thread_id,
-            "messages": self._table.entries,
-            "diffs": self._table.diffs,
-            "turns": turns,
-            "steps": list(steps.values()),
-            "summaries": self._summaries,
-            "removals": self._removals,
-            "chart": [self._bar(call) for call in history.calls],
-            "parts": list(PART_NAMES.items()),
-            "counter": self._subject.counter.label,
-            "marked": [i for i, entry in enumerate(self._table.entries) if entry.get("id") in self._subject.marked],
-            "byStandIn": any(call.model == STAND_IN for call in history.calls),
-            "hasMemory": bool(self._summaries or self._writers)
-            or any(change.removed for change in history.changes.values()),
-            "hasNoCheckpointer": not history.checkpoints and any(call.run for call in history.calls),
-            "leftOut": sum("rows" not in step for step in steps.values()),
-        }
+            steps += rows
+        self._add_details(steps, selected)
+        return ThreadRecord(
+            id=history.thread_id,
+            messages=self._table.entries,
+            diffs=self._table.diffs,
+            turns=turns,
+            steps=steps,
+            summaries=self._summaries,
+            removals=self._removals,
+            chart=[self._bar(call) for call in history.calls],
+            parts=list(PART_NAMES.items()),
+            counter=self._subject.counter.label,
+            marked=[i for i, entry in enumerate(self._table.entries) if entry.id in self._subject.marked],
+            by_stand_in=any(call.model == STAND_IN for call in history.calls),
+            has_memory=bool(self._summaries or self._writers) or any(c.removed for c in history.changes.values()),
+            has_no_checkpointer=not history.checkpoints and any(call.run for call in history.calls),
+            left_out=sum(step.rows is None for step in steps),
+            selected=selected,
+        )
 
-    def _add_details(self, steps: dict[str, Record], around: str) -> None:
-        history, ids = self._history, list(steps)
-        centre, stored_characters = ids.index(around) if around in steps else len(ids), self._table.characters
-        for index in sorted(range(len(ids)), key=lambda index: (abs(index - centre) // 100, index != centre, index)):
+    def _add_details(self, steps: list[StepRecord], selected: str) -> None:
+        history, stored_characters = self._history, self._table.characters
+        centre = next((index for index, step in enumerate(steps) if step.id == selected), len(steps))
+        for index in sorted(range(len(steps)), key=lambda index: (abs(index - centre) // 100, index != centre, index)):
             if self._work + (self._table.characters - stored_characters) // _CHARACTERS_A_UNIT > WORK_LIMIT:
                 break
-            if row := history.get(key := ids[index]):
-                steps[key] |= self._details(row)
+            step = steps[index]
+            if row := history.get(step.id):
+                self._fill(step, row)
             else:
-                steps[key] |= self._loose_details(history.calls[history.call_position[key]])
+                self._fill_loose(step, history.calls[history.call_position[step.id]])
 
-    def _turn(self, group: TurnGroup) -> Record:
-        turn: Record = {"steps": len(group.rows), "branch": group.branch}
+    def _turn(self, group: TurnGroup) -> TurnRecord:
+        turn = TurnRecord(len(group.rows), group.branch)
         if group.question:
-            turn["question"] = self._table.index(group.question, group.rows[0].id)
-        if parent := group.forked_from:
-            turn |= {
-                "from": parent.id,
-                "note": f"Branch {branch_name(group.branch)}, from step {self._history.label(parent)}",
-            }
+            turn.question = self._table.index(group.question, group.rows[0].id)
+        if group.forked_from:
+            turn.forked_from = group.forked_from.id
+            turn.note = f"Branch {branch_name(group.branch)}, from step {self._history.label(group.forked_from)}"
         return turn
 
-    def _row(self, row: Checkpoint) -> Record:
+    def _row(self, row: Checkpoint) -> StepRecord:
         history, listed = self._history, self._listed.get(row.id, row)
         change, name = history.changes[row.id], history.node(row) or listed.source
         results = [message for message in change.added if message.role == "tool"] if name != "__start__" else []
         tools = [call.name for message in change.added[-1:] for call in message.tool_calls]
-        tools += [self._table.entries[self._table.index(message, row.id)].get("name", "") for message in results]
+        tools += [self._table.entries[self._table.index(message, row.id)].name for message in results]
         failed = next((message for message in results if tool_failure(message)), None)
-        record = {
-            "subgraph": subgraph_name(row.namespace) if row.namespace else "",
-            "detail": ", ".join(dict.fromkeys(filter(None, tools))) or _ROW_WORDS.get(name, ""),
-            "hasCall": bool(history.calls_at(row)),
-            "toolError": [self._table.index(failed, row.id)] if failed else [],
-            "trouble": self._trouble(row),
-            "added": len(change.added),
-            "removed": len(change.removed),
-            "edited": len(change.edited),
-        }
-        return {
-            "id": row.id,
-            "label": history.label(row),
-            "name": name,
-            "count": None if row.problem else len(row.messages),
-            "source": f"{listed.source}, {_SOURCES[listed.source]}" if listed.source in _SOURCES else listed.source,
-            "next": ", ".join(dict.fromkeys(listed.next)),
-        } | {key: value for key, value in record.items() if value}
+        return StepRecord(
+            id=row.id,
+            label=history.label(row),
+            name=name,
+            count=None if row.problem else len(row.messages),
+            source=f"{listed.source}, {_SOURCES[listed.source]}" if listed.source in _SOURCES else listed.source,
+            next=", ".join(dict.fromkeys(listed.next)),
+            subgraph=subgraph_name(row.namespace) if row.namespace else "",
+            detail=", ".join(dict.fromkeys(filter(None, tools))) or _ROW_WORDS.get(name, ""),
+            has_call=bool(history.calls_at(row)),
+            tool_error=self._table.index(failed, row.id) if failed else None,
+            trouble=self._trouble(row),
+            added=len(change.added),
+            removed=len(change.removed),
+            edited=len(change.edited),
+        )
 
-    def _trouble(self, row: Checkpoint) -> list[list[str]]:
-        """Pairs of a severity and a text. A failure that a retry got past is only a note."""
+    def _trouble(self, row: Checkpoint) -> list[tuple[str, str]]:
+        """A failure that a retry got past is only a note."""
         history = self._history
-        is_past = any(child.source == "loop" for child in history.children(row))
-        trouble = [["warning", f"unreadable: {row.problem}"]] if row.problem else []
-        if not any(call.error and history.read_by(call) is row for call in history.calls_at(row)):
-            words = ["info", "failed, then ran again"] if is_past else ["error", "failed"]
-            trouble += [[words[0], f"next node {words[1]}: {error[:2000]}"] for error in history.errors(row)]
+        trouble = [("warning", f"unreadable: {row.problem}")] if row.problem else []
+        errors = [str(error)[:_LONGEST_TROUBLE] for error in history.errors(row)]
+        failed_calls = [call.error for call in history.calls_at(row) if call.error and history.read_by(call) is row]
+        if STOPPED in (*errors, *failed_calls):
+            trouble.append(("info", "stopped"))
+        elif failed_calls:
+            trouble.append(("error", "the next call failed"))
+        elif any(child.source == "loop" for child in history.children(row)):
+            trouble += [("info", f"next node failed, then ran again: {error}") for error in errors]
         else:
-            trouble.append(["error", "the next call failed"])
-        answers = answers_in(history.writes_at(row))
-        answered = f" · answered: {', '.join(answers)[:2000]}" if answers else ""
-        return trouble + [["warning", f"interrupt: {value[:2000]}{answered}"] for value in history.interrupts(row)]
+            trouble += [("error", f"next node failed: {error}") for error in errors]
+        answers = ", ".join(answers_in(history.writes_at(row)))[:_LONGEST_TROUBLE]
+        answered = f" · answered: {answers}" if answers else ""
+        asked = (value[:_LONGEST_TROUBLE] for value in history.interrupts(row))
+        return trouble + [("warning", f"interrupt: {value}{answered}") for value in asked]
 
-    def _loose_details(self, call: Call) -> Record:
+    def _fill_loose(self, step: StepRecord, call: Call) -> None:
         compared = compare_call(self._history, call)
-        step = replace(compared.state, id=call.id, namespace=call.namespace)
-        details: Record = {"rows": [], "calls": [self._call(step, compared)]}
-        if step.summary:
-            self._summaries[call.id] = summary_record(self._history, self._table, step, None)
-            details["summary"] = call.id
-        return details
+        state = replace(compared.state, id=call.id, namespace=call.namespace)
+        step.rows, step.calls = [], [self._call(state, compared)]
+        if state.summary:
+            self._summaries[call.id] = summary_record(self._history, self._table, state, None)
+            step.summary = call.id
 
-    def _details(self, row: Checkpoint) -> Record:
+    def _fill(self, step: StepRecord, row: Checkpoint) -> None:
         history, preview = self._history, self._subject.preview
         calls = [self._call(row, compare_call(history, call)) for call in history.calls_at(row)]
         if preview and preview.state.id == row.id:
             size = breakdown(row, preview.call, self._subject.counter)
             calls.append(preview_record(self._subject, self._table, preview, size, self._subject.preview_note))
-        stretches = [] if calls else without_call(history, row)
-        details = {
-            "calls": calls,
-            "headline": "" if calls else headline(history, row),
-            "tally": tally(stretches),
-            "fields": self._fields(row),
-            "rebuilt": sorted(row.rebuilt),
-            "summary": self._summary(row),
-            "removal": self._removal(row),
-        }
-        rows = stretch_records(self._table, stretches, row.id)
-        return {"rows": rows} | {key: value for key, value in details.items() if value}
+        step.rows, step.calls = [], calls
+        if not calls:
+            stretches = without_call(history, row)
+            step.rows = stretch_records(self._table, stretches, row.id)
+            step.headline, step.tally = headline(history, row), tally(stretches)
+        step.fields, step.rebuilt = self._fields(row), sorted(row.rebuilt)
+        step.summary, step.removal = self._summary(row), self._removal(row)
 
-    def _call(self, row: Checkpoint, compared: StoredVsSent) -> Record:
+    def _call(self, row: Checkpoint, compared: StoredVsSent) -> CallRecord:
         if compared.whole_at is None:
             self._work += len(compared.state.messages) + len(compared.call.input)
         return call_record(self._subject, self._table, row, compared, self._sizes[compared.call.id])
 
-    def _fields(self, row: Checkpoint) -> list[list[str]]:
+    def _fields(self, row: Checkpoint) -> list[tuple[str, str, str]]:
         before = self._history.before(row)
         shown_elsewhere = (row.summary.where if row.summary else "", "summarized_through")
         changes = [] if row.problem else diff_fields(before.fields if before else {}, row.fields)
         return [
-            [
+            (
                 change.name,
                 change.operation,
                 "" if change.operation == "cleared" else shortened(to_json(change.after), 200),
-            ]
+            )
             for change in changes
             if change.name not in shown_elsewhere
         ]
@@ -209,20 +213,15 @@ class _Builder:
             self._removals[key] = removal_record(self._subject, self._table, self._branches[tip.id], earlier)
         return key
 
-    def _bar(self, call: Call) -> Record:
+    def _bar(self, call: Call) -> BarRecord:
         row, size = self._history.row_of(call), self._sizes[call.id]
         place = self._history.calls_at(row).index(call) if row else 0
-        return {
-            "step": row.id if row else call.id,
-            "call": place,
-            "parts": list(size.parts.values()),
-            "tokens": size.total,
-        }
+        return BarRecord(row.id if row else call.id, place, list(size.parts.values()), size.total)
 
 
-def left_out_notice(records: Record) -> str:
+def left_out_notice(records: ThreadRecord) -> str:
     """For a viewer that cannot ask for more."""
-    if not records["leftOut"]:
+    if not records.left_out:
         return ""
-    steps = counted(records["leftOut"], "step")
+    steps = counted(records.left_out, "step")
     return f"This thread is very long. The {steps} farthest from the one that opens first have only a timeline row."

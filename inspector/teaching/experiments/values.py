@@ -105,8 +105,8 @@ class Session:
         saved = self.scratch.saver.list({"configurable": {"thread_id": history.thread_id}})
         if value and any(each.metadata.get(name) == value for each in saved):
             return yes_or_no(True, "in the metadata, in clear text")
-        if any(_carries(message, name, value) for message in history.latest.messages):
-            return {"status": "warning", "words": "only as a message’s text"}
+        if isinstance(value, str) and any(contains(message.shown, value) for message in history.versions):
+            return {"status": "warning", "words": "only as words in a message"}
         return yes_or_no(False)
 
     def _probe(self, inputs: Inputs, thread: str | None) -> dict[str, dict[str, Any]]:

@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, fields
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from typing import TypeVar
 
@@ -52,16 +52,22 @@ def _result(visitor: Visitor, name: str, inputs: object, work: Callable[[ModelCh
     """Runs once for these inputs: at once with the stand-in, on a click with a real model."""
     model, owner, slot = current_model(), visitor.workspace.owner, jobs.for_this_tab(name)
     wanted = (inputs, model)
-    with st.container():
-        running = jobs.pending(owner, slot, keep_as=slot)
-        if not running and (model.is_real or st.session_state.get(slot, (None,))[0] != wanted):
-            untried = not model.is_real and st.session_state.get(f"{slot}.tried") != wanted
-            if untried or st.button(_price(slot, inputs, work, model), type="primary", key=f"{slot}.run"):
-                st.session_state[f"{slot}.tried"] = wanted
-                jobs.start(owner, slot, "Running the experiment", lambda job: (wanted, work(job.stoppable(model))), 2)
-                st.rerun()
-    made_from, result = st.session_state.get(slot, (None, None))
-    return result if made_from == wanted else None
+    results: dict[str, tuple[object, T]] = st.session_state.setdefault("experiments", {})
+
+    def run(job: jobs.Job) -> None:
+        results[name] = (wanted, work(job.stoppable(model)))
+
+    def is_missing() -> bool:
+        return name not in results or results[name][0] != wanted
+
+    price = partial(_price, slot, inputs, work, model)
+    is_ready = jobs.offer(
+        owner, jobs.Offer(slot, "Running the experiment", run, is_missing, price, not model.is_real, wanted)
+    )
+    if is_ready and model.is_real and st.button(price(), key=f"{slot}.again"):  # a real model can fail, or differ
+        jobs.start(owner, slot, "Running the experiment", run, 2)
+        st.rerun()
+    return results[name][1] if is_ready else None
 
 
 def _price(slot: str, inputs: object, work: Callable[[ModelChoice], object], model: ModelChoice) -> str:

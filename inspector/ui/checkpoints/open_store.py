@@ -1,5 +1,6 @@
 """Opening someone's store on the Your checkpoints page: a path, a URL, an upload or a sample."""
 
+import re
 import tempfile
 import threading
 from dataclasses import dataclass, field
@@ -137,8 +138,10 @@ def _by_upload(visitor: Visitor) -> Opened | None:
 
 def _save(files: list[UploadedFile], path: Path) -> tuple[str, str]:
     """Under a name of ours. Gives the user's name for it, and a warning if its WAL may be missing."""
-    logs = [file for file in files if "-wal" in file.name[-12:]]
-    databases = [file for file in files if file not in logs and "-shm" not in file.name[-12:]]
+    others = [file for file in files if not file.getvalue().startswith(b"SQLite format")]
+    logs = [file for file in others if re.search(r"-wal\b", file.name)]
+    indexes = [file for file in others if re.search(r"-shm\b", file.name)]
+    databases = [file for file in files if file not in logs + indexes]
     if len(databases) != 1 or len(logs) > 1:
         raise InspectorError("Upload one database file, and with it its -wal file if it has one.")
     path.write_bytes(data := databases[0].getvalue())

@@ -2,28 +2,33 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from inspector.core.doctor import Diagnosis, combined, diagnose
 from inspector.core.thread.history import History
 from inspector.core.thread.records import Checkpoint
-from inspector.core.thread.turns import landing
+from inspector.core.thread.timeline import title_of
 from inspector.core.words import counted
 from inspector.models import tokens
 from inspector.recording.recorded_source import RecordedSource, find_everywhere
+from inspector.render.html import render
 from inspector.render.viewer.subject import Subject
 from inspector.stores import search
 from inspector.stores.source import ThreadCount
 from inspector.stores.sql_store import SqlStore
 from inspector.strategies.catalog import reasons_for
+from inspector.ui.checkpoints import state as states
 from inspector.ui.checkpoints.open_store import Opened, close, current_store, ways_to_open
+from inspector.ui.checkpoints.state import StoreState
 from inspector.ui.shared import thread_tools
-from inspector.ui.shared.fragments import show_table
+from inspector.ui.shared.fragments import show_html, show_table
 from inspector.ui.shared.navigation import COMPARE
 from inspector.ui.shared.notices import explained, notice
-from inspector.ui.shared.viewer import read_with_progress, save_button, show_viewer, take_pick
+from inspector.ui.shared.viewer import read_with_progress, save_button, show_viewer, take_action, take_pick
 from inspector.ui.shared.visitor import Visitor
 from inspector.ui.shared.widgets import open_tab, saved_widget, session_cache
 
@@ -32,53 +37,77 @@ _CHECKED_UNASKED = 500  # checkpoints; a larger store waits for a click
 _FOLLOW_SECONDS = 1.5
 
 
+@dataclass(slots=True)
+class _Tab:
+    """Holds the state, so that a download, which is made outside the page's run, can read it too."""
+
+    state: StoreState
+
+
 def checkpoints_page(visitor: Visitor) -> None:
-    if opened := current_store(visitor):
-        _browse(visitor.workspace.owner, opened)
-    else:
+    opened = current_store(visitor)
+    if not opened:
         ways_to_open(visitor)
+        return
+    tab: _Tab = st.session_state.setdefault("checkpoints", _Tab(StoreState(opened.key)))
+    known = tab.state if tab.state.store == opened.key else StoreState(opened.key)
+    tab.state = states.follow_address(known, st.query_params.to_dict())
+    toolbar = st.container(key="toolbar", horizontal=True, vertical_alignment="center")
+    # Before the first read, since a store can go away.
+    toolbar.button("Close", on_click=_close, args=[visitor.workspace.owner], help="Close this store and open another")
+    _browse(tab, opened, toolbar)
 
 
-def _browse(owner: str, opened: Opened) -> None:
+def _move(tab: _Tab, state: StoreState) -> StoreState:
+    tab.state = state
+    if st.query_params.to_dict() != state.address:
+        st.query_params.from_dict(state.address)
+    return state
+
+
+def _browse(tab: _Tab, opened: Opened, toolbar: DeltaGenerator) -> None:
     source = opened.source
     threads = {thread.thread_id: thread for thread in reversed(source.threads())}
-    wanted = st.query_params.get("thread")
-    thread_id = wanted if wanted in threads else next(iter(threads), None)
-    with st.container(key="toolbar", horizontal=True, vertical_alignment="center"):
-        st.button("Close", on_click=_close, args=[owner], help="Close this store and open another")
-        picker = saved_widget("store_thread", thread_id, lambda key: st.query_params.from_dict({"thread": str(key)}))
+    thread_id = next(iter(threads), None) if tab.state.thread_id is None else tab.state.thread_id
+    with toolbar:
+        picked = thread_id if thread_id in threads else None
         st.selectbox(
             "Thread: type to search",
             list(threads),
             format_func=lambda key: _label(threads[key]),
             label_visibility="collapsed",
             width=290,
-            **picker,
+            **saved_widget("store_thread", picked, lambda key: _move(tab, states.go_to(tab.state, str(key)))),
         )
-        following = st.toggle("Follow", help="Pick up new checkpoints while your app runs")
+        is_following = st.toggle("Follow", key="follow", help="Pick up new checkpoints while your app runs")
         buttons = st.container(horizontal=True, width="content")
         mismatch = source.mismatch()
-        calls = (
-            "no call records" if not source.calls else "no matching call records" if mismatch else "with call records"
-        )
+        calls = "no matching call records" if mismatch else "with call records" if source.calls else "no call records"
         st.text(f"{Path(source.label).name[-32:]} · {counted(len(threads), 'thread')} · read-only · {calls}")
     with st.container():
         for warning in filter(None, (opened.warning, mismatch)):
             notice(warning, "warning")
-        if wanted is not None and wanted not in threads:
-            notice(f"This store has no thread {wanted!r}.", "warning")
-            st.query_params.clear()
-        if following:
-            _follow(source, thread_id or "", source.stamps())
+        if is_following:
+            _follow(source, source.stamps())
     if thread_id is None:
         notice("This store has the checkpoint tables, but no checkpoints yet.", "info")
         return
+    if thread_id not in threads:
+        notice(f"This store has no thread {thread_id!r}. Pick another, or turn on Follow to wait for it.", "warning")
+        return
     history = read_with_progress(source, thread_id)
+    state = replace(_with_pick(tab.state), thread_id=thread_id)
+    tab.state = states.on_thread(state, history, is_following=is_following)
     with buttons:
         if history.checkpoints and st.button("Try strategies on this thread", type="primary"):
-            st.switch_page(COMPARE, query_params={"thread": thread_id, "checkpoint": _selected_id(history)})
-        save_button(Subject(history, tokens.counter(), reasons_for), "")
-    _thread(opened, history, list(threads.values()))
+            st.switch_page(COMPARE, query_params=tab.state.address)
+        save_button(Subject(history, tokens.counter(), reasons_for), title_of(history), lambda: tab.state.selected)
+    _thread(tab, opened, history, list(threads.values()))
+
+
+def _with_pick(state: StoreState) -> StoreState:
+    picked = take_pick(_VIEWER)
+    return states.select(state, picked) if picked else state
 
 
 def _label(thread: ThreadCount) -> str:
@@ -94,53 +123,49 @@ def _close(owner: str) -> None:
 
 
 @st.fragment(run_every=_FOLLOW_SECONDS)
-def _follow(source: RecordedSource, thread_id: str, seen: Mapping[str, object]) -> None:
+def _follow(source: RecordedSource, seen: Mapping[str, object]) -> None:
     with explained():
-        if (now := source.stamps()) != seen:
-            if now.get(thread_id) != seen.get(thread_id):
-                st.query_params.pop("checkpoint", None)
+        if source.stamps() != seen:
             st.rerun()
 
 
 @st.fragment
-def _thread(opened: Opened, history: History, threads: list[ThreadCount]) -> None:
-    store = opened.source.store
+def _thread(tab: _Tab, opened: Opened, history: History, threads: list[ThreadCount]) -> None:
+    store, action = opened.source.store, take_action(_VIEWER)
     with explained():
-        selected = _selected_id(history)
-        verdict = st.container(key="explanation")
+        state = _move(tab, replace(_with_pick(tab.state), raw=action.step_id if action else tab.state.raw))
+        with st.container():
+            if state.notice:
+                notice(state.notice, "warning")
+        verdict = st.container(key="doctor_line")
         subject = Subject(history, tokens.counter(), reasons_for, marked=thread_tools.marked(history.thread_id))
-        action = show_viewer(_VIEWER, subject, selected, arrowKeys=True, raw=isinstance(store, SqlStore))
+        show_viewer(_VIEWER, subject, state.selected, arrowKeys=True, raw=isinstance(store, SqlStore))
         if not history.checkpoints:
             return
         with st.container():
-            diagnosis, is_whole = _diagnosis(opened, history, threads)
-        tally = Counter(finding.severity for finding in diagnosis.findings)
-        told = ", ".join(counted(tally[severity], severity) for severity in ("error", "warning"))
-        verdict.caption(
-            f"**Doctor, on memory faults:** {told} in this {'store' if is_whole else 'thread'}. {diagnosis.coverage}"
-        )
+            diagnosis, is_whole = _diagnosis(opened, history, threads, state)
+        with verdict:
+            _doctor_line(diagnosis, "store" if is_whole else "thread")
         if not is_whole and st.button(f"Check all {len(threads):,} threads"):
-            st.session_state["checks_all"] = opened.key
+            _move(tab, replace(state, checks_all=True))
             st.rerun()
-        _tools(opened, history, history.get(selected) or history.latest, diagnosis)
-        if action and isinstance(store, SqlStore) and (step := history.get(action.step_id)):
-            thread_tools.raw_dialog(store, history.thread_id, step)
+        _tools(tab, opened, history, history.get(state.selected) or history.latest, diagnosis)
+        step = history.get(state.raw)
+        if step and isinstance(store, SqlStore):
+            thread_tools.show_raw(store, history.thread_id, step, lambda: _move(tab, replace(tab.state, raw="")))
 
 
-def _selected_id(history: History) -> str:
-    """The step that the viewer shows or the address names, or else the newest turn. It goes into the address."""
-    wanted = take_pick(_VIEWER) or st.query_params.get("checkpoint", "")
-    is_known = wanted in history.position or wanted in history.call_position
-    with st.container():
-        if wanted and not is_known:
-            notice("The checkpoint in that link is not in this thread, so this is its newest turn.", "warning")
-    selected = wanted if is_known else landing(history).id if history.checkpoints else ""
-    if st.query_params.to_dict() != (address := {"thread": history.thread_id, "checkpoint": selected}):
-        st.query_params.from_dict(address)
-    return selected
+def _doctor_line(diagnosis: Diagnosis, scope: str) -> None:
+    tally = Counter(finding.severity for finding in diagnosis.findings)
+    told = ", ".join(counted(tally[severity], severity) for severity in ("error", "warning"))
+    kind = next((severity for severity in ("error", "warning") if tally[severity]), "info")
+    words = f"Doctor, on memory faults: {told} in this {scope}."
+    line = render("doctor_line", kind=kind, words=words, coverage=diagnosis.coverage, has_link=bool(diagnosis.findings))
+    if show_html("doctor_verdict", lambda _: line):
+        st.session_state["store_tools"] = "Doctor"
 
 
-def _tools(opened: Opened, history: History, selected: Checkpoint, diagnosis: Diagnosis) -> None:
+def _tools(page: _Tab, opened: Opened, history: History, selected: Checkpoint, diagnosis: Diagnosis) -> None:
     store, clicked = opened.source.store, ""
     for_sql = ["Search the store", "Bytes"] if isinstance(store, SqlStore) else []
     name, tab = open_tab(["Doctor", "Fact tracer", "Lifelines", *for_sql], "store_tools")
@@ -157,14 +182,16 @@ def _tools(opened: Opened, history: History, selected: Checkpoint, diagnosis: Di
             thread_tools.bytes_table(store, history)
     if clicked:
         thread_id, _, checkpoint_id = clicked.rpartition(":")
-        st.query_params.from_dict({"thread": thread_id, "checkpoint": checkpoint_id})
+        _move(page, states.go_to(page.state, thread_id, checkpoint_id))
         st.rerun()
 
 
-def _diagnosis(opened: Opened, history: History, threads: list[ThreadCount]) -> tuple[Diagnosis, bool]:
+def _diagnosis(
+    opened: Opened, history: History, threads: list[ThreadCount], state: StoreState
+) -> tuple[Diagnosis, bool]:
     """That of the whole store, if it is small or the user asked for it; else that of this thread."""
     sizes = [_CHECKED_UNASKED + 1 if each.checkpoint_count is None else each.checkpoint_count for each in threads]
-    if sum(sizes) > _CHECKED_UNASKED and st.session_state.get("checks_all") != opened.key:
+    if sum(sizes) > _CHECKED_UNASKED and not state.checks_all:
         return thread_tools.diagnosed(history), len(threads) == 1
     stamps, bar = opened.source.stamps(), st.empty()
     changed = [key for key, stamp in stamps.items() if opened.diagnoses.get(key, (None,))[0] != stamp]
@@ -177,7 +204,7 @@ def _diagnosis(opened: Opened, history: History, threads: list[ThreadCount]) -> 
 
 
 def _search(opened: Opened, store: SqlStore) -> str:
-    text = st.text_input("Exact text to look for, in every thread", max_chars=2000)
+    text = st.text_input("Exact text to look for, in every thread", max_chars=2000, key="store_search")
     if not text.strip():
         return ""
     matches, in_bytes = session_cache(

@@ -1,205 +1,224 @@
-"""The controls of the Compare page, and what they ask for."""
+"""The controls of the Compare page. They show the saved state, and save each change to it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from inspector.compare.stored import recording_of
-from inspector.compare.strategy_run import DEFAULT_STRATEGIES
 from inspector.core.comparing.replays import Recording
 from inspector.core.cost.prices import Prices
-from inspector.core.errors import InspectorError
 from inspector.core.setup.scenario import Scenario
-from inspector.core.setup.settings import LARGEST_NUMBER, Settings, settings_for
+from inspector.core.setup.settings import LARGEST_NUMBER, Settings
 from inspector.scenarios.catalog import FIRST_COMPARED, builtin
 from inspector.stores.source import existing_history
 from inspector.strategies.catalog import STRATEGIES, declared_settings, strategy_label
 from inspector.threads import hosting
 from inspector.threads.cache_keys import digest
+from inspector.threads.workspace import Workspace
 from inspector.ui.checkpoints.open_store import current_store
-from inspector.ui.compare.choices import Choices, forget_upload, load_upload, save_upload, upload_titles
-from inspector.ui.shared.notices import notice, show_flash
+from inspector.ui.compare import state as states
+from inspector.ui.compare.state import Choices, PageChoices
+from inspector.ui.compare.uploads import forget_upload, load_upload, save_upload, upload_titles
+from inspector.ui.shared.notices import explained, flash, flash_errors, notice, show_flash
 from inspector.ui.shared.upload_dialog import OWN, upload_dialog
 from inspector.ui.shared.visitor import Visitor
 from inspector.ui.shared.widgets import literal, saved_widget, session_cache
 
 _STORED = "stored"
+_PRICES = (
+    ("input", "Price of a million input tokens", 1e6),
+    ("output", "Price of a million output tokens", 1e6),
+    ("cached_share", "A cached token's share of the input price", 1.0),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """The conversation that is being compared."""
+
+    key: str  # under which its choices are saved
+    recording: Recording
+    version: str = ""  # changes when a stored thread does
+    missing: str = ""  # a sentence on what is not known about it
+
+    @property
+    def is_stored(self) -> bool:
+        """A thread of the store that is open on Your checkpoints."""
+        return self.key.startswith(_STORED)
 
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
     """What the controls ask for."""
 
-    recording: Recording
-    is_stored: bool  # a thread of the store that is open on Your checkpoints
-    choices: Choices  # those that belong to this conversation
-    runs: Mapping[str, Settings]  # every strategy by its name, then each variant by its label
-    chosen: Sequence[str]  # the runs to show in detail
-    question: str
-    pinned: Sequence[str | int]
+    source: Source
+    choices: Choices
+    runs: Mapping[str, Settings]
+    in_detail: Sequence[str]
     prices: Prices
 
 
 def controls(visitor: Visitor) -> Comparison:
-    workspace, common = visitor.workspace, Choices(visitor.workspace, "page")
+    workspace, page = visitor.workspace, _page_choices(visitor.workspace)
     with st.container(key="toolbar", horizontal=True, vertical_alignment="center"):
-        key, recording, missing = _conversation(visitor, common)
-        own = Choices(workspace, key)
-        with st.container(width=330):
-            phrase = st.text_input(
-                "A fact to follow",
-                placeholder="A fact to follow: words from a message",
-                max_chars=500,
-                label_visibility="collapsed",
-                **own.widget("phrase", ""),
-            )
+        source = _source(visitor, page)
+        choices, widget = _choices(workspace, source), partial(_choice_widget, workspace, source)
+        hint = "A fact to follow: words from a message"
+        st.text_input(
+            "A fact to follow",
+            placeholder=hint,
+            max_chars=500,
+            label_visibility="collapsed",
+            width=330,
+            **widget("phrase"),
+        )
         with st.popover("Ask or pin"), st.container(key="saved_fields_ask"):
-            is_stored = key.startswith(_STORED)
-            question = (
-                ""
-                if is_stored
-                else st.text_input("A question of your own", max_chars=2000, **own.widget("question", ""))
-            )
-            number = st.number_input("Follow a message, by its #", 1, LARGEST_NUMBER, **own.widget("number", None))
-        baseline = settings_for(recording.scenario)
+            if not source.is_stored:
+                st.text_input("A question of your own", max_chars=2000, **widget("question"))
+            st.number_input("Follow a message, by its #", 1, LARGEST_NUMBER, None, **widget("number"))
         with st.popover("Settings"), st.container(key="saved_fields"):
-            for setting in declared_settings():
-                st.number_input(setting.label, 0, LARGEST_NUMBER, **own.widget(setting.name, baseline.number(setting)))
-                chosen = own.get(setting.name, None)  # with None, each strategy keeps its own default
-                baseline = baseline.changed(**{setting.name: chosen})
-            if key in upload_titles(workspace):
-                st.button("Forget this conversation", on_click=forget_upload, args=[workspace, key])
+            _settings(workspace, source, choices)
         with st.popover("Prices"), st.container(key="saved_fields_prices"):
-            prices = _prices(common)
+            prices = _prices(workspace, page)
     show_flash()
-    if missing:
-        notice(missing, "warning")
-    runs = {name: baseline.changed(strategy=name) for name in STRATEGIES}
-    variants = {
-        _label(changes): baseline.changed(**changes)
-        for changes in own.get("variants", [])
-        if changes["strategy"] in STRATEGIES
-    }
-    default = [*DEFAULT_STRATEGIES, *filter(None, [hosting.launch.strategy])]
-    chosen = [*(name for name in STRATEGIES if name in common.get("strategies", default)), *variants]
-    pinned = [each for each in (phrase.strip(), number) if each]
-    return Comparison(recording, is_stored, own, runs | variants, chosen, question.strip(), pinned, prices)
+    if source.missing:
+        notice(source.missing, "warning")
+    runs = states.runs_of(choices, source.recording.scenario)
+    return Comparison(source, choices, runs, states.in_detail(page, choices, hosting.launch.strategy), prices)
 
 
-def pick_details(visitor: Visitor, request: Comparison) -> None:
-    saved = saved_widget(
-        "compare.strategies",
-        [n for n in request.chosen if n in STRATEGIES],
-        lambda names: Choices(visitor.workspace, "page").set("strategies", names),
-    )
+def pick_details(workspace: Workspace, comparison: Comparison) -> None:
+    chosen = [name for name in comparison.in_detail if name in STRATEGIES]
     st.segmented_control(
         "Show in detail",
         list(STRATEGIES),
         selection_mode="multi",
         format_func=lambda name: literal(strategy_label(name)),
-        **saved,
+        **saved_widget("compare.strategies", chosen, partial(_set_on_page, workspace, "strategies")),
     )
 
 
-def variants(request: Comparison) -> None:
+def variants(workspace: Workspace, comparison: Comparison) -> None:
     """A strategy with settings of its own, as one more row and column."""
-    own, added = request.choices, request.choices.get("variants", [])
+    source, choices = comparison.source, comparison.choices
     st.subheader("Try other settings", anchor=False)
-    name = st.selectbox(
-        "Strategy to modify",
-        list(STRATEGIES),
-        format_func=strategy_label,
-        width=260,
-        **own.widget("modified", "summary-recent"),
-    )
-    strategy, start = STRATEGIES[name], request.runs[name]
-    last: dict[str, Any] = next((each for each in reversed(added) if each["strategy"] == name), {})
-    with st.form(f"variant.{name}", border=False):
-        changes: dict[str, Any] = {"strategy": name}
+    saved = _choice_widget(workspace, source, "modified")
+    name = st.selectbox("Strategy to modify", list(STRATEGIES), format_func=strategy_label, width=260, **saved)
+    strategy, start = STRATEGIES[name], comparison.runs[name]
+    with st.form(f"variant.{name}", border=False), explained():
+        variant: dict[str, Any] = {"strategy": name}
         with st.container(horizontal=True):
             for each in strategy.settings:
-                changes[each.name] = st.number_input(
-                    each.label, 0, LARGEST_NUMBER, last.get(each.name, start.number(each)), width=330
-                )
+                variant[each.name] = st.number_input(each.label, 0, LARGEST_NUMBER, start.number(each), width=330)
         if strategy.summarizes:
-            rules = st.text_area("Summary instructions", last.get("summary_rules", start.summary_rules), max_chars=5000)
-            changes |= {"summary_rules": rules} if rules != start.summary_rules else {}
-        if st.form_submit_button("Add it to the comparison", type="primary", disabled=len(changes) == 1):
-            own.set("variants", [*(each for each in added[-4:] if _label(each) != _label(changes)), changes])
+            rules = st.text_area("Summary instructions", start.summary_rules, max_chars=5000)
+            variant |= {"summary_rules": rules} if rules != start.summary_rules else {}
+        if st.form_submit_button("Add it to the comparison", type="primary", disabled=len(variant) == 1):
+            change(workspace, source, partial(states.add_variant, variant=variant))
             st.rerun()
-    with st.container(horizontal=True):
-        for each in added:
-            st.button(
-                f"Remove {literal(_label(each))}",
-                on_click=own.set,
-                args=["variants", [other for other in added if other != each]],
-            )
+    for label, added in states.labelled_variants(choices).items():
+        with st.container(horizontal=True, vertical_alignment="center"):
+            remove = partial(change, workspace, source, partial(states.remove_variant, variant=added))
+            st.button(f"Remove {literal(label)}", on_click=remove)
+            if "summary_rules" in added:
+                notice(added["summary_rules"], "info")
 
 
-def _label(changes: Mapping[str, Any]) -> str:
-    numbers = [f"{name.replace('_', ' ')} {value:,}" for name, value in changes.items() if isinstance(value, int)]
-    rules = [f"own instructions {digest(changes['summary_rules'])[:3]}"] if "summary_rules" in changes else []
-    return ", ".join([strategy_label(changes["strategy"]), *numbers, *rules])
+def change(workspace: Workspace, source: Source, action: Callable[[Choices], Choices]) -> None:
+    """On the state as it is saved now, since another tab may have changed it."""
+    workspace.save_note(f"compare {source.key}", states.as_note(action(_choices(workspace, source))))
 
 
-def _prices(common: Choices) -> Prices:
-    default = Prices()
-    st.caption("The defaults are examples. Put in your provider's prices.")
-    fields = [
-        ("Price of a million input tokens", "input", 1e6),
-        ("Price of a million output tokens", "output", 1e6),
-        ("A cached token's share of the input price", "cached_share", 1.0),
-    ]
-    values = {
-        name: st.number_input(
-            label, 0.0, most, step=0.05, format="%g", **common.widget(name, float(getattr(default, name)))
+def _choices(workspace: Workspace, source: Source) -> Choices:
+    return states.choices_from(workspace.note(f"compare {source.key}") or {})
+
+
+def _choice_widget(workspace: Workspace, source: Source, name: str) -> dict[str, Any]:
+    def save(value: Any) -> None:
+        change(workspace, source, lambda choices: replace(choices, **{name: value}))
+
+    return saved_widget(f"compare {source.key}.{name}", getattr(_choices(workspace, source), name), save)
+
+
+def _page_choices(workspace: Workspace) -> PageChoices:
+    return PageChoices(**workspace.note("compare page") or {})
+
+
+def _set_on_page(workspace: Workspace, name: str, value: Any) -> None:
+    workspace.save_note("compare page", asdict(replace(_page_choices(workspace), **{name: value})))
+
+
+def _settings(workspace: Workspace, source: Source, choices: Choices) -> None:
+    def save(name: str, value: Any) -> None:
+        change(workspace, source, lambda now: states.set_number(now, name, value))
+
+    def forget() -> None:
+        with flash_errors():
+            flash(f"The conversation and its results are erased. {forget_upload(workspace, source.key)}", "info")
+
+    for each in declared_settings():
+        saved = saved_widget(
+            f"compare {source.key}.{each.name}", choices.numbers.get(each.name), partial(save, each.name)
         )
-        for label, name, most in fields
-    }
-    return Prices(**values)
+        default = states.defaults_in_words(each.name, source.recording.scenario)
+        st.number_input(each.label, 0, LARGEST_NUMBER, None, placeholder=default, **saved)
+    if source.key in upload_titles(workspace):
+        st.button(
+            "Forget this conversation", on_click=forget, help="Its results are erased too, also those you paid for"
+        )
 
 
-def _conversation(visitor: Visitor, common: Choices) -> tuple[str, Recording, str]:
-    """The key of its choices, the conversation, and a sentence on what is missing from it."""
-    workspace = visitor.workspace
-    key, stored = common.get("conversation", FIRST_COMPARED), _stored(visitor)
+def _prices(workspace: Workspace, page: PageChoices) -> Prices:
+    st.caption("The defaults are examples. Put in your provider's prices.")
+    for name, label, most in _PRICES:
+        saved = saved_widget(f"compare page.{name}", getattr(page, name), partial(_set_on_page, workspace, name))
+        st.number_input(label, 0.0, most, None, 0.05, "%g", placeholder=f"{getattr(Prices(), name):g}", **saved)
+    return Prices(**{name: getattr(page, name) for name, _, _ in _PRICES if getattr(page, name) is not None})
+
+
+def _source(visitor: Visitor, page: PageChoices) -> Source:
+    workspace, key, stored = visitor.workspace, page.conversation, _stored(visitor)
     scenario = builtin().get(key) or (load_upload(workspace, key) if key in upload_titles(workspace) else None)
     if not scenario:
         key, scenario = FIRST_COMPARED, builtin()[FIRST_COMPARED]
     titles = {name: each.title for name, each in builtin().items()} | upload_titles(workspace)
-    titles |= {_STORED: stored[0].scenario.title} if stored else {}
+    if stored:
+        titles[_STORED] = stored.recording.scenario.title
 
     def pick(picked: object) -> None:
         if picked == OWN:
             st.session_state["compare.dialog"] = True
         elif picked != _STORED:
-            common.set("conversation", picked)
+            _set_on_page(workspace, "conversation", picked)
             st.query_params.clear()
 
     def use(uploaded: Scenario) -> None:
         pick(save_upload(workspace, uploaded))
 
     saved = saved_widget("compare.scenario", _STORED if stored else key, pick)
+    labels = titles | {OWN: OWN}
     st.selectbox(
-        "Conversation",
-        [*titles, OWN],
-        format_func=lambda k: titles.get(k, k),
-        label_visibility="collapsed",
-        width=270,
-        **saved,
+        "Conversation", list(labels), format_func=labels.__getitem__, label_visibility="collapsed", width=270, **saved
     )
     if st.session_state.pop("compare.dialog", False):
         upload_dialog(visitor, use)
-    return (f"{_STORED} {digest(st.query_params['thread'])}", *stored) if stored else (key, Recording(scenario), "")
+    return stored or Source(key, Recording(scenario))
 
 
-def _stored(visitor: Visitor) -> tuple[Recording, str] | None:
+def _stored(visitor: Visitor) -> Source | None:
     if "thread" not in st.query_params:
         return None
-    if not (opened := current_store(visitor)):
+    opened, thread_id, step = current_store(visitor), st.query_params["thread"], st.query_params.get("checkpoint", "")
+    if not opened:
         st.query_params.clear()
-        raise InspectorError("The store with that thread is no longer open. Open it on Your checkpoints, or reload.")
-    history, step = existing_history(opened.source, st.query_params["thread"]), st.query_params.get("checkpoint", "")
-    return session_cache("compare.stored", (history, step), "Reading the thread…", lambda: recording_of(history, step))
+        flash("The store with that thread is no longer open. Open it again on Your checkpoints.", "warning")
+        return None
+    history = existing_history(opened.source, thread_id)
+    recording, missing = session_cache(
+        "compare.stored", (history, step), "Reading the thread…", lambda: recording_of(history, step)
+    )
+    version = digest(history.tip(history.top(history.get(step) or history.latest)).id, len(history.calls))
+    return Source(f"{_STORED} {digest(thread_id)}", recording, version, missing)

@@ -3,17 +3,17 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import streamlit as st
 
 from inspector.compare import replay
-from inspector.compare.strategy_run import StrategyRun, run_comparison, sweep
+from inspector.compare.strategy_run import StrategyRun, drop_old_results, run_comparison, sweep
 from inspector.core.comparing.columns import Column, Sweep, comparable
 from inspector.core.comparing.replays import REPLAY_CAVEAT, Curve, exchanges, verdict
 from inspector.core.comparing.results import Result, baseline_of, ranking_note
 from inspector.core.errors import InspectorError
 from inspector.core.setup.scenario import Question, Scenario
+from inspector.core.setup.settings import Settings
 from inspector.core.thread.messages import openai_form
 from inspector.core.thread.records import Message
 from inspector.core.verdicts.facts import conversation
@@ -25,12 +25,13 @@ from inspector.render.comparison_files import Report, report_csv, report_html
 from inspector.strategies.catalog import STRATEGIES
 from inspector.strategies.trim import BUDGET
 from inspector.threads import hosting
+from inspector.threads.cache_keys import digest
 from inspector.threads.workspace import Workspace
 from inspector.ui.compare.controls import Comparison, controls, pick_details, variants
 from inspector.ui.shared import jobs
-from inspector.ui.shared.fragments import show_html, show_table
+from inspector.ui.shared.columns import show_columns
+from inspector.ui.shared.fragments import show_table
 from inspector.ui.shared.model_menu import current_model
-from inspector.ui.shared.navigation import open_in_inspect
 from inspector.ui.shared.notices import notice
 from inspector.ui.shared.visitor import Visitor
 from inspector.ui.shared.widgets import literal
@@ -41,32 +42,36 @@ _MOST_FREE_TURNS = 60  # a longer replay waits for a click
 
 def compare_page(visitor: Visitor) -> None:
     request = controls(visitor)
-    report = Report(request.recording, tokens.counter(), current_model().name, request.prices, pinned=request.pinned)
-    if request.is_stored:
+    report = Report(
+        request.source.recording, tokens.counter(), current_model().name, request.prices, pinned=request.choices.pinned
+    )
+    if request.source.is_stored:
         report = _replay(visitor, request, report)
     else:
         report = _replay(visitor, request, _questions(visitor, request, report))
     _use_this(request, report)
-    variants(request)
+    variants(visitor.workspace, request)
     if st.button("Export…"):  # two steps, so that a field that was just typed in is saved before the files are made
         _export(report)
 
 
 def _questions(visitor: Visitor, request: Comparison, report: Report) -> Report:
-    original, model = request.recording.scenario, current_model()
-    own = (Question(request.question),) if request.question else ()
+    original, model = request.source.recording.scenario, current_model()
+    own = (Question(request.choices.question.strip()),) if request.choices.question.strip() else ()
     scenario = comparable(replace(original, questions=tuple(dict.fromkeys((*own, *original.questions)))))
     if not (scenario.messages or scenario.questions[0].rounds):
         raise InspectorError("This conversation has no earlier messages, so every strategy would send the same.")
     names = (
-        list(request.runs) if not model.is_real and len(scenario.questions) <= _MOST_FREE_QUESTIONS else request.chosen
+        list(request.runs)
+        if not model.is_real and len(scenario.questions) <= _MOST_FREE_QUESTIONS
+        else request.in_detail
     )
     runs = {
         name: StrategyRun(visitor.workspace, scenario, request.runs[name], model, "" if name in STRATEGIES else name)
         for name in names
     }
     _run_what_is_missing(visitor.workspace, list(runs.values()))
-    columns = {name: run.column(request.pinned) for name, run in runs.items()}
+    columns = {name: run.column(request.choices.pinned) for name, run in runs.items()}
     report = replace(report, columns=list(columns.values()))
     _results(
         "asked",
@@ -74,29 +79,28 @@ def _questions(visitor: Visitor, request: Comparison, report: Report) -> Report:
         report.asked,
         report,
     )
-    pick_details(visitor, request)
-    question = _answers(scenario, [columns[name] for name in request.chosen])
+    pick_details(visitor.workspace, request)
+    question = _answers(scenario, [columns[name] for name in request.in_detail])
     return replace(report, sweep=_budget_sweep(request, scenario, question))
 
 
 def _run_what_is_missing(workspace: Workspace, runs: Sequence[StrategyRun]) -> None:
-    """At once with the stand-in. A real model, or a second try, waits for a click."""
-    owner, model = workspace.owner, current_model()
+    model = current_model()
 
     def ask(job: jobs.Job) -> None:
+        drop_old_results(workspace, runs)
         run_comparison([replace(run, model=job.stoppable(model)) for run in runs], job.progress)
 
-    with st.container():
-        attempt = [(run.cache_key, run.scenario.questions) for run in runs]
-        untried = not model.is_real and st.session_state.get("compare.tried") != attempt
-        if untried and not jobs.running(owner, "compare") and any(run.calls_needed() for run in runs):
-            st.session_state["compare.tried"] = attempt
-            jobs.start(owner, "compare", "Asking questions", ask, 3)
-        if not jobs.pending(owner, "compare") and (calls := sum(run.calls_needed() for run in runs)):
-            rounds = ", plus one for each tool round" if runs[0].scenario.tools else ""
-            if st.button(f"Run: {counted(calls, 'call')} to {literal(model.name)}{rounds}", type="primary"):
-                jobs.start(owner, "compare", "Asking questions", ask, 1.5)
-                st.rerun()
+    def calls() -> int:
+        return sum(run.calls_needed() for run in runs)
+
+    def price() -> str:
+        rounds = ", plus one for each tool round" if runs[0].scenario.tools else ""
+        return f"Run: {counted(calls(), 'call')} to {literal(model.name)}{rounds}"
+
+    basis = [(run.cache_key, run.scenario.questions) for run in runs]
+    wanted = jobs.Offer("compare", "Asking questions", ask, lambda: calls() > 0, price, not model.is_real, basis)
+    jobs.offer(workspace.owner, wanted)
 
 
 def _results(key: str, title: str, results: Sequence[Result], report: Report) -> None:
@@ -115,11 +119,7 @@ def _answers(scenario: Scenario, columns: Sequence[Column]) -> Question:
     questions = scenario.questions
     labels = [f"Question {n} of {len(questions)}: {shortened(q.text, 200)}" for n, q in enumerate(questions, 1)]
     index = labels.index(st.selectbox("Question", labels, label_visibility="collapsed"))
-    subject = (index, [column.history.thread_id for column in columns])
-    if columns and (
-        place := show_html("columns", partial(comparison.columns_html, columns, index, tokens.counter()), subject)
-    ):
-        open_in_inspect(place)
+    show_columns(columns, index)
     heads, rows = comparison.facts_table(columns)
     if len(questions) > 1 and rows:
         st.subheader("Facts, over all questions", anchor=False)
@@ -128,10 +128,9 @@ def _answers(scenario: Scenario, columns: Sequence[Column]) -> Question:
 
 
 def _budget_sweep(request: Comparison, scenario: Scenario, question: Question) -> Sweep:
-    swept = sweep(scenario, request.runs["trim"], question, request.pinned)
-    if (
-        section := st.expander("Budget sweep: what Trim would send at each budget", key="sweep", on_change="rerun")
-    ).open:
+    swept = sweep(scenario, request.runs["trim"], question, request.choices.pinned)
+    section = st.expander("Budget sweep: what Trim would send at each budget", key="sweep", on_change="rerun")
+    if section.open:
         from inspector.ui.compare.charts import sweep_charts  # Altair and pandas are slow to load
 
         with section:
@@ -142,22 +141,23 @@ def _budget_sweep(request: Comparison, scenario: Scenario, question: Question) -
 
 
 def _replay(visitor: Visitor, request: Comparison, report: Report) -> Report:
-    if not exchanges(request.recording) and not request.is_stored:
+    if not exchanges(request.source.recording) and not request.source.is_stored:
         return report
-    if not request.is_stored:
+    if not request.source.is_stored:
         st.subheader("The whole conversation, replayed", anchor=False)
     model = current_model()
     st.caption(REPLAY_CAVEAT + ("" if model.is_real else " The stand-in writes the summaries."))
     report = replace(report, curves=_curves(visitor, request))
-    if request.is_stored and model.is_real:
-        pick_details(visitor, request)
+    if request.source.is_stored and model.is_real:
+        pick_details(visitor.workspace, request)
     if not report.curves:
         return report
     title = f"Over {counted(report.curves[0].work.calls, 'recorded call')}. Facts are checked at the last one"
     _results("replayed", title, report.replayed, report)
-    if request.pinned:
+    if request.choices.pinned:
         show_table("replayed_facts", *comparison.replayed_facts_table(report.replayed))
-    if (section := st.expander("Break-even, turn by turn", key="break_even", on_change="rerun")).open:
+    section = st.expander("Break-even, turn by turn", key="break_even", on_change="rerun")
+    if section.open:
         from inspector.ui.compare.charts import replay_charts
 
         with section:
@@ -167,39 +167,35 @@ def _replay(visitor: Visitor, request: Comparison, report: Report) -> Report:
 
 
 def _curves(visitor: Visitor, request: Comparison) -> list[Curve]:
-    """Empty until the replay has run. A short stored thread starts at once with the stand-in."""
-    recording, model, owner = request.recording, current_model(), visitor.workspace.owner
-    runs = {name: request.runs[name] for name in ["full", *(request.chosen if model.is_real else request.runs)]}
-    if st.session_state.get("replayed", ("",))[0] != (recording, model):
-        st.session_state["replayed"] = ((recording, model), {})
-    finished, name = st.session_state["replayed"][1], jobs.for_this_tab("replay")
+    """Empty until the replay has run. A short one starts at once with the stand-in."""
+    source, model, workspace = request.source, current_model(), visitor.workspace
+    recording, replays = source.recording, workspace.backend.replays
+    runs = {name: request.runs[name] for name in ["full", *(request.in_detail if model.is_real else request.runs)]}
+    key = (workspace.owner, digest(source.key, source.version, model.name, model.base_url, model.reply_limit))
+    finished = replays.get(key) or {}
     most = hosting.SHARED_REPLAY_TURNS if visitor.is_shared else replay.MAX_TURNS
 
-    def play(job: jobs.Job) -> None:
-        replay.replay_all(recording, runs, job.stoppable(model), job.progress, most, finished)
+    def missing() -> list[Settings]:
+        return [each for each in runs.values() if each not in finished]
 
-    with st.container():
-        missing = [each for each in runs.values() if each not in finished]
-        is_free = (
-            not model.is_real and (request.is_stored or finished) and len(exchanges(recording)) <= _MOST_FREE_TURNS
-        )
-        if (
-            missing
-            and is_free
-            and st.session_state.get("replay.tried") != (recording, runs)
-            and not jobs.running(owner, name)
-        ):
-            st.session_state["replay.tried"] = (recording, runs)
-            jobs.start(owner, name, "Replaying turns", play, 3)
-        if jobs.pending(owner, name):
-            return []
-        if missing := [each for each in missing if each not in finished]:
-            calls = f": up to {counted(replay.most_calls(recording, missing), 'call')} to {literal(model.name)}"
-            if st.button(f"Replay{calls if model.is_real else ''}", type="primary"):
-                jobs.start(owner, name, "Replaying turns", play, 1.5)
-                st.rerun()
-            return []
-    return replay.replay_all(recording, runs, model, None, most, finished)
+    def play(job: jobs.Job) -> None:
+        if visitor.is_shared and len(recording.scenario.messages) > hosting.SHARED_CONVERSATION_MESSAGES:
+            raise InspectorError(f"Here a replay can have {hosting.SHARED_CONVERSATION_MESSAGES} messages.")
+        try:
+            replay.replay_all(recording, runs, job.stoppable(model), job.progress_if_watched, most, finished)
+        finally:
+            replays.put(key, finished, sum(curve.last.size for curve in finished.values()))
+
+    def price() -> str:
+        calls = counted(replay.most_calls(recording, missing()), "call")
+        return f"Replay: up to {calls} to {literal(model.name)}" if model.is_real else "Replay"
+
+    is_short = len(exchanges(recording)) <= _MOST_FREE_TURNS
+    is_free = not model.is_real and is_short and (source.is_stored or bool(finished))
+    wanted = jobs.Offer("replay", "Replaying turns", play, lambda: bool(missing()), price, is_free, (key, runs))
+    return (
+        replay.replay_all(recording, runs, model, None, most, finished) if jobs.offer(workspace.owner, wanted) else []
+    )
 
 
 def _use_this(request: Comparison, report: Report) -> None:

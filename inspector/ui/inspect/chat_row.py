@@ -19,6 +19,7 @@ from inspector.ui.inspect.own_graph import interrupt_dialog
 from inspector.ui.inspect.settings import setting_widget
 from inspector.ui.inspect.state import InspectState
 from inspector.ui.shared import jobs
+from inspector.ui.shared.navigation import asset
 from inspector.ui.shared.notices import notice
 from inspector.ui.shared.widgets import literal
 
@@ -34,14 +35,14 @@ def chat_row(conversation: Conversation, history: History, state: InspectState, 
         # The buttons have a container of their own, so that the chat box keeps its place, its text and its focus.
         with st.container(horizontal=True, vertical_alignment="center", width="stretch" if job else "content"):
             if job:
-                jobs.watch(job)
+                asked = open_question(history.latest) if history.checkpoints else None
+                jobs.watch(job, state.sending or (asked.text if asked else "") if history.checkpoints else None)
             elif end and history.is_stuck(end) and not end.metadata.get("compared"):
                 _unfinished(conversation, history, state, end)
             else:
                 _ways_to_continue(conversation, history, state, step, end)
         if state.draft:
-            st.session_state["chat"] = state.draft
-            state = actions.save(replace(state, draft=""))
+            actions.save(replace(state, draft=""))
         hint = (
             f"Ask after step {history.label(end)}, on a new branch"
             if end and history.children(end) and not job
@@ -49,6 +50,9 @@ def chat_row(conversation: Conversation, history: History, state: InspectState, 
         )
         st.chat_input(hint, key="chat", on_submit=actions.keep_message)
         _budget(conversation, history)
+    # Only the browser knows what is in the chat box, so it is the one to add a draft to that.
+    draft = st.components.v2.component("draft", js=asset("draft.js"))
+    draft(key="draft", data={"text": state.draft})
 
 
 def _unfinished(conversation: Conversation, history: History, state: InspectState, end: Checkpoint) -> None:
@@ -88,6 +92,10 @@ def _ways_to_continue(
         about = f"Runs {literal(', '.join(dict.fromkeys(step.next)))} again, on a new branch"
         if st.button("Run again from here", help=about):
             actions.apply(conversation, "Resuming", states.run_again(state, history))
+    if step and conversation.strategy and states.later_edits(state, history):
+        about = "Repeats the last question on a new branch"
+        if st.button("Ask again with this edit", help=about):
+            actions.apply(conversation, "Asking again", states.ask_with_edits(state, history))
     if waiting := conversation.waiting_turns():
         if st.button(f"Play {counted(len(waiting), 'waiting turn')}", type="primary"):
             actions.apply(conversation, "Playing turns", (state, [PlayWaiting()]))

@@ -4,22 +4,16 @@ from collections.abc import Callable, Sequence
 
 import streamlit as st
 
-from inspector.core.cost.prices import TokenCounter
 from inspector.core.thread.history import History
 from inspector.core.thread.records import Checkpoint, Message
 from inspector.core.thread.removals import all_but_last
 from inspector.core.thread.tool_pairs import split_by_removal
-from inspector.core.verdicts.stored_vs_sent import Status
-from inspector.core.words import counted, shortened
-from inspector.render.html import Card, Paging, render
-from inspector.ui.shared.fragments import show_html
+from inspector.core.words import counted, name_numbers, shortened
 from inspector.ui.shared.notices import explained, notice
 
 
 @st.dialog("Remove messages from the latest state", width="medium")
-def remove_dialog(
-    history: History, latest: Checkpoint, counter: TokenCounter, remove: Callable[[list[str]], None]
-) -> None:
+def remove_dialog(history: History, latest: Checkpoint, remove: Callable[[list[str]], None]) -> None:
     messages = latest.messages
     how = st.radio("Remove", ["All but the last N", "Chosen messages", "All"], horizontal=True)
     chosen: Sequence[Message] = messages
@@ -35,16 +29,12 @@ def remove_dialog(
             f"This splits a tool call from its result: at #{number}, {pair.refusal}. Providers refuse that.", "warning"
         )
 
-    def preview(paging: Paging) -> str:
-        page = paging.page("preview", messages, 0)
-        status = {True: Status.REMOVED, False: Status.STORED}
-        cards = [Card(m, status[m.id in ids], history.numbers[m.id], counter.one(m)) for m in page.items]
-        return render("cards", cards=cards, page=page, paging=paging)
-
     st.caption(
         f"Preview: {len(messages):,} now, {len(messages) - len(ids):,} after. Earlier checkpoints keep them all."
     )
-    show_html("remove_preview", preview, (latest.id, ids))
+    for name, kept in (("Removed", False), ("Kept", True)):
+        numbers = [history.numbers[message.id] for message in messages if (message.id not in ids) == kept]
+        notice(f"{name}: {name_numbers(numbers) or 'none'}", "info" if kept else "error")
     if st.button(f"Remove {counted(len(ids), 'message')} with update_state", type="primary", disabled=not ids):
         remove(list(ids))
 

@@ -67,7 +67,7 @@ def switch_strategy(conversation: Conversation, name: str) -> None:
         )
 
     if existing := existing_sibling(workspace, thread, settings, turns, conversation.model):
-        go_to(workspace.update(existing).id)
+        go_to(workspace.update(existing, settings=settings).id)  # also those that this strategy does not read
     else:
         _after_confirming(thread.scenario, settings, turns, conversation.model, begin)
 

@@ -13,7 +13,7 @@ from inspector.core.words import counted
 from inspector.graphs.preview import preview
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice
-from inspector.render.diagram import diagram_html
+from inspector.render.diagram import diagram_dot
 from inspector.render.viewer.subject import Subject
 from inspector.scenarios.catalog import OPENING, builtin
 from inspector.strategies.catalog import reasons_for
@@ -32,11 +32,10 @@ from inspector.ui.inspect.own_graph import store_table, typed_context
 from inspector.ui.inspect.state import InspectState
 from inspector.ui.inspect.toolbar import shared_banner, toolbar
 from inspector.ui.shared import thread_tools
-from inspector.ui.shared.fragments import show_html
 from inspector.ui.shared.model_menu import current_model
 from inspector.ui.shared.navigation import CHECKPOINTS
 from inspector.ui.shared.notices import explained, notice, show_flash
-from inspector.ui.shared.viewer import Action, read_with_progress, show_viewer
+from inspector.ui.shared.viewer import Action, read_with_progress, show_viewer, take_action
 from inspector.ui.shared.visitor import Visitor
 from inspector.ui.shared.widgets import literal, open_tab
 
@@ -64,6 +63,8 @@ def _current_thread(workspace: Workspace) -> SavedThread:
         _open_default(workspace)
     state: InspectState = st.session_state["inspect"]
     thread = workspace.find(state.thread_id) if state.thread_id else workspace.shared(st.query_params.get("view", ""))
+    if thread and thread.kind == "disposable" and state.thread_id:  # once it is opened, the user may add to it
+        thread = workspace.update(thread, kind="compare")
     return thread or _no_thread(state.thread_id)
 
 
@@ -109,14 +110,14 @@ def _workbench(conversation: Conversation, *, read_only: bool) -> None:
                 st.rerun()
         job = None if read_only else actions.settle(conversation)
         history = read_with_progress(workspace.backend.source, thread.id)
-        state = actions.current(history)
+        state, action = actions.current(history), take_action(actions.VIEWER)
+        if action and action.name == "edit_summary":
+            state = actions.save(states.before_editing(state, history))
+        can_change = not (read_only or job or conversation.missing_code)
         _notices(conversation, state)
-        action = None
         with st.container():
             if history.checkpoints:
-                action = _viewer(
-                    conversation, history, state, editable=not (read_only or job or conversation.missing_code)
-                )
+                _viewer(conversation, history, state, editable=can_change, is_running=job is not None)
             elif not job:
                 notice("This thread is empty. Ask something, and its first checkpoints appear here.", "info")
         if read_only:
@@ -127,10 +128,9 @@ def _workbench(conversation: Conversation, *, read_only: bool) -> None:
         actions.write_address(**place, checkpoint=state.selected)
         if history.checkpoints:
             _tools(conversation, history, states.shown(state, history))
-        if action and (step := history.get(action.step_id)):
-            _respond(
-                conversation, history, step, action, can_change=not (read_only or job or conversation.missing_code)
-            )
+        step = history.get(action.step_id) if action else None
+        if action and step:
+            _respond(conversation, history, step, action, can_change=can_change)
 
 
 def _notices(conversation: Conversation, state: InspectState) -> None:
@@ -153,7 +153,9 @@ def _notices(conversation: Conversation, state: InspectState) -> None:
                 st.rerun()
 
 
-def _viewer(conversation: Conversation, history: History, state: InspectState, *, editable: bool) -> Action | None:
+def _viewer(
+    conversation: Conversation, history: History, state: InspectState, *, editable: bool, is_running: bool
+) -> None:
     thread, strategy = conversation.thread, conversation.strategy
     counter, selected = tokens.counter(thread.counter), state.selected
     # get_state_history rebuilds every message of every row, so it is asked for the newest rows only.
@@ -169,7 +171,7 @@ def _viewer(conversation: Conversation, history: History, state: InspectState, *
             f"The summarizer would first read {counted(coming.to_summarize, 'message')}." if coming.to_summarize else ""
         )
         subject, selected = replace(subject, preview=coming.compared, preview_note=note), end.id
-    return show_viewer(
+    show_viewer(
         actions.VIEWER,
         subject,
         selected,
@@ -177,6 +179,7 @@ def _viewer(conversation: Conversation, history: History, state: InspectState, *
         arrowKeys=True,
         raw=True,
         editable=editable,
+        isRunning=is_running,
         canAskAgain=bool(strategy),
         summarySwitch=thread.settings.send_summary if strategy and strategy.has_summary_field else None,
     )
@@ -197,7 +200,8 @@ def _tools(conversation: Conversation, history: History, selected: Checkpoint) -
         elif name == "Lifelines":
             clicked = thread_tools.lifelines(history, selected)
         elif name == "Graph" and (edges := conversation.edges()):
-            show_html("graph", lambda _: diagram_html(edges, (history.node(selected) or "").split(", "), selected.next))
+            st.caption("Filled: it ran at this step. Dashed: a conditional edge.")
+            st.graphviz_chart(diagram_dot(edges, history.nodes(selected)))
         elif name == "Doctor":
             clicked = thread_tools.findings_table(thread_tools.diagnosed(history)).rpartition(":")[2]
         elif name == "Bytes":
@@ -214,18 +218,16 @@ def _respond(
 ) -> None:
     workspace, thread, state = conversation.workspace, conversation.thread, actions.current(history)
     if action.name == "raw":
-        thread_tools.raw_dialog(workspace.backend.store, thread.id, step)
+        thread_tools.show_raw(workspace.backend.store, thread.id, step)
     if not can_change:
         return
     match action.name:
         case "gone" if versions := versions_of(history, action.value):
             gone_dialog(workspace, thread, versions)
         case "remove" if history.tip(step).messages:
-            counter = tokens.counter(thread.counter)
             remove_dialog(
                 history,
                 history.tip(step),
-                counter,
                 lambda ids: actions.apply(conversation, "Removing", states.remove(state, history, ids)),
             )
         case "edit" if message := next((m for m in step.messages if m.id == action.value), None):

@@ -9,6 +9,7 @@ from inspector.core.setup.settings import LARGEST_NUMBER
 from inspector.strategies.catalog import declared_settings
 from inspector.threads.conversation import Conversation
 from inspector.ui.inspect import actions
+from inspector.ui.inspect.state import with_preview
 from inspector.ui.shared.widgets import saved_widget
 
 
@@ -17,7 +18,9 @@ def setting_widget(conversation: Conversation, name: str, value: object, place: 
 
     def save(changed: object) -> None:
         actions.change_settings(conversation, **{name: changed})
-        actions.save(replace(actions.current(conversation.history), preview=name != "summary_rules"))
+        history = conversation.history
+        state = replace(actions.current(history), preview=False)
+        actions.save(state if name == "summary_rules" else with_preview(state, history))
         st.session_state["settings_changed"] = True
 
     return saved_widget(f"{place}.{name}", value, save)

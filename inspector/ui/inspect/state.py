@@ -7,13 +7,24 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from inspector.core.comparing.columns import failure
+from inspector.core.thread.answers import last_answer
 from inspector.core.thread.history import History
 from inspector.core.thread.messages import turn_start
 from inspector.core.thread.records import Call, Checkpoint
 from inspector.core.thread.tool_pairs import broken_pairs
 from inspector.core.thread.turns import landing, manual_changes, open_question, turn_end, turn_opening
 from inspector.core.words import counted
-from inspector.threads.operations import Ask, EditMessage, EditSummary, Operation, PlayWaiting, Remove, Resume, mark_of
+from inspector.threads.operations import (
+    Ask,
+    AskWithEdits,
+    EditMessage,
+    EditSummary,
+    Operation,
+    PlayWaiting,
+    Remove,
+    Resume,
+    mark_of,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +72,16 @@ def arrive(state: InspectState, history: History, linked: str) -> InspectState:
 def select(state: InspectState, history: History, step_id: str) -> InspectState:
     is_newest = bool(history.checkpoints) and step_id == landing(history).id
     return replace(state, selected=step_id, is_picked=not is_newest, preview=False, notice=None)
+
+
+def with_preview(state: InspectState, history: History) -> InspectState:
+    """A preview is of the next call, so the end of the turn comes on screen."""
+    return replace(state, selected=end_of_turn(state, history).id, preview=True) if history.checkpoints else state
+
+
+def before_editing(state: InspectState, history: History) -> InspectState:
+    """If the page chose the step, it moves to the end of that turn, so that an edit does not undo the later steps."""
+    return replace(state, selected=edit_target(state, history).id)
 
 
 def finished(state: InspectState, history: History, error: str, is_saved: bool) -> InspectState:
@@ -137,6 +158,23 @@ def ask_again(state: InspectState, history: History) -> Decision:
     return _start(replace(state, is_picked=True), history, Resume(opening)) if opening else (state, [])
 
 
+def later_edits(state: InspectState, history: History) -> tuple[Checkpoint, ...]:
+    """The changes by hand, up to the step on screen, that came after its question was answered."""
+    row = shown(state, history)
+    answer = last_answer(history, row)
+    answered_at = history.result_of(answer) if answer else None
+    if row.source != "update" or row.next or not answered_at:
+        return ()
+    return tuple(manual_changes(history, [step for step in history.ancestry(row) if step.id > answered_at.id]))
+
+
+def ask_with_edits(state: InspectState, history: History) -> Decision:
+    opening, edits = turn_opening(history, shown(state, history)), later_edits(state, history)
+    if not (opening and edits):
+        return state, []
+    return _start(replace(state, is_picked=True), history, AskWithEdits(opening, edits))
+
+
 def flip_summary(
     state: InspectState, history: History, is_wanted: Callable[[Call], bool], *, is_free: bool
 ) -> Decision:
@@ -148,9 +186,10 @@ def flip_summary(
     opening = turn_opening(history, row)
     later = Notice("The switch applies from the next call on.")
     if not (opening and opening.summary):
-        return replace(state, notice=later, preview=True), []
-    if manual_changes(history, [step for step in history.line(row) if step.id > opening.id]):
-        return replace(state, notice=replace(later, text=f"{later.text} Your edits are kept."), preview=True), []
+        return with_preview(replace(state, notice=later), history), []
+    if edits := manual_changes(history, [step for step in history.line(row) if step.id > opening.id]):
+        kept = Notice(f"{later.text} Your edits are kept.")
+        return with_preview(replace(state, selected=max(row.id, edits[-1].id), notice=kept), history), []
     starts = {opening.id, *(child.id for child in history.children(opening) if child.source == "fork")}
     for call in history.calls:
         if call.checkpoint_id in starts and is_wanted(call) and (result := history.result_of(call)):
@@ -198,7 +237,7 @@ def switched(state: InspectState, history: History, sibling_id: str, waiting: in
 
 
 def _start(
-    state: InspectState, history: History, operation: Ask | Resume | Remove | EditMessage | EditSummary
+    state: InspectState, history: History, operation: Ask | AskWithEdits | Resume | Remove | EditMessage | EditSummary
 ) -> Decision:
     """Says so if the operation forks and leaves later steps behind."""
     notice = None

@@ -32,7 +32,7 @@ from inspector.ui.shared.widgets import saved_widget
 
 def threads_menu(conversation: Conversation, strategy: str, *, can_share: bool) -> None:
     workspace, thread, history = conversation.workspace, conversation.thread, conversation.history
-    saved = {each.id: each for each in workspace.threads()}
+    saved = {each.id: each for each in workspace.kept_threads()}
     opened = saved_widget("thread", thread.id, lambda key: actions.go_to(workspace.update(saved[str(key)]).id))
     st.selectbox("Open a thread", list(saved), format_func=lambda key: thread_label(saved[key]), **opened)
     renamed = saved_widget(
@@ -55,7 +55,9 @@ def threads_menu(conversation: Conversation, strategy: str, *, can_share: bool) 
     with st.container(horizontal=True):
         if history.checkpoints:
             save_button(
-                Subject(history, tokens.counter(thread.counter), reasons_for, thread.scenario.questions), state.selected
+                Subject(history, tokens.counter(thread.counter), reasons_for, thread.scenario.questions),
+                thread.title,
+                lambda: state.selected,
             )
             file = scenario_file(as_scenario(history, shown(state, history), _scenario_now(thread)))
             about = "This branch's whole conversation, removed messages included."

@@ -38,15 +38,17 @@ def toolbar(visitor: Visitor, conversation: Conversation) -> None:
             for group, changes_state in _GROUPS.items():
                 labels = {n: literal(s.label) for n, s in STRATEGIES.items() if bool(s.compaction) == changes_state}
                 picker(group, labels, strategy, lambda name: switch_strategy(conversation, name), named=True)
-            if (menu := st.popover("Settings", key="settings_menu", on_change="rerun")).open:
+            menu = st.popover("Settings", key="settings_menu", on_change="rerun")
+            if menu.open:
                 with menu:
                     settings_menu(conversation)
-        if (graph := conversation.user_graph) and (
-            menu := st.popover("Context", key="context_menu", on_change="rerun")
-        ).open:
-            with menu:
-                context_menu(graph)
-        if (menu := st.popover("Threads", key="threads_menu", on_change="rerun")).open:
+        if graph := conversation.user_graph:
+            menu = st.popover("Context", key="context_menu", on_change="rerun")
+            if menu.open:
+                with menu:
+                    context_menu(graph)
+        menu = st.popover("Threads", key="threads_menu", on_change="rerun")
+        if menu.open:
             with menu, explained():
                 threads_menu(conversation, strategy, can_share=visitor.is_shared)
     if "confirm" in st.session_state:

@@ -1,37 +1,47 @@
 """The Lesson page: predict, run, see, explain."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
 
 from inspector.core.comparing.results import result_of
+from inspector.core.setup.settings import settings_from
 from inspector.core.thread.records import Checkpoint
 from inspector.core.words import counted
 from inspector.graphs.take_away import function_from, take_away
-from inspector.models import tokens
-from inspector.render.comparison import columns_html, work_table
+from inspector.render.comparison import work_table
 from inspector.strategies.trim import BUDGET
 from inspector.teaching import marking
 from inspector.teaching.experiments.scratch import Run
-from inspector.teaching.lessons import Step, load_lesson, scenario_of
+from inspector.teaching.lessons import RECORD_PAGE, Lesson, Step, load_lesson, scenario_of
 from inspector.teaching.marking import Outcome, Seen
-from inspector.teaching.progress import Notebook, draft_of, guess_words, modification, save_draft
-from inspector.threads.workspace import Workspace
+from inspector.teaching.progress import (
+    Attempt,
+    Notebook,
+    commit,
+    draft_of,
+    guess_words,
+    load_notebook,
+    modification,
+    save_draft,
+    save_notebook,
+)
+from inspector.threads.workspace import SavedThread, Workspace
 from inspector.ui.lesson.record import record_and_hand_in
 from inspector.ui.lesson.writing import Field, writing_fields
 from inspector.ui.shared import jobs
-from inspector.ui.shared.fragments import show_html, show_table
+from inspector.ui.shared.columns import show_columns
+from inspector.ui.shared.fragments import show_table
 from inspector.ui.shared.model_menu import current_model
-from inspector.ui.shared.navigation import INSPECT, open_in_inspect
+from inspector.ui.shared.navigation import INSPECT
 from inspector.ui.shared.notices import flash_errors, notice, show_flash
 from inspector.ui.shared.run_panels import show_run, show_side_by_side
 from inspector.ui.shared.thread_tools import show_code
 from inspector.ui.shared.visitor import Visitor
 from inspector.ui.shared.widgets import literal, picker
 
-_END = "record"
 _CODE_LINE = 26  # pixels
 _LONGEST_RULES = 2000
 _NONE = "None of them"
@@ -39,7 +49,7 @@ _NONE = "None of them"
 
 def lesson_page(visitor: Visitor) -> None:
     workspace, lesson = visitor.workspace, load_lesson()
-    notebook = Notebook.of(workspace)
+    notebook = load_notebook(workspace, lesson)
     step = choose_step(workspace, lesson.steps, notebook)
     if lesson.problems:
         with st.expander(f"For the teacher: {counted(len(lesson.problems), 'mistake')} in the lesson files"):
@@ -50,23 +60,24 @@ def lesson_page(visitor: Visitor) -> None:
         return
     if jobs.pending(workspace.owner, _job_name(step)):
         return
-    notebook = Notebook.of(workspace)  # a run may have ended since the toolbar was drawn
+    notebook = load_notebook(workspace, lesson)  # a run may have ended since the toolbar was drawn
     attempt, outcome = notebook.attempt(step), notebook.outcome(workspace, step)
     if attempt and outcome and st.query_params.get("again") != step.key:
         see_and_explain(lesson.steps, step, outcome, attempt)
     else:
-        predict_and_run(workspace, step, attempt.get("changes", {}) if attempt else {})
+        predict_and_run(workspace, lesson, step, attempt.changes if attempt else {})
 
 
 def choose_step(workspace: Workspace, steps: Sequence[Step], notebook: Notebook) -> Step | None:
     """None is the record at the end. Without a step in the address, the first one that is not done."""
     done = notebook.done(workspace, steps)
     labels = {step.key: f"{n}{' ✓' if step.key in done else ''}" for n, step in enumerate(steps, 1)}
-    labels[_END] = "Record and hand in"
+    labels[RECORD_PAGE] = "Record and hand in"
     key = st.query_params.get("step", "")
-    key = next((step.key for step in steps if step.file == key), key)
     if key not in labels:
-        key = st.query_params["step"] = next((step.key for step in steps if step.key not in done), _END)
+        key = next((step.key for step in steps if step.file == key or step.is_named(key)), key)
+    if key not in labels:
+        key = st.query_params["step"] = next((step.key for step in steps if step.key not in done), RECORD_PAGE)
     step = next((step for step in steps if step.key == key), None)
     with st.container(key="toolbar", horizontal=True, vertical_alignment="center"):
         st.subheader(f"{steps.index(step) + 1}. {step.title}" if step else "Record and hand in", anchor=False)
@@ -76,7 +87,7 @@ def choose_step(workspace: Workspace, steps: Sequence[Step], notebook: Notebook)
     return step
 
 
-def predict_and_run(workspace: Workspace, step: Step, earlier_changes: Mapping[str, Any]) -> None:
+def predict_and_run(workspace: Workspace, lesson: Lesson, step: Step, earlier_changes: Mapping[str, Any]) -> None:
     model = current_model()
     with st.container(key="prose"):
         st.markdown(step.setting)
@@ -95,9 +106,7 @@ def predict_and_run(workspace: Workspace, step: Step, earlier_changes: Mapping[s
 
     def work(job: jobs.Job) -> None:
         places = marking.run_step(workspace, step, changes, job.stoppable(model), job.progress)
-        notebook = Notebook.of(workspace)
-        notebook.commit(step, guess, places, changes)
-        notebook.save(workspace)
+        save_notebook(workspace, commit(load_notebook(workspace, lesson), step, guess, places, changes))
         save_draft(workspace, step, {})
 
     st.query_params.pop("again", None)
@@ -146,8 +155,8 @@ def _guess(step: Step) -> int | list[str] | None:
     )
 
 
-def see_and_explain(steps: Sequence[Step], step: Step, outcome: Outcome, attempt: Mapping[str, Any]) -> None:
-    right, guess = attempt["guess"] == outcome.answer, guess_words(attempt)
+def see_and_explain(steps: Sequence[Step], step: Step, outcome: Outcome, attempt: Attempt) -> None:
+    right, guess = attempt.guess == outcome.answer, guess_words(attempt)
     said = f"Your guess, {guess}, is right." if right else f"You guessed {guess}. The run differs."
     with st.container(key="setting"):
         st.caption(step.setting)
@@ -167,32 +176,37 @@ def see_and_explain(steps: Sequence[Step], step: Step, outcome: Outcome, attempt
             "Next",
             type="primary",
             on_click=st.query_params.update,
-            args=[{"step": following.key if following else _END}],
+            args=[{"step": following.key if following else RECORD_PAGE}],
         )
         with st.popover("More"):
             st.button("Predict again", on_click=st.query_params.update, args=[{"again": step.key}])
-            for seen in outcome.runs if "columns" not in step.panels else ():
+            for seen in outcome.runs:
                 place = {"thread": seen.thread.id, "checkpoint": _shown(seen).id}
                 st.page_link(INSPECT, label=f"Open in Inspect: {seen.label}", query_params=place)
-    if (code := st.expander("Show the code", key=f"code.{step.key}", on_change="rerun")).open:
+    code = st.expander("Show the code", key=f"code.{step.key}", on_change="rerun")
+    if code.open:
         with code:
             runs = {seen.label: seen for seen in outcome.runs}
             seen = runs[st.selectbox("Run", list(runs), len(runs) - 1, width=300)]
-            show_code(seen.thread, seen.history, seen.end)
+            show_code(_as_it_ran(seen), seen.history, seen.end)
+
+
+def _as_it_ran(seen: Seen) -> SavedThread:
+    """The thread's settings may have been changed in Inspect since."""
+    return replace(seen.thread, settings=settings_from(seen.call.settings))
 
 
 def _shown(seen: Seen) -> Checkpoint:
-    """The removal or the summary if the run ended on one, else the answer that was measured."""
-    ended_on_compaction = seen.end.source == "update" or seen.history.changes[seen.end.id].removed
-    return seen.end if ended_on_compaction else seen.history.row_of(seen.call) or seen.end
+    """The run's last step if that removed by hand or called a model, or else the answer that was measured."""
+    if seen.end.source == "update" or seen.history.calls_at(seen.end):
+        return seen.end
+    return seen.history.row_of(seen.call) or seen.end
 
 
 def _see(step: Step, runs: Sequence[Seen]) -> None:
     columns = [seen.column for seen in runs if seen.column]
-    if "columns" in step.panels and (
-        place := show_html("columns", partial(columns_html, columns, step.question - 1, tokens.counter()), step.key)
-    ):
-        open_in_inspect(place)
+    if "columns" in step.panels:
+        show_columns(columns, step.question - 1)
     if "work" in step.panels:
         show_table("work", *work_table([result_of(column) for column in columns]))
     if step.compare:
@@ -203,7 +217,7 @@ def _see(step: Step, runs: Sequence[Seen]) -> None:
         note = f"“{seen.trace.fact.phrase}”: {status.replace('_', ' ')}" if seen.trace else ""
         marked = frozenset([source.id] if source else [])
         shown.append(Run(seen.label, seen.history, _shown(seen), status, note, marked))
-    thread = runs[0].thread
+    thread = _as_it_ran(runs[0])
     code = function_from(take_away(thread.settings, thread.counter), "to_send") if step.code else ""
     if len(shown) == 1:
         below = 12 + (50 + _CODE_LINE * len(code.splitlines()) if code else 0)

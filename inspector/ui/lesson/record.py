@@ -6,19 +6,11 @@ from functools import partial
 import streamlit as st
 
 from inspector.models import tokens
-from inspector.teaching.lessons import Lesson, Record
-from inspector.teaching.marking import Outcome, Seen
-from inspector.teaching.progress import (
-    COST_HEADING,
-    JUDGEMENTS,
-    Notebook,
-    cost,
-    evidence,
-    hand_in,
-    judgement_key,
-    record_runs,
-    start_again,
-)
+from inspector.teaching import progress
+from inspector.teaching.lessons import Lesson
+from inspector.teaching.marking import Outcome
+from inspector.teaching.progress import Notebook, load_notebook, save_notebook, start_again
+from inspector.teaching.record import COST_HEADING, JUDGEMENTS, RecordedRun, cost, evidence, hand_in, record_runs
 from inspector.threads.workspace import Workspace
 from inspector.ui.lesson.writing import Field, writing_fields
 from inspector.ui.shared.fragments import show_table
@@ -35,7 +27,7 @@ def record_and_hand_in(workspace: Workspace, lesson: Lesson, notebook: Notebook)
         text = f"Steps not done yet: {', '.join(missing)}. The table and the hand-in fill in from their runs."
         notice(text, "warning")
     if runs := record_runs(lesson, outcomes):
-        _judgements(workspace, lesson.record, runs, notebook)
+        _judgements(workspace, lesson, runs, notebook)
     st.subheader("Explain", anchor=False)
     with st.container(key="prose"):
         _writing(workspace, lesson, outcomes, notebook)
@@ -48,32 +40,30 @@ def record_and_hand_in(workspace: Workspace, lesson: Lesson, notebook: Notebook)
                 st.rerun()
 
 
-def _save(workspace: Workspace, answers: Mapping[str, str]) -> None:
-    latest = Notebook.of(workspace)
-    latest.answers.update(answers)
-    latest.save(workspace)
-
-
-def _judgements(workspace: Workspace, record: Record, runs: Sequence[Seen], notebook: Notebook) -> None:
-    def judge(key: str, value: object) -> None:
-        _save(workspace, {key: str(value or "")})
+def _judgements(workspace: Workspace, lesson: Lesson, runs: Sequence[RecordedRun], notebook: Notebook) -> None:
+    def judge(run: RecordedRun, check: str, value: object) -> None:
+        latest = load_notebook(workspace, lesson)
+        save_notebook(workspace, progress.judge(latest, run.step, run.place, check, str(value or "")))
 
     st.markdown("Each column is one of your document QA runs. Read what it shows, then judge it: yes, no or unclear.")
-    labels = [seen.label for seen in runs]
-    for number, check in enumerate(record.checks):
+    labels = [run.label for run in runs]
+    for number, check in enumerate(lesson.record.checks):
         st.subheader(check, anchor=False)
-        show_table(f"check{number}", labels, [[evidence(seen, number) for seen in runs]], even=True)
-        for column, seen in zip(st.columns(len(runs)), runs, strict=True):
-            given, save = notebook.judgement(number, seen) or None, partial(judge, judgement_key(number, seen))
-            saved = saved_widget(f"judgement.{number} {seen.label}", given, save)
-            column.segmented_control(f"Your judgement of {seen.label}", JUDGEMENTS, **saved)
+        show_table(f"check{number}", labels, [[evidence(run.seen, number) for run in runs]], even=True)
+        for column, run in zip(st.columns(len(runs)), runs, strict=True):
+            given = notebook.judgement(run.step, run.place, check) or None
+            saved = saved_widget(f"judgement.{number} {run.label}", given, partial(judge, run, check))
+            column.segmented_control(f"Your judgement of {run.label}", JUDGEMENTS, **saved)
     st.subheader(COST_HEADING, anchor=False)
-    show_table("costs", labels, [list(map(cost, runs))], even=True)
+    show_table("costs", labels, [[cost(run.seen) for run in runs]], even=True)
 
 
 def _writing(workspace: Workspace, lesson: Lesson, outcomes: Mapping[str, Outcome], notebook: Notebook) -> None:
+    def save(answers: Mapping[str, str]) -> None:
+        save_notebook(workspace, progress.write(load_notebook(workspace, lesson), answers))
+
     questions = lesson.record.questions
     fields = [Field(each.key, each.text, notebook.answer(each), _LONGEST_ANSWER) for each in questions]
     fields.append(Field("name", "Your name, if you hand this in", notebook.answers.get("name", ""), _LONGEST_NAME, 1))
     file = partial(hand_in, lesson, outcomes, notebook, tokens.counter())
-    writing_fields(workspace.owner, fields, partial(_save, workspace), file)
+    writing_fields(workspace.owner, fields, save, file)

@@ -10,9 +10,11 @@ import streamlit as st
 
 from inspector.core.errors import InspectorError, StoppedError, logger
 from inspector.models.choice import ModelChoice
+from inspector.ui.shared.navigation import asset
 from inspector.ui.shared.notices import notice
 
 _KEPT_SECONDS = 600
+_UNWATCHED_SECONDS = 15
 _jobs: dict[tuple[str, str], "Job"] = {}
 _lock = threading.Lock()
 
@@ -27,9 +29,15 @@ class Job:
     ended: float = 0
     counts: tuple[int, int] = (0, 0)
     text: str = ""
-    result: object = None
     has_saved: bool = False  # whether it changed a thread, even if it then failed
     error: InspectorError | None = None
+    watched: float = field(default_factory=time.monotonic)  # when a page last showed its progress
+
+    def progress_if_watched(self, done: int, total: int) -> None:
+        """For long work that should end when its tab is closed."""
+        if time.monotonic() - self.watched > _UNWATCHED_SECONDS:
+            self.stop.set()
+        self.progress(done, total)
 
     def progress(self, done: int, total: int) -> None:
         if self.stop.is_set():
@@ -74,34 +82,68 @@ def collect(owner: str, name: str) -> tuple[Job | None, Job | None]:
         return (job, None) if job else (None, _jobs.pop((owner, name), None))
 
 
-def pending(owner: str, name: str, keep_as: str = "") -> bool:
-    """Shows a running job's progress, or a finished one's error. Its result goes into the session as `keep_as`."""
+def pending(owner: str, name: str) -> bool:
+    """Shows a running job's progress, or a finished one's error."""
     job, finished = collect(owner, name)
     if job:
         watch(job)
     elif finished and finished.error:
         notice(str(finished.error))
-    elif finished and keep_as:
-        st.session_state[keep_as] = finished.result
     return job is not None
 
 
+@dataclass(frozen=True, slots=True)
+class Offer:
+    """Work that a page needs. It leaves its result where the page will look for it."""
+
+    name: str
+    label: str  # while it runs
+    work: Callable[[Job], object]
+    is_missing: Callable[[], bool]
+    button: Callable[[], str]  # its words, which say what the work will cost
+    is_free: bool
+    basis: object  # free work starts by itself only once for the same basis, so a failure does not repeat
+
+
+def offer(owner: str, wanted: Offer) -> bool:
+    """Starts free work at once, and shows a button for any other. Gives whether the result is there."""
+    tried = f"{wanted.name}.tried"
+    with st.container():
+        is_untried = st.session_state.get(tried) != (wanted.basis,)
+        if wanted.is_free and is_untried and not running(owner, wanted.name) and wanted.is_missing():
+            st.session_state[tried] = (wanted.basis,)
+            start(owner, wanted.name, wanted.label, wanted.work, 3)
+        if pending(owner, wanted.name):
+            return False
+        if not wanted.is_missing():
+            st.session_state.pop(tried, None)
+            return True
+        if st.button(wanted.button(), type="primary", key=f"{wanted.name}.run"):
+            start(owner, wanted.name, wanted.label, wanted.work, 1.5)
+            st.rerun()
+    return False
+
+
 @st.fragment(run_every=0.25)
-def watch(job: Job) -> None:
+def watch(job: Job, question: str | None = None) -> None:
+    """With a `question`, the page's viewer shows it and the reply so far."""
     if job.done.is_set():
         st.rerun()
-    done, total = job.counts
+    (done, total), job.watched = job.counts, time.monotonic()
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button("Stop", on_click=job.stop.set, key=f"stop.{id(job)}")
         if total > 1:
-            st.progress(done / total, f"{job.label}: {done:,} of {total:,}")
-        if job.text or total <= 1:
-            notice(f"{job.label}… {job.text[-160:]}", "info")
+            st.progress(min(done / total, 1), f"{job.label}: {done:,} of {total:,}")
+        else:
+            notice(f"{job.label}… {job.text[-160:] if question is None else ''}", "info")
+        if question is not None and total <= 1:
+            live = st.components.v2.component("live", js=asset("live.js"))
+            live(key="live", data={"question": question, "reply": job.text})
 
 
 def _run(job: Job, work: Callable[[Job], object]) -> None:
     try:
-        job.result = work(job)
+        work(job)
     except InspectorError as error:
         job.error = error
     except Exception:

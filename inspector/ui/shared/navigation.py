@@ -33,12 +33,6 @@ def ensure_declared() -> None:
         st.rerun()
 
 
-def open_in_inspect(place: str) -> None:
-    """`place` is THREAD:CHECKPOINT."""
-    thread_id, _, checkpoint_id = place.rpartition(":")
-    st.switch_page(INSPECT, query_params={"thread": thread_id, "checkpoint": checkpoint_id})
-
-
 @cache
 def asset(name: str) -> str:
     return (STATIC / name).read_text("utf-8")

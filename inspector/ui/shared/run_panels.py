@@ -9,11 +9,10 @@ from inspector.render.viewer.subject import Subject
 from inspector.strategies.catalog import reasons_for
 from inspector.teaching.experiments.scratch import Run
 from inspector.ui.shared.notices import notice
-from inspector.ui.shared.viewer import show_viewer
+from inspector.ui.shared.viewer import LOWEST, show_viewer
 
 ALL_PANELS = ("timeline", "stored", "sent", "summary", "removal")
 _MOST_IN_A_ROW = 3
-_FULL_SCREEN = 10_000  # pixels of room below, which gives a viewer its lowest height
 
 
 def show_run(
@@ -31,6 +30,4 @@ def show_side_by_side(runs: Sequence[Run], panels: Sequence[str], key: str) -> N
         for number, (column, run) in enumerate(zip(st.columns(width), runs[start:], strict=False), start):
             with column:
                 notice("\n".join(filter(None, [run.title, run.note, run.answer])), f"title {run.status}")
-                show_run(
-                    run, panels, f"{key}{number}", headline=False, room_below=12 if len(runs) <= width else _FULL_SCREEN
-                )
+                show_run(run, panels, f"{key}{number}", headline=False, room_below=12 if len(runs) <= width else LOWEST)

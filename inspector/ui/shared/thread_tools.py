@@ -1,8 +1,8 @@
 """What goes with any thread beside its panels: raw JSON, the tracer, findings, the script and bytes."""
 
 import json
-from collections.abc import Sequence
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import streamlit as st
 
@@ -30,8 +30,14 @@ _ROWS_A_PAGE = 10
 T = TypeVar("T")
 
 
-@st.dialog("State fields and raw JSON", width="large")
-def raw_dialog(store: SqlStore, thread_id: str, checkpoint: Checkpoint) -> None:
+def show_raw(
+    store: SqlStore, thread_id: str, checkpoint: Checkpoint, on_close: Callable[[], object] | None = None
+) -> None:
+    closing: Any = on_close or "ignore"
+    st.dialog("State fields and raw JSON", width="large", on_dismiss=closing)(_raw)(store, thread_id, checkpoint)
+
+
+def _raw(store: SqlStore, thread_id: str, checkpoint: Checkpoint) -> None:
     with explained():
         fields, stored = st.tabs(["Other fields", "As stored"])
         raw = store.raw(thread_id, checkpoint.id)

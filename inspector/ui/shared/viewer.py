@@ -1,18 +1,23 @@
 """The viewer on a page. It steps in the browser, so the page only learns which step is shown and what was asked for."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
 import streamlit as st
 
 from inspector.core.thread.history import History
-from inspector.render.viewer.page import records_json, viewer_html, viewer_script
+from inspector.core.words import file_name
+from inspector.render.viewer.page import viewer_html, viewer_script
 from inspector.render.viewer.records import viewer_records
+from inspector.render.viewer.shapes import records_json
 from inspector.render.viewer.subject import Subject
 from inspector.stores.source import HistorySource
 from inspector.ui.shared.model_menu import current_model
 from inspector.ui.shared.navigation import asset
+
+LOWEST = 10_000  # pixels of room below, which gives a viewer its lowest height
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,35 +38,44 @@ def take_pick(key: str) -> str:
     return str(picked.get("step"))
 
 
+def take_action(key: str) -> Action | None:
+    action = (st.session_state.get(key) or {}).get("action")
+    if not isinstance(action, dict) or action.get("time") == st.session_state.get(f"{key}.acted"):
+        return None
+    st.session_state[f"{key}.acted"] = action.get("time")
+    return Action(*(str(action.get(name)) for name in ("name", "value", "step")))
+
+
 def show_viewer(
     key: str, subject: Subject, selected: str, *, reports: bool = True, room_below: int = 12, **options: object
-) -> Action | None:
+) -> None:
     """With `reports`, each move reruns the page, which calls `take_pick`. The options are listed in viewer.js."""
     drawn, records, loaded = st.session_state.get(f"{key}.records", (None, "", set()))
     if drawn != subject or selected not in loaded:
         data = viewer_records(subject, selected)
-        records, loaded = records_json(data), {selected, *(step["id"] for step in data["steps"] if "rows" in step)}
+        records, loaded = records_json(data), {selected, *(step.id for step in data.steps if step.rows is not None)}
         st.session_state[f"{key}.records"] = (subject, records, loaded)
     viewer = st.components.v2.component(
         "viewer", html='<div class="si"><div></div></div>', js=_script(), isolate_styles=False
     )
     page = {"selected": selected, "answered": st.session_state.get(f"{key}.answered"), "roomBelow": room_below}
     options |= {"canLoad": reports, "modelIsNamed": not current_model().is_real}
-    result = viewer(
+    viewer(
         key=key,
         data={"records": records, "reports": reports, "options": options, **page},
         on_picked_change=lambda: None,
         on_action_change=lambda: None,
     )
-    action = result.action
-    return Action(*(str(action.get(name)) for name in ("name", "value", "step"))) if isinstance(action, dict) else None
 
 
-def save_button(subject: Subject, selected: str) -> None:
+def save_button(subject: Subject, title: str, selected: Callable[[], str]) -> None:
+    """`selected` is asked at the click, since a move in the viewer does not draw this button again."""
     about = "One file that opens offline. It holds the conversation's text, so share it with care."
-    st.download_button(
-        "Save as HTML", lambda: viewer_html(subject, selected), "thread.html", help=about, on_click="ignore"
-    )
+
+    def file() -> str:
+        return viewer_html(subject, selected(), title=title)
+
+    st.download_button("Save as HTML", file, file_name(title, "html"), help=about, on_click="ignore")
 
 
 def read_with_progress(source: HistorySource, thread_id: str) -> History:

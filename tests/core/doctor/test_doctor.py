@@ -1,10 +1,10 @@
 import pytest
-from tests.core.test_reported_faults import CASES
 
 from inspector.core.doctor import RULES
 from inspector.core.thread.messages import with_ids
 from inspector.core.thread.prompt import SUMMARY_ID
 from inspector.core.thread.records import REMOVE_ALL, Message, Usage, Write
+from tests.core.doctor.test_reported_faults import CASES
 from tests.support.builders import ai, asks, call, findings, human, result, row, summarizing, thread
 
 Q, R, REPLY = human("question"), ai("response"), ai("reply")

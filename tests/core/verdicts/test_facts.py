@@ -125,7 +125,7 @@ def test_break_even_is_the_turn_from_which_it_stays_cheaper():
         Curve(name, name, None, totals, (), (), None, None, None) for name, totals in [("A", (5, 10)), ("B", (6, 8))]
     )
     assert verdict(full, cheap).startswith("B uses fewer tokens than A from turn 2 on, and ends 20% below it")
-    assert "never uses fewer tokens" in verdict(cheap, full)
+    assert verdict(cheap, full) == "After these 2 turns, A has used no fewer tokens than B."
 
 
 def test_a_sweep_is_a_staircase():

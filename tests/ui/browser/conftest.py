@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.servers import App, chromium_path, launch_chromium
+from tests.support.servers import App, ReusableApp, chromium_path, launch_chromium
 from tests.support.tab import Tab
 
 expect.set_options(timeout=30_000)
@@ -15,18 +15,30 @@ def browser():
         yield launch_chromium(playwright)
 
 
+@pytest.fixture(scope="session")
+def reusable_app():
+    with ReusableApp("") as app:
+        yield app
+
+
 @pytest.fixture
-def start(tmp_path):
+def start(reusable_app, tmp_path):
+    """The shared server, with a new database. A test gets a process of its own for flags or for a second app."""
     apps = []
 
-    def start_app(*arguments, database=tmp_path / "threads.sqlite", **environment):
-        apps.append(App(database, *arguments, **environment))
+    def start_app(*arguments, database=tmp_path / "threads.sqlite", calls="", **environment):
+        if reusable_app in apps or any(str(each).startswith("--") for each in arguments):
+            apps.append(App(database, *arguments, **environment))
+        else:
+            apps.append(reusable_app.reset(database, *arguments, calls=calls, **environment))
         return apps[-1]
 
     yield start_app
+    logs = [app.log for app in apps]
     for app in apps:
-        app.stop()
-    assert not [app.log for app in apps if "Traceback" in app.log]
+        if app is not reusable_app:
+            app.stop()
+    assert not [log for log in logs if "Traceback" in log]
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ PANELS = ("Checkpoints", "Stored in state", "Sent to the model", "Summary field"
 
 
 def test_ask_switch_step_remove_fork_and_restart(start, visit, tmp_path):
-    app = start()
+    app = start("--host", "127.0.0.1")  # a process of its own, to restart
     tab = visit(app.url)
     expect(tab.headline).to_contain_text("plus the summary")
     for title in PANELS:
@@ -49,7 +49,7 @@ def test_ask_switch_step_remove_fork_and_restart(start, visit, tmp_path):
     tab.page.locator(".lane").nth(5).click()
     expect(tab.headline).to_contain_text("Step 4:")
     tab.press("Graph", "tab")
-    expect(tab.page.locator(".diagram .ran")).to_have_text("answer")
+    expect(tab.page.locator(".stGraphVizChart .ran text")).to_have_text("answer")
 
     tab.press("Remove…")
     tab.press("Remove 14 messages with update_state")
@@ -120,11 +120,11 @@ def test_a_real_model_streams_survives_a_reload_fails_clearly_and_is_asked_befor
     tab.ask("Mine.")
     tab.see("refused the key")
     tab.press("Retry")
-    tab.see(re.compile("… Reply"))
+    expect(tab.page.locator(".live")).to_contain_text(re.compile("Mine.*Reply"))
     tab.page.locator(".row").first.click()
     expect(tab.headline).to_contain_text("Step -1:")
     tab.page.reload()
-    tab.see(re.compile("… Reply"))
+    expect(tab.page.locator(".live")).to_contain_text("Reply")
     server.release.set()
     expect(tab.page.locator(".reply")).to_contain_text("Reply number 2.")
     expect(tab.page.locator(".reply")).to_contain_text("100 in, 5 out")
@@ -221,15 +221,16 @@ def test_stop_reword_back_and_escape(start, visit, server):
     tab.ask("Mine.")
     wait_for(lambda: server.bodies)
     tab.page.get_by_role("button", name="Stop").click()
-    tab.see("You stopped this run")
+    expect(tab.headline).to_contain_text("was stopped")
+    box.fill("Half typed")
     tab.press("Reword the question")
-    expect(box).to_have_value("Mine.")
+    expect(box).to_have_value("Mine.\nHalf typed")
     tab.ask("Mine, again.")
     tab.see("an error (500)")
     tab.press("Drop it")
     tab.holds("Stored in state", "Mine", 0)
     tab.ask("Slowly.")
-    tab.see(re.compile("… Reply"))
+    expect(tab.page.locator(".live")).to_contain_text("Reply")
     server.release.set()
     expect(tab.page.locator(".reply")).to_contain_text("Reply number 3.")
     expect(box).to_be_focused()
@@ -245,7 +246,7 @@ def test_stop_reword_back_and_escape(start, visit, server):
 def test_a_dialog_follows_the_theme(start, visit):
     tab = visit(start().url)
     tab.press("Remove…")
-    text = tab.page.get_by_role("dialog").locator(".card .text").first
+    text = tab.page.get_by_role("dialog").locator(".notice .text").first
     for theme, ink in (("dark", "rgb(232, 236, 241)"), ("light", "rgb(28, 36, 48)")):
         tab.page.emulate_media(color_scheme=theme)
         expect(text).to_have_css("color", ink)
@@ -400,3 +401,22 @@ def test_the_first_message_names_a_new_thread_in_the_toolbar(start, visit):
     tab.see("This thread is empty")
     tab.ask("Plan my trip")
     expect(tab.page.get_by_role("combobox", name="Conversation")).to_have_value("Plan my trip")
+
+
+def test_a_budget_outlasts_a_visit_to_another_strategy_and_a_step_one_to_another_page(start, visit):
+    tab = visit(start().url)
+    for strategy, words in (("Window", "sends the last 4"), ("Trim", "fit 60 tokens")):
+        tab.click(strategy)
+        tab.see(words)
+    tab.settle()
+    tab.page.get_by_role("slider").press("ArrowRight")
+    tab.see("fit 61 tokens")
+    for strategy, words in (("Window", "sends the last 4"), ("Trim", "fit 61 tokens")):
+        tab.click(strategy)
+        tab.see(words)
+    tab.step(1)
+    tab.press("Lesson", "link")
+    tab.see("Commit and run")
+    tab.settle()
+    tab.page.go_back()
+    expect(tab.headline).to_contain_text("Step 1:")

@@ -78,7 +78,7 @@ def test_a_draft_survives_a_reload_before_it_was_saved(start, visit):
 
 
 def test_an_answer_typed_while_the_server_is_down_is_in_the_hand_in_after_its_restart(start, visit):
-    app = start()
+    app = start("--host", "127.0.0.1")  # a process of its own, to restart
     tab = visit(f"{app.url}/lesson?step=record")
     box = tab.page.get_by_label("Why can a strategy with shorter")
     expect(box).to_be_visible()

@@ -33,7 +33,7 @@ def test_upload_compare_modify_and_export(start, visit, tmp_path):
     tab.page.get_by_test_id("stForm").get_by_role("spinbutton").fill("30")
     tab.press("Add it to the comparison")
     expect(tab.panel("Trim, budget 30").locator(".trace")).to_contain_text("lost")
-    expect(tab.panel("Trim").locator(".trace")).to_contain_text("sent")
+    expect(tab.panel("Trim").locator(".trace .fact .mark")).to_have_text("✓ sent")
     tab.press("Replay")
     tab.see("Over 2 recorded calls")
     tab.press("Prices")
@@ -43,10 +43,21 @@ def test_upload_compare_modify_and_export(start, visit, tmp_path):
     report = tab.download("Download the HTML report")
     assert [part in report for part in ("&lt;i&gt;is", "Break-even", "input × 0.075", "Budget sweep")] == [True] * 4
     tab.page.reload()
-    tab.panel("Trim, budget 30").get_by_role("button", name="Open in Inspect").click()
+    tab.see("Over 2 recorded calls")
+    tab.page.locator(".st-key-column3").get_by_role("link", name="Open in Inspect").click()
     expect(tab.headline).to_contain_text("3 of 5")
-    tab.press("Compare", "link")
+    tab.settle()
+    tab.page.go_back()
     expect(tab.panel("Trim, budget 30").locator(".trace")).to_contain_text("lost")
+    tab.press("Ask or pin")
+    for number, facts in ((3, 2), ("", 1)):
+        tab.fill("Follow a message, by its #", number, "Enter")
+        expect(tab.panel("Trim").locator(".trace")).to_have_count(facts)
+    tab.page.keyboard.press("Escape")
+    tab.press("Settings")
+    tab.press("Forget this conversation")
+    tab.see("its results are erased")
+    assert b"locker code" not in b"".join(file.read_bytes() for file in tmp_path.glob("threads.sqlite*"))
 
 
 def test_strategies_are_tried_on_a_stored_thread(start, visit, tmp_path):
@@ -119,11 +130,11 @@ def test_the_sample_an_upload_and_following_a_running_app(start, visit, tmp_path
     tab.see("(bookkeeping)")
     tab.press("Close")
     for suffix in ("", "-wal"):
-        shutil.copy(f"{live}{suffix}", tmp_path / f"copy.db{suffix}")
-    tab.upload(tmp_path / "copy.db")
+        shutil.copy(f"{live}{suffix}", tmp_path / f"my-wallet.db{suffix}")
+    tab.upload(tmp_path / "my-wallet.db")
     tab.press("Open the upload")
     tab.see("-wal file must come with it")
-    tab.upload(tmp_path / "copy.db-wal")
+    tab.upload(tmp_path / "my-wallet.db-wal")
     tab.press("Open the upload")
     expect(tab.headline).to_contain_text("Step 8:")
 
@@ -157,6 +168,12 @@ def test_follow_counts_other_threads_and_stays_on_the_chosen_step(start, visit, 
     with pytest.raises(ModelError):
         replace(other, model=remote).ask("Hello?")
     tab.see("1 warning in this store")
+    tab.open_message(1)
+    tab.page.get_by_label("Find in the thread").fill("half typ")
+    mine.ask("When is the dinner?")
+    expect(tab.page.locator(".row")).to_have_count(10)
+    expect(tab.page.locator(".opened")).to_be_visible()
+    expect(tab.page.get_by_label("Find in the thread")).to_have_value("half typ")
     expect(tab.headline).to_contain_text("Step 1:")
 
 
@@ -176,6 +193,10 @@ def test_a_store_that_is_gone_or_a_bad_path_leaves_the_form(start, visit, tmp_pa
     tab.choose("Thread: type to search", "healthy · calls only")
     tab.see("Calls at no step")
     expect(tab.page.locator(".row")).to_have_count(2)
+    calls.unlink()
+    tab.page.reload()
+    tab.press("Close")
+    tab.see("Open a LangGraph checkpoint store")
 
 
 def test_a_request_through_a_tunnel_is_refused_in_local_mode(start, visit):

@@ -35,11 +35,14 @@ export function link(words, onclick, attributes = {}) {
   return el("button.link", { onclick, "data-key": words, ...attributes }, words)
 }
 
-// Replaces an element's children, and keeps the keyboard on the control that has the same data-key.
+// Replaces an element's children, and keeps the keyboard, and any typed text, in the control with the same data-key.
 export function refill(element, ...children) {
-  const key = element.contains(document.activeElement) && document.activeElement.dataset.key
+  const focused = element.contains(document.activeElement) ? document.activeElement : null
   element.replaceChildren(...children.flat(2).filter(Boolean))
-  if (key) element.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true })
+  const twin = focused?.dataset.key && element.querySelector(`[data-key="${CSS.escape(focused.dataset.key)}"]`)
+  if (!twin) return
+  if (twin.matches("input")) twin.value = focused.value
+  twin.focus({ preventScroll: true })
 }
 
 export function diffText(pieces) {

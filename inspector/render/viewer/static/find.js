@@ -1,4 +1,4 @@
-// Finds text in every message of the thread. Enter goes to the next match, and Shift+Enter to the one before.
+// Finds text in every message and summary of the thread. Enter goes to the next match, and Shift+Enter to the one before.
 import { el } from "./dom.js"
 
 export function buildFind(view) {
@@ -6,7 +6,9 @@ export function buildFind(view) {
   let at = -1
   const matches = (query) => {
     const holds = (text) => text.toLowerCase().includes(query.toLowerCase())
-    return view.thread.messages.flatMap((message, index) => (holds(message.text) || message.calls?.flat().some(holds) ? [index] : []))
+    const messages = view.thread.messages.flatMap((message, index) => (holds(message.text) || message.calls?.flat().some(holds) ? [{ index }] : []))
+    const summaries = Object.entries(view.thread.summaries).filter(([, summary]) => holds(summaryText(summary)))
+    return [...messages, ...summaries.map(([stepId]) => ({ stepId }))]
   }
   const oninput = ({ target }) => {
     at = -1
@@ -19,7 +21,12 @@ export function buildFind(view) {
     if (!found.length) return
     at = (shiftKey ? Math.max(at, 0) - 1 + found.length : at + 1) % found.length
     status.textContent = `${at + 1} of ${found.length}`
-    view.goToMessage(found[at], query)
+    if (found[at].stepId) view.select(found[at].stepId)
+    else view.goToMessage(found[at].index, query)
   }
   return el(".find", status, el("input", { type: "search", placeholder: "Find in the thread", "aria-label": "Find in the thread", oninput, onkeydown }))
+}
+
+function summaryText({ pieces }) {
+  return pieces.flatMap(([operation, text]) => (operation === "dropped" ? [] : [text])).join(" ")
 }

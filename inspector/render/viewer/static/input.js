@@ -14,7 +14,7 @@ export function partsBar(thread, call) {
 
 export function buildChart(view) {
   const { thread } = view
-  const failures = thread.steps.filter((step) => step.toolError)
+  const failures = thread.steps.filter((step) => step.toolError != null)
   if (thread.chart.length < FEWEST_CHARTED || !view.shows("timeline")) return []
   const most = thread.chart.reduce((tokens, bar) => Math.max(tokens, bar.tokens), 1)
   const afterFailure = new Set(failures.map((step) => view.neighbour(step, 1)?.id))
@@ -26,7 +26,7 @@ export function buildChart(view) {
   const nextFailure = () => {
     const step = failures[(failures.indexOf(view.step) + 1) % failures.length]
     view.select(step.id)
-    view.goToMessage(step.toolError[0])
+    view.goToMessage(step.toolError)
   }
   const about = el(".about", el("b", "Input of each call"), el("span.soft", `up to ${counted(most, "token")}`), failures.length > 0 && link(`! ${counted(failures.length, "tool error")}`, nextFailure))
   return [about, el(`.bars.${bars.length > 150 ? "dense" : ""}`, bars)]

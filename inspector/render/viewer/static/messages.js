@@ -18,16 +18,22 @@ export const STATUS = {
   marked: ["★", "look here"],
 }
 const LINE_LENGTH = 200
+const MOST_RANGES = 3
 const LARGE_TOKENS = 200
 
 export function statusMark(status, words = STATUS[status][1]) {
   return el(`span.mark.${status}`, `${STATUS[status][0]} ${words}`)
 }
 
+// Such as "#1–#6, #9". A range holds only messages that are in the list.
 export function nameMessages(thread, indexes) {
-  const [first, last] = [indexes[0], indexes.at(-1)].map((index) => thread.messages[index].number)
-  if (!first || !last) return counted(indexes.length, "message")
-  return indexes.length === 1 ? `#${first}` : `#${first}–#${last}`
+  const runs = []
+  for (const { number } of indexes.map((index) => thread.messages[index])) {
+    if (runs.at(-1)?.last === number - 1) runs.at(-1).last = number
+    else runs.push({ first: number, last: number })
+  }
+  if (runs.length > MOST_RANGES || runs.some(({ first }) => !first)) return counted(indexes.length, "message")
+  return runs.map(({ first, last }) => (first === last ? `#${first}` : `#${first}–#${last}`)).join(", ")
 }
 
 export function oneLine(message) {

@@ -12,7 +12,7 @@ const RECORDER_HINT = 'from inspector import Recorder\nconfig["callbacks"] = [Re
 export function drawPairs(view, isNewStep) {
   const { head, list, foot } = view.parts
   refill(head, view.shows("stored") && storedHead(view), view.shows("sent") && sentHead(view))
-  refill(foot, notices(view), view.shows("sent") && reply(view))
+  refill(foot, notices(view), view.shows("sent") && view.options.reply !== false && !view.live && reply(view))
   const capacity = Math.floor(list.clientHeight / (Number.parseFloat(getComputedStyle(list).fontSize) * ROW_EMS))
   const fields = view.shows("stored") ? (view.step.fields ?? []).map(fieldLine) : []
   const rows = flatten((view.call ?? view.step).rows ?? [])
@@ -27,10 +27,18 @@ export function drawPairs(view, isNewStep) {
   if (found) view.opened.add(found.key)
   const items = fold(rows.filter((row) => isShown(view, row)), capacity - fields.length, pinner(view, rows), (row) => view.revealed.has(row.key) || isFound(row))
   const content = [...blocks(view, items), ...fields]
-  refill(list, el(".rows", content.length ? content : emptyList(view)), !view.call && view.shows("sent") && noCall(view))
+  refill(list, el(".rows", content.length ? content : emptyList(view)), view.live && liveRows(view.live), !view.call && view.shows("sent") && noCall(view))
   list.querySelector(".message")?.removeAttribute("tabindex")
   if (found) scrollWithin(list, list.querySelector(".opened mark") ?? list.querySelector(".found") ?? list)
-  else if (isNewStep) list.scrollTop = view.opened.size ? 0 : list.scrollHeight
+  else if (isNewStep && (view.live || !view.opened.size)) {
+    list.scrollTop = list.scrollHeight
+    const pointed = !view.live && list.querySelector(".pointed")
+    if (pointed) scrollWithin(list, pointed)
+  }
+}
+
+function liveRows({ question, reply }) {
+  return el(".live", question && el("p.text", { dir: "auto" }, el("span.soft", "user "), el("b", question)), el("p.text", { dir: "auto" }, el("span.soft", "AI "), `${reply}…`))
 }
 
 function isShown(view, row) {

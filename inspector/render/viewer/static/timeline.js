@@ -73,7 +73,7 @@ function heading(view, turn) {
 
 function stepRow(view, step) {
   const [severity, trouble] = step.trouble?.[0] ?? []
-  const failure = step.toolError && view.thread.messages[step.toolError[0]]
+  const failure = view.thread.messages[step.toolError]
   const changes = [step.added && `+${step.added}`, step.removed && `−${step.removed}`, step.edited && `✎${step.edited}`].filter(Boolean).join(" ")
   const detail = trouble ? `! ${trouble}` : failure ? `! ${step.detail}: ${failure.text.slice(0, 120)}` : step.detail
   const title = [`${step.name} ${detail ?? ""}`.slice(0, 300), step.source && `source: ${step.source}\nnext: ${step.next || "nothing"}`].filter(Boolean).join("\n")
@@ -90,8 +90,9 @@ function stepField(view) {
   const onchange = ({ target }) => {
     const step = view.thread.steps.find((each) => each.label === target.value.trim())
     target.setCustomValidity(step ? "" : "There is no such step.")
-    if (step) view.select(step.id)
-    else target.reportValidity()
+    if (!step) return target.reportValidity()
+    target.value = ""
+    view.select(step.id)
   }
   return el("label", "Go to step ", el("input", { onchange, "data-key": "step", size: 5, placeholder: view.step.label }))
 }

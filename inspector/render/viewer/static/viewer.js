@@ -13,7 +13,8 @@ export function createViewer(root) {
   return new Viewer(root)
 }
 
-// Options: panels, arrowKeys, editable, raw, canLoad, canAskAgain, summarySwitch, modelIsNamed, stepWord, headline.
+// Options: panels, arrowKeys, editable, raw, canLoad, canAskAgain, summarySwitch, modelIsNamed, stepWord, headline,
+// reply, isRunning.
 // The host can set onSelect(stepId) and onAction(name, value, stepId).
 class Viewer {
   opened = new Set()
@@ -23,6 +24,7 @@ class Viewer {
   constructor(root) {
     this.root = root
     root.classList.add("viewer")
+    root.viewer = this
     document.addEventListener("keydown", (event) => root.isConnected && this.onKey(event))
     new ResizeObserver(() => this.step && this.draw(true)).observe(root)
   }
@@ -37,8 +39,17 @@ class Viewer {
       this.fit()
     }
     const step = this.stepWith(stepId) ?? thread.steps.at(-1)
-    if (!step) refill(this.root, el("p.empty", "This thread has no checkpoints and no recorded calls."))
-    else if (isNew || step !== this.step) this.goTo(step)
+    if (!options.isRunning) this.live = null
+    if (!step) {
+      Object.assign(this, { parts: null, step: null })
+      refill(this.root, el("p.empty", "This thread has no checkpoints and no recorded calls."))
+    } else if (isNew || step !== this.step) this.goTo(step, step.id === this.step?.id && !step.calls?.at(-1).isPreview ? this.callIndex : -1)
+  }
+
+  // The question that is being answered, and the reply so far.
+  showLive(live) {
+    this.live = live
+    if (this.step) drawPairs(this, true)
   }
 
   build() {
@@ -74,7 +85,7 @@ class Viewer {
 
   goTo(step, callIndex = -1) {
     const isSame = step.id === this.step?.id
-    Object.assign(this, { step, call: step.calls?.at(callIndex) })
+    Object.assign(this, { step, callIndex, call: step.calls?.at(callIndex) ?? step.calls?.at(-1) })
     if (!isSame) Object.assign(this, { opened: new Set(), revealed: new Set(), found: null })
     this.draw(true)
   }
@@ -114,7 +125,7 @@ class Viewer {
     if (direction > 0 && this.cameFrom.has(step.id)) return this.stepWith(this.cameFrom.get(step.id))
     const other = this.thread.steps[step.place + direction]
     if (other?.turn.branch === step.turn.branch) return other
-    return direction < 0 ? this.stepWith(step.turn.from) : undefined
+    return direction < 0 ? this.stepWith(step.turn.forkedFrom) : undefined
   }
 
   nearestCall() {

@@ -1,0 +1,28 @@
+from inspector.ui.checkpoints import state as states
+from inspector.ui.checkpoints.state import StoreState
+from tests.support.builders import human, row, thread
+
+ROWS = [row(number, human("Hi")) for number in range(4)]
+OPENED = states.on_thread(states.follow_address(StoreState("s"), {"thread": "t"}), thread(*ROWS[:3]), is_following=True)
+
+
+def test_a_follower_on_the_newest_step_moves_on():
+    assert OPENED.selected == "c002"
+    assert states.on_thread(OPENED, thread(*ROWS), is_following=True).selected == "c003"
+
+
+def test_a_reader_on_an_earlier_step_or_not_following_stays():
+    assert states.on_thread(states.select(OPENED, "c001"), thread(*ROWS), is_following=True).selected == "c001"
+    assert states.on_thread(OPENED, thread(*ROWS), is_following=False).selected == "c002"
+
+
+def test_a_thread_that_starts_empty_fills():
+    empty = states.on_thread(states.go_to(OPENED, "t"), thread(), is_following=True)
+    assert states.on_thread(empty, thread(*ROWS), is_following=True).selected == "c003"
+
+
+def test_a_link_to_a_step_that_is_gone_says_so():
+    linked = states.follow_address(OPENED, {"thread": "t", "checkpoint": "gone"})
+    state = states.on_thread(linked, thread(*ROWS), is_following=False)
+    assert state.address == {"thread": "t", "checkpoint": "c003"}
+    assert "not in this thread" in state.notice
