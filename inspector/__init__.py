@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from inspector.api.lists import diff_messages, select, stored_vs_sent
     from inspector.api.loading import from_graph, load_thread
     from inspector.api.thread import Thread
+    from inspector.api.trying import replay
     from inspector.core.errors import InspectorError
     from inspector.recording.recorder import Recorder, record
 
@@ -21,6 +22,7 @@ __all__ = [
     "from_graph",
     "load_thread",
     "record",
+    "replay",
     "select",
     "stored_vs_sent",
 ]
@@ -29,6 +31,7 @@ _MODULES = {
     "InspectorError": "core.errors",
     **dict.fromkeys(("Recorder", "record"), "recording.recorder"),
     "Thread": "api.thread",
+    "replay": "api.trying",
     **dict.fromkeys(("from_graph", "load_thread"), "api.loading"),
     **dict.fromkeys(("diff_messages", "select", "stored_vs_sent"), "api.lists"),
 }

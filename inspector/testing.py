@@ -3,31 +3,40 @@
 import warnings
 from dataclasses import replace
 
-from inspector.api.thread import NOT_RECORDED, Thread
+from inspector.api.thread import NOT_RECORDED, Thread, WhichCall
 from inspector.api.views import CallView, TraceView
 from inspector.core.cost.input_parts import PART_NAMES
 from inspector.core.thread.blocks import content_of
 from inspector.core.verdicts.tracing import leak, unread_blocks
-from inspector.core.words import shortened
+from inspector.core.words import counted, shortened
 from inspector.models import tokens
 
-__all__ = ["assert_healthy", "assert_max_input_tokens", "assert_not_sent", "assert_sent"]
+__all__ = ["assert_healthy", "assert_max_input_tokens", "assert_needs_sent", "assert_not_sent", "assert_sent"]
 __tracebackhide__ = True  # pytest then shows the line of the test, not ours
+_MOST_LISTED = 10
 _FAR_MORE = 1.5  # times our count; another tokenizer is not expected to count more than this
 _PROVIDER_FRAMING = 400  # tokens; some providers add a prompt of their own about tools
 
 
-def assert_sent(thread: Thread, phrase: str, call: CallView | int | None = None) -> None:
+def assert_sent(
+    thread: Thread, phrase: str, call: WhichCall = None, *, agent: str | None = None, allow_summarized: bool = False
+) -> None:
     """A value or a phrase reached the last answer, or `call`.
 
     A value, such as an order number, can be anywhere in the input. A phrase must be in its own message, a later
-    statement of it by the user, or the summary.
+    statement of it by the user, or the summary. `call` and `agent` are as for `Thread.trace`.
 
     >>> assert_sent(thread, "sesame")
     Traceback (most recent call last):
     AssertionError: 'sesame' did not reach the call by answer at step 4. It was lost at step 4: trimmed.
     """
-    traced = thread.trace(phrase, call)
+    traced = thread.trace(phrase, call, agent=agent)
+    if traced.is_summarized and allow_summarized:
+        return
+    if traced.is_summarized and traced.status == "in_summary":
+        warnings.warn(
+            f"{phrase!r} is only in a summary that was written offline. Your model may drop it.", stacklevel=2
+        )
     if traced.status == "lost":
         where = "It was lost" if traced.step is None else f"It was lost at step {traced.step}"
         raise AssertionError(f"{phrase!r} did not reach {_named(traced.call)}. {where}: {traced.cause}.")
@@ -35,12 +44,16 @@ def assert_sent(thread: Thread, phrase: str, call: CallView | int | None = None)
         raise AssertionError(_unsettled(traced))
 
 
-def assert_not_sent(thread: Thread, phrase: str, call: CallView | int | None = None) -> None:
+def assert_not_sent(thread: Thread, phrase: str, call: WhichCall = None, *, agent: str | None = None) -> None:
     """The text is nowhere in the input of the last answer, or of `call`: not even inside a longer word.
 
     >>> assert_not_sent(thread, "sesame")
     """
-    traced = thread.trace(phrase, call)
+    if call == "every":
+        for each in thread.calls:
+            if agent in (None, each.agent):
+                assert_not_sent(thread, phrase, each)
+    traced = thread.trace(phrase, None if call == "every" else call, agent=agent)
     history = thread._history
     place = leak(history, history.calls[history.call_position[traced.call.id]], phrase) if traced.call else None
     if place:
@@ -51,6 +64,33 @@ def assert_not_sent(thread: Thread, phrase: str, call: CallView | int | None = N
         raise AssertionError(_unsettled(replace(traced, cause=cause, quote="")))
     if traced.status != "lost":
         raise AssertionError(_unsettled(traced))
+
+
+def assert_needs_sent(thread: Thread, *, allow_summarized: bool = False) -> None:
+    """Every value that a tool call took from an earlier message was in that call's input, and there is at least one.
+
+    `allow_summarized` also accepts one that a replay's offline summarizer read. Your own model may drop that one.
+
+    >>> assert_needs_sent(thread)
+    Traceback (most recent call last):
+    AssertionError: There is nothing to check: no tool call used a value from an earlier message. Use assert_sent.
+    """
+    if not thread.needs:
+        why = "no tool call used a value from an earlier message. Use assert_sent" if thread.calls else NOT_RECORDED
+        raise AssertionError(f"There is nothing to check: {why}.")
+    accepted = ("sent", "summarized") if allow_summarized else ("sent",)
+    failed = [need for need in thread.needs if need.status not in accepted]
+    if not failed:
+        return
+    lines = [f"{len(failed):,} of {counted(len(thread.needs), 'need')} did not reach the call that used them:"]
+    for need in failed[:_MOST_LISTED]:
+        cause = "" if need.status == "summarized" else f" ({need.cause})"
+        lines.append(f"  {need.value!r}, for {need.tool} in {_named(need.call)}: {need.status}{cause}")
+    if any(need.status == "summarized" for need in failed):
+        lines.append(
+            "summarized: the summarizer read it, and your model decides. To accept that: allow_summarized=True."
+        )
+    raise AssertionError("\n".join(lines))
 
 
 def assert_max_input_tokens(thread: Thread, limit: int) -> None:
@@ -111,7 +151,8 @@ def assert_healthy(thread: Thread) -> None:
 def _named(call: CallView | None) -> str:
     if call is None:
         return "the model"
-    return f"the call by {call.node or 'the model'}{'' if call.step is None else f' at step {call.step}'}"
+    who = f"{call.agent} ({call.node})" if call.agent else call.node or "the model"
+    return f"the call by {who}{'' if call.step is None else f' at step {call.step}'}"
 
 
 def _unsettled(traced: TraceView) -> str:

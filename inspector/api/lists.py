@@ -57,17 +57,14 @@ def select(strategy: str, messages: Iterable[Any], **settings: int) -> list[Mess
     """
     from inspector.graphs.preview import selected
     from inspector.scenarios.scenario_file import DEFAULT_SUMMARY_RULES
-    from inspector.strategies.catalog import declared_settings, strategy_named
+    from inspector.strategies.catalog import checked_numbers, strategy_named
 
-    known = [setting.name for setting in declared_settings()]
-    for name, value in settings.items():
-        if name not in known or not isinstance(value, int) or value < 0:
-            raise InspectorError(f"{name}={value!r} is not a setting. Give one of {', '.join(known)} a whole number.")
+    numbers = checked_numbers(settings)
     given = _records(messages)
     repeated = {key for key, copies in Counter(message.id for message in given).items() if copies > 1}
     given = with_ids(tuple(replace(message, id="") if message.id in repeated else message for message in given))
     system = given[:1] if given and given[0].role == "system" else ()
-    chosen = Settings(strategy_named(strategy).name, summary_rules=DEFAULT_SUMMARY_RULES).changed(**settings)
+    chosen = Settings(strategy_named(strategy).name, summary_rules=DEFAULT_SUMMARY_RULES).changed(**numbers)
     return [*system, *selected(Scenario(given[len(system) :]), chosen)]
 
 

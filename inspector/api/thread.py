@@ -3,20 +3,23 @@
 import html
 import os
 from collections.abc import Sequence
+from datetime import datetime
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Literal
 
-from inspector.api.views import CallView, CheckpointView, TraceView
+from inspector.api.views import CallView, CheckpointView, NeedView, TraceView
 from inspector.core.cost.input_parts import breakdowns
 from inspector.core.doctor import Finding, diagnose
 from inspector.core.errors import InspectorError
-from inspector.core.thread.answers import last_answer, newest_answer
+from inspector.core.thread.agents import agent_of, calls_of_agent
+from inspector.core.thread.answers import answers_up_to, last_answer, newest_answer
 from inspector.core.thread.history import History
 from inspector.core.thread.messages import with_ids
 from inspector.core.thread.records import Call
+from inspector.core.verdicts.every_call import worst_call
 from inspector.core.verdicts.facts import earlier_than, pin
+from inspector.core.verdicts.needs import needs_of
 from inspector.core.verdicts.stored_vs_sent import Status, compare_call
-from inspector.core.verdicts.tracing import trace
 from inspector.core.words import counted
 from inspector.models import tokens
 from inspector.paths import user_path
@@ -24,6 +27,7 @@ from inspector.paths import user_path
 if TYPE_CHECKING:
     import pandas as pd
 
+WhichCall = CallView | int | Literal["every"] | None
 NOT_RECORDED = (
     "no model call was recorded; before the graph runs, call inspector.record() "
     'or put inspector.Recorder() in config["callbacks"]'
@@ -100,6 +104,10 @@ class Thread:
                 unknown=compared.with_fate(Status.UNKNOWN),
                 output=call.output,
                 error=call.error or None,
+                agent=agent_of(history, call) or None,
+                model=call.model,
+                time=datetime.fromisoformat(call.started) if call.started else None,
+                usage=call.usage,
             )
             views.append(view)
         return views
@@ -113,20 +121,46 @@ class Thread:
         """
         return list(diagnose(self._history, tokens.count).findings)
 
-    def trace(self, phrase: str, call: CallView | int | None = None) -> TraceView:
+    @cached_property
+    def needs(self) -> list[NeedView]:
+        """The values that tool calls took from earlier messages, each checked at the call that used it.
+
+        They are a lower bound: an agent also depends on things that it never quotes.
+
+        >>> thread.needs
+        []
+        """
+        history = self._history
+        return [
+            NeedView(
+                need.value,
+                need.source,
+                self.calls[history.call_position[need.call_id]],
+                need.status,
+                need.tool,
+                need.cause,
+            )
+            for need in needs_of(history, tokens.count)
+        ]
+
+    def trace(self, phrase: str, call: WhichCall = None, *, agent: str | None = None) -> TraceView:
         """Whether a value or a phrase reached the last answer, or `call`: a call or its index.
+
+        With `call="every"`, the result is that of the answer which fared worst. With `agent`, only its calls count.
 
         >>> thread.trace("sesame", call=0).status
         'sent'
         """
         if not isinstance(phrase, str) or not phrase.strip():
             raise InspectorError("Give a phrase to trace, as text.")
-        history, chosen = self._history, self._chosen(call)
+        history, chosen = self._history, self._chosen(call, agent)
         if isinstance(chosen, str):
             return TraceView(phrase, "unknown", chosen)
-        traced = trace(history, chosen, pin(phrase, earlier_than(history, chosen)), tokens.count)
-        step, view = traced.step.step if traced.step else None, self.calls[history.call_position[chosen.id]]
-        return TraceView(phrase, traced.status, traced.cause, step, traced.quote, view, traced.where)
+        checked, traced = worst_call(history, chosen, pin(phrase, earlier_than(history, chosen[-1])), tokens.count)
+        step, view = traced.step.step if traced.step else None, self.calls[history.call_position[checked.id]]
+        return TraceView(
+            phrase, traced.status, traced.cause, step, traced.quote, view, traced.where, traced.is_left_to_summary
+        )
 
     def to_pandas(self) -> "pd.DataFrame":
         """One row for each checkpoint, with the last call that it shows.
@@ -183,20 +217,26 @@ class Thread:
             history = history.with_calls(tuple(calls))
         return viewer_html(Subject(history, tokens.counter(), reasons_for), is_embedded=is_embedded)
 
-    def _chosen(self, call: CallView | int | None) -> Call | str:
-        """The call to check, or the reason why there is none."""
+    def _chosen(self, call: WhichCall, agent: str | None) -> list[Call] | str:
+        """The calls to check, or the reason why there is none."""
         history = self._history
         if not history.calls:
             return NOT_RECORDED
-        if call is not None:
-            try:
-                return history.calls[call if isinstance(call, int) else history.call_position[call.id]]
-            except (IndexError, KeyError, AttributeError):
-                raise InspectorError(
-                    f"call must be one of this thread's {len(history.calls)} calls, or its index."
-                ) from None
+        if agent is not None:
+            own = calls_of_agent(history, agent)
+            return own if call == "every" else [self._given(call, own)]
+        if call is not None and call != "every":
+            return [self._given(call, history.calls)]
         if answer := newest_answer(history):
-            return answer
+            return answers_up_to(history, answer) if call == "every" else [answer]
         if last_answer(history, history.latest):
             return "no call of the last turn was recorded"
         return "no recorded call is an answer on this thread's latest branch"
+
+    def _given(self, call: Any, among: Sequence[Call]) -> Call:
+        try:
+            if call is None or isinstance(call, int):
+                return among[-1 if call is None else call]
+            return {each.id: each for each in among}[call.id]
+        except (IndexError, KeyError, AttributeError):
+            raise InspectorError(f'call must be one of these {len(among)} calls, its index, or "every".') from None

@@ -1,8 +1,9 @@
 """What a `Thread` hands out: its checkpoints, its calls and a traced phrase."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 
-from inspector.core.thread.records import Message
+from inspector.core.thread.records import Message, Usage
 from inspector.core.words import counted
 
 
@@ -49,6 +50,10 @@ class CallView:
     unknown: list[Message]
     output: Message | None
     error: str | None
+    agent: str | None = None
+    model: str = ""
+    time: datetime | None = None
+    usage: Usage | None = None  # as the provider reported it
 
     def __repr__(self) -> str:
         size = f"{counted(len(self.input), 'message')}, {counted(self.input_tokens, 'token')}"
@@ -72,7 +77,23 @@ class TraceView:
     quote: str = ""
     call: CallView | None = field(default=None, compare=False)
     where: str = ""
+    is_summarized: bool = False  # it rests on a summary that a replay wrote offline
 
     def __repr__(self) -> str:
         told = filter(None, [self.status, self.cause, "" if self.step is None else f"at step {self.step}"])
         return f"Trace({self.phrase!r}: {', '.join(told)})"
+
+
+@dataclass(frozen=True, repr=False)
+class NeedView:
+    """A value that a tool call took from an earlier message. `status` is sent, summarized, lost or unknown."""
+
+    value: str
+    source: Message
+    call: CallView
+    status: str
+    tool: str
+    cause: str = ""
+
+    def __repr__(self) -> str:
+        return f"Need({self.value!r} for {self.tool}: {', '.join(filter(None, [self.status, self.cause]))})"

@@ -1,8 +1,10 @@
 """`state-inspector compare`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import cast
 
 import click
 
@@ -10,34 +12,56 @@ from inspector.cli.flags import Text, calls_flag, conversation_flag, json_flag
 from inspector.cli.printing import print_json, print_table, progress_bar, say, tell, write_file
 from inspector.cli.run_flags import model_flags, model_from, setting_flags, warn
 from inspector.cli.store_argument import open_argument
+from inspector.compare.all_threads import MOST_THREADS, agent_result, narrowed, try_options
+from inspector.compare.own_agent import Build
 from inspector.compare.replay import most_calls, replay_all
 from inspector.compare.stored import recording_of
+from inspector.compare.stored_bytes import with_stored_bytes
 from inspector.compare.strategy_run import DEFAULT_STRATEGIES, StrategyRun, run_comparison, sweep
 from inspector.core.comparing.columns import Column, comparable
-from inspector.core.comparing.replays import REPLAY_CAVEAT, Recording, verdict
-from inspector.core.comparing.results import ranking_note
+from inspector.core.comparing.options import Measure, options_of
+from inspector.core.comparing.replays import REPLAY_CAVEAT, Recording
+from inspector.core.comparing.results import advice, ranking_note
 from inspector.core.cost.prices import Prices
+from inspector.core.cost.prompt_cache import CACHE_RULES
 from inspector.core.errors import InspectorError, ModelError
 from inspector.core.setup.scenario import Scenario
 from inspector.core.setup.settings import Settings, settings_for
 from inspector.core.thread.prompt import model_label
+from inspector.core.verdicts.needs import LOWER_BOUND
 from inspector.graphs.user_code import resolve_strategy
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice
 from inspector.paths import user_path
 from inspector.render.comparison import Table, about_costs, replayed_facts_table, result_table, work_table
-from inspector.render.comparison_files import Report, report_csv, report_html, report_json
+from inspector.render.comparison_files import Report, break_even_lines, report_csv, report_html, report_json
 from inspector.scenarios.catalog import load_scenario
 from inspector.stores.source import existing_history
 from inspector.strategies.catalog import STRATEGIES
 from inspector.threads.backend import Backend
 from inspector.threads.workspace import Workspace
+from inspector.user_modules import load_object
 
 
 @click.command()
 @click.argument("scenario", metavar="SCENARIO|STORE")
 @conversation_flag
-@click.option("--thread", type=Text(), metavar="ID", help="Replay this thread of STORE. The store is only read.")
+@click.option(
+    "--thread",
+    "threads",
+    type=Text(),
+    multiple=True,
+    metavar="ID",
+    help="Replay this thread of STORE. The store is only read.",
+)
+@click.option(
+    "--all-threads",
+    is_flag=True,
+    help=f"Try every strategy, at several settings, on up to {MOST_THREADS} threads of STORE.",
+)
+@click.option(
+    "--agent", "agents", multiple=True, metavar="FILE.py:NAME", help="Also replay through your build(model, tools)."
+)
 @calls_flag
 @click.option(
     "--strategy", "strategies", multiple=True, metavar="S", help="Default: full, trim, summary-recent; all for a STORE."
@@ -47,6 +71,8 @@ from inspector.threads.workspace import Workspace
 @click.option(
     "--fact", "facts", type=Text(), multiple=True, metavar="PHRASE", help="Also follow this phrase to the model."
 )
+@click.option("--every-call", is_flag=True, help="In a replay, check each --fact at every call, not only the last.")
+@click.option("--cache-rule", type=click.Choice(list(CACHE_RULES)), help="Default: the rule of the recorded model.")
 @click.option(
     "--cached-price",
     type=click.FloatRange(0, 1),
@@ -61,7 +87,11 @@ from inspector.threads.workspace import Workspace
 def compare(
     scenario: str,
     conversation: int | None,
-    thread: str | None,
+    threads: tuple[str, ...],
+    all_threads: bool,
+    agents: tuple[str, ...],
+    every_call: bool,
+    cache_rule: str | None,
     calls: str | None,
     strategies: tuple[str, ...],
     facts: tuple[str, ...],
@@ -74,29 +104,38 @@ def compare(
     csv: str | None,
     **numbers: int | None,
 ) -> None:
-    """Ask SCENARIO's questions under several strategies, or replay a thread of STORE under them."""
+    """Ask SCENARIO's questions under several strategies, or replay threads of STORE under them."""
     _check_flags(as_json, html, csv, facts)
-    if calls and thread is None:
-        raise InspectorError("--calls needs a STORE and --thread.")
-    recording = (
-        Recording(load_scenario(scenario, conversation, tell)) if thread is None else _stored(scenario, thread, calls)
-    )
+    if len(set(threads)) + all_threads > 1:
+        raise InspectorError("Give --thread once, or --all-threads.")
+    if calls and not (threads or all_threads):
+        raise InspectorError("--calls needs a STORE, with --thread or --all-threads.")
     choice, counter = model_from(model, base_url), tokens.counter()
-    names = dict.fromkeys(
-        map(resolve_strategy, strategies or (DEFAULT_STRATEGIES if thread is None else tuple(STRATEGIES)))
-    )
-    settings = {name: settings_for(recording.scenario, name).changed(**numbers) for name in names}
-    report = Report(recording, counter, choice.name, Prices(cached_share=cached_price), pinned=facts)
-    if replay or thread is not None:
-        if choice.is_real:
-            tell(f"Making up to {most_calls(recording, settings.values()):,} summarizer calls.")
-        with progress_bar("Replaying turns") as progress:
-            report = replace(report, curves=replay_all(recording, settings, choice, progress))
+    prices = Prices(cached_share=cached_price, cache_rule=CACHE_RULES.get(cache_rule or ""))
+    measure, builds = Measure(counter, facts, every_call, prices.cache_rule), {spec: _build(spec) for spec in agents}
+    names = list(dict.fromkeys(map(resolve_strategy, strategies)))
+    report = Report(Recording(Scenario(title="all threads")), counter, choice.name, prices)
+    if all_threads:
+        with progress_bar("Replaying threads") as progress:
+            choose = partial(narrowed, names=names, numbers=numbers)
+            trial = try_options(
+                open_argument(scenario, calls), measure, choose=choose, agents=builds, model=choice, progress=progress
+            )
+        report = replace(report, options=trial.results, coverage=trial.coverage, recorded_model=trial.model)
     else:
-        asked = comparable(recording.scenario)
-        report = replace(report, columns=_compared(asked, list(settings.values()), choice, facts))
-        if html or csv:
-            report = replace(report, sweep=sweep(asked, report.columns[0].settings, asked.questions[0], facts))
+        recording = (
+            _stored(scenario, threads[0], calls) if threads else Recording(load_scenario(scenario, conversation, tell))
+        )
+        names = names or list(STRATEGIES if threads else DEFAULT_STRATEGIES)
+        settings = {name: settings_for(recording.scenario, name).changed(**numbers) for name in names}
+        report = replace(report, recording=recording)
+        if replay or threads or agents:
+            report = _replayed(report, settings, choice, measure, builds, counts_bytes=bool(as_json or html or csv))
+        else:
+            asked = comparable(recording.scenario)
+            report = replace(report, columns=_compared(asked, list(settings.values()), choice, measure))
+            if html or csv:
+                report = replace(report, sweep=sweep(asked, report.columns[0].settings, asked.questions[0], facts))
     warn(counter, (call for column in report.columns for call in column.history.calls))
     if as_json:
         print_json(report_json(report, last_calls=not replay))
@@ -108,6 +147,9 @@ def compare(
         _print_report(report)
     if failed := [(column, cell) for column in report.columns for cell in column.cells if cell.error]:
         raise ModelError(f"{len(failed)} of the answers failed, first under {failed[0][0].name}: {failed[0][1].error}")
+    for option in report.options:
+        if option.problem and option.label in builds:
+            raise InspectorError(f"{option.label} could not be replayed {option.problem}.")
 
 
 def _check_flags(as_json: bool, html: str | None, csv: str | None, facts: Sequence[str]) -> None:
@@ -120,6 +162,35 @@ def _check_flags(as_json: bool, html: str | None, csv: str | None, facts: Sequen
         raise InspectorError("--fact needs some text.")
 
 
+def _build(spec: str) -> Build:
+    build = load_object(spec)
+    if not callable(build):
+        raise InspectorError(f"{spec} is not a function. It should take a model and tools, and give your agent.")
+    return cast(Build, build)
+
+
+def _replayed(
+    report: Report,
+    settings: Mapping[str, Settings],
+    model: ModelChoice,
+    measure: Measure,
+    agents: Mapping[str, Build],
+    *,
+    counts_bytes: bool,
+) -> Report:
+    recording = report.recording
+    if recording.problem:
+        tell(f"This thread cannot be replayed truthfully: {recording.problem}.")
+    if model.is_real:
+        tell(f"Making up to {most_calls(recording, settings.values()):,} summarizer calls.")
+    with progress_bar("Replaying turns") as progress:
+        curves = replay_all(recording, settings, model, progress)
+    if counts_bytes:
+        curves = [with_stored_bytes(recording, curve) for curve in curves]
+    own = [agent_result(recording, name, build, measure) for name, build in agents.items()]
+    return replace(report, curves=curves, options=[*options_of(recording, curves, measure), *own])
+
+
 def _stored(store: str, thread_id: str, calls: str | None) -> Recording:
     recording, notice = recording_of(existing_history(open_argument(store, calls), thread_id))
     if notice:
@@ -127,18 +198,18 @@ def _stored(store: str, thread_id: str, calls: str | None) -> Recording:
     return recording
 
 
-def _compared(scenario: Scenario, settings: list[Settings], model: ModelChoice, facts: Sequence[str]) -> list[Column]:
+def _compared(scenario: Scenario, settings: list[Settings], model: ModelChoice, measure: Measure) -> list[Column]:
     workspace = Workspace(Backend())
     runs = [StrategyRun(workspace, scenario, each, model) for each in settings]
     if model.is_real:
         tell(f"Making {sum(run.calls_needed() for run in runs):,} calls to {model.name}.")
     with progress_bar("Asking questions") as progress:
         run_comparison(runs, progress)
-    return [run.column(facts) for run in runs]
+    return [run.column(measure.pinned, measure.rule) for run in runs]
 
 
 def _print_report(report: Report) -> None:
-    results, columns, curves = report.replayed or report.asked, report.columns, report.curves
+    results, columns, curves = report.options or report.asked, report.columns, report.curves
     _print("Result", result_table(results, report.prices))
     if note := ranking_note(results, report.prices):
         say(note)
@@ -153,15 +224,23 @@ def _print_report(report: Report) -> None:
             for column, cell in zip(columns, cells, strict=True)
         ]
         print_table(cells[0].question.text, ["strategy", "tokens", "facts", "answer"], rows)
-    _print("Work", work_table(results))
-    if curves:
-        if report.pinned:
-            _print("Facts", replayed_facts_table(results))
-        say("".join(f"\n{verdict(curves[0], curve)}" for curve in curves[1:]))
-        say(REPLAY_CAVEAT)
-        if not report.pinned:
+    if not report.coverage:
+        _print("Work", work_table([each for each in results if not each.problem]))
+    if any(each.traces for each in report.options):
+        _print("Facts", replayed_facts_table(results))
+    if curves and not report.recording.problem:
+        say("\n".join(["", *break_even_lines(report)]))
+    if report.options:
+        say(
+            "\n".join(
+                filter(None, [f"\n{advice(results, report.prices)}", report.coverage, REPLAY_CAVEAT, LOWER_BOUND])
+            )
+        )
+        if not any(each.traces for each in results):
             say("Add --fact PHRASE to see which strategies keep a fact.")
-    say(f"\nModel: {model_label(report.model)}. The prices are examples. {about_costs(report.prices, report.counter)}")
+    say(
+        f"\nModel: {model_label(report.model)}. The prices are examples. {about_costs(report.prices, report.counter, report.called_model)}"
+    )
 
 
 def _print(title: str, table: Table) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from inspector.core.comparing.columns import COMPARED, Column, Sweep, fork_end, loaded, read_cell, read_column
+from inspector.core.cost.prompt_cache import CacheRule
 from inspector.core.errors import ModelError, ProviderError
 from inspector.core.setup.scenario import Question, Scenario
 from inspector.core.setup.settings import Settings
@@ -18,6 +19,7 @@ from inspector.graphs.preview import preview
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice
 from inspector.models.conversion import to_langchain
+from inspector.scenarios.catalog import is_builtin
 from inspector.stores.source import Progress
 from inspector.strategies.catalog import strategy_named
 from inspector.strategies.strategy import Chat
@@ -63,12 +65,16 @@ class StrategyRun:
         summaries = answers if strategy.runs_each_call else 1
         return answers + (summaries if strategy.compaction.plan(chat).to_summarize else 0)
 
-    def column(self, pinned: Sequence[str | int] = ()) -> Column:
+    def column(self, pinned: Sequence[str | int] = (), rule: CacheRule | None = None) -> Column:
         history, name = self.history, self.settings.strategy
-        cells = [read_cell(history, question, tokens.counter(), pinned) for question in self.scenario.questions]
+        is_own = not is_builtin(self.scenario)
+        cells = [
+            read_cell(history, question, tokens.counter(), pinned, excuses_stand_in=is_own)
+            for question in self.scenario.questions
+        ]
         strategy = strategy_named(name)
-        label, numbers = self.name or strategy.label, strategy.numbers(self.settings)
-        return read_column(self.name or name, label, self.settings, numbers, history, cells, tokens.counter())
+        label, numbers = self.name or strategy.label, strategy.numbers_in_use(self.settings)
+        return read_column(self.name or name, label, self.settings, numbers, history, cells, tokens.counter(), rule)
 
     def run(self, question: Question) -> None:
         """Takes one question to its answer. A failure stays in the thread, where `column` finds it."""

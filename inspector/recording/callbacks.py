@@ -52,6 +52,7 @@ class CallRecorder(BaseCallbackHandler):
                 model=str(metadata.get("ls_model_name") or options.get("_type") or ""),
                 tools=requests.request_schemas(options),
                 settings=self._settings,
+                agent=str(metadata.get("lc_agent_name") or ""),
                 provider=requests.provider_context(messages[0], len(sent) - len(messages[0]), options),
             )
             thread_id, call = str(metadata.get("thread_id", "")), self._graphs.with_state(call, namespace)

@@ -168,7 +168,10 @@ class CallLog:
                 tools=masked(bodies[tools]) if tools else "",
                 settings=bodies[settings] if settings else "",
                 output=message(output) if output else None,
-                usage=None if input_tokens is None else Usage(input_tokens, output_tokens, cached_tokens),
+                usage=None
+                if input_tokens is None
+                else Usage(input_tokens, output_tokens, cached_tokens, details.get("written_tokens")),
+                agent=details.get("agent", ""),
                 seconds=seconds,
                 finish_reason=finish_reason or "",
                 error=masked(error or ""),

@@ -63,6 +63,8 @@ def _details(call: Call, final_steps: list[ListStep] | None) -> str | None:
     }
     details = {
         "provider": provider or None,
+        "agent": call.agent or None,
+        "written_tokens": call.usage.written_tokens if call.usage else None,
         "state_at": len(call.input) if call.state else None,
         "run": asdict(call.run) if call.run else None,
         "final_state": final_steps,

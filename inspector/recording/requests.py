@@ -78,10 +78,13 @@ def with_reply(context: ProviderContext, metadata: Mapping[str, Any]) -> Provide
 
 def reported_usage(used: Mapping[str, Any]) -> Usage:
     details = used.get("input_token_details") or {}
-    cached = (details.get("cache_read") or 0) + (details.get("cache_creation") or 0)
+    read, written = (_on_any_tier(details, name) for name in ("cache_read", "cache_creation"))
+    cached = (read or 0) + (written or 0)
     # The input should include the cached tokens. When it is smaller than they are, the server has left them out.
-    return Usage(
-        used["input_tokens"] + (cached if cached > used["input_tokens"] else 0),
-        used["output_tokens"],
-        details.get("cache_read"),
-    )
+    total = used["input_tokens"] + (cached if cached > used["input_tokens"] else 0)
+    return Usage(total, used["output_tokens"], read, written)
+
+
+def _on_any_tier(details: Mapping[str, int | None], name: str) -> int | None:
+    counts = [details.get(f"{tier}{name}") for tier in ("", "flex_", "priority_")]
+    return max((count for count in counts if count is not None), default=None)

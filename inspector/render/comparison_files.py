@@ -1,22 +1,23 @@
 """A comparison as JSON, as CSV and as a self-contained HTML report."""
 
-import csv
-import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from inspector.core.comparing.columns import Cell, Column, Sweep
-from inspector.core.comparing.replays import REPLAY_CAVEAT, Curve, Recording, verdict
-from inspector.core.comparing.results import Result, ranking_note, result_of
-from inspector.core.cost.prices import Prices, TokenCounter, break_even
+from inspector.core.comparing.replays import REPLAY_CAVEAT, Curve, Recording, cost_verdict, verdict
+from inspector.core.comparing.results import Result, advice, best_of, cost_share, ranking_note, result_of
+from inspector.core.cost.prices import Prices, TokenCounter, break_even, work_of
 from inspector.core.thread.messages import last_question
 from inspector.core.thread.prompt import model_label
+from inspector.core.verdicts.every_call import worst_of_each
 from inspector.core.verdicts.facts import conversation
+from inspector.core.verdicts.needs import LOWER_BOUND
 from inspector.core.verdicts.stored_vs_sent import PARTS, tokens_by_part
 from inspector.core.verdicts.tracing import Trace
 from inspector.render import comparison
 from inspector.render.comparison import Table
+from inspector.render.csv_file import csv_bytes
 from inspector.render.html import Paging, render, table_html
 
 
@@ -30,58 +31,85 @@ class Report:
     prices: Prices
     columns: Sequence[Column] = ()
     curves: Sequence[Curve] = ()
-    pinned: Sequence[str | int] = ()  # the facts to follow through the replay
+    options: Sequence[Result] = ()  # the results of the replays, beside what was really run
     sweep: Sweep | None = None
+    # For several threads:
+    coverage: str = ""
+    recorded_model: str = ""
+
+    @property
+    def called_model(self) -> str:
+        """The one whose cache rule applies."""
+        return next(
+            (call.model for call in self.recording.answers), self.recorded_model if self.options else self.model
+        )
 
     @property
     def asked(self) -> list[Result]:
         return [result_of(column) for column in self.columns]
 
-    @property
-    def replayed(self) -> list[Result]:
-        return [
-            Result(c.label, c.settings, c.traces(self.recording, self.pinned, self.counter), c.work, c.summarizing)
-            for c in self.curves
-        ]
-
 
 def report_json(report: Report, *, last_calls: bool = False) -> dict[str, Any]:
     """With `last_calls`, a replay gets one row for each strategy's last answer."""
-    names = [each.name for each in report.curves] or [each.name for each in report.columns]
-    results = report.replayed or report.asked
     rows = [_cell_json(column, cell, report.counter) for column in report.columns for cell in column.cells]
-    data = {
-        "rows": rows,
-        "totals": {n: _totals(r, report.prices) for n, r in zip(names, results, strict=True)},
-        "token_counter": report.counter.name,
-    }
-    if not report.curves:
-        return data
-    played = {}
-    for curve, result in zip(report.curves, results, strict=True):
-        played[curve.name] = {
+    totals = {column.name: _totals(result_of(column), report.prices) for column in report.columns}
+    data: dict[str, Any] = {"rows": rows, "totals": totals, "token_counter": report.counter.name}
+    for curve in report.curves:
+        traces = next(each.traces for each in report.options if each.settings is curve.settings)
+        calls = curve.history.calls
+        summarizing = work_of((call for call in calls if call.node != "answer"), report.counter)
+        work = work_of(calls, report.counter, report.prices.cache_rule)
+        totals[curve.name] = _totals(Result(curve.label, curve.settings, traces, work, summarizing), report.prices)
+        data.setdefault("replay", {})[curve.name] = {
             "tokens": curve.tokens,
             "cached_tokens": curve.cached_tokens,
             "stored_bytes": curve.stored_bytes,
-            "summarizer_calls": curve.summarizing.calls,
+            "summarizer_calls": summarizing.calls,
             "break_even_turn": break_even(report.curves[0].tokens, curve.tokens),
-            **_facts_json(result.traces),
+            "cost_break_even_turn": break_even(
+                *(c.running_costs(report.counter, report.prices) for c in (report.curves[0], curve))
+            ),
+            **_facts_json(traces),
         }
         if last_calls:
-            asked = last_question(conversation(curve.last, curve.last.latest))
-            question, size = asked.text if asked else "", report.counter(curve.answer.input)
-            rows.append(
-                {
-                    "strategy": curve.name,
-                    "question": question,
-                    "answer": None,
-                    "input_tokens": size,
-                    "sources": [],
-                    **_facts_json(result.traces),
-                    "error": None,
-                }
-            )
-    return data | {"replay": played}
+            rows.append(_last_call_json(curve, traces, report.counter))
+    if report.options:
+        best = best_of(report.options, report.prices)
+        data["options"] = [_option_json(each, report) for each in report.options]
+        data["best"] = _option_json(best, report) if best else None
+    return data | ({"coverage": report.coverage} if report.coverage else {})
+
+
+def _last_call_json(curve: Curve, traces: Sequence[Trace], counter: TokenCounter) -> dict[str, Any]:
+    asked = last_question(conversation(curve.history, curve.history.latest))
+    return {
+        "strategy": curve.name,
+        "question": asked.text if asked else "",
+        "answer": None,
+        "input_tokens": counter(curve.answer.input),
+        "sources": [],
+        **_facts_json(traces),
+        "error": None,
+    }
+
+
+def _option_json(result: Result, report: Report) -> dict[str, Any]:
+    # Where the real calls are unknown, nothing can be a share of them.
+    first = report.options[0]
+    share = cost_share(result, None if first.problem else first, report.prices)
+    figures = {
+        "input_tokens": result.work.estimated_input,
+        "cost_share": None if share is None else round(share, 6),
+        "needs": len(result.needs),
+        **{f"needs_{status}": len(result.needs_that_are(status)) for status in ("lost", "summarized", "unknown")},
+    }
+    return {
+        "strategy": result.settings.strategy,
+        "settings": dict(result.numbers),
+        **(dict.fromkeys(figures) if result.problem else figures),
+        "facts": {each.fact.phrase: each.verdict for each in worst_of_each(result.traces)},
+        "problem": result.problem,
+    }
 
 
 def _cell_json(column: Column, cell: Cell, counter: TokenCounter) -> dict[str, Any]:
@@ -119,10 +147,25 @@ def _totals(result: Result, prices: Prices) -> dict[str, Any]:
     }
 
 
+def options_csv(report: Report) -> bytes:
+    """One row for each replayed option."""
+    rows = [_option_json(each, report) for each in report.options]
+    cells = ([_listed(value) if isinstance(value, dict) else value for value in row.values()] for row in rows)
+    return csv_bytes(list(rows[0]), cells)
+
+
+def _listed(values: Mapping[str, object]) -> str:
+    return "; ".join(f"{name}: {value}" for name, value in values.items())
+
+
+def turns_csv(report: Report) -> bytes:
+    return csv_bytes(*_turns_table(report.curves))
+
+
 def report_csv(report: Report) -> bytes:
     """One row for each question under each strategy. Without questions, one for each replayed turn."""
     if not report.columns:
-        return _csv_bytes(*_turns_table(report.curves))
+        return turns_csv(report) if report.curves else options_csv(report)
     prices, smallest = report.prices, report.sweep.smallest if report.sweep else {}
     rows = []
     for column, result in zip(report.columns, report.asked, strict=True):
@@ -146,7 +189,7 @@ def report_csv(report: Report) -> bytes:
                 | about
                 | {"framing_tokens": framing, "smallest_trim_budget": budgets}
             )
-    return _csv_bytes(list(rows[0]), [list(row.values()) for row in rows])
+    return csv_bytes(list(rows[0]), [list(row.values()) for row in rows])
 
 
 def _cell_row(column: Column, cell: Cell, counter: TokenCounter) -> dict[str, object]:
@@ -174,6 +217,11 @@ def _turns_table(curves: Sequence[Curve]) -> Table:
     return ["Turn", *(head for head, _ in series)], rows
 
 
+def break_even_lines(report: Report) -> list[str]:
+    full, *others = report.curves
+    return [f"{verdict(full, each)} {cost_verdict(full, each, report.counter, report.prices)}" for each in others]
+
+
 def report_html(report: Report) -> str:
     whole, columns, counter = Paging(everything=True), report.columns, report.counter
 
@@ -182,8 +230,10 @@ def report_html(report: Report) -> str:
 
     def costs(results: Sequence[Result]) -> str:
         tables = (comparison.result_table(results, report.prices), comparison.work_table(results))
-        notes = said(ranking_note(results, report.prices), comparison.about_costs(report.prices, counter))
-        return "".join(table_html(*table, whole) for table in tables) + notes
+        notes = said(
+            ranking_note(results, report.prices), comparison.about_costs(report.prices, counter, report.called_model)
+        )
+        return comparison.work_bars_html(results).join(table_html(*table, whole) for table in tables) + notes
 
     sections = []
     if columns:
@@ -207,26 +257,17 @@ def report_html(report: Report) -> str:
             ["Budget", "Tokens sent", "Facts kept"], points, whole
         )
         sections.append(("Budget sweep", tables))
-    if curves := report.curves:
-        facts = table_html(*comparison.replayed_facts_table(report.replayed), whole) if report.pinned else ""
-        sections.append(("The conversation, replayed", said(REPLAY_CAVEAT) + costs(report.replayed) + facts))
-        verdicts = said(*(verdict(curves[0], curve) for curve in curves[1:]))
-        sections.append(("Break-even, in running totals", verdicts + table_html(*_turns_table(curves), whole)))
+    if options := report.options:
+        facts = table_html(*comparison.replayed_facts_table(options), whole) if options[-1].traces else ""
+        misses = table_html(*comparison.misses_table(options), whole) if not all(o.keeps_all for o in options) else ""
+        lead = said(advice(options, report.prices), report.coverage, REPLAY_CAVEAT, LOWER_BOUND)
+        sections.append(("The conversation, replayed", lead + costs(options) + facts + misses))
+    if report.curves and not report.recording.problem:
+        verdicts = said(*break_even_lines(report))
+        sections.append(("Break-even, in running totals", verdicts + table_html(*_turns_table(report.curves), whole)))
     title = f"Comparison: {report.recording.scenario.title}"
     return render("report", title=title, models=[report.model], counter=counter, sections=sections)
 
 
-def _csv_bytes(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
-    out = io.StringIO()
-    csv.writer(out).writerows([_inert(cell) for cell in row] for row in (heads, *rows))
-    return out.getvalue().encode("utf-8-sig", errors="replace")  # the mark tells Excel that it is UTF-8
-
-
 def _numbers(column: Column) -> str:
     return ", ".join(f"{name} {value:,}" for name, value in column.numbers.items())
-
-
-def _inert(cell: object) -> object:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    risky = isinstance(cell, str) and (cell.startswith(("\t", "\r")) or cell.lstrip().startswith(("=", "+", "-", "@")))
-    return f"'{cell}" if risky else cell

@@ -28,6 +28,7 @@ MARKS: dict[str, tuple[str, str]] = {
     Status.EVIDENCE: ("§", "evidence"),
     Status.ADDED: ("◆", "added by the node"),
     "in_summary": ("Σ", "in the summary"),
+    "summarized": ("Σ", "left to the summary"),
     "unclear": ("?", "unclear"),
     "lost": ("✕", "lost"),
     "yes": ("✓", "yes"),

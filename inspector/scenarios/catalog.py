@@ -20,6 +20,11 @@ def builtin() -> dict[str, Scenario]:
     return {file.stem: read_scenario(file.read_bytes(), file.name) for file in files}
 
 
+def is_builtin(scenario: Scenario) -> bool:
+    """What the stand-in's summary drops is a part of these scenarios' lesson."""
+    return any(each.messages == scenario.messages for each in builtin().values())
+
+
 def load_scenario(name: str, number: int | None = None, tell: Callable[[str], None] | None = None) -> Scenario:
     """`number` picks one of a file's conversations. `tell` gets a sentence on what was left out, if anything was."""
     if name in builtin():

@@ -21,11 +21,9 @@ def cleared(chat: Chat) -> list[AnyMessage]:
 
 LINE = "ClearToolUsesEdit(trigger=$budget, keep=$keep)"
 CODE = f"""
-from langchain.agents.middleware import ClearToolUsesEdit, ContextEditingMiddleware
+from langchain.agents.middleware import ClearToolUsesEdit
 
-EDIT = {LINE}
-# With create_agent this is all that you need: create_agent(model, tools, middleware=[MIDDLEWARE])
-MIDDLEWARE = ContextEditingMiddleware(edits=[EDIT])  # it estimates tokens from characters
+EDIT = {LINE}  # as in ContextEditingMiddleware, which estimates tokens from characters
 
 def to_send(state):
     messages = list(state["messages"])

@@ -66,12 +66,19 @@ class Strategy:
     compaction: Compaction | None = None
     notes: Callable[[Sequence[Message], Sequence[Message]], dict[str, str]] | None = None  # see `Reasons.notes`
     version: str = ""  # a digest of a user's own file, so that results from before an edit are not reused
+    pieces: Callable[[Mapping[str, int]], dict[str, str]] | None = None  # more `$names`, worked out from the settings
 
     def numbers(self, settings: Settings) -> dict[str, int]:
         return {setting.name: settings.number(setting) for setting in self.settings}
 
     def filled(self, text: str, settings: Settings) -> str:
-        return Template(text).safe_substitute(self.numbers(settings))
+        numbers = self.numbers(settings)
+        return Template(text).safe_substitute(numbers, **self.pieces(numbers) if self.pieces else {})
+
+    def numbers_in_use(self, settings: Settings) -> dict[str, int]:
+        return {
+            each.name: settings.number(each) for each in self.settings if settings.number(each) or not each.is_optional
+        }
 
     def node(self, when: str) -> str:
         """The compaction's node if it runs at that time, else empty."""

@@ -1,10 +1,13 @@
 """The app's database, with its checkpointer and its readers. Every visitor's workspace is a part of it."""
 
 import os
+import shutil
 import tempfile
 import threading
+import weakref
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from platformdirs import user_data_path
@@ -33,11 +36,10 @@ class Backend:
 
     def __init__(self, location: str | None = None) -> None:
         """Without a location, a scratch database that goes when this object does."""
-        if location is None:
-            self._scratch = tempfile.TemporaryDirectory(prefix="state-inspector-", ignore_cleanup_errors=True)
-            location = str(Path(self._scratch.name, "scratch.sqlite"))
-        self.database = open_database(location)
+        folder = tempfile.mkdtemp(prefix="state-inspector-") if location is None else ""
+        self.database = open_database(location or str(Path(folder, "scratch.sqlite")))
         self.saver = self.database.saver()
+        self.close = weakref.finalize(self, _remove_scratch, folder, self.database, self.saver)
         self.saver.serde = JsonPlusSerializer(allowed_msgpack_modules=None)  # builds no class that a row names
         self.store = SqlStore(self.database.reader())
         self.calls = CallLog(self.store.db)
@@ -79,3 +81,11 @@ class Backend:
             raise ProviderError(
                 f"The host's key has made its {cap:,} calls for today. Use your own key, or the stand-in."
             )
+
+
+def _remove_scratch(folder: str, database: Any, saver: Any) -> None:
+    """The connections close first, because Windows cannot delete a file that is open."""
+    if folder:
+        saver.conn.close()
+        database.close()
+        shutil.rmtree(folder, ignore_errors=True)

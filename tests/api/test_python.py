@@ -31,7 +31,17 @@ def chat(graph, recorder=..., turns=TURNS, **configurable):
 
 
 @pytest.mark.parametrize(
-    "name", ["api.lists", "api.loading", "api.thread", "api.views", "core.errors", "recording.recorder", "testing"]
+    "name",
+    [
+        "api.lists",
+        "api.loading",
+        "api.thread",
+        "api.trying",
+        "api.views",
+        "core.errors",
+        "recording.recorder",
+        "testing",
+    ],
 )
 def test_the_examples_in_the_docstrings(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -103,7 +113,7 @@ def test_the_last_answer_is_found_in_a_subgraph_and_is_not_a_graders_call():
     graph = builder.add_edge(START, "agent").add_edge("agent", "grade").compile(InMemorySaver())
     thread = inspector.from_graph(graph, chat(graph))
     assert_sent(thread, "sesame")
-    with pytest.raises(AssertionError, match="reached the call by model at step 1, in a human message"):
+    with pytest.raises(AssertionError, match=r"reached the call by agent \(model\) at step 1, in a human message"):
         assert_not_sent(thread, "sesame")
 
 

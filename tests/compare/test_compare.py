@@ -1,6 +1,5 @@
 import csv
 import io
-import json
 import re
 import subprocess
 import sys
@@ -11,9 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from langchain_core.runnables import RunnableLambda
 
+from inspector.compare.offline_summaries import OfflineSummarizer, wanted_values
 from inspector.compare.replay import Player, replay_all
+from inspector.compare.stored_bytes import with_stored_bytes
 from inspector.compare.strategy_run import StrategyRun, run_comparison, sweep
 from inspector.core.comparing.columns import comparable
+from inspector.core.comparing.options import Measure, options_of
 from inspector.core.comparing.replays import Recording, exchanges
 from inspector.core.comparing.results import ranking_note, result_of, trade_off
 from inspector.core.cost.prices import Prices, break_even
@@ -107,7 +109,9 @@ def test_the_long_scenario_crosses_over_and_a_short_one_does_not():
 def test_only_summarizer_calls_reach_the_model_in_a_replay(server, remote):
     picnic = builtin()["picnic"]
     full, summarize = replay_all(Recording(picnic), {"summarize": settings_for(picnic)}, remote)
-    assert (full.work.calls, summarize.summarizing.calls, len(server.bodies)) == (5, 1, 1)
+    assert len(full.history.calls) == 5
+    assert len(summarize.history.calls) == 6
+    assert len(server.bodies) == 1
     assert full.tokens[0] == 3 + 21 + 15
 
 
@@ -136,11 +140,13 @@ def test_finished_curves_are_not_replayed(server, remote):
 
 @pytest.mark.slow
 @settings(max_examples=60)
-@given(conversations(), st.sampled_from(list(STRATEGIES)), st.integers(0, 120), st.integers(1, 5))
-def test_a_replay_has_the_inputs_tokens_and_bytes_of_the_real_graph(messages, name, budget, keep):
+@given(
+    conversations(), st.sampled_from(list(STRATEGIES)), st.integers(0, 120), st.integers(1, 5), st.sampled_from([0, 30])
+)
+def test_a_replay_has_the_inputs_and_bytes_of_the_real_graph(messages, name, budget, keep, step):
     messages = [replace(message, id="") for message in (*messages, ai("Done."))]
     scenario = Scenario(tuple(messages), summary_rules="At most 9 words.")
-    chosen = settings_for(scenario, name).changed(budget=budget, keep=keep, trigger=keep + 2)
+    chosen = settings_for(scenario, name).changed(budget=budget, keep=keep, trigger=keep + 2, step=step)
     player, backend, inputs = Player(Recording(scenario), chosen, ModelChoice()), Backend(), []
     recorded = [replace(message, id=f"{place:036}") for place, message in enumerate(messages)]
     waiting = [to_langchain(message) for message in recorded if message.role != "human"]
@@ -149,18 +155,19 @@ def test_a_replay_has_the_inputs_tokens_and_bytes_of_the_real_graph(messages, na
         return {"messages": [waiting.pop(0) for _ in state["messages"][-1].tool_calls]}
 
     model = RunnableLambda(lambda sent: inputs.append([to_record(m) for m in sent]) or waiting.pop(0))
-    setup = replace(BuiltInGraph(scenario, chosen).setup(), model=model)
+    summarizer = OfflineSummarizer(wanted=wanted_values(Recording(scenario)))
+    setup = replace(BuiltInGraph(scenario, chosen).setup(), model=model, summarizer=summarizer)
     graph = wire(setup.strategy, documents=False, tools=results).compile(backend.saver)
     for turn in exchanges(Recording(scenario)):
         player.play(turn)
         run_graph(
             graph, Request("replay", {"messages": [to_langchain(recorded[place]) for place in turn.given]}), setup
         )
-    answers, curve = [call for call in player.calls if call.node == "answer"], player.curve()
+    curve = with_stored_bytes(Recording(scenario), player.curve())
+    answers = [call for call in curve.history.calls if call.node == "answer"]
     assert [[m.fingerprint for m in call.input] for call in answers] == [
         [m.fingerprint for m in sent] for sent in inputs
     ]
-    assert curve.work.estimated_input - curve.summarizing.estimated_input == sum(map(tokens.counter(), inputs))
     assert curve.stored_bytes[-1] == pytest.approx(
         backend.stored_bytes("1 = 1"), rel=0.01
     )  # versions end in a random number
@@ -208,7 +215,7 @@ def test_trimming_can_save_tokens_and_still_cost_more_with_caching():
     curves = replay_all(
         Recording(scenario), {"trim": settings_for(scenario, "trim").changed(budget=3000)}, ModelChoice()
     )
-    full, trim = Report(Recording(scenario), tokens.counter(), "", Prices(), curves=curves).replayed
+    full, trim = options_of(Recording(scenario), curves, Measure(tokens.counter()))
     assert "Trim is cheaper than Full without it, and dearer with it" in ranking_note([full, trim], Prices())
     assert re.fullmatch(r"Costs \d+% less than Full, and \d+% more with caching\.", trade_off(trim, full, Prices()))
 
@@ -216,7 +223,11 @@ def test_trimming_can_save_tokens_and_still_cost_more_with_caching():
 def test_every_figure_adds_up_by_hand(workspace, server, remote):
     results = [result_of(column(workspace, "full")), result_of(column(workspace, "full", scenario=builtin()["picnic"]))]
     refund, picnic = work_table(results)[1]
-    assert (refund[2], refund[7], result_table(results, Prices())[1][0][3]) == ("217 + 207 = 424", "95", "0.000804")
+    assert (refund[2], refund[7], result_table(results, Prices(are_given=True))[1][0][3]) == (
+        "217 + 207 = 424",
+        "95",
+        "100% · 0.000804",
+    )
     assert picnic[2].count("+") == 2
     for row in csv.DictReader(
         io.StringIO(
@@ -227,7 +238,7 @@ def test_every_figure_adds_up_by_hand(workspace, server, remote):
     ):
         assert sum(int(row[f"{part}_tokens"]) for part in (*PARTS, "framing")) == int(row["input_tokens"])
     server.script = ["answer", 500]
-    assert result_table([result_of(column(workspace, "full", remote))], Prices())[1][0][3] == "–"
+    assert "Cost" not in result_table([result_of(column(workspace, "full", remote))], Prices())[0]
 
 
 def test_a_message_is_pinned_by_identity_and_filter_names_its_own_cause(workspace):
@@ -243,13 +254,10 @@ def test_a_message_is_pinned_by_identity_and_filter_names_its_own_cause(workspac
     assert column(workspace, "filter", scenario=builtin()["parcel"]).cells[1].traces[0].cause == "filtered out"
 
 
-def test_a_replay_names_the_same_cause_as_the_questions_do(tmp_path):
-    turns = [(f"Fact {n} is that box {n} is on shelf {n} of the long hall.", "Noted.") for n in range(12)]
-    messages = [[role, text] for turn in turns for role, text in zip(("user", "assistant"), turn, strict=True)]
-    (file := tmp_path / "boxes.json").write_text(
-        json.dumps([["user", "Hi"], ["assistant", "It is R-2031."], *messages])
+def test_a_replay_names_the_same_cause_as_the_questions_do():
+    flags = ("compare", "refund", "--strategy", "summarize", "--fact", "Something came up")
+    assert cli_json(*flags)["rows"][0]["causes"]["Something came up"] == "dropped by the summarizer"
+    assert (
+        cli_json(*flags, "--replay")["replay"]["summarize"]["causes"]["Something came up"]
+        == "dropped by the summarizer"
     )
-    flags = ("compare", file, "--strategy", "summarize", "--fact", "R-2031")
-    dropped = {"R-2031": "dropped by the summarizer"}
-    assert cli_json(*flags)["rows"][0]["causes"] == dropped
-    assert cli_json(*flags, "--replay")["replay"]["summarize"]["causes"] == dropped

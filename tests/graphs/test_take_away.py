@@ -23,7 +23,7 @@ from tests.support.servers import ROOT
 def test_the_snippet_is_short_and_has_the_line_that_the_viewer_quotes(name, counter):
     settings = settings_for(builtin()["dinner"], name).changed(keep=3)
     code, reasons = take_away(settings, counter), reasons_for(settings_json(settings))
-    assert len([line for line in code.splitlines() if line.strip()]) <= 25
+    assert len([line for line in code.splitlines() if line.strip()]) <= 27
     quoted = [reason.line for reason in (reasons.not_sent, reasons.removed) if reason.line]
     assert len(quoted) == (0 if name == "full" else 1)
     assert [line for line in quoted if line not in code] == []

@@ -9,6 +9,7 @@ from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.types import Command, interrupt
 
+from inspector.core.thread.node_errors import NodeError
 from inspector.stores.sql_store import open_store
 from inspector.stores.thread_reader import ThreadReader
 from tests.support.builders import cli, cli_json, played
@@ -39,8 +40,8 @@ def test_an_interrupt_or_error_that_is_written_again_is_read_again(either, neste
     assert seen[1:] == [
         "'abc' is not a number",
         "'xyz' is not a number",
-        "TimeoutError('slow')",
-        "PermissionError('no')",
+        NodeError("TimeoutError", "slow"),
+        NodeError("PermissionError", "no"),
     ]
 
 

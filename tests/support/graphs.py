@@ -6,6 +6,7 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel, FakeListChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 
@@ -26,7 +27,7 @@ class Scripted(BaseChatModel):
         return "scripted"
 
     def bind_tools(self, tools, **options):
-        return self
+        return self.bind(tools=[convert_to_openai_tool(tool) for tool in tools])
 
     def _generate(self, messages, stop=None, run_manager=None, **options):
         reply = self.reply(messages)

@@ -129,7 +129,7 @@ def test_a_value_is_not_confused_with_the_same_words_from_elsewhere():
     session = values.opening(values.Inputs(timezone="Europe/Lisbon", nickname="Dutch"), MODEL)
     session.say("Hello.", values.Inputs(timezone="Europe/Lisbon", nickname="Dutch", membership="2"), MODEL)
     found = facts(session)
-    assert (found["city = 'Lisbon'"][:2], found["membership = '2'"][:2]) == (["yes", "warning"], ["no", "warning"])
+    assert (found["city = 'Lisbon'"][:2], found["membership = '2'"][:2]) == (["yes", "warning"], ["no", "no"])
     assert found["nickname = 'Dutch'"][0] == "no"
 
 

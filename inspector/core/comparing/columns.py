@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from inspector.core.cost.prices import TokenCounter, Work, work_of
+from inspector.core.cost.prompt_cache import CacheRule
 from inspector.core.errors import InspectorError
 from inspector.core.setup.scenario import Question, Scenario
 from inspector.core.setup.settings import Settings
@@ -110,7 +111,14 @@ def _descendants(history: History, start: Checkpoint) -> list[Checkpoint]:
     return [item for row in rows for item in (row, *_descendants(history, row))]
 
 
-def read_cell(history: History, question: Question, count: TokenCounter, pinned: Sequence[str | int] = ()) -> Cell:
+def read_cell(
+    history: History,
+    question: Question,
+    count: TokenCounter,
+    pinned: Sequence[str | int] = (),
+    *,
+    excuses_stand_in: bool = False,
+) -> Cell:
     end, answered = fork_end(history, question)
     if end is None or not answered:
         stopped = end or (history.latest if history.checkpoints and not loaded(history) else None)
@@ -128,7 +136,7 @@ def read_cell(history: History, question: Question, count: TokenCounter, pinned:
         compare_call(history, call),
         tuple(str(passage["metadata"]["source"]) for passage in documents(state_read(history, call))),
         tuple(
-            trace(history, call, pinned_fact(history, each, earlier), count)
+            trace(history, call, pinned_fact(history, each, earlier), count, excuses_stand_in=excuses_stand_in)
             for each in dict.fromkeys((*question.needs, *pinned))
         ),
         tuple(unsupported_numbers(call)),
@@ -143,12 +151,13 @@ def read_column(
     history: History,
     cells: Sequence[Cell],
     count: TokenCounter,
+    rule: CacheRule | None = None,
 ) -> Column:
     base = loaded(history)
     compaction = tuple(call for row in history.ancestry(base) for call in history.calls_at(row)) if base else ()
     calls = [*compaction, *(call for cell in cells for call in cell.calls)]
     summarizing = work_of((call for call in calls if is_summarizer(history, call)), count)
-    return Column(name, label, settings, numbers, history, tuple(cells), summarizing, work_of(calls, count))
+    return Column(name, label, settings, numbers, history, tuple(cells), summarizing, work_of(calls, count, rule))
 
 
 def failure(history: History, checkpoint: Checkpoint) -> str:

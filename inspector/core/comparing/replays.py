@@ -2,18 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
+from functools import cached_property
+from itertools import accumulate, takewhile
 
-from inspector.core.cost.prices import TokenCounter, Work, break_even
+from inspector.core.cost.prices import Prices, TokenCounter, break_even, call_costs
 from inspector.core.errors import InspectorError
 from inspector.core.setup.scenario import Scenario
 from inspector.core.setup.settings import Settings
 from inspector.core.thread.history import History
-from inspector.core.thread.prompt import SUMMARY_ID
+from inspector.core.thread.prompt import SUMMARY_ID, SYSTEM_ID
 from inspector.core.thread.records import Call, Checkpoint, Message
-from inspector.core.verdicts.facts import Fact, conversation, earlier_than, pin
-from inspector.core.verdicts.stored_vs_sent import compare_call
-from inspector.core.verdicts.tracing import Trace, trace
+from inspector.core.thread.summaries import is_summarizer
+from inspector.core.verdicts.facts import conversation
+from inspector.core.verdicts.stored_vs_sent import Status, StoredVsSent, compare_call
 
 REPLAY_CAVEAT = (
     "A replay keeps the recorded replies and tool results. It shows tokens and which facts were sent, "
@@ -28,6 +29,7 @@ class Frame:
     system: tuple[Message, ...]
     extras: tuple[Message, ...]  # such as retrieved passages
     tools: str
+    call: Call | None = None
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,30 @@ class Recording:
     given: frozenset[int] = frozenset()  # places of messages that came in as input
     frames: Mapping[int, Frame] = field(default_factory=dict)  # by the place of the call's reply
     numbers: Mapping[int, int] = field(default_factory=dict)  # a stored thread's #numbers, and each one's place
+    # Only for a stored thread:
+    history: History | None = None
+    stored_prompt: tuple[Message, ...] = ()
+    calls: tuple[Call, ...] = ()  # all that were made on its branch
+    problem: str = ""  # why a strategy's replay of it would not be true
+
+    @property
+    def thread_id(self) -> str:
+        return self.history.thread_id if self.history else "replay"
+
+    @cached_property
+    def messages(self) -> tuple[Message, ...]:
+        return tuple(replace(message, id=replay_id(place)) for place, message in enumerate(self.scenario.messages))
+
+    @cached_property
+    def answers(self) -> list[Call]:
+        return [frame.call for frame in self.frames.values() if frame.call]
+
+    @cached_property
+    def fixed_calls(self) -> list[Call]:
+        """Those that no strategy changes, such as a sub-agent's or a router's."""
+        history, answers = self.history, {call.id for call in self.answers}
+        others = [call for call in self.calls if call.id not in answers]
+        return [call for call in others if call.namespace or not (history and is_summarizer(history, call))]
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,35 +81,25 @@ class Curve:
     name: str
     label: str
     settings: Settings
+    numbers: Mapping[str, int]  # the settings that its strategy reads
     tokens: tuple[int, ...]  # input of answers and summarizer calls, and the summaries written
     cached_tokens: tuple[int, ...]
-    stored_bytes: tuple[int, ...]
-    work: Work
-    summarizing: Work
-    last: History  # the steps that summarized or removed, and the state that the last answer read, with their calls
+    history: History
+    turn_ends: tuple[int, ...]  # how many calls had been made
+    stored_bytes: tuple[int, ...] = ()  # only when it was asked for, since it takes a run of the real graph
 
     @property
     def answer(self) -> Call:
-        return self.last.calls[-1]
+        return next(call for call in reversed(self.history.calls) if call.node == "answer")
 
-    def traces(self, recording: Recording, wanted: Sequence[str | int], count: TokenCounter) -> list[Trace]:
-        """To the last answer."""
-        earlier = earlier_than(self.last, self.answer)
-        facts = [
-            pin(each, earlier) if isinstance(each, str) else _numbered(recording, each, earlier) for each in wanted
-        ]
-        return [trace(self.last, self.answer, fact, count) for fact in facts]
+    def running_costs(self, count: TokenCounter, prices: Prices) -> list[float]:
+        totals = list(accumulate(call_costs(self.history.calls, count, prices)))
+        return [totals[calls - 1] for calls in self.turn_ends]
 
 
 def replay_id(place: int) -> str:
     """The id of a recording's message. It is as long as those that LangGraph gives, since a replay counts bytes."""
     return f"{place:036}"
-
-
-def _numbered(recording: Recording, number: int, earlier: Sequence[Message]) -> Fact:
-    wanted = replay_id(recording.numbers.get(number, number - 1))
-    message = next((message for message in earlier if message.id == wanted), None)
-    return Fact(message.shown if message else f"#{number}", message)
 
 
 def exchanges(recording: Recording) -> list[Exchange]:
@@ -126,9 +142,12 @@ def from_thread(history: History, checkpoint: Checkpoint) -> Recording:
         for message in history.changes[result.id].added:
             if message.role == "ai" and message.shown.strip() == call.output.shown.strip():
                 calls.setdefault(message.id, call)
-    frames = {
-        place: _frame(history, calls[m.id]) for place, m in enumerate(messages) if m.id in calls and m.role == "ai"
+    compared = {
+        place: compare_call(history, calls[m.id])
+        for place, m in enumerate(messages)
+        if m.id in calls and m.role == "ai"
     }
+    frames = {place: _frame(each, calls[messages[place].id]) for place, each in compared.items()}
     last = frames[max(frames)] if frames else Frame(stored_prompt, (), "")
     scenario = Scenario(
         tuple(replace(message, id="") for message in messages),
@@ -137,34 +156,69 @@ def from_thread(history: History, checkpoint: Checkpoint) -> Recording:
         tool_schemas=last.tools,
     )
     given = frozenset(place for place, message in enumerate(messages) if message.id in inputs and place not in frames)
-    return Recording(scenario, given, frames, {history.numbers[m.id]: place for place, m in enumerate(messages)})
+    numbers = {history.numbers[m.id]: place for place, m in enumerate(messages)}
+    line = {row.id for row in history.line(tip)}
+    on_branch = tuple(call for call in history.calls if (row := history.row_of(call)) and history.top(row).id in line)
+    known = {message.id for message in (*stored_prompt, *messages)}
+    problem = next(filter(None, (_problem(each, known) for each in compared.values())), "")
+    return Recording(scenario, given, frames, numbers, history, stored_prompt, on_branch, problem)
 
 
-def _frame(history: History, call: Call) -> Frame:
+def _problem(compared: StoredVsSent, conversation_ids: set[str]) -> str:
+    if compared.management:
+        return compared.management
+    if compared.with_fate(Status.UNKNOWN):
+        return f"the {compared.call.node} node pastes parts of the history into its own prompt"
+    got = compared.with_fate(Status.SENT, Status.CHANGED)
+    if any(message.id not in conversation_ids and not message.is_summary for message in got):
+        return "an answer comes from a sub-agent that has messages of its own"
+    return ""
+
+
+def _frame(compared: StoredVsSent, call: Call) -> Frame:
     """Without the thread's own summary and pasted history, since the strategy under test decides on those."""
-    compared = compare_call(history, call)
     summary = compared.state.summary.text if compared.state.summary else ""
-    system = tuple(takewhile(lambda message: message.role == "system", call.input))
-    pairs = list(zip(compared.call.input, compared.stored, strict=True))[len(system) :]
-    extras = tuple(
-        sent
-        for sent, stored in pairs
-        if not stored and sent.id != SUMMARY_ID and not (summary and summary in sent.text)
-    )
     pasted = [message.text for message in compared.state.messages if message.id in compared.pasted]
-    for text in filter(None, [summary, *pasted]):
-        system = tuple(replace(m, text=m.text.replace(text, ""), blocks="") if text in m.text else m for m in system)
-    return Frame(system, () if pasted else extras, call.tools)
+    system: list[Message] = []
+    extras = []
+    for place, (sent, stored, origin) in enumerate(
+        zip(compared.call.input, compared.stored, compared.origins, strict=True)
+    ):
+        if sent.role == "system" and len(system) == place and not sent.is_summary:
+            system.append(replace(_without(sent, [summary, *pasted]), id=SYSTEM_ID))
+        elif (
+            origin is Status.CHANGED
+            and stored
+            and stored.text
+            and stored.text != sent.text
+            and stored.text in sent.text
+        ):
+            extras.append(Message("human", sent.text.replace(stored.text, "")))  # the node added documents to it
+        elif not stored and origin is not Status.FROM_SUMMARY and sent.id != SUMMARY_ID:
+            extras.append(_without(sent, pasted))
+    return Frame(tuple(system), tuple(extras), call.tools, call)
+
+
+def _without(message: Message, texts: Sequence[str]) -> Message:
+    for text in texts:
+        if text and text in message.text:
+            message = replace(message, text=message.text.replace(text, ""), blocks="")
+    return message
 
 
 def verdict(baseline: Curve, other: Curve) -> str:
-    turn = break_even(baseline.tokens, other.tokens)
+    return f"{other.label} {_against(baseline.label, baseline.tokens, other.tokens, 'uses fewer tokens')}, tool schemas left out."
+
+
+def cost_verdict(baseline: Curve, other: Curve, count: TokenCounter, prices: Prices) -> str:
+    totals = (each.running_costs(count, prices) for each in (baseline, other))
+    return f"With caching, it {_against(baseline.label, next(totals), next(totals), 'costs less')}."
+
+
+def _against(name: str, baseline: Sequence[float], other: Sequence[float], is_better: str) -> str:
+    turn, change = break_even(baseline, other), other[-1] / baseline[-1] - 1 if baseline[-1] else 0
     if turn is None:
         return (
-            f"After these {len(baseline.tokens):,} turns, {other.label} has used no fewer tokens than {baseline.label}."
+            f"ends {f'{change:.0%} above' if round(change, 2) else 'level with'} {name} after {len(baseline):,} turns"
         )
-    saved = 1 - other.tokens[-1] / baseline.tokens[-1]
-    return (
-        f"{other.label} uses fewer tokens than {baseline.label} from turn {turn:,} on, "
-        f"and ends {saved:.0%} below it, tool schemas left out."
-    )
+    return f"{is_better} than {name} from turn {turn:,} on, and ends {-change:.0%} below it"

@@ -1,17 +1,24 @@
 """One line of a comparison's result for each strategy, and what can be said about it."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from inspector.core.comparing.columns import Column
 from inspector.core.cost.prices import Prices, Work
 from inspector.core.setup.settings import Settings
+from inspector.core.verdicts.every_call import worst_of_each
+from inspector.core.verdicts.needs import Need, NeedStatus, need_status
 from inspector.core.verdicts.tracing import Trace
 from inspector.core.words import counted, shortened
 
+AS_RECORDED = "as-recorded"
 _NO_DIFFERENCE = 0.005
-_BEST_FIRST = ("sent", "in_summary", "unclear", "unknown", "lost")
+_NEED_WORDS: dict[NeedStatus, str] = {
+    "lost": "Loses {}",
+    "unknown": "May lose {}",
+    "summarized": "Leaves {} to the summary",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +31,16 @@ class Result:
     work: Work
     summarizing: Work
     problem: str = ""  # why its figures cannot be compared
+    needs: Sequence[Need] = ()
+    numbers: Mapping[str, int] = field(default_factory=dict)  # the settings that its strategy reads
+
+    def needs_that_are(self, status: NeedStatus) -> list[Need]:
+        return [need for need in self.needs if need.status == status]
+
+    @property
+    def keeps_all(self) -> bool:
+        """With nothing left to a summary."""
+        return len(self.needs_that_are("sent")) == len(self.needs) and self.kept == len(self.traces)
 
     @property
     def kept(self) -> int:
@@ -37,24 +54,55 @@ def result_of(column: Column) -> Result:
     return Result(column.label, column.settings, traces, column.work, column.compaction, problem if missing else "")
 
 
-def worst_of_each(traces: Iterable[Trace]) -> list[Trace]:
-    """A fact counts once, however many calls it was followed to. It is kept only if all of them got it."""
-    worst: dict[str, Trace] = {}
-    for each in traces:
-        known = worst.setdefault(each.fact.phrase, each)
-        if _BEST_FIRST.index(each.status) > _BEST_FIRST.index(known.status):
-            worst[each.fact.phrase] = each
-    return list(worst.values())
-
-
 def baseline_of(results: Sequence[Result]) -> Result | None:
-    return next((each for each in results if each.settings.strategy == "full" and not each.problem), None)
+    """What was really run, if that is known, or else Full."""
+    usable = [each for each in results if not each.problem]
+    return next((each for name in (AS_RECORDED, "full") for each in usable if each.settings.strategy == name), None)
+
+
+def cost_share(result: Result, baseline: Result | None, prices: Prices, *, with_cache: bool = True) -> float | None:
+    whole = prices.cost(baseline.work, with_cache=with_cache) if baseline else 0
+    return prices.cost(result.work, with_cache=with_cache) / whole if whole and not result.problem else None
+
+
+def best_of(results: Sequence[Result], prices: Prices) -> Result | None:
+    """The cheapest that sends every need and fact, if it saves anything. With nothing to check, there is none."""
+    baseline = baseline_of(results)
+    safe = [each for each in results if not each.problem and each.keeps_all and (each.needs or each.traces)]
+    best = min(safe, key=lambda each: prices.cost(each.work, with_cache=True), default=None)
+    share = cost_share(best, baseline, prices) if best else None
+    return best if share is not None and share < 1 - _NO_DIFFERENCE else None
+
+
+def advice(results: Sequence[Result], prices: Prices) -> str:
+    """The result in one sentence."""
+    baseline, best = baseline_of(results), best_of(results, prices)
+    if baseline is None:
+        return next((f"There is no figure: {each.problem}." for each in results if each.problem), "")
+    checked = [name for name, found in (("need", baseline.needs), ("fact", baseline.traces)) if found]
+    if not checked:
+        return "No tool call used an earlier value, so nothing shows what an option would lose. Follow a fact to see."
+    every = f"every {' and '.join(checked)}"
+    if best is None:
+        return f"No option sends {every} and costs less than {baseline.label}, so none saves anything safely."
+    share = cost_share(best, baseline, prices)
+    return f"“{best.label}” is the cheapest option that sends {every}. It costs {share:.0%} of {baseline.label}."
+
+
+def same_results(results: Sequence[Result]) -> list[list[Result]]:
+    """Grouped, for one row each."""
+    groups: dict[object, list[Result]] = {}
+    for each in results:
+        work = each.work
+        figures = (work.billed, work.write_surcharge, [n.status for n in each.needs], [t.verdict for t in each.traces])
+        groups.setdefault(each.label if each.problem else repr(figures), []).append(each)
+    return list(groups.values())
 
 
 def trade_off(result: Result, baseline: Result | None, prices: Prices) -> str:
     if result.problem:
         return f"{result.problem.capitalize()}, so it cannot be compared."
-    facts = _about_facts(result.traces)
+    facts = "; ".join(filter(None, [_about_needs(result), _about_facts(result.traces)]))
     if result is baseline or not baseline or not (base := prices.cost(baseline.work, with_cache=False)):
         return f"{facts or 'The baseline'}."
     plain = _change(prices.cost(result.work, with_cache=False) / base)
@@ -85,11 +133,18 @@ class _Costs(NamedTuple):
     cached: float
 
 
+def _about_needs(result: Result) -> str:
+    for status, words in _NEED_WORDS.items():
+        if needs := result.needs_that_are(status):
+            return words.format(counted(len(needs), "need")) + f", such as {shortened(needs[0].value, 30)}"
+    return "Sends every need" if result.needs else ""
+
+
 def _about_facts(traces: Sequence[Trace]) -> str:
     if unsaid := next((each.fact for each in traces if each.status == "lost" and not each.fact.source), None):
         return f"No earlier message states “{shortened(unsaid.phrase, 30)}”"
-    for status, verb in (("lost", "Loses"), ("unclear", "May lose"), ("unknown", "May lose")):
-        if phrases := list(dict.fromkeys(each.fact.phrase for each in traces if each.status == status)):
+    for status, verb in (("lost", "Loses"), ("unknown", "May lose"), ("summarized", "Leaves to the summary")):
+        if phrases := list(dict.fromkeys(each.fact.phrase for each in traces if need_status(each) == status)):
             more = f" and {len(phrases) - 1:,} more" if len(phrases) > 1 else ""
             return f"{verb} “{shortened(phrases[0], 30)}”{more}"
     return "Keeps every fact" if traces else ""

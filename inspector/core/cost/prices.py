@@ -1,9 +1,9 @@
 """What a set of model calls cost, and from which turn a strategy is cheaper."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from inspector.core.cost.prompt_cache import estimate_cached
+from inspector.core.cost.prompt_cache import CacheRule, estimate_cached, rule_for
 from inspector.core.thread.records import Call, Message
 
 EXACT = "o200k_base"
@@ -40,6 +40,7 @@ class Work:
     schemas: int = 0  # tool schemas, which `estimated_input` leaves out
     estimated_cached: int = 0  # of the input and the schemas
     provider_cached: int | None = None
+    write_surcharge: float = 0  # what writing to the cache adds, in input tokens
 
     @property
     def billed(self) -> tuple[int, int, int]:
@@ -56,21 +57,29 @@ class Prices:
     input: float = 1
     output: float = 4
     cached_share: float = 0.1  # of the input price
+    are_given: bool = False  # by the user, so that a cost can be shown as money
+    cache_rule: CacheRule | None = None  # None: each call's model decides
 
     def cost(self, work: Work, *, with_cache: bool) -> float:
         tokens_in, cached, tokens_out = work.billed
-        paid = tokens_in - cached * (1 - self.cached_share) if with_cache else tokens_in
+        paid = tokens_in - cached * (1 - self.cached_share) + work.write_surcharge if with_cache else tokens_in
         return (paid * self.input + tokens_out * self.output) / 1_000_000
 
 
-def work_of(calls: Iterable[Call], count: TokenCounter) -> Work:
+def work_of(calls: Iterable[Call], count: TokenCounter, rule: CacheRule | None = None) -> Work:
     """Sums the calls that returned. One that is given twice, as a shared summary is, counts once."""
     done = [call for call in {call.id: call for call in calls}.values() if call.output]
     usages = [call.usage for call in done if call.usage]
     reported = bool(done) and len(usages) == len(done)
     inputs = tuple(count(call.input) for call in done)
     cached = [usage.cached_tokens for usage in usages if usage.cached_tokens is not None]
+    estimates, surcharge = estimate_cached(done, count.one, rule), 0.0
+    for call in done:
+        written = call.usage.written_tokens if reported and call.usage else None
+        extra_share = (rule or rule_for(call.model)).write_price - 1
+        surcharge += extra_share * (estimates[call.id].written if written is None else written)
     return Work(
+        write_surcharge=surcharge,
         calls=len(done),
         estimated_input=sum(inputs),
         estimated_output=sum(count.one(call.output) for call in done if call.output),
@@ -79,12 +88,39 @@ def work_of(calls: Iterable[Call], count: TokenCounter) -> Work:
         seconds=sum(call.seconds or 0 for call in done),
         inputs=inputs,
         schemas=sum(count.one(Message("schemas", call.tools)) for call in done if call.tools),
-        estimated_cached=sum(each.total for each in estimate_cached(done, count.one).values()),
+        estimated_cached=sum(each.total for each in estimates.values()),
         provider_cached=sum(cached) if reported and len(cached) == len(done) else None,
     )
 
 
-def break_even(baseline: Sequence[int], other: Sequence[int]) -> int | None:
+def total_work(parts: Sequence[Work]) -> Work:
+    """By our estimates alone."""
+    return Work(
+        calls=sum(each.calls for each in parts),
+        estimated_input=sum(each.estimated_input for each in parts),
+        estimated_output=sum(each.estimated_output for each in parts),
+        provider_input=None,
+        provider_output=None,
+        seconds=sum(each.seconds for each in parts),
+        schemas=sum(each.schemas for each in parts),
+        estimated_cached=sum(each.estimated_cached for each in parts),
+        write_surcharge=sum(each.write_surcharge for each in parts),
+    )
+
+
+def call_costs(calls: Sequence[Call], count: TokenCounter, prices: Prices) -> list[float]:
+    """Of each call, with caching."""
+    estimates, costs = estimate_cached(calls, count.one, prices.cache_rule), []
+    for call in calls:
+        alone, cached = work_of([call], count), estimates[call.id]
+        surcharge = cached.written * ((prices.cache_rule or rule_for(call.model)).write_price - 1)
+        costs.append(
+            prices.cost(replace(alone, estimated_cached=cached.total, write_surcharge=surcharge), with_cache=True)
+        )
+    return costs
+
+
+def break_even(baseline: Sequence[float], other: Sequence[float]) -> int | None:
     """The turn, counted from 1, from which a cumulative total stays below the baseline's; None if it never does."""
     dearer = [turn for turn, (base, cost) in enumerate(zip(baseline, other, strict=True), 1) if cost >= base]
     turn = max(dearer, default=0) + 1

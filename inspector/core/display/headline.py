@@ -104,6 +104,8 @@ def about_fact(history: History, trace: Trace) -> str:
     """What became of a fact that the question needs."""
     source = f" from #{history.numbers[trace.fact.source.id]}" if trace.fact.source else ""
     fact = f"“{shortened(trace.fact.phrase, 40)}”{source}"
+    if trace.is_left_to_summary:
+        return f"Whether it gets {fact} is left to the summary."
     return {
         "sent": f"It got {fact}.",
         "in_summary": f"The summary carries {fact}.",

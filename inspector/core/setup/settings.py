@@ -20,6 +20,7 @@ class Setting:
     default: int
     is_tokens: bool = False
     least: int = 0  # a smaller value counts as this one
+    is_optional: bool = False  # 0 turns it off, and it is then left out of labels and cache keys
 
 
 INPUT_BUDGET = Setting("input_budget", "Input budget: stop an answer call above this many tokens (0 is off)", 0)

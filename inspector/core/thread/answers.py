@@ -51,3 +51,16 @@ def newest_answer(history: History) -> Call | None:
         if not is_summarizer(history, call):
             return call
     return next(reversed(history.calls), None)
+
+
+def answers_up_to(history: History, last: Call) -> list[Call]:
+    """The answers on a call's branch, with that call as the last. With no checkpoints, all earlier calls count."""
+    row = history.row_of(last)
+    line = {step.id for step in history.line(history.top(row))} if row else set()
+    found = []
+    for call in history.calls[: history.call_position[last.id]]:
+        place = history.row_of(call)
+        is_on_line = place is not None and history.top(place).id in line and history.is_answer(call)
+        if (is_on_line or row is None) and not is_summarizer(history, call):
+            found.append(call)
+    return [*found, last]

@@ -134,6 +134,7 @@ class Usage:
     input_tokens: int
     output_tokens: int
     cached_tokens: int | None = None  # the part of the input that it read from its cache
+    written_tokens: int | None = None  # and the part that it wrote there
 
 
 @dataclass(frozen=True, slots=True)
@@ -174,6 +175,7 @@ class Call:
     finish_reason: str = ""
     error: str = ""
     provider: ProviderContext = ProviderContext()
+    agent: str = ""  # the name that was given to create_agent, or to a deep agent's sub-agent
     # Only where a checkpoint may not hold them:
     state: Checkpoint | None = None  # the messages and the summary that the node read
     run: GraphRun | None = None

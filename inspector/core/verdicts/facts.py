@@ -62,14 +62,17 @@ def conversation(history: History, checkpoint: Checkpoint) -> list[Message]:
 
 def earlier_than(history: History, call: Call) -> list[Message]:
     """The conversation up to a call, without the question that the call answers."""
+    question = last_question(state_read(history, call).messages)
+    return [message for message in said_before(history, call) if not (question and message.id == question.id)]
+
+
+def said_before(history: History, call: Call) -> list[Message]:
+    """The conversation up to a call."""
     history = history.around(call)
     state = state_read(history, call)
-    question = last_question(state.messages)
     said = {message.id: message for message in conversation(history, state)} if state.id else {}
     # A recorded state can hold messages that no checkpoint has.
     said |= {message.id: message for message in state.messages if call.state and not message.is_summary}
-    if question:
-        said.pop(question.id, None)
     if history.read_by(call):
         return list(said.values())
     # Under durability="exit" the stored conversation goes on past the call.

@@ -4,10 +4,12 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from inspector.core.thread.history import History
-from inspector.core.thread.records import Checkpoint, Message
+from inspector.core.thread.prompt import OFFLINE_ID, STAND_IN
+from inspector.core.thread.records import Call, Checkpoint, Message
 from inspector.core.thread.removals import removed_by
 from inspector.core.thread.summaries import is_summarizer, summary_versions
 from inspector.core.verdicts.facts import Fact, Grade, match_summary
+from inspector.core.verdicts.pasting import holds_text
 from inspector.core.verdicts.stored_vs_sent import Status, StoredVsSent, compare_call
 
 
@@ -30,7 +32,7 @@ def why_lost(history: History, compared: StoredVsSent, fact: Fact) -> Loss:
     if compared.management and is_stored:
         return Loss("dropped by the provider's summary", row)
     versions = summary_versions(history, state)
-    if reader := _last_reader(history, state, source):
+    if versions and (reader := _last_reader(history, state, source)):
         later = [reader, *(version for version in versions if version.id > reader.id)]
         step = next((v for v in later if not v.summary or match_summary(fact, v.summary.text)[0] == "no"), later[-1])
         return Loss("edited out of the summary" if step.source == "update" else "dropped by the summarizer", step)
@@ -45,9 +47,31 @@ def why_lost(history: History, compared: StoredVsSent, fact: Fact) -> Loss:
 
 def summarizer_read(history: History, state: Checkpoint, source: Message) -> Grade | None:
     """None when no summarizer's call is recorded."""
+    if not state.summary:
+        return None
     if _last_reader(history, state, source):
         return "yes"
-    return "no" if state.summary and _summarized_at(history, state) else None
+    return "no" if _summarized_at(history, state) else None
+
+
+def is_carried_offline(history: History, compared: StoredVsSent, fact: Fact, excuses_stand_in: bool) -> bool:
+    """Whether a call would have got the fact, had each offline summarizer kept all that it read."""
+    if not (compared.got_summary and fact.source):
+        return False
+    carrier = ""  # the offline summary that would hold it
+    for row in history.ancestry(compared.state):
+        calls = [call for call in history.calls_at(row) if call.output and is_summarizer(history, call)]
+        if not calls and row.summary == (history.before(row) or row).summary:
+            continue
+        offline = [call for call in calls if _is_offline(call) or (excuses_stand_in and call.model == STAND_IN)]
+        read = "\n".join(message.shown for call in offline for message in call.input)
+        has_read = bool(offline) and (fact.is_in(read) or bool(carrier and holds_text(read, carrier)))
+        carrier = row.summary.text if has_read and row.summary else ""
+    return bool(carrier)
+
+
+def _is_offline(call: Call) -> bool:
+    return call.output is not None and call.output.id.startswith(OFFLINE_ID)
 
 
 def _summarized_at(history: History, state: Checkpoint) -> list[Checkpoint]:

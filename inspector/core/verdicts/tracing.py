@@ -17,7 +17,7 @@ from inspector.core.thread.prompt import EVIDENCE_ID, SUMMARY_ID
 from inspector.core.thread.records import Call, Checkpoint, Message
 from inspector.core.thread.summaries import summary_versions
 from inspector.core.verdicts.facts import Fact, Grade, match_summary
-from inspector.core.verdicts.losses import summarizer_read, why_lost
+from inspector.core.verdicts.losses import is_carried_offline, summarizer_read, why_lost
 from inspector.core.verdicts.pasting import comparable_text, unescaped
 from inspector.core.verdicts.provider_context import unsure_texts
 from inspector.core.verdicts.stored_vs_sent import Status, StoredVsSent, compare_call, documents
@@ -27,6 +27,7 @@ from inspector.core.words import contains, content_words, folded, is_question, s
 
 FactStatus = Literal["sent", "in_summary", "unclear", "unknown", "lost"]
 THE_SUMMARY = "the summary"
+_LEFT_OUT_OFFLINE = "dropped by the summarizer, which is an offline one here; your own model decides"
 _REQUEST = re.compile(r"\b(?:if|whether|unless|suppose|assume)\b", re.IGNORECASE)
 
 
@@ -44,13 +45,16 @@ class Trace:
     in_state: Grade = "no"
     summarizer_read: Grade | None = None
     in_summary: Grade | None = None
+    is_left_to_summary: bool = False  # an offline summarizer read it, so the user's own model would decide
 
     @property
     def is_kept(self) -> bool:
-        return self.status in ("sent", "in_summary")
+        return self.status in ("sent", "in_summary") and not self.is_left_to_summary
 
     @property
     def verdict(self) -> str:
+        if self.is_left_to_summary:
+            return "left to the summary"
         return f"{self.status.replace('_', ' ')}{f' ({self.cause})' if self.cause else ''}"
 
 
@@ -62,7 +66,8 @@ class InputPart:
     text: str
 
 
-def trace(history: History, call: Call, fact: Fact, count: Count) -> Trace:
+def trace(history: History, call: Call, fact: Fact, count: Count, *, excuses_stand_in: bool = False) -> Trace:
+    """With `excuses_stand_in`, the stand-in's summaries count as offline ones: its choice of sentences loses nothing."""
     steps, compared = history.around(call), compare_call(history, call)
     source, state = fact.source, compared.state
     if source and not fact.value:
@@ -76,6 +81,10 @@ def trace(history: History, call: Call, fact: Fact, count: Count) -> Trace:
         traced = Trace(fact, "lost", cause, step, quote)
     elif notice := truncation_notice(history, call, count):
         traced = replace(traced, status="unclear", cause=notice, step=steps.row_of(call))
+    if traced.status != "sent" and is_carried_offline(steps, compared, fact, excuses_stand_in):
+        traced = replace(traced, is_left_to_summary=True)
+        if traced.status != "in_summary":
+            traced = replace(traced, status="unclear", cause=_LEFT_OUT_OFFLINE, quote="")
     return replace(
         traced,
         step=traced.step if steps is history else None,  # a run with no checkpointer has no step to show
@@ -131,12 +140,14 @@ def _numbered(history: History, message: Message) -> str:
 
 
 def _anywhere(history: History, compared: StoredVsSent, fact: Fact) -> Trace | None:
-    holding = [place for place in _places(history, compared) if fact.is_in(place.text)]
-    if not holding:
-        return None
-    place = next((each for each in holding if each.name != THE_SUMMARY), holding[0])
-    status: FactStatus = "in_summary" if place.name == THE_SUMMARY else "sent"
-    return Trace(fact, status, quote=fact.quote_from(place.text), where=place.name)
+    in_summary = None
+    for place in _places(history, compared):
+        if fact.is_in(place.text):
+            found = Trace(fact, "sent", quote=fact.quote_from(place.text), where=place.name)
+            if place.name != THE_SUMMARY:
+                return found
+            in_summary = in_summary or replace(found, status="in_summary")
+    return in_summary
 
 
 def _stated(history: History, compared: StoredVsSent, fact: Fact, source: Message) -> Trace | None:

@@ -1,7 +1,10 @@
 """Tells a value, such as an order number, from a phrase, and finds a value in a text."""
 
+import json
 import re
+from collections.abc import Iterator
 
+from inspector.core.memory_cache import memoize
 from inspector.core.verdicts.pasting import without_escapes
 
 _VALUE = re.compile(
@@ -16,6 +19,18 @@ _VALUE = re.compile(
     """,
     re.VERBOSE | re.ASCII,
 )
+_SHORTEST_NEED = 5  # characters
+_PIECE = re.compile(r"""[^\s"'`()\[\]{}<>,;|*]+""")
+_ID_KEY = re.compile(
+    r"(?:^|_|(?<=[a-z])(?=[A-Z]))(?i:id|code|ref|reference|number|no|pnr|sku|key|token|slug|handle|username)s?$"
+)
+_CODE = re.compile(r"[A-Z]{5,}|[A-Za-z]+(?:[_-][A-Za-z]+)+|[a-z]+(?:[A-Z]+[a-z]*){2,}")
+_NO_WORD = re.compile(r"(?=[A-Z]{5,}\Z).*(?:[^AEIOUY]{5}|Q[^U]|[JVXZ][^AEIOUYTCP]|[^AEIOUYNRTD][JXZQ])")
+_WORDS_JOINED = re.compile(r"[a-z]+(?:_[a-z]+)+|[A-Z]+(?:_[A-Z]+)+")
+_ATTRIBUTE = re.compile(
+    r"[\w-]+\.(?!(?:py|[jt]sx?|md|txt|jsonl?|ya?ml|toml|cfg|ini|csv|pdf|html|css|sh|sql|log|xml|go|rs|java|c|h|cpp|png"
+    r"|jpg|zip|docx|xlsx|com|org|net|io)\Z)[a-z][a-z0-9]*"
+)
 _ALNUM = "[A-Za-z0-9]"
 
 
@@ -26,6 +41,8 @@ def is_value(text: str) -> bool:
 
 def find_value(value: str, text: str, *, any_case: bool = False) -> str:
     """The value as the text writes it, or empty. A longer identifier that contains it is another value."""
+    if not _may_hold(value, text, any_case):
+        return ""
     if value.isdecimal():  # it may be the number of an identifier, or have separators
         digits = rf"(?:{value}|{int(value):,})" if value[0] != "0" and len(value) < 19 else value
         pattern = rf"(?<!{_ALNUM})(?<!\d[.,-]){digits}(?!{_ALNUM}|[.,-]\d*[1-9])"
@@ -37,3 +54,45 @@ def find_value(value: str, text: str, *, any_case: bool = False) -> str:
         if found := re.search(pattern, form, flags):
             return value if value.isdecimal() else found[0]
     return ""
+
+
+def _may_hold(value: str, text: str, any_case: bool) -> bool:
+    """A quick test, before the exact one."""
+    if "\\" in text or "&" in text:
+        return True
+    if value.isdecimal():
+        return value[-3:] in text
+    return value.lower() in text.lower() if any_case else value in text
+
+
+@memoize(4, len)
+def values_in_arguments(arguments: str) -> list[str]:
+    """The identifiers in a tool call's arguments, also inside a longer one, such as a shell command."""
+    try:
+        given = json.loads(arguments)
+    except (ValueError, RecursionError):
+        given = arguments
+    return list(dict.fromkeys(value for value in _values_of(given, "") if len(value) >= _SHORTEST_NEED))
+
+
+def values_in_text(text: str) -> Iterator[str]:
+    for piece in _PIECE.findall(text):
+        candidates = [piece] if "://" in piece else piece.split("=")
+        for candidate in (each.rstrip(".:!?") for each in candidates):
+            # `one_way` and `self.value` are words, as an option or a line of code writes them.
+            is_words = _WORDS_JOINED.fullmatch(candidate) or _ATTRIBUTE.fullmatch(candidate)
+            if len(candidate) >= _SHORTEST_NEED and not is_words and (is_value(candidate) or _NO_WORD.match(candidate)):
+                yield candidate
+
+
+def _values_of(given: object, key: str) -> Iterator[str]:
+    if isinstance(given, dict):
+        for name, value in given.items():
+            yield from _values_of(value, name)
+    elif isinstance(given, list):
+        for value in given:
+            yield from _values_of(value, key)
+    elif isinstance(given, str) and _ID_KEY.search(key) and _CODE.fullmatch(given):
+        yield given  # letters alone could be a word, but the argument's name says that they are a code
+    elif isinstance(given, str | int) and not isinstance(given, bool):
+        yield from values_in_text(str(given))

@@ -14,6 +14,7 @@ from inspector.core.thread.records import Call, Checkpoint, Message
 from inspector.core.thread.summaries import is_summarizer
 from inspector.core.thread.tool_pairs import broken_pairs
 from inspector.core.verdicts.facts import needed_facts
+from inspector.core.verdicts.needs import needed_values
 from inspector.core.verdicts.stored_vs_sent import Status, StoredVsSent
 from inspector.core.verdicts.tracing import trace
 from inspector.core.verdicts.truncation import Count, truncation_notice
@@ -38,15 +39,16 @@ def call_record(
 
     summarizes = is_summarizer(history, call)
     facts = [] if summarizes else needed_facts(history, call, subject.questions)
-    traces = [trace(history, call, fact, count) for fact in facts]
-    worst = next((each for each in traces if each.status != "sent"), next(iter(traces), None))
+    needs = [fact for _, fact in needed_values(history, call)]
+    traces = [trace(history, call, fact, count) for fact in (*facts, *needs)]
+    worst = next((each for each in traces if each.status != "sent"), traces[0] if facts else None)
     record = _input_record(subject, table, step, compared, size, is_answer=not summarizes)
     said = _headline(history, step, compared, may_be_cut=bool(truncation_notice(history, call, count)))
     return replace(
         record,
         title="summarizer" if summarizes else call.node or "model",
         headline=f"{said} {about_fact(history, worst)}" if worst and call.output else said,
-        needed=[table.index(fact.source, step.id) for fact in facts if fact.source],
+        needed=[table.index(fact.source, step.id) for fact in (*facts, *needs) if fact.source],
         reply=table.index(call.output, step.id) if call.output else None,
         model="" if call.model == STAND_IN else call.model,
         usage=_usage(call),

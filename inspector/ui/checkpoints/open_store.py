@@ -5,6 +5,7 @@ import tempfile
 import threading
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 from uuid import uuid4
 
 import streamlit as st
@@ -19,6 +20,9 @@ from inspector.stores.sqlite import is_wal_database
 from inspector.threads import hosting
 from inspector.ui.shared.notices import explained
 from inspector.ui.shared.visitor import Visitor
+
+if TYPE_CHECKING:
+    from inspector.compare.all_threads import Trial
 
 _MOST_OPEN = 100
 _MISSING_WAL = (
@@ -36,6 +40,7 @@ class Opened:
     folder: tempfile.TemporaryDirectory[str] | None = None  # of an upload or a sample
     key: str = field(default_factory=lambda: uuid4().hex)
     expiry: threading.Timer | None = None
+    trial: "tuple[str, Trial] | None" = None  # the options on all its threads, and what was asked for
     diagnoses: dict[str, tuple[object, Diagnosis]] = field(default_factory=dict)  # by thread, with its stamp
 
 

@@ -101,6 +101,8 @@ def _browse(tab: _Tab, opened: Opened, toolbar: DeltaGenerator) -> None:
     with buttons:
         if history.checkpoints and st.button("Try strategies on this thread", type="primary"):
             st.switch_page(COMPARE, query_params=tab.state.address)
+        if len(threads) > 1:
+            st.page_link(COMPARE, label="Try on all threads", query_params={"threads": "all"})
         save_button(Subject(history, tokens.counter(), reasons_for), title_of(history), lambda: tab.state.selected)
     _thread(tab, opened, history, list(threads.values()))
 
@@ -171,7 +173,7 @@ def _tools(page: _Tab, opened: Opened, history: History, selected: Checkpoint, d
     name, tab = open_tab(["Doctor", "Fact tracer", "Lifelines", *for_sql], "store_tools")
     with tab:
         if name == "Doctor":
-            clicked = thread_tools.findings_table(diagnosis)
+            clicked = thread_tools.findings_table(diagnosis, can_try=True)
         elif name == "Fact tracer":
             thread_tools.fact_tracer(history, selected)
         elif name == "Lifelines" and (step_id := thread_tools.lifelines(history, selected)):

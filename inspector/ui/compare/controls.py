@@ -8,13 +8,17 @@ from typing import Any
 import streamlit as st
 
 from inspector.compare.stored import recording_of
+from inspector.core.comparing.options import Measure
 from inspector.core.comparing.replays import Recording
 from inspector.core.cost.prices import Prices
+from inspector.core.cost.prompt_cache import CACHE_RULES
+from inspector.core.doctor.trials import TRIABLE, trial_of
 from inspector.core.setup.scenario import Scenario
 from inspector.core.setup.settings import LARGEST_NUMBER, Settings
+from inspector.models import tokens
 from inspector.scenarios.catalog import FIRST_COMPARED, builtin
 from inspector.stores.source import existing_history
-from inspector.strategies.catalog import STRATEGIES, declared_settings, strategy_label
+from inspector.strategies.catalog import STRATEGIES, declared_settings, label_with_numbers, strategy_label
 from inspector.threads import hosting
 from inspector.threads.cache_keys import digest
 from inspector.threads.workspace import Workspace
@@ -28,6 +32,7 @@ from inspector.ui.shared.visitor import Visitor
 from inspector.ui.shared.widgets import literal, saved_widget, session_cache
 
 _STORED = "stored"
+_ALL_THREADS = f"{_STORED} all"
 _PRICES = (
     ("input", "Price of a million input tokens", 1e6),
     ("output", "Price of a million output tokens", 1e6),
@@ -49,6 +54,10 @@ class Source:
         """A thread of the store that is open on Your checkpoints."""
         return self.key.startswith(_STORED)
 
+    @property
+    def is_all_threads(self) -> bool:
+        return self.key == _ALL_THREADS
+
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
@@ -60,13 +69,17 @@ class Comparison:
     in_detail: Sequence[str]
     prices: Prices
 
+    @property
+    def measure(self) -> Measure:
+        return Measure(tokens.counter(), self.choices.pinned, self.choices.at_every_call, self.prices.cache_rule)
+
 
 def controls(visitor: Visitor) -> Comparison:
     workspace, page = visitor.workspace, _page_choices(visitor.workspace)
     with st.container(key="toolbar", horizontal=True, vertical_alignment="center"):
         source = _source(visitor, page)
         choices, widget = _choices(workspace, source), partial(_choice_widget, workspace, source)
-        hint = "A fact to follow: words from a message"
+        hint = "Facts to follow, with ; between them"
         st.text_input(
             "A fact to follow",
             placeholder=hint,
@@ -76,18 +89,20 @@ def controls(visitor: Visitor) -> Comparison:
             **widget("phrase"),
         )
         with st.popover("Ask or pin"), st.container(key="saved_fields_ask"):
-            if not source.is_stored:
+            if not source.is_all_threads:
                 st.text_input("A question of your own", max_chars=2000, **widget("question"))
-            st.number_input("Follow a message, by its #", 1, LARGEST_NUMBER, None, **widget("number"))
-        with st.popover("Settings"), st.container(key="saved_fields"):
-            _settings(workspace, source, choices)
+                st.number_input("Follow a message, by its #", 1, LARGEST_NUMBER, None, **widget("number"))
+            st.checkbox("In a replay, check the facts at every call", **widget("at_every_call"))
+        if not source.is_all_threads:
+            with st.popover("Settings"), st.container(key="saved_fields"):
+                _settings(workspace, source, choices)
         with st.popover("Prices"), st.container(key="saved_fields_prices"):
-            prices = _prices(workspace, page)
+            _prices(workspace, page)
     show_flash()
     if source.missing:
         notice(source.missing, "warning")
     runs = states.runs_of(choices, source.recording.scenario)
-    return Comparison(source, choices, runs, states.in_detail(page, choices, hosting.launch.strategy), prices)
+    return Comparison(source, choices, runs, states.in_detail(page, choices, hosting.launch.strategy), page.prices)
 
 
 def pick_details(workspace: Workspace, comparison: Comparison) -> None:
@@ -171,12 +186,14 @@ def _settings(workspace: Workspace, source: Source, choices: Choices) -> None:
         )
 
 
-def _prices(workspace: Workspace, page: PageChoices) -> Prices:
-    st.caption("The defaults are examples. Put in your provider's prices.")
+def _prices(workspace: Workspace, page: PageChoices) -> None:
+    st.caption("Costs are shown as shares. Give your provider's prices to see them as money too.")
     for name, label, most in _PRICES:
         saved = saved_widget(f"compare page.{name}", getattr(page, name), partial(_set_on_page, workspace, name))
         st.number_input(label, 0.0, most, None, 0.05, "%g", placeholder=f"{getattr(Prices(), name):g}", **saved)
-    return Prices(**{name: getattr(page, name) for name, _, _ in _PRICES if getattr(page, name) is not None})
+    rules = {"": "That of the recorded model"} | {name: f"{name}: {rule.label}" for name, rule in CACHE_RULES.items()}
+    saved = saved_widget("compare page.cache_rule", page.cache_rule, partial(_set_on_page, workspace, "cache_rule"))
+    st.radio("Cache rule", list(rules), format_func=rules.__getitem__, **saved)
 
 
 def _source(visitor: Visitor, page: PageChoices) -> Source:
@@ -209,16 +226,28 @@ def _source(visitor: Visitor, page: PageChoices) -> Source:
 
 
 def _stored(visitor: Visitor) -> Source | None:
-    if "thread" not in st.query_params:
+    if not st.query_params.keys() & {"thread", "threads"}:
         return None
-    opened, thread_id, step = current_store(visitor), st.query_params["thread"], st.query_params.get("checkpoint", "")
+    opened, thread_id, step = (
+        current_store(visitor),
+        st.query_params.get("thread"),
+        st.query_params.get("checkpoint", ""),
+    )
     if not opened:
         st.query_params.clear()
         flash("The store with that thread is no longer open. Open it again on Your checkpoints.", "warning")
         return None
+    if thread_id is None:
+        return Source(_ALL_THREADS, Recording(Scenario(title="All threads of your store")), opened.key)
     history = existing_history(opened.source, thread_id)
     recording, missing = session_cache(
         "compare.stored", (history, step), "Reading the thread…", lambda: recording_of(history, step)
     )
     version = digest(history.tip(history.top(history.get(step) or history.latest)).id, len(history.calls))
-    return Source(f"{_STORED} {digest(thread_id)}", recording, version, missing)
+    source, row = Source(f"{_STORED} {digest(thread_id)}", recording, version, missing), history.get(step)
+    if row and st.query_params.get("try") in TRIABLE:
+        variant = trial_of(st.query_params.pop("try"), history, row, tokens.count)
+        with flash_errors():
+            change(visitor.workspace, source, partial(states.add_variant, variant=variant))
+            flash(f"The fix is tried below, as “{label_with_numbers(Settings().changed(**variant))}”.", "info")
+    return source

@@ -8,12 +8,15 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
 from inspector.compare.strategy_run import DEFAULT_STRATEGIES
+from inspector.core.comparing.replays import Recording, exchanges
+from inspector.core.cost.prices import Prices
+from inspector.core.cost.prompt_cache import CACHE_RULES
 from inspector.core.errors import InspectorError
 from inspector.core.setup.scenario import Scenario
-from inspector.core.setup.settings import Settings, settings_for
+from inspector.core.setup.settings import LARGEST_NUMBER, Settings, settings_for
 from inspector.core.words import shortened
-from inspector.scenarios.catalog import FIRST_COMPARED
-from inspector.strategies.catalog import STRATEGIES, strategy_label
+from inspector.scenarios.catalog import FIRST_COMPARED, is_builtin
+from inspector.strategies.catalog import STRATEGIES, label_with_numbers
 
 MOST_VARIANTS = 5
 Variant = Mapping[str, Any]  # a strategy's name, and the settings that were changed for it
@@ -28,13 +31,23 @@ class PageChoices:
     input: float | None = None  # prices; None: not given
     output: float | None = None
     cached_share: float | None = None
+    cache_rule: str = ""  # empty: that of the recorded model
+
+    @property
+    def prices(self) -> Prices:
+        given = {
+            name: getattr(self, name) for name in ("input", "output", "cached_share") if getattr(self, name) is not None
+        }
+        are_given = self.input is not None or self.output is not None
+        return Prices(**given, are_given=are_given, cache_rule=CACHE_RULES.get(self.cache_rule))
 
 
 @dataclass(frozen=True, slots=True)
 class Choices:
     """Those of one conversation."""
 
-    phrase: str = ""
+    phrase: str = ""  # several have semicolons between them
+    at_every_call: bool = False
     number: int | None = None  # of a message to follow
     question: str = ""
     modified: str = "summary-recent"  # the strategy in the form for variants
@@ -43,7 +56,7 @@ class Choices:
 
     @property
     def pinned(self) -> list[str | int]:
-        return [each for each in (self.phrase.strip(), self.number) if each]
+        return [each for each in (*map(str.strip, self.phrase.split(";")), self.number) if each]
 
 
 def choices_from(note: Mapping[str, Any]) -> Choices:
@@ -79,18 +92,29 @@ def labelled_variants(choices: Choices) -> dict[str, Variant]:
     for variant in choices.variants:
         if variant["strategy"] not in STRATEGIES:  # its code is not loaded now
             continue
-        numbers = [f"{name.replace('_', ' ')} {value:,}" for name, value in variant.items() if isinstance(value, int)]
+        changed = Settings().changed(**variant)
         rules = [f"“{shortened(variant['summary_rules'], 30)}”"] if "summary_rules" in variant else []
-        label = ", ".join([strategy_label(variant["strategy"]), *numbers, *rules])
+        label = ", ".join([label_with_numbers(changed), *rules])
         found[f"{label} ({len(found) + 1})" if label in found else label] = variant
     return found
 
 
 def runs_of(choices: Choices, scenario: Scenario) -> dict[str, Settings]:
     """Every strategy by its name, then each variant by its label."""
-    common = settings_for(scenario).changed(**choices.numbers)
+    common = _defaults(scenario).changed(**choices.numbers)
     runs = {name: common.changed(strategy=name) for name in STRATEGIES}
     return runs | {label: common.changed(**variant) for label, variant in labelled_variants(choices).items()}
+
+
+def _defaults(scenario: Scenario) -> Settings:
+    """On a user's conversation, the middleware's summarizer reads all that it removes, as the doctor advises."""
+    return settings_for(scenario).changed(trim_tokens_to_summarize=None if is_builtin(scenario) else LARGEST_NUMBER)
+
+
+def is_asked(choices: Choices, recording: Recording) -> bool:
+    """A conversation with questions is asked. A recorded one is replayed."""
+    has_questions = bool(recording.scenario.questions or choices.question.strip())
+    return has_questions or not exchanges(recording)
 
 
 def in_detail(page: PageChoices, choices: Choices, launched: str) -> list[str]:
@@ -103,8 +127,8 @@ def defaults_in_words(name: str, scenario: Scenario) -> str:
     """What each strategy uses while a number is not given, such as `6; Middleware: 9`."""
     values: dict[int, str] = {}
     for strategy in STRATEGIES.values():
-        numbers = strategy.numbers(settings_for(scenario))
+        numbers = strategy.numbers(_defaults(scenario))
         if name in numbers:
             values.setdefault(numbers[name], f"{strategy.label}: " if values else "")
     told = "; ".join(f"{label}{value:,}" for value, label in values.items())
-    return told or f"{settings_for(scenario).values.get(name, 0):,}"
+    return "all" if LARGEST_NUMBER in values else told or f"{settings_for(scenario).values.get(name, 0):,}"

@@ -11,7 +11,7 @@ from inspector.core.setup.settings import settings_from
 from inspector.core.thread.records import Checkpoint
 from inspector.core.words import counted
 from inspector.graphs.take_away import function_from, take_away
-from inspector.render.comparison import work_table
+from inspector.render.comparison import work_bars_html
 from inspector.strategies.trim import BUDGET
 from inspector.teaching import marking
 from inspector.teaching.experiments.scratch import Run
@@ -33,7 +33,7 @@ from inspector.ui.lesson.record import record_and_hand_in
 from inspector.ui.lesson.writing import Field, writing_fields
 from inspector.ui.shared import jobs
 from inspector.ui.shared.columns import show_columns
-from inspector.ui.shared.fragments import show_table
+from inspector.ui.shared.fragments import show_html
 from inspector.ui.shared.model_menu import current_model
 from inspector.ui.shared.navigation import INSPECT
 from inspector.ui.shared.notices import flash_errors, notice, show_flash
@@ -77,7 +77,8 @@ def choose_step(workspace: Workspace, steps: Sequence[Step], notebook: Notebook)
     if key not in labels:
         key = next((step.key for step in steps if step.file == key or step.is_named(key)), key)
     if key not in labels:
-        key = st.query_params["step"] = next((step.key for step in steps if step.key not in done), RECORD_PAGE)
+        # The address is left as it is until a run starts, so that Back needs one press.
+        key = next((step.key for step in steps if step.key not in done), RECORD_PAGE)
     step = next((step for step in steps if step.key == key), None)
     with st.container(key="toolbar", horizontal=True, vertical_alignment="center"):
         st.subheader(f"{steps.index(step) + 1}. {step.title}" if step else "Record and hand in", anchor=False)
@@ -109,7 +110,7 @@ def predict_and_run(workspace: Workspace, lesson: Lesson, step: Step, earlier_ch
         save_notebook(workspace, commit(load_notebook(workspace, lesson), step, guess, places, changes))
         save_draft(workspace, step, {})
 
-    st.query_params.pop("again", None)
+    st.query_params.from_dict({"step": step.key})
     jobs.start(workspace.owner, _job_name(step), "Running", work, 2)
     st.rerun()
 
@@ -208,7 +209,7 @@ def _see(step: Step, runs: Sequence[Seen]) -> None:
     if "columns" in step.panels:
         show_columns(columns, step.question - 1)
     if "work" in step.panels:
-        show_table("work", *work_table([result_of(column) for column in columns]))
+        show_html("work", lambda _: work_bars_html([result_of(column) for column in columns]))
     if step.compare:
         return
     shown = []

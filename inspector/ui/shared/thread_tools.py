@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from inspector.core.doctor import Diagnosis, by_code, diagnose
+from inspector.core.doctor.trials import TRIABLE
 from inspector.core.setup.scenario import Question
 from inspector.core.thread.answers import last_answer
 from inspector.core.thread.history import History
@@ -23,6 +24,7 @@ from inspector.render.panels import lifelines_html, traces_html
 from inspector.stores.sql_store import SqlStore
 from inspector.threads.workspace import SavedThread
 from inspector.ui.shared.fragments import show_html, show_table
+from inspector.ui.shared.navigation import COMPARE
 from inspector.ui.shared.notices import explained, notice
 from inspector.ui.shared.widgets import session_cache
 
@@ -88,7 +90,7 @@ def diagnosed(history: History) -> Diagnosis:
     return session_cache("diagnosed", history, "Checking the thread…", lambda: diagnose(history, tokens.count))
 
 
-def findings_table(diagnosis: Diagnosis) -> str:
+def findings_table(diagnosis: Diagnosis, *, can_try: bool = False) -> str:
     """Gives THREAD:CHECKPOINT if a finding's Show was pressed. `marked` then has its messages."""
     notice(diagnosis.coverage if diagnosis.findings else f"The doctor found nothing. {diagnosis.coverage}", "info")
     clicked = ""
@@ -106,6 +108,9 @@ def findings_table(diagnosis: Diagnosis) -> str:
                 finding = shown[int(index)]
                 clicked = f"{finding.thread_id}:{finding.checkpoint_id}"
                 st.session_state["marked"] = (finding.thread_id, frozenset(finding.message_ids))
+            if can_try and first.code in TRIABLE:
+                place = {"thread": first.thread_id, "checkpoint": first.checkpoint_id, "try": first.code}
+                st.page_link(COMPARE, label="Try this fix on the thread", query_params=place)
             if first.fix_code:
                 st.code(first.fix_code, "python")
     return clicked

@@ -1,7 +1,9 @@
+import json
 from dataclasses import replace
 
 from inspector.core.cost.prompt_cache import Cached, estimate_cached
-from inspector.core.thread.records import Message
+from inspector.core.thread.records import Call, Message
+from inspector.recording.requests import reported_usage
 from tests.support.builders import call, human
 
 LONG = Message("system", "s" * 1100)
@@ -30,3 +32,40 @@ def test_a_short_start_is_not_cached_unless_the_tool_schemas_make_it_long():
 def test_a_change_at_a_prompts_start_breaks_the_cache_and_one_at_its_end_does_not():
     assert cached(*([replace(LONG, text=time + LONG.text)] for time in "12"))[1] == Cached(broke_at=0)
     assert cached(*([replace(LONG, text=LONG.text + time)] for time in "12"))[1].messages == 1100
+
+
+def sliding(model, keep, marked=False):
+    """Calls with a long system prompt, and a window of `keep` messages."""
+    mark = [{"type": "text", "text": "s" * 2000, "cache_control": {"type": "ephemeral"}}]
+    system = Message("system", "s" * 2000, blocks=json.dumps(mark) if marked else "")
+    said = [Message("human", letter * 100) for letter in "abc"]
+    calls = [Call(str(end), "answer", "", (system, *said[:end][-keep:]), model=model) for end in (1, 2, 3)]
+    return list(estimate_cached(calls, lambda message: len(message.text)).values())
+
+
+def test_under_the_breakpoint_rule_a_shared_prompt_alone_is_no_hit():
+    assert [each.total for each in sliding("gpt-4o", 1)] == [0, 2000, 2000]
+    assert [(each.total, each.written) for each in sliding("gpt-6-luna", 1)] == [(0, 2100)] * 3
+    assert [each.total for each in sliding("claude-sonnet", 1, marked=True)] == [0, 2000, 2000]
+    assert [(each.total, each.written) for each in sliding("gpt-5.6", 9)] == [(0, 2100), (2100, 100), (2200, 100)]
+
+
+def test_a_moving_mark_or_another_agents_call_breaks_nothing():
+    def marked(text):
+        return Message("human", text, blocks=json.dumps([{"type": "text", "text": text, "cache_control": {}}]))
+
+    first, second = "a" * 2000, "b" * 100
+    calls = [
+        Call("1", "model", "", (marked(first),), agent="main"),
+        Call("2", "model", "", (Message("human", "c" * 2000),), agent="helper"),
+        Call("3", "model", "", (Message("human", first), marked(second)), agent="main"),
+    ]
+    estimates = estimate_cached(calls, lambda message: len(message.text))
+    assert [each.broke_at for each in estimates.values()] == [None] * 3
+    assert estimates["3"].total == 2000
+
+
+def test_cache_counts_of_the_other_service_tiers_are_read():
+    details = {"flex_cache_read": 1024, "flex_cache_creation": 200}
+    usage = reported_usage({"input_tokens": 2000, "output_tokens": 1, "input_token_details": details})
+    assert (usage.cached_tokens, usage.written_tokens) == (1024, 200)

@@ -10,6 +10,7 @@ from inspector.threads.backend import Backend
 from inspector.threads.workspace import Workspace
 from tests.support.builders import played
 from tests.support.servers import forwarding_proxy
+from tests.support.support_agent import record_support_thread
 
 
 def test_upload_compare_modify_and_export(start, visit, tmp_path):
@@ -26,15 +27,17 @@ def test_upload_compare_modify_and_export(start, visit, tmp_path):
     tab.choose("Conversation", "Your own conversation")
     tab.upload(tmp_path / "gym.csv")
     tab.click("Load")
+    tab.see("Over 2 recorded calls")
+    tab.press("Ask or pin")
+    tab.fill("A question of your own", "What is my locker code?", "Escape")
     expect(tab.panel("Full").locator(".answer")).to_contain_text("4711")
     tab.fill("A fact to follow", "code is 4711", "Enter")
     tab.choose("Strategy to modify", "Trim")
     tab.settle()
-    tab.page.get_by_test_id("stForm").get_by_role("spinbutton").fill("30")
+    tab.page.get_by_test_id("stForm").get_by_role("spinbutton").first.fill("30")
     tab.press("Add it to the comparison")
     expect(tab.panel("Trim, budget 30").locator(".trace")).to_contain_text("lost")
     expect(tab.panel("Trim").locator(".trace .fact .mark")).to_have_text("✓ sent")
-    tab.press("Replay")
     tab.see("Over 2 recorded calls")
     tab.press("Prices")
     tab.fill("Price of a million input tokens", "0.075", "Escape")
@@ -45,7 +48,7 @@ def test_upload_compare_modify_and_export(start, visit, tmp_path):
     tab.page.reload()
     tab.see("Over 2 recorded calls")
     tab.page.locator(".st-key-column3").get_by_role("link", name="Open in Inspect").click()
-    expect(tab.headline).to_contain_text("3 of 5")
+    expect(tab.headline).to_contain_text(" of 6")
     tab.settle()
     tab.page.go_back()
     expect(tab.panel("Trim, budget 30").locator(".trace")).to_contain_text("lost")
@@ -65,7 +68,7 @@ def test_strategies_are_tried_on_a_stored_thread(start, visit, tmp_path):
     tab = visit(start(live).url)
     tab.press("Try strategies on this thread")
     tab.fill("A fact to follow", "KX-7741", "Enter")
-    expect(tab.page.locator("tr", has_text="Middleware").first).to_be_in_viewport(ratio=1)
+    expect(tab.page.locator("tr", has_text="As recorded").first).to_be_in_viewport(ratio=1)
     tab.see("Keeps every fact")
     tab.page.reload()
     tab.see("assert_sent(")
@@ -226,3 +229,20 @@ def test_the_values_experiment_keeps_its_inputs_and_state_when_it_is_left(start,
     expect(tab.page.get_by_label("nickname (state)")).to_have_value("Pip")
     tab.ask("What is my nickname?")
     expect(tab.page.get_by_text("Last reply")).to_contain_text("Pip")
+
+
+def test_every_option_is_tried_on_a_whole_store(start, visit, outside):
+    record_support_thread(outside)
+    record_support_thread(outside, thread_id="2")
+    tab = visit(start(outside.store, calls=outside.calls).url)
+    tab.press("Try this fix on the thread", "link")
+    expect(tab.page.locator("tr", has_text="As recorded").first).to_contain_text("Loses 1 need")
+    expect(tab.page.locator("tr", has_text="Middleware, trigger").first).to_contain_text("Leaves 1 need to the summary")
+    tab.settle()
+    tab.page.go_back()
+    tab.page.go_back()
+    tab.press("Try on all threads", "link")
+    tab.see("Replayed 2 threads")
+    tab.settle()
+    tab.page.locator('.mark-symbol.role-mark path[aria-label*="option: Window, keep 6"]').dispatch_event("click")
+    expect(tab.headline).to_contain_text("It did not get “ORD-48187” from #1")

@@ -49,7 +49,7 @@ function isShown(view, row) {
 // What is pointed at, the first prompts, and the newest errors stay in sight.
 function pinner(view, rows) {
   const errors = rows.filter((row) => view.thread.messages[row.stored ?? row.sent].failure).slice(-3)
-  const pointed = rows.filter((row) => view.pointerAt(row.stored ?? row.sent) || view.call?.notes[row.sent]).slice(0, 5)
+  const pointed = rows.filter((row) => view.pointerAt(row.stored ?? row.sent) || view.call?.notes[row.sent])
   return (row, i) => errors.includes(row) || pointed.includes(row) || (i < 3 && row.stored == null && row.fate !== "unmatched")
 }
 

@@ -1,0 +1,81 @@
+"""Replays a recording through the user's own graph and middleware."""
+
+import inspect
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+from langgraph.graph import StateGraph
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.store.memory import InMemoryStore
+from langgraph.types import Command
+
+from inspector.compare.recorded_parts import NoRealTools, Script, recorded_model, recorded_tools
+from inspector.compare.replay import turns_to_play
+from inspector.core.comparing.replays import Recording
+from inspector.core.errors import InspectorError
+from inspector.core.thread.history import History
+from inspector.core.thread.interrupts import Pending
+from inspector.graphs.event_loop import run_async
+from inspector.graphs.running import Request
+from inspector.graphs.user_graph import UserGraph, messages_key_of
+from inspector.models.conversion import to_langchain
+from inspector.recording.recorder import recorder_for
+from inspector.threads.backend import Backend
+from inspector.user_modules import describe
+
+Build = Callable[..., Any]  # takes a model and tools, and perhaps a summarizer
+
+
+def replay_agent(recording: Recording, build: Build) -> History:
+    """On a scratch database and an empty Store, so nothing of the user's is written."""
+    turns, script = turns_to_play(recording), Script(recording)
+    graph, opening = _built(build, script), recording.stored_prompt
+    with closing(Backend()) as backend:
+        request = Request(recording.thread_id, None, recorder_for(backend.database))
+        for turn in turns:
+            script.begin(turn)
+            given = [*opening, *(recording.messages[place] for place in turn.given)]
+            try:
+                _run_turn(graph, backend, replace(request, given={graph.messages_key: list(map(to_langchain, given))}))
+            except InspectorError:
+                if not (script.has_ended or script.failure):
+                    raise
+            script.end()
+            opening = ()
+        history = backend.history(recording.thread_id)
+    replies = {message.id for message in recording.messages}
+    for call in history.calls:
+        if call.output and call.output.id in replies and not history.is_answer(call):
+            raise InspectorError(
+                f"The replay got out of step: the {call.node} node took a recorded reply and did not store it. "
+                "If it writes a summary, give build a third parameter, `summarizer`, and use that model there."
+            )
+    return history.with_calls(tuple(call for call in history.calls if call.output))
+
+
+def _built(build: Build, script: Script) -> UserGraph:
+    has_summarizer = "summarizer" in inspect.signature(build).parameters
+    more = {"summarizer": recorded_model(script, is_summarizer=True)} if has_summarizer else {}
+    try:
+        made = build(recorded_model(script), recorded_tools(script), **more)
+        made = run_async(made) if inspect.iscoroutine(made) else made
+        graph = made.compile() if isinstance(made, StateGraph) else made
+    except Exception as error:  # the user's own code can fail in any way
+        raise InspectorError(f"build(model, tools) raised {describe(error)}") from None
+    if not isinstance(graph, CompiledStateGraph):
+        raise InspectorError(f"build gave a {type(made).__name__}. It should give an agent or a StateGraph.")
+    config = {**(graph.config or {}), "callbacks": [NoRealTools(script)]}  # without a Recorder or tracer of theirs
+    return UserGraph(graph.copy({"store": InMemoryStore(), "config": config, "cache": None}), messages_key_of(graph))
+
+
+def _run_turn(graph: UserGraph, backend: Backend, request: Request) -> None:
+    """A tool call that waits for a person's decision is approved, since its result is recorded anyway."""
+    state = graph.run(backend.saver, request)
+    while state.get("__interrupt__"):
+        pending = [Pending(each.id, each.value) for each in state["__interrupt__"]]
+        if not all(each.reviews for each in pending):
+            raise InspectorError("Your graph paused at an interrupt, and a recording has no answer for it.")
+        answers = {each.id: each.answer([{"type": "approve"}] * len(each.reviews)) for each in pending}
+        state = graph.run(backend.saver, replace(request, given=Command(resume=answers)))

@@ -1,0 +1,34 @@
+"""Follows a fact to every answer that comes after it was stated."""
+
+from collections.abc import Iterable, Sequence
+
+from inspector.core.thread.history import History
+from inspector.core.thread.records import Call
+from inspector.core.verdicts.facts import Fact, earlier_than
+from inspector.core.verdicts.tracing import Trace, trace
+from inspector.core.verdicts.truncation import Count
+
+_BEST_FIRST = ("sent", "in_summary", "unclear", "unknown", "lost")
+
+
+def badness(traced: Trace) -> tuple[int, bool]:
+    return _BEST_FIRST.index(traced.status), traced.is_left_to_summary
+
+
+def worst_call(history: History, calls: Sequence[Call], fact: Fact, count: Count) -> tuple[Call, Trace]:
+    """The first of the calls that fared worst. `fact` is pinned for the last one."""
+    later = [call for call in calls[:-1] if fact.source and _came_after(history, call, fact)]
+    traces = ((call, trace(history, call, fact, count)) for call in (*later, calls[-1]))
+    return max(traces, key=lambda pair: badness(pair[1]))
+
+
+def _came_after(history: History, call: Call, fact: Fact) -> bool:
+    return any(fact.source and message.id == fact.source.id for message in earlier_than(history, call))
+
+
+def worst_of_each(traces: Iterable[Trace]) -> list[Trace]:
+    """A fact counts once, however many calls it was followed to. It is kept only if all of them got it."""
+    worst: dict[str, Trace] = {}
+    for each in traces:
+        worst[each.fact.phrase] = max(worst.get(each.fact.phrase, each), each, key=badness)
+    return list(worst.values())
