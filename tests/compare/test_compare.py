@@ -255,9 +255,7 @@ def test_a_message_is_pinned_by_identity_and_filter_names_its_own_cause(workspac
 
 
 def test_a_replay_names_the_same_cause_as_the_questions_do():
-    flags = ("compare", "refund", "--strategy", "summarize", "--fact", "Something came up")
-    assert cli_json(*flags)["rows"][0]["causes"]["Something came up"] == "dropped by the summarizer"
-    assert (
-        cli_json(*flags, "--replay")["replay"]["summarize"]["causes"]["Something came up"]
-        == "dropped by the summarizer"
-    )
+    flags = ("compare", "refund", "--strategy", "summary-recent", "--budget", 10, "--fact", "folding bicycle")
+    dropped = {"folding bicycle": "dropped by the summarizer"}
+    assert cli_json(*flags)["rows"][0]["causes"] == dropped
+    assert cli_json(*flags, "--replay")["replay"]["summary-recent"]["causes"] == dropped
