@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from inspector.api.lists import diff_messages, select, stored_vs_sent
-    from inspector.api.loading import from_graph, load_thread
+    from inspector.api.loading import from_graph, load_calls, load_thread
     from inspector.api.thread import Thread
     from inspector.api.trying import replay
     from inspector.core.errors import InspectorError
@@ -20,6 +20,7 @@ __all__ = [
     "Thread",
     "diff_messages",
     "from_graph",
+    "load_calls",
     "load_thread",
     "record",
     "replay",
@@ -32,7 +33,7 @@ _MODULES = {
     **dict.fromkeys(("Recorder", "record"), "recording.recorder"),
     "Thread": "api.thread",
     "replay": "api.trying",
-    **dict.fromkeys(("from_graph", "load_thread"), "api.loading"),
+    **dict.fromkeys(("from_graph", "load_calls", "load_thread"), "api.loading"),
     **dict.fromkeys(("diff_messages", "select", "stored_vs_sent"), "api.lists"),
 }
 

@@ -90,6 +90,9 @@ def assert_needs_sent(thread: Thread, *, allow_summarized: bool = False) -> None
         lines.append(
             "summarized: the summarizer read it, and your model decides. To accept that: allow_summarized=True."
         )
+    for finding in thread.findings:
+        if finding.severity != "info":
+            lines.append(f"The doctor found {finding.code}. Fix: {finding.fix}")
     raise AssertionError("\n".join(lines))
 
 

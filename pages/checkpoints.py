@@ -1,5 +1,5 @@
 from inspector.ui.checkpoints.page import checkpoints_page
 from inspector.ui.shared.frame import page
 
-with page() as visitor:
+with page(calls_models=False) as visitor:
     checkpoints_page(visitor)

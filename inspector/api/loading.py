@@ -2,18 +2,23 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
 from inspector.api.thread import Thread
+from inspector.core.cost.usage import CallUsage, call_usages
 from inspector.core.errors import InspectorError
 from inspector.core.thread.history import History
 from inspector.core.thread.records import Call
 from inspector.core.thread.unsaved_runs import GraphShape, by_run, calls_of
-from inspector.recording.log_reader import CallLog
-from inspector.recording.recorded_source import RecordedSource
+from inspector.models import tokens
+from inspector.recording.recorded_source import CallSource, RecordedSource, open_calls
 from inspector.recording.sources import NoCheckpoints, open_source, source_for
+from inspector.stores.live_store import items_in
 from inspector.stores.source import existing_history
-from inspector.stores.sqlite import open_read_only
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Config = Mapping[str, Any]
 
@@ -43,6 +48,9 @@ def from_graph(graph: Any, config: Config | None = None, *, calls: Any = None) -
     if graph.checkpointer not in (None, True, False):
         source = RecordedSource(source_for(graph.checkpointer, "The graph's checkpointer"), log)
         history = existing_history(source, thread_id)
+        # An async Store cannot be read from its own loop, and the thread is of use anyway.
+        with suppress(InspectorError):
+            history = history.with_calls(history.calls, items_in(graph.store) if graph.store else ())
         return _stored_thread(history, source) if has_every_graph else Thread(history)
     if not log:
         raise InspectorError(
@@ -69,13 +77,39 @@ def load_thread(store: Any, thread_id: object = "", *, calls: Any = None) -> Thr
     >>> inspector.load_thread(graph.checkpointer, "1", calls=recorder)
     Thread('1': 6 checkpoints, 2 calls, 4 messages)
     """
+    source = opened(store, calls)
+    history = existing_history(source, str(thread_id))
+    return Thread(history.with_calls(history.calls, source.store_items()))
+
+
+def load_calls(store: Any, *, calls: Any = None) -> "pd.DataFrame":
+    """One row for each model call of every thread. `store` and `calls` are as for `load_thread`.
+
+    `tokens` is our count of the input, with the tool schemas. `provider_tokens` is what the provider reported.
+
+    >>> inspector.load_calls(graph.checkpointer, calls=recorder).groupby("thread_id")["tokens"].sum()["1"].item()
+    25
+    """
+    import pandas as pd
+
+    source = opened(store, calls)
+    rows: list[dict[str, Any]] = []
+    for thread in source.threads():
+        rows += (each.as_row() for each in call_usages(source.history(thread.thread_id), tokens.counter()))
+    frame = pd.DataFrame(rows, columns=None if rows else list(CallUsage("").as_row()))
+    return frame.assign(time=pd.to_datetime(frame["time"], utc=True, format="ISO8601")).astype(
+        {"provider_tokens": "Int64"}
+    )
+
+
+def opened(store: Any, calls: Any) -> RecordedSource:
     if isinstance(store, str | os.PathLike):
         source = open_source(os.fspath(store), allow_code=True)
     elif hasattr(store, "call_log"):
         source = RecordedSource(NoCheckpoints("The Recorder"), store.call_log())
     else:
         source = RecordedSource(source_for(store, "The store"), None)
-    return Thread(existing_history(RecordedSource(source.store, _call_log(calls) or source.calls), str(thread_id)))
+    return RecordedSource(source.store, _call_log(calls) or source.calls)
 
 
 def _stored_thread(history: History, source: RecordedSource) -> Thread:
@@ -86,7 +120,7 @@ def _stored_thread(history: History, source: RecordedSource) -> Thread:
     return Thread(own)
 
 
-def _recorded_runs(log: CallLog, thread_id: str, shape: GraphShape) -> Thread:
+def _recorded_runs(log: CallSource, thread_id: str, shape: GraphShape) -> Thread:
     recorded = [call for each in ([thread_id] if thread_id else log.thread_ids()) for call in log.read(each)]
     recorded.sort(key=lambda call: call.started)
     own = calls_of(shape, recorded)
@@ -118,9 +152,9 @@ def _thread_id(configs: Sequence[Config]) -> str:
     return next((str(each) for each in named if each is not None), "")
 
 
-def _call_log(calls: Any) -> CallLog | None:
+def _call_log(calls: Any) -> CallSource | None:
     if isinstance(calls, str | os.PathLike):
-        return CallLog(open_read_only(os.fspath(calls)))
+        return open_calls(os.fspath(calls))
     if calls is not None and not hasattr(calls, "call_log"):
         raise InspectorError(f"calls must be a Recorder or the path of its file, not a {type(calls).__name__}.")
     return calls.call_log() if calls else None

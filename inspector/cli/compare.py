@@ -239,7 +239,8 @@ def _print_report(report: Report) -> None:
         if not any(each.traces for each in results):
             say("Add --fact PHRASE to see which strategies keep a fact.")
     say(
-        f"\nModel: {model_label(report.model)}. The prices are examples. {about_costs(report.prices, report.counter, report.called_model)}"
+        f"\nModel: {model_label(report.model)}. The prices are examples. "
+        f"{about_costs(report.prices, report.counter, report.called_model)}"
     )
 
 

@@ -6,7 +6,7 @@ from textwrap import indent
 import click
 
 from inspector.cli.flags import calls_flag, json_flag
-from inspector.cli.printing import print_json, progress_bar, say
+from inspector.cli.printing import each_history, print_json, say
 from inspector.cli.store_argument import open_argument
 from inspector.core.doctor import Finding, by_code, combined, diagnose
 from inspector.core.words import counted
@@ -14,6 +14,7 @@ from inspector.models import tokens
 from inspector.render.thread_json import diagnosis_json
 
 _SHOWN = 3
+_ONLY_IN_JSON = "removed-still-stored"  # every thread that removes a message has it
 
 
 @click.command()
@@ -29,18 +30,16 @@ _SHOWN = 3
 def doctor(store: str, calls: str | None, as_json: bool, fail_on: str) -> None:
     """Look for lost, doubled or leaked memory. Exits with 1 on finding an error."""
     source = open_argument(store, calls)
-    listed, parts = source.threads(), []
-    with progress_bar("Checking threads") as progress:
-        for done, thread in enumerate(listed):
-            progress(done, len(listed))
-            parts.append(diagnose(source.history(thread.thread_id), tokens.count))
-    diagnosis = combined(parts)
+    diagnosis = combined(
+        [diagnose(each, tokens.count) for each in each_history(source, source.threads(), "Checking threads")]
+    )
     if as_json:
         print_json(diagnosis_json(diagnosis))
     else:
-        for group in by_code(diagnosis.findings):
+        shown = [finding for finding in diagnosis.findings if finding.code != _ONLY_IN_JSON]
+        for group in by_code(shown):
             _print_group(group)
-        say(f"{counted(len(diagnosis.findings), 'finding')} in {counted(diagnosis.threads, 'thread')}.")
+        say(f"{counted(len(shown), 'finding')} in {counted(diagnosis.threads, 'thread')}.")
         say(diagnosis.coverage)
     sys.exit(int(any(finding.severity in ("error", fail_on) for finding in diagnosis.findings)))
 

@@ -10,7 +10,7 @@ import click
 from inspector.cli.printing import harmless
 from inspector.core.errors import InspectorError
 
-COMMANDS = ("serve", "run", "compare", "threads", "timeline", "doctor", "find")
+COMMANDS = ("serve", "run", "compare", "threads", "usage", "timeline", "doctor", "find")
 
 
 class _Commands(click.Group):

@@ -20,7 +20,7 @@ from inspector.core.thread.records import Checkpoint, Message
 from inspector.core.verdicts.stored_vs_sent import Status, compare_call
 from inspector.core.words import counted, name_numbers, shortened
 from inspector.paths import user_path
-from inspector.stores.source import Progress
+from inspector.stores.source import HistorySource, Progress, ThreadCount
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -65,6 +65,13 @@ def progress_bar(label: str) -> Iterator[Progress]:
     yield report
     if shown >= 0 and end == "\r":
         click.echo(err=True)
+
+
+def each_history(source: HistorySource, threads: Sequence[ThreadCount], label: str) -> Iterator[History]:
+    with progress_bar(label) as progress:
+        for done, thread in enumerate(threads):
+            progress(done, len(threads))
+            yield source.history(thread.thread_id)
 
 
 def print_thread(history: History, state: Checkpoint, count: TokenCounter, *, full: bool) -> None:

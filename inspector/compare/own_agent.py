@@ -17,10 +17,10 @@ from inspector.core.comparing.replays import Recording
 from inspector.core.errors import InspectorError
 from inspector.core.thread.history import History
 from inspector.core.thread.interrupts import Pending
-from inspector.graphs.event_loop import run_async
 from inspector.graphs.running import Request
 from inspector.graphs.user_graph import UserGraph, messages_key_of
 from inspector.models.conversion import to_langchain
+from inspector.models.event_loop import run_async
 from inspector.recording.recorder import recorder_for
 from inspector.threads.backend import Backend
 from inspector.user_modules import describe

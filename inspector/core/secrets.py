@@ -62,3 +62,10 @@ def redact(text: str, known: Iterable[str] = ()) -> str:
         is_short = len(secret) < _SHORTEST_TOKEN
         text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)" if is_short else re.escape(secret), MASK, text)
     return _URL_PASSWORD.sub(lambda match: match[0].replace(f":{match[1]}@", f":{MASK}@"), _VALUE.sub(MASK, text))
+
+
+def without_credentials(tool: Any) -> Any:
+    """A remote MCP tool's entry among a request's tools can carry them."""
+    if not isinstance(tool, dict):
+        return tool
+    return {key: value for key, value in tool.items() if key not in ("headers", "authorization", "authorization_token")}

@@ -34,7 +34,7 @@ class Request:
     stop_before: Sequence[str] = ()
     recursion_limit: int | None = RECURSION_LIMIT  # None: the graph's own
     metadata: Mapping[str, bool] = field(default_factory=dict)  # for the checkpoints that this writes
-    configurable: Mapping[str, str] = field(default_factory=dict)
+    configurable: Mapping[str, Any] = field(default_factory=dict)
 
 
 class ChatGraph(Protocol):
@@ -72,7 +72,7 @@ def run_graph(
     `run_async`, the graph runs as a coroutine that is handed to that function.
     """
     config = config_at(request.thread_id, request.checkpoint_id)
-    config["configurable"] |= request.configurable
+    config["configurable"] = {**request.configurable, **config["configurable"]}
     config["metadata"] = dict(request.metadata)
     config["callbacks"] = [each for each in (request.recorder, request.on_text and _Listener(request.on_text)) if each]
     if request.recursion_limit:

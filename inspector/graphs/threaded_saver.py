@@ -3,7 +3,7 @@
 import asyncio
 import copy
 import threading
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Collection, Iterator, Sequence
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -19,10 +19,14 @@ def needs_sync(error: object) -> bool:
 class ThreadedSaver(BaseCheckpointSaver[str]):
     """Each async method runs the sync one in a thread."""
 
-    def __init__(self, saver: BaseCheckpointSaver[str], stop: threading.Event | None) -> None:
+    def __init__(
+        self, saver: BaseCheckpointSaver[str], stop: threading.Event | None, unsaved: Collection[str] = ()
+    ) -> None:
+        """`unsaved` names config values that LangGraph would copy into each checkpoint's metadata."""
         super().__init__(serde=JsonPlusSerializer())  # unlike ours, it can rebuild the user's own classes
         self._saver = copy.copy(saver)  # the same connection and lock
         self._saver.serde = self.serde
+        self._unsaved = set(unsaved) - {"thread_id", "checkpoint_id", "checkpoint_ns"}
         self._stop = stop or threading.Event()
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
@@ -32,7 +36,12 @@ class ThreadedSaver(BaseCheckpointSaver[str]):
         return self._saver.list(config, **options)
 
     def put(self, config: RunnableConfig, *arguments: Any, **options: Any) -> RunnableConfig:
-        return config if self._stop.is_set() else self._saver.put(config, *arguments, **options)
+        if self._stop.is_set():
+            return config
+        kept: Any = dict(config)
+        for part in ("configurable", "metadata"):
+            kept[part] = {key: value for key, value in kept.get(part, {}).items() if key not in self._unsaved}
+        return self._saver.put(kept, *arguments, **options)
 
     def put_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""

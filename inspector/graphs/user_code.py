@@ -1,20 +1,24 @@
 """A user's own graph or strategy, loaded from a file named on the command line and never from the browser."""
 
 import inspect
+import json
 from collections.abc import Callable, Mapping
-from contextlib import AbstractAsyncContextManager, AbstractContextManager, AsyncExitStack
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, ExitStack
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, cast, get_args
 
 from langchain_core.messages import AnyMessage, convert_to_messages
 from langgraph.graph import StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.pregel import Pregel
+from langgraph.store.base import BaseStore
+from langgraph.store.memory import InMemoryStore
 
 from inspector.core.errors import InspectorError, ModelError
-from inspector.graphs.event_loop import run_async
+from inspector.graphs.running import Graph
 from inspector.graphs.user_graph import UserGraph, messages_key_of
+from inspector.models.event_loop import enter_until_exit, run_async
 from inspector.paths import user_path
 from inspector.strategies.catalog import STRATEGIES, strategy_named
 from inspector.strategies.strategy import Chat, Strategy
@@ -28,7 +32,7 @@ def to_send(state):
     earlier, current = split_turn(state["messages"])
     return convert_to_messages(runpy.run_path({file!r})[{name!r}](earlier)) + current
 """
-_open_factories = AsyncExitStack()
+_open_factories = ExitStack()
 _files: dict[str, Path] = {}  # where each of the user's strategies is defined
 
 
@@ -78,22 +82,54 @@ def load_graph(spec: str, context: Mapping[str, Any] | None = None) -> str:
         key = f"{path.parent.name}/{path.name}:{name}"
     else:
         found, key = load_object(spec), Path(spec).name
-    with explained_import(spec):
-        if callable(found) and not isinstance(found, StateGraph | Pregel):
-            found = _from_factory(found, dict(context or {}))
-        graph = found.compile() if isinstance(found, StateGraph) else found
-    if not isinstance(graph, CompiledStateGraph):
-        raise InspectorError(f"{spec} is a {type(found).__name__}, not a StateGraph or a compiled one.")
-    GRAPHS[key] = UserGraph(graph, messages_key_of(graph), dict(context or {}))
+    store = InMemoryStore()
+    made: dict[str, Any] = {}
+
+    def graph_for(given: Mapping[str, Any]) -> Graph:
+        """A factory is called once for each context."""
+        known = json.dumps(given, sort_keys=True, default=str)
+        if known not in made:
+            with explained_import(spec):
+                built = _from_factory(found, given, store) if is_factory else found
+                made[known] = built.compile() if isinstance(built, StateGraph) else built
+        if not isinstance(made[known], CompiledStateGraph):
+            raise InspectorError(f"{spec} is a {type(made[known]).__name__}, not a StateGraph or a compiled one.")
+        return cast(Graph, made[known])
+
+    is_factory = callable(found) and not isinstance(found, StateGraph | Pregel)
+    graph = graph_for(context or {})
+    GRAPHS[key] = UserGraph(
+        graph, messages_key_of(graph), dict(context or {}), factory=graph_for if is_factory else None
+    )
     return key
 
 
-def _from_factory(factory: Callable[..., Any], context: dict[str, Any]) -> Any:
-    """It is called once. One that is a context manager stays open until the process ends."""
-    parameters = inspect.signature(factory).parameters.values()
-    made = factory(*({"configurable": context} for each in parameters if each.default is each.empty))
+def _from_factory(factory: Callable[..., Any], context: Mapping[str, Any], store: BaseStore) -> Any:
+    """It gets what an Agent Server would give it. One that is a context manager stays open until the process ends."""
+    arguments = {}
+    for each in inspect.signature(factory).parameters.values():
+        if "ServerRuntime" in str(each.annotation) or each.name == "runtime":
+            arguments[each.name] = _server_runtime(each.annotation, context, store)
+        elif each.name == "config" or "Config" in str(each.annotation) or _is_required(each):
+            arguments[each.name] = {"configurable": dict(context)}
+    made = factory(**arguments)
     if isinstance(made, AbstractAsyncContextManager):
-        return run_async(_open_factories.enter_async_context(made))
+        return enter_until_exit(made)
     if isinstance(made, AbstractContextManager):
         return _open_factories.enter_context(made)
     return run_async(made) if inspect.iscoroutine(made) else made
+
+
+def _is_required(parameter: inspect.Parameter) -> bool:
+    return parameter.default is parameter.empty and parameter.kind not in (
+        parameter.VAR_POSITIONAL,
+        parameter.VAR_KEYWORD,
+    )
+
+
+def _server_runtime(annotation: Any, context: Mapping[str, Any], store: BaseStore) -> object:
+    from langgraph_sdk.runtime import _ExecutionRuntime  # ServerRuntime is only an alias, and cannot be made
+
+    schema = next(iter(get_args(annotation)), None)  # as in ServerRuntime[Context]
+    value = schema(**context) if isinstance(schema, type) else dict(context)
+    return _ExecutionRuntime(access_context="threads.create_run", store=store, context=value)

@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, is_dataclass, replace
 from functools import partial
 from typing import Any
@@ -16,9 +16,9 @@ from inspector.core.errors import InspectorError
 from inspector.core.secrets import redact
 from inspector.core.thread.history import History
 from inspector.core.thread.records import Checkpoint
-from inspector.graphs.event_loop import run_async
 from inspector.graphs.running import Graph, Request, Saver, last_writer, run_graph
 from inspector.graphs.threaded_saver import ThreadedSaver, needs_sync
+from inspector.models.event_loop import run_async
 from inspector.models.waiting import wait_for
 from inspector.user_modules import describe
 
@@ -32,6 +32,7 @@ class UserGraph:
     context: Mapping[str, Any] = field(default_factory=dict)  # set over the defaults of its context schema
     stop: threading.Event | None = None
     owner: str = ""
+    factory: Callable[[Mapping[str, Any]], Graph] | None = None  # gives the graph for a context
     _stores: dict[str, BaseStore] = field(default_factory=dict)  # by owner
     _sync_only: threading.Event = field(default_factory=threading.Event)
     strategy = None
@@ -43,7 +44,10 @@ class UserGraph:
         return self.graph.store or self._stores.setdefault(self.owner, InMemoryStore())
 
     def compiled(self, saver: Saver | None) -> Graph:
-        return self.graph.copy({"checkpointer": saver and ThreadedSaver(saver, self.stop), "store": self.store})
+        graph = self.factory(self.context) if self.factory else self.graph
+        return graph.copy(
+            {"checkpointer": saver and ThreadedSaver(saver, self.stop, self.context), "store": self.store}
+        )
 
     def runtime_context(self) -> Any:
         schema = self.graph.context_schema
@@ -60,7 +64,8 @@ class UserGraph:
 
     def run(self, saver: Saver | None, request: Request) -> dict[str, Any]:
         """Async, as an Agent Server runs it, unless it has middleware that can only run sync."""
-        graph, context, request = self.compiled(saver), self.runtime_context(), replace(request, recursion_limit=None)
+        graph, context = self.compiled(saver), self.runtime_context()
+        request = replace(request, recursion_limit=None, configurable=self.context)  # a server copies it there too
         # The default durability: under "sync", a sub-agent with checkpointer=False crashes LangGraph.
         run = partial(run_graph, graph, context=context, saves_first=False)
         try:

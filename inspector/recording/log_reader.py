@@ -82,6 +82,7 @@ class CallLog:
         for (version,) in db.query("SELECT version FROM inspector_format"):
             check_format(db.label, version)
         self.db = db
+        self.label = db.label
 
     def thread_ids(self) -> list[str]:
         return [thread_id for (thread_id,) in self.db.query("SELECT DISTINCT thread_id FROM inspector_last_inputs")]

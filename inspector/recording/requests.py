@@ -8,12 +8,12 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 from langchain_core.utils.function_calling import convert_to_json_schema
 
+from inspector.core.secrets import without_credentials
 from inspector.core.thread.messages import build_message, plain
 from inspector.core.thread.prompt import INSTRUCTIONS_ID
 from inspector.core.thread.records import Message, ProviderContext, Usage
 from inspector.models.conversion import to_record
 
-_CREDENTIALS = ("headers", "authorization", "authorization_token")  # a remote MCP tool's entry can carry them
 _RESPONSE_ID = "resp_"  # how the ids of OpenAI's Responses API start
 
 
@@ -34,10 +34,7 @@ def request_input(messages: Sequence[BaseMessage], options: Mapping[str, Any]) -
 
 def request_schemas(options: Mapping[str, Any]) -> str:
     """The tools, and then the schema that the reply must follow, as JSON."""
-    entries = [
-        {key: value for key, value in tool.items() if key not in _CREDENTIALS} if isinstance(tool, dict) else tool
-        for tool in options.get("tools") or options.get("functions") or ()
-    ]
+    entries = [without_credentials(tool) for tool in options.get("tools") or options.get("functions") or ()]
     if schema := _reply_schema(options):
         entries.append({"type": "response_format", "format": schema})
     return json.dumps(plain(entries)) if entries else ""

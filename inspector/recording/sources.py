@@ -1,13 +1,15 @@
 """Opens whatever a user names as a STORE, with its call records."""
 
+import inspect
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, ExitStack
 from typing import Any
 
 from inspector.core.errors import InspectorError
 from inspector.core.thread.history import History
+from inspector.models.event_loop import enter_until_exit, run_async
 from inspector.recording.log_reader import CallLog
-from inspector.recording.recorded_source import RecordedSource, with_calls
+from inspector.recording.recorded_source import RecordedSource, open_trace, with_calls
 from inspector.stores.source import HistorySource, Progress, ThreadCount
 from inspector.stores.sql_store import SqlStore
 from inspector.stores.sqlite import open_read_only
@@ -36,7 +38,7 @@ class NoCheckpoints:
 
 
 def open_source(location: str, calls: str | None = None, *, allow_code: bool = False) -> RecordedSource:
-    """A SQLite path, a Postgres URL, an Agent Server's URL, FILE.py:NAME of a checkpointer, or a calls file alone."""
+    """A SQLite path, a Postgres or Agent Server URL, FILE.py:NAME of a checkpointer, a calls file, or a trace."""
     location = location.strip()
     if location.lower().startswith(("http://", "https://")):
         from inspector.stores.agent_server import AgentServer
@@ -50,6 +52,8 @@ def open_source(location: str, calls: str | None = None, *, allow_code: bool = F
 
 
 def open_sql(location: str, calls: str | None = None, label: str = "", calls_label: str = "") -> RecordedSource:
+    if trace := open_trace(location, label):
+        return RecordedSource(NoCheckpoints(trace.label), trace)
     db = open_read_only(location, label)
     if not calls and db.columns("inspector_format") and not db.columns("checkpoints"):
         return RecordedSource(NoCheckpoints(db.label), CallLog(db))
@@ -70,8 +74,12 @@ def _checkpointer(spec: str) -> Any:
     """NAME can also be a compiled graph, a function that makes the checkpointer, or its context manager."""
     found = load_object(spec)
     with explained_import(spec):
-        if callable(found) and not isinstance(found, AbstractContextManager):
+        if callable(found) and not isinstance(found, AbstractContextManager | AbstractAsyncContextManager):
             found = found()
+        if inspect.iscoroutine(found):
+            found = run_async(found)
+        if isinstance(found, AbstractAsyncContextManager) and not hasattr(found, "get_tuple"):
+            found = enter_until_exit(found)
         if isinstance(found, AbstractContextManager) and not hasattr(found, "get_tuple"):
             found = _open_checkpointers.enter_context(found)
     return getattr(found, "checkpointer", found)

@@ -140,7 +140,8 @@ def about_costs(prices: Prices, counter: TokenCounter, model: str) -> str:
     rule = prices.cache_rule or rule_for(model)
     return (
         f"Cost = (input × {prices.input:g} + output × {prices.output:g}) ÷ 1,000,000. "
-        f"With caching, a cached token counts as {prices.cached_share:g} of one. Cache rule “{rule.name}”: {rule.label}. "
+        f"With caching, a cached token counts as {prices.cached_share:g} of one. Cache rule “{rule.name}”: "
+        f"{rule.label}. "
         f"It assumes a warm cache, and a start of {SHORTEST_CACHED:,} tokens or more. Tokens: {counter.label}."
     )
 

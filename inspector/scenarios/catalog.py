@@ -7,7 +7,7 @@ from pathlib import Path
 from inspector.core.errors import InspectorError
 from inspector.core.setup.scenario import Scenario
 from inspector.paths import user_path
-from inspector.scenarios.scenario_file import chosen, read_conversations, read_scenario, refuse_oversize, to_scenario
+from inspector.scenarios.scenario_file import chosen, conversations_in, read_scenario, to_scenario
 
 OPENING = "dinner"
 FIRST_COMPARED = "refund"
@@ -31,8 +31,8 @@ def load_scenario(name: str, number: int | None = None, tell: Callable[[str], No
         return builtin()[name]
     path = user_path(name)
     try:
-        refuse_oversize(path.stat().st_size, name)
-        conversation = chosen(read_conversations(path.read_bytes(), path.name), path.name, number)
+        with path.open("rb") as file:
+            conversation = chosen(conversations_in(file, path.name), path.name, number)
     except OSError as error:
         raise InspectorError(f"{name}: {error.strerror}. Name a file, or one of: {', '.join(builtin())}.") from None
     if tell and conversation.notice:

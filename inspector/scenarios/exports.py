@@ -17,6 +17,7 @@ class ExportedChat:
     messages: list[tuple[str, Any]]  # where each one stands, for error messages, and its raw form
     extras: dict[str, Any] = field(default_factory=dict)  # the scenario format's other keys
     left_out: Counter[str] = field(default_factory=Counter)
+    problem: str = ""  # why it cannot be read; the others in its export still can
 
     @property
     def notice(self) -> str:
@@ -43,11 +44,11 @@ def exported(value: Any) -> ExportedChat | None:
         ):
             return _ai_studio(value, {})
     except (AttributeError, KeyError, TypeError) as error:
-        raise InspectorError(f"it looks like an export, but a part of it is not as expected ({error})") from None
+        return ExportedChat([], problem=f"it looks like an export, but a part of it is not as expected ({error})")
     return None
 
 
-def _branch(nodes: dict[Any, Any], last: Any, parent_key: str) -> list[Any]:
+def branch_to(nodes: dict[Any, Any], last: Any, parent_key: str) -> list[Any]:
     branch: dict[Any, Any] = {}
     while last in nodes and last not in branch:
         branch[last] = nodes[last]
@@ -60,7 +61,9 @@ def _chatgpt(export: dict[str, Any]) -> ExportedChat:
     if nodes and export.get("current_node") not in nodes:
         return ExportedChat([], {"title": export.get("title")}, Counter({"unplaced message": len(nodes)}))
     found = ExportedChat([], {"title": export.get("title")})
-    messages = [node["message"] for node in _branch(nodes, export.get("current_node"), "parent") if node.get("message")]
+    messages = [
+        node["message"] for node in branch_to(nodes, export.get("current_node"), "parent") if node.get("message")
+    ]
     others = sum(bool(node.get("message")) for node in nodes.values()) - len(messages)
     found.left_out.update({"other-branch message": others})
     for message in messages:
@@ -84,16 +87,20 @@ def _chatgpt(export: dict[str, Any]) -> ExportedChat:
 def _claude(export: dict[str, Any]) -> ExportedChat:
     found, messages = ExportedChat([], {"title": export.get("name")}), export["chat_messages"]
     if messages and all("parent_message_uuid" in message for message in messages):
-        branch = _branch(
-            {message["uuid"]: message for message in messages}, messages[-1]["uuid"], "parent_message_uuid"
-        )
+        by_id, leaf = {message["uuid"]: message for message in messages}, export.get("current_leaf_message_uuid")
+        newest = max(reversed(messages), key=lambda message: message.get("created_at") or "")["uuid"]
+        branch = branch_to(by_id, leaf if leaf in by_id else newest, "parent_message_uuid")
         found.left_out["other-branch message"], messages = len(messages) - len(branch), branch
     for message in messages:
         blocks = message.get("content") or [{"type": "text", "text": message.get("text") or ""}]
         kinds = {"thinking": "thought", "tool_use": "tool step", "tool_result": "tool step"}
         found.left_out.update(kinds.get(block["type"], "attachment") for block in blocks if block["type"] != "text")
-        found.left_out["attachment"] += max(len(message.get("attachments") or ()), len(message.get("files") or ()))
-        found.add(message["sender"], "\n".join(block["text"] for block in blocks if block["type"] == "text"))
+        attached = message.get("attachments") or ()
+        pasted = [each["extracted_content"] for each in attached if each.get("extracted_content")]
+        found.left_out["attachment"] += max(len(attached), len(message.get("files") or ())) - len(pasted)
+        found.add(
+            message["sender"], "\n".join([*pasted, *(block["text"] for block in blocks if block["type"] == "text")])
+        )
     return found
 
 

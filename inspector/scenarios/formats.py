@@ -10,6 +10,7 @@ from typing import Any
 
 from inspector.core.errors import InspectorError
 from inspector.core.thread.messages import role_of
+from inspector.scenarios.agent_logs import from_events, from_response_items, has_response_items
 from inspector.scenarios.exports import ExportedChat, exported, with_sharegpt_calls
 
 _SYNONYMS = {
@@ -29,6 +30,7 @@ _JSON_START = re.compile(r'(?:(?://|#|/\*).*\n+)*(?:\{|\[\s*(?:[\[{\]"]|$))')  #
 _JSON_VALUE = re.compile(r"[^\s,]")
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")  # from a terminal
 _LIST_KEYS = ("messages", "conversation", "conversations")
+NOT_A_CONVERSATION = ExportedChat([], problem="that item is not a conversation, as the others are")
 csv.field_size_limit(2**31 - 1)  # the file's own size is what is limited
 
 
@@ -75,13 +77,16 @@ def _from_json(text: str) -> list[ExportedChat]:
     values = list(_json_values(text))
     whole = values[0][1]
     items = whole if len(values) == 1 and isinstance(whole, list) else [value for _, value in values]
-    if export := exported(items):
+    _refuse_traces(items)
+    if export := exported(items) or from_events(items):
         return [export]
-    found = [_conversation(item) for item in items]
+    if has_response_items(items):
+        return [from_response_items(items, {})]
+    found = [conversation_in(item) for item in items]
     if found and all(found):
         return [each for each in found if each]
     if any(found):
-        raise InspectorError(f"item {found.index(None) + 1} is not a conversation, as the others are")
+        return [each or NOT_A_CONVERSATION for each in found]
     if items is whole:
         return [ExportedChat(_numbered(whole))]
     if len(values) > 1 or (isinstance(whole, dict) and tidy_keys(whole).keys() & ROLE_KEYS):
@@ -89,13 +94,32 @@ def _from_json(text: str) -> list[ExportedChat]:
     raise InspectorError('it needs a list of messages, either as the whole file or under "messages"')
 
 
-def _conversation(value: Any) -> ExportedChat | None:
+def _refuse_traces(items: list[Any]) -> None:
+    keys = {key for item in items[:20] if isinstance(item, dict) for key in item}
+    if keys & {"resourceSpans", "batches", "scopeSpans", "spanId", "span_id"}:
+        raise InspectorError(
+            "it holds OpenTelemetry spans, which are not read. Export the run from LangSmith or Langfuse, "
+            "or use a Recorder"
+        )
+    if keys & {"run_type", "observations", "traceId"}:
+        raise InspectorError(
+            "it is a trace export. Open it as a store, on Your checkpoints or with the command threads"
+        )
+
+
+def conversation_in(value: Any) -> ExportedChat | None:
     """None for what may be a single message."""
     if export := exported(value):
         return export
     if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
         return ExportedChat(_numbered(value))
     extras = tidy_keys(value) if isinstance(value, dict) else {}
+    if isinstance(extras.get("values"), dict):  # a thread's state
+        extras = {key: extras["values"].get(key) for key in ("messages", "title")}
+    if isinstance(extras.get("input"), list) and "messages" not in extras:  # a request to the Responses API
+        return from_response_items(
+            extras["input"], {"system": extras.get("instructions"), "tools": extras.get("tools")}
+        )
     key = next((key for key in _LIST_KEYS if isinstance(extras.get(key), list)), None)
     return ExportedChat(_numbered(extras.pop(key)), extras) if key else None
 

@@ -1,12 +1,13 @@
 """A conversation file's bytes become a checked scenario, and a scenario becomes a file again."""
 
 import json
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any
+from typing import IO, Annotated, Any
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, StringConstraints, ValidationError
 
@@ -15,14 +16,28 @@ from inspector.core.setup.scenario import DEFAULT_BUDGET, Passage, Question, Sce
 from inspector.core.thread.messages import block_texts, build_message, openai_form
 from inspector.core.thread.records import Message
 from inspector.core.words import counted, shortened
+from inspector.json_values import first_character, json_values
 from inspector.scenarios.exports import ExportedChat
-from inspector.scenarios.formats import CONTENT_KEYS, ROLE_KEYS, known_role, split_conversations, tidy_keys
+from inspector.scenarios.formats import (
+    CONTENT_KEYS,
+    NOT_A_CONVERSATION,
+    ROLE_KEYS,
+    conversation_in,
+    known_role,
+    split_conversations,
+    tidy_keys,
+)
 
 MAX_BYTES = 500 << 20  # a whole account's export
 MAX_CONVERSATION_BYTES = 20 << 20
 MAX_MESSAGES = 20_000
 DEFAULT_SYSTEM = Path(__file__).with_name("default_system.txt").read_text("utf-8").strip()
 DEFAULT_SUMMARY_RULES = Path(__file__).with_name("default_summary_rules.txt").read_text("utf-8").strip()
+
+_OTHER_FILES = {
+    b"PK\x03\x04": "it is a ZIP file. Unpack it and choose the file of conversations, or save a spreadsheet as CSV",
+    b"SQLite format 3": "it is a SQLite database. Open it as a store, on Your checkpoints or with the command threads",
+}
 
 _Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 _tidy = BeforeValidator(lambda value: tidy_keys(value) if isinstance(value, dict) else {"text": value})
@@ -63,11 +78,32 @@ def refuse_oversize(size: int, name: str) -> None:
 def read_conversations(data: bytes, name: str) -> list[ExportedChat]:
     refuse_oversize(len(data), name)
     with _explained(name):
+        for start, advice in _OTHER_FILES.items():
+            if data.startswith(start):
+                raise InspectorError(advice)
         try:
             return split_conversations(data.decode(json.detect_encoding(data)))
         except UnicodeDecodeError as error:
             line = data.count(b"\n", 0, error.start) + 1
             raise InspectorError(f"line {line} is not UTF-8 text. Save the file as UTF-8") from None
+
+
+def conversations_in(file: IO[bytes], name: str) -> Iterator[ExportedChat]:
+    """A file that is too large for one conversation must be an export of many, and is read one at a time."""
+    size = file.seek(0, os.SEEK_END)
+    refuse_oversize(size, name)
+    if size <= MAX_CONVERSATION_BYTES or first_character(file) not in (b"[", b"{"):
+        file.seek(0)
+        yield from read_conversations(file.read(), name)
+        return
+    for number, value in enumerate(json_values(file, name)):
+        with _explained(name):
+            found = conversation_in(value)
+        if number == 0 and not found:  # one long log, of which only a part may be messages
+            file.seek(0)
+            yield from read_conversations(file.read(), name)
+            return
+        yield found or NOT_A_CONVERSATION
 
 
 def describe(conversation: ExportedChat) -> str:
@@ -81,15 +117,21 @@ def describe(conversation: ExportedChat) -> str:
         if isinstance(each.get(key), str)
     )
     title = str(conversation.extras.get("title") or next(said, "") or "Untitled")
+    if conversation.problem:
+        return "(cannot be read)"
     return f"{shortened(title, 60)} ({counted(len(conversation.messages), 'message')})"
 
 
-def chosen(conversations: Sequence[ExportedChat], name: str, number: int | None) -> ExportedChat:
+def chosen(conversations: Iterable[ExportedChat], name: str, number: int | None) -> ExportedChat:
     """`number` counts from 1. It can be left out for a file with one conversation."""
-    if (number is None and len(conversations) == 1) or 1 <= (number or 0) <= len(conversations):
-        return conversations[(number or 1) - 1]
-    lines = [f"{place:>4}  {describe(each)}" for place, each in enumerate(conversations, 1)]
-    holds = f"{name} holds {counted(len(conversations), 'conversation')}. Pick one with --conversation N:"
+    lines, last = [], None
+    for place, last in enumerate(conversations, 1):
+        if place == number:
+            return last
+        lines.append(f"{place:>4}  {describe(last)}")
+    if last and number is None and len(lines) == 1:
+        return last
+    holds = f"{name} holds {counted(len(lines), 'conversation')}. Pick one with --conversation N:"
     raise InspectorError("\n".join([holds, *lines]))
 
 
@@ -120,6 +162,8 @@ def _explained(name: str) -> Iterator[None]:
 
 
 def _scenario(conversation: ExportedChat, title: str) -> Scenario:
+    if conversation.problem:
+        raise InspectorError(conversation.problem)
     if len(conversation.messages) > MAX_MESSAGES:
         raise InspectorError(f"it has more than {MAX_MESSAGES:,} messages. Keep only the part that you want to study")
     extras = _extras(conversation.extras)
@@ -184,6 +228,10 @@ def _messages(raw: Any, earlier: list[Message]) -> list[Message]:
     if key is None and not calls:
         raise InspectorError("has no content")
     content = fields[key] if key else ""
+    if isinstance(content, dict) and role != "tool":
+        if "type" not in content:
+            raise InspectorError(f"has an object under {key!r}, where its text should be")
+        content = [content]  # one block
     results = []
     if isinstance(content, list):
         if not all(isinstance(block, str) or (isinstance(block, dict) and "type" in block) for block in content):

@@ -23,6 +23,7 @@ from inspector.stores.source import CACHE_BYTES, Progress, ThreadCount
 
 PAGE_SIZE = 100
 _KEY_NAMES = ("LANGGRAPH_API_KEY", "LANGSMITH_API_KEY", "LANGCHAIN_API_KEY")
+_TOKEN_NAME = "INSPECTOR_SERVER_TOKEN"
 _SECONDS = 60
 
 Snapshot = dict[str, Any]
@@ -43,10 +44,14 @@ class AgentServer:
             )
         self.label = url.rstrip("/")
         self._key = next(filter(None, (os.environ.get(name, "").strip(" \n\"'") for name in _KEY_NAMES)), "")
+        self._token = os.environ.get(_TOKEN_NAME, "").strip(" \n\"'").removeprefix("Bearer ")
+        self._metadata: dict[str, dict[str, Any]] = {}  # by thread
+        self._wants_id = False  # for `before`
+        headers = {"Authorization": f"Bearer {self._token}"} if self._token else None
         self._read: ByteCache[str, tuple[str, History]] = ByteCache(CACHE_BYTES)
         with self._explained():
-            self._client = get_sync_client(url=self.label, api_key=self._key or None, timeout=_SECONDS)
-            self._client.threads.search(limit=1, select=["thread_id"])[:1]
+            self._client = get_sync_client(url=self.label, api_key=self._key or None, headers=headers, timeout=_SECONDS)
+            _listed(self._client.threads.search(limit=1, select=["thread_id"]))
 
     def threads(self) -> list[ThreadCount]:
         return [ThreadCount(thread_id, None) for thread_id in self.stamps()]
@@ -60,9 +65,10 @@ class AgentServer:
                     offset=offset,
                     sort_by="created_at",
                     sort_order="asc",
-                    select=["thread_id", "updated_at", "status"],
+                    select=["thread_id", "updated_at", "status", "metadata"],
                 )
                 known = len(stamps)
+                self._metadata |= {thread["thread_id"]: thread.get("metadata") or {} for thread in _listed(page)}
                 stamps |= {thread["thread_id"]: (thread.get("updated_at"), thread.get("status")) for thread in page}
                 if len(stamps) - known < PAGE_SIZE:
                     break
@@ -79,14 +85,17 @@ class AgentServer:
             known, history = self._read.get(thread_id) or ("", None)
             if history is None or known != stamp:
                 history = _history(thread_id, list(self._snapshots(thread_id, "")))
+                metadata = dict(self._metadata.get(thread_id, {}))
+                mask_metadata(metadata)
+                history = replace(history, metadata=metadata)
                 self._read.put(thread_id, (stamp, history), history.size)
             return history
 
     def _snapshots(self, thread_id: str, namespace: str) -> Iterator[Snapshot]:
         """Page by page, each followed by the subgraphs that the server can find."""
-        options: dict[str, Any] = {"checkpoint": {"checkpoint_ns": namespace}} if namespace else {}
         seen: set[str] = set()
-        while page := self._client.threads.get_history(quote(thread_id, safe=""), limit=PAGE_SIZE, **options):
+        before = None
+        while page := self._page(thread_id, namespace, before):
             new: list[Any] = [each for each in page if each["checkpoint"]["checkpoint_id"] not in seen]
             for snapshot in new:
                 seen.add(snapshot["checkpoint"]["checkpoint_id"])
@@ -96,8 +105,20 @@ class AgentServer:
                         yield from self._snapshots(thread_id, place["checkpoint_ns"])
             if not new:
                 raise ValueError("it gave the same page of history twice")
-            # The API documents a checkpoint here, and `langgraph dev` wants a config around it.
-            options["before"] = {**page[-1]["checkpoint"], "configurable": page[-1]["checkpoint"]}
+            before = page[-1]["checkpoint"]
+
+    def _page(self, thread_id: str, namespace: str, before: Snapshot | None) -> list[Any]:
+        options: dict[str, Any] = {"checkpoint": {"checkpoint_ns": namespace}} if namespace else {}
+        if before:
+            # The API documents a checkpoint here. The Python server wants a config around it, and JavaScript's an id.
+            options["before"] = before["checkpoint_id"] if self._wants_id else {**before, "configurable": before}
+        try:
+            return _listed(self._client.threads.get_history(quote(thread_id, safe=""), limit=PAGE_SIZE, **options))
+        except Exception as error:
+            if not before or self._wants_id or _status(error) not in (400, 422):
+                raise
+        self._wants_id = True
+        return self._page(thread_id, namespace, before)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -106,16 +127,26 @@ class AgentServer:
         except Exception as error:  # the SDK raises its HTTP library's errors as they are
             kind = type(error).__name__
             if _status(error) in (401, 403):
-                cause = "refused the key" if self._key else "needs a key"
-                raise InspectorError(f"{self.label} {cause}. Set the right one in {_KEY_NAMES[0]}.") from None
+                cause = "refused the key" if self._key or self._token else "needs a key"
+                where = f"Set the right one in {_KEY_NAMES[0]}, or a bearer token in {_TOKEN_NAME}."
+                raise InspectorError(f"{self.label} {cause}. {where}") from None
+            if 300 <= _status(error) < 400:
+                target = redact(getattr(error, "response").headers.get("location", "another address").partition("?")[0])  # noqa: B009
+                raise InspectorError(f"{self.label} redirects to {target}. Give the server's own address.") from None
             if "Connect" in kind or "Timeout" in kind:
                 raise InspectorError(f"{self.label} does not answer. Start the server, or check the URL.") from None
             said = (
                 "the key is not plain text"
                 if "header" in str(error).lower()
-                else shortened(redact(str(error), [self._key]), 200)
+                else shortened(redact(str(error), [self._key, self._token]), 200)
             )
             raise InspectorError(f"{self.label} did not answer like an Agent Server ({kind}: {said}).") from None
+
+
+def _listed(reply: object) -> list[Any]:
+    if not isinstance(reply, list):
+        raise ValueError("its reply was empty" if reply is None else "its reply was not a list")
+    return reply
 
 
 def _status(error: Exception) -> int:

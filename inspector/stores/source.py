@@ -42,6 +42,8 @@ def existing_history(source: HistorySource, thread_id: str, progress: Progress |
     if history.checkpoints or history.calls:
         return history
     ids = [repr(thread.thread_id) for thread in reversed(source.threads())]
+    if repr(thread_id) in ids:
+        raise InspectorError(f"Thread {thread_id!r} has had no run yet, so it has no checkpoints.")
     more = f" and {len(ids) - _LISTED_THREADS:,} more" if len(ids) > _LISTED_THREADS else ""
     others = f"Its threads: {', '.join(ids[:_LISTED_THREADS])}{more}." if ids else "It has no threads yet."
     raise InspectorError(f"{source.label} has no thread {thread_id!r}. {others}")

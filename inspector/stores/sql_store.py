@@ -4,7 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from inspector.core.memory_cache import ByteCache
+from inspector.core.secrets import redact
 from inspector.core.thread.history import History
+from inspector.core.thread.records import StoreItem
+from inspector.core.verdicts.store_items import LONGEST_ITEM, MOST_ITEMS
 from inspector.stores.source import CACHE_BYTES, Progress, ThreadCount
 from inspector.stores.sqlite import ReadOnlySql, open_read_only
 from inspector.stores.tables import SaverTables
@@ -41,6 +44,16 @@ class SqlStore:
 
     def bytes_by_channel(self, thread_id: str) -> list[ChannelBytes]:
         return self._reader(thread_id).bytes_by_channel()
+
+    def store_items(self) -> tuple[StoreItem, ...]:
+        """The newest items of LangGraph's `store` table, if the database has one."""
+        if not {"prefix", "key", "value", "updated_at"} <= self.db.columns("store"):
+            return ()
+        value = f"substr(CAST(value AS text), 1, {LONGEST_ITEM})"
+        rows = self.db.query(f"SELECT prefix, key, {value} FROM store ORDER BY updated_at DESC LIMIT {MOST_ITEMS}")
+        return tuple(
+            StoreItem(tuple(str(prefix).split(".")), str(key), redact(str(text))) for prefix, key, text in rows
+        )
 
     def forget(self, thread_id: str) -> None:
         self._readers.discard(thread_id)

@@ -1,5 +1,6 @@
 """Read-only connections to SQLite files and Postgres servers."""
 
+import os
 import shutil
 import sqlite3
 import tempfile
@@ -7,8 +8,9 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from functools import wraps
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, ParamSpec, Protocol, TypeVar
+from urllib.parse import quote
 
 from inspector.core.errors import InspectorError, LockedError
 from inspector.paths import user_path
@@ -71,6 +73,12 @@ def is_postgres(location: str) -> bool:
 
 def is_wal_database(data: bytes) -> bool:
     return data[18:20] == b"\x02\x02"  # the header's write and read versions
+
+
+def sqlite_uri(path: PurePath) -> str:
+    """SQLite refuses a host in a URI, so that of a Windows network path goes into the path."""
+    posix = path.as_posix()
+    return f"file://{'' if posix.startswith('/') else '/'}{quote(os.fsencode(posix), safe='/:')}"
 
 
 def open_read_only(location: str, label: str = "") -> ReadOnlySql:
@@ -153,10 +161,10 @@ class ReadOnlySqlite:
 
     def _uri(self, files: dict[str, object]) -> str:
         if self._has_writer(files):
-            return f"{self.path.as_uri()}?mode=ro"
+            return f"{sqlite_uri(self.path)}?mode=ro"
         if not files["-wal"]:
             # `mode=ro` alone would create -wal and -shm files, and fails in a folder that cannot take them.
-            return f"{self.path.as_uri()}?mode=ro&immutable=1"
+            return f"{sqlite_uri(self.path)}?mode=ro&immutable=1"
         # A WAL without its index: SQLite has to build one, so let it do that beside a copy.
         with self._lock:
             if not self._copy or self._copy[0] != files:
@@ -164,7 +172,7 @@ class ReadOnlySqlite:
                 for file in (self.path, self.wal):
                     shutil.copyfile(file, Path(folder.name, file.name))
                 self._copy = (files, folder)
-            return f"{Path(self._copy[1].name, self.path.name).as_uri()}?mode=ro"
+            return f"{sqlite_uri(Path(self._copy[1].name, self.path.name))}?mode=ro"
 
     def _has_writer(self, files: dict[str, object]) -> bool:
         """Whether a program has the database open, or may at any moment. Then it is read with SQLite's own locks."""

@@ -73,7 +73,7 @@ def test_several_conversations_are_listed_until_one_is_picked(tmp_path):
 
 
 def test_every_reference_export_loads():
-    traces = ("event-log", "lang", "otel", "responses", "thread-state")
+    traces = ("lang", "otel")
     for file in (each for each in shared("reports/files").iterdir() if not each.name.startswith(traces)):
         scenarios = [to_scenario(each, file.name) for each in read_conversations(file.read_bytes(), file.name)]
         assert {"human", "ai"} <= {message.role for scenario in scenarios for message in scenario.messages}, file.name

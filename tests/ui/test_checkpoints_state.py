@@ -24,5 +24,5 @@ def test_a_thread_that_starts_empty_fills():
 def test_a_link_to_a_step_that_is_gone_says_so():
     linked = states.follow_address(OPENED, {"thread": "t", "checkpoint": "gone"})
     state = states.on_thread(linked, thread(*ROWS), is_following=False)
-    assert state.address == {"thread": "t", "checkpoint": "c003"}
+    assert state.selected == "c003"
     assert "not in this thread" in state.notice

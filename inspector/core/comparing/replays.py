@@ -207,7 +207,10 @@ def _without(message: Message, texts: Sequence[str]) -> Message:
 
 
 def verdict(baseline: Curve, other: Curve) -> str:
-    return f"{other.label} {_against(baseline.label, baseline.tokens, other.tokens, 'uses fewer tokens')}, tool schemas left out."
+    return (
+        f"{other.label} {_against(baseline.label, baseline.tokens, other.tokens, 'uses fewer tokens')}, "
+        "tool schemas left out."
+    )
 
 
 def cost_verdict(baseline: Curve, other: Curve, count: TokenCounter, prices: Prices) -> str:

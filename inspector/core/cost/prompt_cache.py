@@ -84,13 +84,14 @@ def estimate_cached(
         path, shared = _follow(start, call.input[known:], count)
         was_long = end.tokens + schemas >= SHORTEST_CACHED
         broke_at = _first_difference(before, call) if before and was_long and not known else None
-        written = 0
+        saved = 0  # tokens up to its last breakpoint
         if (rule or rule_for(call.model)).needs_breakpoint:
             shared = max((prefix.tokens for prefix in path if prefix.is_saved), default=0)
-            is_warm, written = shared > 0, _save_breakpoints(path, call.input[known:]) + schemas
+            is_warm = shared > 0
+            saved = schemas + _save_breakpoints(path, call.input[known:])
         is_hit = is_warm and shared + schemas >= SHORTEST_CACHED
         hit = Cached(shared, schemas) if is_hit else Cached()
-        written = max(written - hit.total, 0) if written >= SHORTEST_CACHED else 0
+        written = max(saved - hit.total, 0) if saved >= SHORTEST_CACHED else 0
         estimates[call.id] = Cached(hit.messages, hit.schemas, broke_at, written)
         last[caller] = (call, path[-1])
     return estimates

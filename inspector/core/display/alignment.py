@@ -48,13 +48,14 @@ def with_call(step: Checkpoint, compared: StoredVsSent) -> list[Stretch]:
     if compared.state.problem or not compared.state.id:
         return _not_empty([Stretch(UNMATCHED, "", sent=sent), Stretch("", "", step.messages)])
     if (start := compared.whole_at) is not None and step.messages[: len(read)] == read:
-        first, last = (_added(compared, places) for places in (range(start), range(start + len(read), len(sent))))
-        middle, new = Stretch(Status.SENT, "", read, read), Stretch("", Status.NEW, step.messages[len(read) :])
-        return _not_empty([*_grouped(first, sent), middle, *_grouped(last, sent), new])
+        before = _grouped(_added(compared, range(start)), sent)
+        after = _grouped(_added(compared, range(start + len(read), len(sent))), sent)
+        new = Stretch("", Status.NEW, step.messages[len(read) :])
+        return _not_empty([*before, Stretch(Status.SENT, "", read, read), *after, new])
     rows = _stored_rows(step, compared)
     paired = [row.place for row in rows if row.place is not None]
     following = _unpaired_after(set(paired), len(sent))
-    merged = _added(compared, following[None])
+    merged = _added(compared, following[None])  # those before the first pair
     for row in rows:
         merged += [row] if row.place is None else [row, *_added(compared, following[row.place])]
     return _grouped(merged, sent, is_reordered=paired != sorted(paired))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from inspector.core.doctor import inputs, message_list, removals, runs, size, storage, summaries, tool_calls
+from inspector.core.doctor import forgetting, inputs, message_list, removals, runs, size, storage, summaries, tool_calls
 from inspector.core.doctor.rule import CheckedThread, Rule, Severity, Sighting
 from inspector.core.thread.history import History
 from inspector.core.thread.records import Checkpoint
@@ -19,7 +19,7 @@ ONE_TURN_THREADS = Rule(
 )
 RULES: list[Rule] = [
     value
-    for module in (storage, message_list, removals, tool_calls, summaries, inputs, size, runs)
+    for module in (storage, message_list, removals, tool_calls, summaries, inputs, forgetting, size, runs)
     for value in vars(module).values()
     if isinstance(value, Rule)
 ] + [ONE_TURN_THREADS]
@@ -104,13 +104,13 @@ def diagnose(history: History, count: Count) -> Diagnosis:
 
 
 def _finding(history: History, rule: Rule, sighting: Sighting, others: Sequence[tuple[Rule, Sighting]]) -> Finding:
-    row, text, fix = sighting.checkpoint, sighting.message, rule.fix
+    row, text, fix = sighting.checkpoint, sighting.message, sighting.fix or rule.fix
     if rule is storage.node_error and (cause := _cause_of(history, row, others)):
         text = f"{text} The cause is {cause.code}."
         fix = f"Fix {cause.code} first. Resuming with the same input fails again."
     ids = tuple(dict.fromkeys(message.id for message in sighting.messages if message.id in history.numbers))
     place = [
-        f"Step {history.label(row)}",
+        f"Step {history.label(row)}" if row.id else "",
         "" if rule is storage.node_error else sighting.node or history.node(row),  # an error's text names its node
         name_numbers([history.numbers[key] for key in ids]),
     ]
@@ -122,7 +122,7 @@ def _finding(history: History, rule: Rule, sighting: Sighting, others: Sequence[
         row.id,
         f"{', '.join(filter(None, place))}: {text}",
         fix,
-        rule.fix_code,
+        sighting.fix_code if sighting.fix else rule.fix_code,
         ids,
     )
 

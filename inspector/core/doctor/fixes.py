@@ -1,4 +1,4 @@
-"""The few lines that fix a fault. `tests/core/doctor/test_reported_faults.py` applies each one to a graph that has it."""
+"""The few lines that fix a fault. The tests apply each one to a graph that has that fault."""
 
 ADD_REDUCER = """from typing import Annotated, TypedDict
 from langgraph.graph import add_messages

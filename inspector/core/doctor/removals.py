@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from inspector.core.doctor import fixes
-from inspector.core.doctor.rule import CheckedThread, Sighting, rule
+from inspector.core.doctor.rule import CheckedThread, Sighting, rule, writer_of
 from inspector.core.thread.history import History, subgraph_name
 from inspector.core.thread.messages import as_messages, written_messages
-from inspector.core.thread.records import REMOVE_ALL, Checkpoint, Message
+from inspector.core.thread.records import REMOVE_ALL, Checkpoint, Message, Write
 from inspector.core.words import counted
 
 
@@ -34,10 +34,10 @@ def remove_unknown_id(subject: CheckedThread) -> Iterator[Sighting]:
         # Those added in the same step, and removals that a reducer stored instead of applying.
         known = {"", REMOVE_ALL, *(message.id for _, message in written if message.role != "remove")}
         known |= {message.id for child in history.children(row) for message in history.changes[child.id].added}
-        for channel, message in written:
-            if message.id not in known and not _channel_holds(history, row, channel, message.id):
+        for write, message in written:
+            if message.id not in known and not _channel_holds(history, row, write.channel, message.id):
                 text = f"A RemoveMessage names {message.id!r}, which is not in the list. add_messages raises on that."
-                yield Sighting(row, text)
+                yield Sighting(row, text, node=writer_of(row, write))
 
 
 @rule("remove-lost-in-subgraph", "warning", "Remove in the parent graph, or with Command(graph=Command.PARENT).")
@@ -76,10 +76,10 @@ def _stored_removals(history: History) -> list[tuple[Checkpoint, Message]]:
     return [(row, m) for row in history.checkpoints for m in history.changes[row.id].added if m.role == "remove"]
 
 
-def _written(history: History, row: Checkpoint) -> list[tuple[str, Message]]:
-    """The messages that nodes wrote after a readable checkpoint, each with its channel."""
+def _written(history: History, row: Checkpoint) -> list[tuple[Write, Message]]:
+    """The messages that nodes wrote after a readable checkpoint, each with its write."""
     writes = () if row.problem else history.writes_at(row)
-    return [(write.channel, message) for write in writes for message in written_messages(write.value)]
+    return [(write, message) for write in writes for message in written_messages(write.value)]
 
 
 def _channel_holds(history: History, row: Checkpoint, channel: str, message_id: str) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from inspector.core.thread.history import History
 from inspector.core.thread.messages import written_messages
-from inspector.core.thread.records import Call, Checkpoint, Message
+from inspector.core.thread.records import Call, Checkpoint, Message, Write
 from inspector.core.thread.summaries import is_summarizer
 from inspector.core.verdicts.truncation import Count
 
@@ -70,6 +70,8 @@ class Sighting:
     messages: Sequence[Message] = ()  # the stored messages that it is about
     node: str = ""  # by default, the one that wrote the checkpoint
     is_doubtful: bool = False  # the evidence does not settle it, so it is only reported as info
+    fix: str = ""  # where this cause needs another fix than the rule's own
+    fix_code: str = ""  # and its code
 
 
 Check = Callable[[CheckedThread], Iterator[Sighting]]
@@ -92,3 +94,9 @@ class Rule:
 def rule(code: str, severity: Severity, fix: str, **options: Any) -> Callable[[Check], Rule]:
     """The options are the other fields of `Rule`."""
     return lambda check: Rule(code, severity, fix, check, **options)
+
+
+def writer_of(read: Checkpoint, write: Write) -> str:
+    """The node that made a write. Old files and Send tasks name none, so it can be any that was due."""
+    named = write.task_path.removeprefix("~__pregel_pull, ")
+    return named if named in read.next else " or ".join(dict.fromkeys(read.next))

@@ -21,8 +21,16 @@ def concurrent_runs(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
     firsts = [row for row in history.root if not row.parent_id]
     for siblings in (firsts, *(history.children(row) for row in history.root)):
-        for new in (row for row in siblings if row.source == "input" and len(siblings) > 1):
-            for other in (row for row in siblings if row is not new and _was_running(history, row, new)):
+        if len(siblings) < 2:
+            continue
+        ends = {row.id: _run_from(history, row)[-1].id for row in siblings}
+        stepped = [row for row in siblings if row.source == "loop"]
+        running: list[Checkpoint] = []  # the inputs whose runs had not ended when the next one came
+        for new in (row for row in siblings if row.source == "input"):
+            running = [row for row in running if ends[row.id] > new.id]
+            overlapping = [*running, *(row for row in stepped if ends[row.id] > new.id and _had_begun(history, row))]
+            running.append(new)
+            for other in overlapping:
                 alive = {row.id for row in history.ancestry(history.latest)}
                 dead = _run_from(history, new if new.id not in alive else other)
                 lost = [
@@ -46,14 +54,10 @@ def _has_paused(history: History, row: Checkpoint) -> bool:
     return bool(history.interrupts(row) or history.errors(row))
 
 
-def _was_running(history: History, sibling: Checkpoint, new: Checkpoint) -> bool:
-    """Whether the sibling's run had begun before the new input and wrote after it. A fork on purpose comes later."""
-    parent = history.parent(sibling)
-    if sibling.source == "loop":
-        began = parent is not None and not _has_paused(history, parent)
-    else:
-        began = sibling.source == "input" and sibling.id < new.id
-    return began and _run_from(history, sibling)[-1].id > new.id
+def _had_begun(history: History, step: Checkpoint) -> bool:
+    """Whether a step belongs to a run that was going on at its parent. A resume begins later."""
+    parent = history.parent(step)
+    return parent is not None and not _has_paused(history, parent)
 
 
 @rule(

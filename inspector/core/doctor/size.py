@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
-from inspector.core.cost.prompt_cache import SHORTEST_CACHED
+from inspector.core.cost.prompt_cache import SHORTEST_CACHED, cache_key
 from inspector.core.doctor import fixes
 from inspector.core.doctor.rule import CheckedThread, Sighting, rule
 from inspector.core.thread.prompt import SUMMARY_ID
@@ -14,9 +14,9 @@ from inspector.core.thread.summaries import is_summarizer
 from inspector.core.verdicts.truncation import OVERFLOW, is_context_overflow
 from inspector.core.words import counted, shared_start, shortened, without_dates
 
-_ROLE_NAMES = {"system": "the system prompt", "human": "user messages", "ai": "AI messages"}
+_ROLE_NAMES = {"system": "the system prompt", "human": "user messages", "ai": "AI messages", "schemas": "tool schemas"}
 _SMALLEST_LOSS = 512  # tokens
-_MOST_CALLS = 0.8
+_LOST_SHARE = 0.2  # of all that a node sent
 
 
 @rule(
@@ -28,26 +28,36 @@ _MOST_CALLS = 0.8
 )
 def context_overflow(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
-    failed = [
-        (row, call.node, call.input, "the input") for row, call in subject.calls if is_context_overflow(call.error)
-    ]
-    raised = [row for row in history.checkpoints if any(is_context_overflow(str(e)) for e in history.errors(row))]
+    failed = next(((row, call) for row, call in subject.calls if is_context_overflow(call.error)), None)
+    raised = next(
+        (row for row in history.checkpoints if any(is_context_overflow(str(e)) for e in history.errors(row))), None
+    )
     if failed:
-        row, node, messages, what = failed[0]
+        row, call = failed
+        schemas = [Message("schemas", call.tools)] if call.tools else []
+        node, messages, what = call.node, [*schemas, *call.input], "the input"
     elif raised:
-        row = raised[0]
-        node, messages, what = ", ".join(row.next), row.messages, "the stored list"
+        row, node, messages, what = raised, ", ".join(raised.next), list(raised.messages), "the stored list"
     else:
         return
-    tools = {call.id: call.name for message in messages for call in message.tool_calls}
+    tools = {each.id: each.name for message in messages for each in message.tool_calls}
     parts: defaultdict[str, list[Message]] = defaultdict(list)
     for m in messages:
         parts[_ROLE_NAMES.get(m.role) or f"results of {m.name or tools.get(m.tool_call_id, 'tools')}"].append(m)
     name, total = max(parts, key=lambda part: subject.count(parts[part]), default=""), subject.count(messages)
-    filled = ""
+    text = "The provider refused the input as too long."
     if name and total:
-        filled = f" Of about {total:,} tokens in {what}, {subject.count(parts[name]) / total:.0%} are {name}."
-    yield Sighting(row, f"The provider refused the input as too long.{filled}", messages=parts[name], node=node)
+        text += f" Of about {total:,} tokens in {what}, {subject.count(parts[name]) / total:.0%} are {name}."
+    fixed = subject.count([message for message in messages if message.role in ("schemas", "system")])
+    fix = ""  # the rule's own, which clears tool results
+    if 2 * fixed > total:
+        fix = (
+            f"The system prompt and the tool schemas take about {fixed:,} tokens, and a history trigger does not count "
+            "them. Offer fewer tools, shorten the prompt, or lower the trigger by that much."
+        )
+    elif not name.startswith("results of"):
+        fix = "Trim or summarize the history before the next call. Resuming with the same input fails again."
+    yield Sighting(row, text, messages=parts[name], node=node, fix=fix)
 
 
 @rule(
@@ -61,20 +71,19 @@ def cache_prefix_broken(subject: CheckedThread) -> Iterator[Sighting]:
     by_node = defaultdict(list)
     for row, call in subject.calls:
         if not is_summarizer(subject.history, call):  # its input is new text each time
-            by_node[call.node].append((row, call))
-    for node, calls in by_node.items():
+            by_node[call.node, call.agent].append((row, call))
+    for (node, _), calls in by_node.items():
         changes = [(row, _changed_start(subject, old, new)) for (_, old), (row, new) in pairwise(calls)]
         costly = [(row, change) for row, change in changes if change and change.is_costly]
-        is_always = sum(bool(change) for _, change in changes) >= _MOST_CALLS * len(changes)
-        if (
-            costly
-            and is_always
-            and (len(changes) > 1 or without_dates(costly[0][1].old) == without_dates(costly[0][1].new))
-        ):
+        if not costly:
+            continue
+        is_a_clock = len(changes) == 1 and without_dates(costly[0][1].old) == without_dates(costly[0][1].new)
+        lost, sent = sum(change.lost for _, change in costly), sum(subject.count(call.input) for _, call in calls)
+        if (len(costly) > 1 or is_a_clock) and lost >= _LOST_SHARE * sent:
             row, change = costly[0]
             text = (
-                f"The start of the input changes from call to call: “{change.old}” became “{change.new}”. "
-                f"A prompt cache cannot serve what follows: about {sum(each.lost for _, each in costly):,} tokens "
+                f"The start of the input changes between calls: “{change.old}” became “{change.new}”. "
+                f"A prompt cache cannot serve what follows: about {lost:,} tokens "
                 f"over {counted(len(costly), 'call')}."
             )
             yield Sighting(row, text, node, node=node)
@@ -95,7 +104,7 @@ class _Change:
 def _changed_start(subject: CheckedThread, old: Call, new: Call) -> _Change | None:
     """A change inside a leading prompt. A history that is trimmed or summarized changes its start on purpose."""
     pairs = list(zip(old.input[:3], new.input, strict=False))
-    at = next((i for i, (was, now) in enumerate(pairs) if was.fingerprint != now.fingerprint), None)
+    at = next((i for i, (was, now) in enumerate(pairs) if cache_key(was) != cache_key(now)), None)
     if at is None or old.tools != new.tools:
         return None
     was, now = pairs[at]

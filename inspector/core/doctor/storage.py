@@ -1,15 +1,24 @@
 """Rules about what the checkpoints hold."""
 
+import re
 from collections.abc import Iterator, Sequence
 
-from inspector.core.doctor.rule import CheckedThread, Sighting, rule
+from inspector.core.cost.prompt_cache import CACHE_MARK
+from inspector.core.doctor.rule import CheckedThread, Sighting, rule, writer_of
 from inspector.core.secrets import MASK, redact
-from inspector.core.thread.messages import to_json
-from inspector.core.thread.records import Checkpoint, Message
+from inspector.core.thread.blocks import THINKING
+from inspector.core.thread.history import History
+from inspector.core.thread.messages import attachments, to_json
+from inspector.core.thread.records import Call, Checkpoint, Message
 from inspector.core.words import counted, shortened
 
 PAYLOAD_BYTES = 16 * 1024
 PAYLOAD_COPIES = 5
+_MOST_CACHE_MARKS = 4
+_REFUSED = re.compile(
+    r"(?:code|status|error|HTTP)\W{1,3}(?:400|413|422)\b|BadRequest|invalid_request|InvalidArgument", re.IGNORECASE
+)
+_ABOUT_REASONING = re.compile("reasoning|thinking|signature", re.IGNORECASE)
 
 
 @rule(
@@ -69,9 +78,30 @@ def node_error(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
     for row in history.checkpoints:
         for write, error in zip(history.error_writes(row), history.errors(row), strict=True):
-            named = write.task_path.removeprefix("~__pregel_pull, ")  # old files and Send tasks name no node
-            node = named if named in row.next else " or ".join(dict.fromkeys(row.next)) or "A node"
-            yield Sighting(row, f"{node} raised {shortened(redact(str(error)), 300)}", f"{node} {error.kind}")
+            node = writer_of(row, write) or "A node"
+            failed = next((call for call in reversed(history.calls_at(row)) if call.error), None)
+            cause, fix = _about_input(history, failed.input if failed else row.messages, failed, str(error))
+            text = f"{node} raised {shortened(redact(str(error)), 300)}{cause}"
+            yield Sighting(row, text, f"{node} {error.kind}", fix=fix)
+
+
+def _about_input(history: History, messages: Sequence[Message], failed: Call | None, error: str) -> tuple[str, str]:
+    """What in a refused input explains the error, and the fix. Both are empty when the input may be fine."""
+    is_refused = bool(_REFUSED.search(error))
+    marks = sum(message.blocks.count(f'"{CACHE_MARK}"') for message in messages)
+    if marks > _MOST_CACHE_MARKS and (is_refused or CACHE_MARK in error):
+        cause = f" The input has {marks} cache_control marks, and Anthropic takes {_MOST_CACHE_MARKS}."
+        return (
+            cause,
+            "Mark a copy of the message in wrap_model_call, so that no mark is stored. Take the stored ones out.",
+        )
+    thoughts = {m.id for m in messages if m.blocks and any(kind in THINKING for kind in attachments(m))}
+    writers = {call.model for call in history.calls if call.output and call.output.id in thoughts}
+    is_foreign = is_refused and failed is not None and bool(writers - {failed.model})
+    if thoughts and (is_foreign or _ABOUT_REASONING.search(error)):
+        cause = " The input has a reasoning block from an earlier reply, which another provider cannot take."
+        return cause, "If the model has changed, drop the reasoning blocks of earlier replies before the call."
+    return "", "The provider refused this input, so resuming fails again. Change the input first." if is_refused else ""
 
 
 @rule(

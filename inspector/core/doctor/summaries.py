@@ -9,6 +9,7 @@ from inspector.core.thread.history import History
 from inspector.core.thread.records import Checkpoint
 from inspector.core.thread.summaries import is_summarizer, summary_versions
 from inspector.core.verdicts.stored_vs_sent import Status, StoredVsSent, compare_call, state_read, unread_by_summarizer
+from inspector.core.verdicts.values import values_in_text
 from inspector.core.words import counted, shortened
 
 _LOOP_LENGTH = 3
@@ -71,11 +72,16 @@ def _missed_its_history(history: History, compared: StoredVsSent) -> bool:
     needs_calls=True,
 )
 def summarizer_skipped_messages(subject: CheckedThread) -> Iterator[Sighting]:
-    for row in subject.history.checkpoints:
-        if unread := unread_by_summarizer(subject.history, row):
-            text = f"{counted(len(unread), 'message')} left the state without the summarizer reading them."
-            yield Sighting(row, text, messages=unread)
-            return
+    history = subject.history
+    skipped = [(row, unread) for row in history.checkpoints if (unread := unread_by_summarizer(history, row))]
+    if not skipped:
+        return
+    messages = list(dict.fromkeys(message for _, unread in skipped for message in unread))
+    steps = f", in {len(skipped):,} summaries" if len(skipped) > 1 else ""
+    text = f"{counted(len(messages), 'message')} left the state without the summarizer reading them{steps}."
+    values = list(dict.fromkeys(value for m in messages if m.is_from_user for value in values_in_text(m.text)))
+    text += f" In them, the user gave {shortened(', '.join(values), 80)}." if values else ""
+    yield Sighting(skipped[0][0], text, messages=messages)
 
 
 @rule("summary-loop", "warning", "Keep much less than the trigger, or raise the trigger.", fix_code=fixes.KEEP_LESS)

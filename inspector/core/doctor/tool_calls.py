@@ -10,7 +10,7 @@ from inspector.core.thread.history import History, subgraph_name
 from inspector.core.thread.messages import attachments, written_messages
 from inspector.core.thread.records import Checkpoint, Message
 from inspector.core.thread.tool_pairs import BrokenPair, broken_pairs
-from inspector.core.verdicts.stored_vs_sent import compare_call
+from inspector.core.verdicts.stored_vs_sent import compare_call, state_read
 
 _ABOUT_TOOLS = r"tool|function.?(call|response)|no result|call_\w"
 
@@ -81,13 +81,31 @@ def _cut_thinking(whole: Sequence[Message], kept: Sequence[Message]) -> Message 
     return next(filter(_has_thinking, turn[: turn.index(first_kept)]), None)
 
 
-def _told(pair: BrokenPair) -> str:
-    for call in (call for call in pair.message.tool_calls if call.id == pair.call_id):
-        try:
-            json.loads(call.arguments)
-        except (ValueError, RecursionError):
-            return f"{pair.refusal}. The arguments for {call.name} were not valid JSON, so it never ran"
-    return pair.refusal
+def _sighting(row: Checkpoint, pair: BrokenPair, whole: Sequence[Message], where: str, node: str = "") -> Sighting:
+    """`whole` is the list that the broken one was taken from, as far as that is known."""
+    cause, fix, code = "", "", ""
+    asked = next((call for call in pair.message.tool_calls if call.id == pair.call_id), None)
+    askers = [message for message in whole if any(call.id == pair.call_id for call in message.tool_calls)]
+    results = [message for message in whole if message.tool_call_id == pair.call_id]
+    if asked and not _is_json(asked.arguments):
+        cause = f" The arguments for {asked.name} were not valid JSON, so it never ran."
+        fix, code = "Answer such a call with an error, so that the model can try again.", fixes.ANSWER_INVALID_CALLS
+    elif asked and len(askers) > max(len(results), 1):
+        cause = f" {len(askers):,} different calls share that id."
+        fix = "Give each tool call an id of its own before you store the reply."
+    elif asked and results and pair not in broken_pairs(whole):
+        cause = " The result exists, but a cut split it from its call."
+        fix = "Cut after the last result of a tool call, or at a human message."
+    text = f"In {where}, {pair.refusal}.{cause} Providers refuse such an input."
+    return Sighting(row, text, messages=[pair.message], node=node, fix=fix, fix_code=code)
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 @rule(
@@ -104,7 +122,6 @@ def orphan_tool_result(subject: CheckedThread) -> Iterator[Sighting]:
     "unanswered-tool-call",
     "error",
     "Add a ToolMessage for each call before the next model call, also when a tool fails.",
-    fix_code=fixes.ANSWER_INVALID_CALLS,
     explains=_ABOUT_TOOLS,
 )
 def unanswered_tool_call(subject: CheckedThread) -> Iterator[Sighting]:
@@ -118,12 +135,8 @@ def _broken(subject: CheckedThread, code: str) -> Iterator[Sighting]:
         yield from _first_in_state(history, code)
     for row, call in subject.calls:
         if pair := next((pair for pair in broken_pairs(call.input) if pair.code == code), None):
-            yield Sighting(
-                row,
-                f"In the input of {call.node}, {_told(pair)}. Providers refuse that.",
-                messages=[pair.message],
-                node=call.node,
-            )
+            whole = state_read(history, call).messages or call.input
+            yield _sighting(row, pair, whole, f"the input of {call.node}", call.node)
             return
 
 
@@ -136,9 +149,10 @@ def _first_in_state(history: History, code: str) -> Iterator[Sighting]:
                 first = row
                 while (before := history.before(first)) and pair in _broken_in(before):
                     first = before
-                yield Sighting(
-                    first, f"In the state, {_told(pair)}. Providers refuse such an input.", messages=[pair.message]
+                whole = (
+                    (history.before(first) or first).messages if history.changes[first.id].removed else first.messages
                 )
+                yield _sighting(first, pair, whole, "the state")
                 return
 
 

@@ -1,21 +1,53 @@
 """Which agent made a call or a step."""
 
+from dataclasses import dataclass
+
 from inspector.core.errors import InspectorError
-from inspector.core.thread.history import History
-from inspector.core.thread.records import Call, Checkpoint
+from inspector.core.thread.history import AGENT_NAME, History
+from inspector.core.thread.records import Call, Checkpoint, Message
 from inspector.core.thread.summaries import is_summarizer
 
-_NAME = "lc_agent_name"  # in the metadata of an agent that has a name
+
+@dataclass(frozen=True, slots=True)
+class AgentRun:
+    """One run of a subgraph or a sub-agent."""
+
+    name: str
+    given: tuple[Message, ...]
+    returned: Message | None
 
 
 def agent_of(history: History, call: Call) -> str:
     """Its name, or else the name of the node that it runs in. Empty for a main graph that has no name."""
     read = history.get(call.checkpoint_id)
-    return call.agent or (agent_at(read) if read else _node_of(call.namespace))
+    return agent_at(history, read) if read and read.namespace else call.agent or _node_of(call.namespace)
 
 
-def agent_at(checkpoint: Checkpoint) -> str:
-    return str(checkpoint.metadata.get(_NAME) or _node_of(checkpoint.namespace))
+def agent_at(history: History, checkpoint: Checkpoint) -> str:
+    name, caller = checkpoint.metadata.get(AGENT_NAME), history.caller(checkpoint)
+    is_inherited = caller is not None and caller.metadata.get(AGENT_NAME) == name
+    return str(name) if name and not is_inherited else _node_of(checkpoint.namespace)
+
+
+def run_key(history: History, checkpoint: Checkpoint) -> tuple[str, str]:
+    """The same for all steps of one run of a subgraph."""
+    caller = history.caller(checkpoint)
+    return checkpoint.namespace, caller.id if caller else ""
+
+
+def agent_runs(history: History) -> dict[str, AgentRun]:
+    """By the id of each run's first step."""
+    steps: dict[tuple[str, str], list[Checkpoint]] = {}
+    for row in history.checkpoints:
+        if row.namespace:
+            steps.setdefault(run_key(history, row), []).append(row)
+    runs = {}
+    for rows in steps.values():
+        given = next((row.messages for row in rows if row.source != "input"), ())
+        added = [message for row in rows for message in history.changes[row.id].added if message not in given]
+        returned = next((message for message in reversed(added) if message.role == "ai"), None)
+        runs[rows[0].id] = AgentRun(agent_at(history, rows[0]), given, returned)
+    return runs
 
 
 def _node_of(namespace: str) -> str:

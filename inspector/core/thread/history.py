@@ -2,16 +2,17 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from inspector.core.thread.changes import Change, diff_messages, message_spans
 from inspector.core.thread.interrupts import requests_in, told
 from inspector.core.thread.node_errors import NodeError, read_error
-from inspector.core.thread.records import Call, Checkpoint, Message, Write, size_of
+from inspector.core.thread.records import Call, Checkpoint, Message, StoreItem, Write, size_of
 from inspector.core.thread.unsaved_runs import by_run, recorded_steps, with_recorded_numbers
 
+AGENT_NAME = "lc_agent_name"  # in the metadata of an agent that has a name
 _RECORD_BYTES = 2000  # a checkpoint or a call, without its messages
 
 
@@ -25,9 +26,11 @@ class History:
     calls: tuple[Call, ...] = ()
     secrets: frozenset[str] = field(default=frozenset(), repr=False)  # found in the store; call records mask them too
     shows_storage: bool = True  # False: the source gives states, but not how they are stored
+    metadata: Mapping[str, object] = field(default_factory=dict)  # of the thread itself, where a server keeps any
+    store_items: tuple[StoreItem, ...] = ()  # long-term memory as it is now, where it has been read
 
-    def with_calls(self, calls: tuple[Call, ...]) -> "History":
-        joined = replace(self, calls=calls)
+    def with_calls(self, calls: tuple[Call, ...], store_items: tuple[StoreItem, ...] = ()) -> "History":
+        joined = replace(self, calls=calls, store_items=store_items or self.store_items)
         vars(joined)["changes"] = self.changes  # the slowest index does not depend on the calls
         return joined
 
@@ -120,7 +123,11 @@ class History:
         """A step's short name: `5`, `5b` on the second branch, `planner 1` inside a subgraph."""
         branch = self.branch[checkpoint.id]
         step = f"{checkpoint.step}{branch_name(branch) if branch else ''}"
-        return f"{subgraph_name(checkpoint.namespace)} {step}" if checkpoint.namespace else step
+        return (
+            f"{checkpoint.metadata.get(AGENT_NAME) or subgraph_name(checkpoint.namespace)} {step}"
+            if checkpoint.namespace
+            else step
+        )
 
     def nodes(self, checkpoint: Checkpoint) -> tuple[str, ...]:
         """The nodes that wrote a checkpoint. Inputs, forks and manual updates have none."""

@@ -128,6 +128,19 @@ class Write:
 
 
 @dataclass(frozen=True, slots=True)
+class StoreItem:
+    """An item of long-term memory. A Store has no history, so this is how it is now."""
+
+    namespace: tuple[str, ...]
+    key: str
+    value: str  # JSON
+
+    @property
+    def place(self) -> str:
+        return f"({', '.join(self.namespace)})"
+
+
+@dataclass(frozen=True, slots=True)
 class Usage:
     """The token counts that a provider reported."""
 
@@ -176,6 +189,7 @@ class Call:
     error: str = ""
     provider: ProviderContext = ProviderContext()
     agent: str = ""  # the name that was given to create_agent, or to a deep agent's sub-agent
+    labels: tuple[tuple[str, str], ...] = ()  # the run's metadata, from a trace
     # Only where a checkpoint may not hold them:
     state: Checkpoint | None = None  # the messages and the summary that the node read
     run: GraphRun | None = None

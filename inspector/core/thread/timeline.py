@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from itertools import groupby
 
+from inspector.core.thread.agents import run_key
 from inspector.core.thread.history import History
 from inspector.core.thread.messages import last_question
 from inspector.core.thread.records import Checkpoint, Message
@@ -21,9 +22,10 @@ class TurnGroup:
 
 def turn_groups(history: History) -> list[TurnGroup]:
     branches = {row.id: _branch_shown(history, row) for row in history.checkpoints}
+    places = _places(history)
     groups: list[TurnGroup] = []
     for branch, members in groupby(
-        sorted(history.checkpoints, key=lambda row: branches[row.id]), lambda r: branches[r.id]
+        sorted(history.checkpoints, key=lambda row: (branches[row.id], places[row.id])), lambda r: branches[r.id]
     ):
         for index, row in enumerate(members):
             if index == 0 or starts_turn(history, row):
@@ -32,6 +34,27 @@ def turn_groups(history: History) -> list[TurnGroup]:
     for group in groups:
         group.question = _question(history, group)
     return groups
+
+
+def _places(history: History) -> dict[str, tuple[str, ...]]:
+    """Keys to sort by time, but with the steps of each subgraph's run together, even if two ran side by side."""
+    starts: dict[tuple[str, str], tuple[str, ...]] = {}
+    places: dict[str, tuple[str, ...]] = {}
+    for row in history.checkpoints:
+        start: tuple[str, ...] = ()
+        if row.namespace:
+            key = run_key(history, row)
+            start = starts.setdefault(key, (*places.get(key[1], ("",))[:-1], row.id))
+        places[row.id] = (*start, row.id)
+    return places
+
+
+def is_idle(history: History, row: Checkpoint) -> bool:
+    """Whether a step changed nothing and shows nothing, as an input's arrival or an idle middleware does."""
+    before, change = history.before(row), history.changes[row.id]
+    has_changed = change.added or change.removed or change.edited or (before and before.fields != row.fields)
+    has_news = row.problem or history.calls_at(row) or history.errors(row) or history.interrupts(row)
+    return not (has_changed or has_news or row.source in ("update", "fork") or history.is_stuck(row))
 
 
 def _branch_shown(history: History, row: Checkpoint) -> int:

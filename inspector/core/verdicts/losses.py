@@ -23,6 +23,8 @@ class Loss(NamedTuple):
 def why_lost(history: History, compared: StoredVsSent, fact: Fact) -> Loss:
     state, source, row = compared.state, fact.source, history.row_of(compared.call)
     if source is None:
+        if item := next((each for each in history.store_items if fact.is_in(each.value)), None):
+            return Loss(f"it is in the Store under {item.place}, and was not sent", None)
         return Loss("no earlier message states it" if state.id else "not in the input", None)
     if state.summary and match_summary(fact, state.summary.text)[0] != "no":
         return Loss("summary not sent", row)

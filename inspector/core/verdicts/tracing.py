@@ -67,7 +67,7 @@ class InputPart:
 
 
 def trace(history: History, call: Call, fact: Fact, count: Count, *, excuses_stand_in: bool = False) -> Trace:
-    """With `excuses_stand_in`, the stand-in's summaries count as offline ones: its choice of sentences loses nothing."""
+    """With `excuses_stand_in`, the stand-in's summaries count as offline ones, so what they omit is not lost."""
     steps, compared = history.around(call), compare_call(history, call)
     source, state = fact.source, compared.state
     if source and not fact.value:

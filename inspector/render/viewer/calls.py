@@ -46,7 +46,7 @@ def call_record(
     said = _headline(history, step, compared, may_be_cut=bool(truncation_notice(history, call, count)))
     return replace(
         record,
-        title="summarizer" if summarizes else call.node or "model",
+        title="summarizer" if summarizes else call.agent or call.node or "model",
         headline=f"{said} {about_fact(history, worst)}" if worst and call.output else said,
         needed=[table.index(fact.source, step.id) for fact in (*facts, *needs) if fact.source],
         reply=table.index(call.output, step.id) if call.output else None,

@@ -6,14 +6,15 @@ from inspector.core.cost.input_parts import PART_NAMES, breakdown, breakdowns
 from inspector.core.display.alignment import without_call
 from inspector.core.display.headline import headline
 from inspector.core.errors import STOPPED
+from inspector.core.thread.agents import agent_at, agent_runs
 from inspector.core.thread.changes import diff_fields
-from inspector.core.thread.history import branch_name, subgraph_name
+from inspector.core.thread.history import branch_name
 from inspector.core.thread.interrupts import answers_in
-from inspector.core.thread.messages import to_json, tool_failure
+from inspector.core.thread.messages import last_question, to_json, tool_failure
 from inspector.core.thread.prompt import STAND_IN
 from inspector.core.thread.records import Call, Checkpoint
 from inspector.core.thread.removals import BranchRemovals
-from inspector.core.thread.timeline import TurnGroup, turn_groups
+from inspector.core.thread.timeline import TurnGroup, is_idle, turn_groups
 from inspector.core.verdicts.stored_vs_sent import StoredVsSent, compare_call
 from inspector.core.words import counted, shortened
 from inspector.render.viewer.calls import call_record, preview_record, stretch_records, tally
@@ -21,6 +22,7 @@ from inspector.render.viewer.loose_calls import loose_groups
 from inspector.render.viewer.memory import removal_record, summary_record, summary_writers
 from inspector.render.viewer.message_table import MessageTable
 from inspector.render.viewer.shapes import (
+    AgentRecord,
     BarRecord,
     CallRecord,
     RemovalRecord,
@@ -56,6 +58,7 @@ class _Builder:
         self._sizes = breakdowns(subject.history, subject.counter)
         self._listed = {row.id: row for row in subject.listed}
         self._writers = summary_writers(subject.history)
+        self._agent_runs = agent_runs(subject.history)
         self._branches: dict[str, BranchRemovals] = {}  # by the id of the branch's last step
         self._summaries: dict[str, SummaryRecord] = {}
         self._removals: dict[str, RemovalRecord] = {}
@@ -123,7 +126,9 @@ class _Builder:
             count=None if row.problem else len(row.messages),
             source=f"{listed.source}, {_SOURCES[listed.source]}" if listed.source in _SOURCES else listed.source,
             next=", ".join(dict.fromkeys(listed.next)),
-            subgraph=subgraph_name(row.namespace) if row.namespace else "",
+            subgraph=agent_at(history, row) if row.namespace else "",
+            agent=self._agent(row),
+            is_idle=is_idle(history, row),
             detail=", ".join(dict.fromkeys(filter(None, tools))) or _ROW_WORDS.get(name, ""),
             has_call=bool(history.calls_at(row)),
             tool_error=self._table.index(failed, row.id) if failed else None,
@@ -132,6 +137,15 @@ class _Builder:
             removed=len(change.removed),
             edited=len(change.edited),
         )
+
+    def _agent(self, row: Checkpoint) -> AgentRecord | None:
+        run = self._agent_runs.get(row.id)
+        if not run:
+            return None
+        given, returned = (
+            self._table.index(m, row.id) if m else None for m in (last_question(run.given), run.returned)
+        )
+        return AgentRecord(run.name, given, len(run.given), returned)
 
     def _trouble(self, row: Checkpoint) -> list[tuple[str, str]]:
         """A failure that a retry got past is only a note."""

@@ -80,6 +80,16 @@ class CallRecord:
 
 
 @dataclass(slots=True)
+class AgentRecord:
+    """The heading of one run of a sub-agent."""
+
+    name: str
+    given: int | None  # the user's last message among those that it got
+    given_count: int
+    returned: int | None
+
+
+@dataclass(slots=True)
 class StepRecord:
     """A row of the timeline. Without `rows`, its details were left out."""
 
@@ -90,6 +100,8 @@ class StepRecord:
     source: str = ""
     next: str = ""
     subgraph: str = ""
+    agent: AgentRecord | None = None  # on the first step of its run
+    is_idle: bool = False
     detail: str = ""
     has_call: bool = False
     is_loose: bool = False  # a call that belongs to no stored step

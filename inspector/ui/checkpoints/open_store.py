@@ -9,19 +9,20 @@ from typing import TYPE_CHECKING
 from uuid import uuid4
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from inspector.core.doctor import Diagnosis
 from inspector.core.errors import InspectorError
 from inspector.recording.recorded_source import RecordedSource, with_calls
 from inspector.recording.sources import open_source, open_sql
 from inspector.stores.sql_store import open_store
 from inspector.stores.sqlite import is_wal_database
 from inspector.threads import hosting
+from inspector.ui.checkpoints.state import ThreadRow
 from inspector.ui.shared.notices import explained
 from inspector.ui.shared.visitor import Visitor
 
 if TYPE_CHECKING:
+    from streamlit.runtime.uploaded_file_manager import UploadedFile
+
     from inspector.compare.all_threads import Trial
 
 _MOST_OPEN = 100
@@ -41,7 +42,7 @@ class Opened:
     key: str = field(default_factory=lambda: uuid4().hex)
     expiry: threading.Timer | None = None
     trial: "tuple[str, Trial] | None" = None  # the options on all its threads, and what was asked for
-    diagnoses: dict[str, tuple[object, Diagnosis]] = field(default_factory=dict)  # by thread, with its stamp
+    rows: dict[str, ThreadRow] = field(default_factory=dict)  # by thread
 
 
 # By owner, not by browser tab, so that a reload finds the store still open. None: closed on purpose.
@@ -68,7 +69,10 @@ def close(owner: str) -> None:
 
 def ways_to_open(visitor: Visitor) -> None:
     st.subheader("Open a LangGraph checkpoint store", anchor=False)
-    st.caption("It needs none of your graph's code. The store is only read, and nothing in it is run.")
+    st.caption(
+        "It needs none of your graph's code. The store is only read, and nothing in it is run. "
+        "A LangSmith or Langfuse export can stand in for the store, or for the Recorder file."
+    )
     columns = iter(st.columns(2 if visitor.is_shared else 3, border=True))
     opened = None
     if not visitor.is_shared:
@@ -118,7 +122,7 @@ def _by_upload(visitor: Visitor) -> Opened | None:
             "A SQLite file, with its -wal file", accept_multiple_files=True, max_upload_size=megabytes
         )
         calls = st.file_uploader(
-            "A Recorder file, if you have one", accept_multiple_files=True, max_upload_size=megabytes
+            "A Recorder file or a trace export, if you have one", accept_multiple_files=True, max_upload_size=megabytes
         )
         if visitor.is_shared:
             st.caption(
@@ -141,7 +145,7 @@ def _by_upload(visitor: Visitor) -> Opened | None:
     return Opened(source, warning or (calls_warning if source.calls and not source.calls.thread_ids() else ""), folder)
 
 
-def _save(files: list[UploadedFile], path: Path) -> tuple[str, str]:
+def _save(files: "list[UploadedFile]", path: Path) -> tuple[str, str]:
     """Under a name of ours. Gives the user's name for it, and a warning if its WAL may be missing."""
     others = [file for file in files if not file.getvalue().startswith(b"SQLite format")]
     logs = [file for file in others if re.search(r"-wal\b", file.name)]

@@ -1,47 +1,38 @@
 """The Your checkpoints page: an opened store's threads in the viewer, the doctor and the text search."""
 
-from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from inspector.core.doctor import Diagnosis, combined, diagnose
+from inspector.core.doctor import Diagnosis
 from inspector.core.thread.history import History
 from inspector.core.thread.records import Checkpoint
 from inspector.core.thread.timeline import title_of
 from inspector.core.words import counted
 from inspector.models import tokens
 from inspector.recording.recorded_source import RecordedSource, find_everywhere
-from inspector.render.html import render
 from inspector.render.viewer.subject import Subject
 from inspector.stores import search
-from inspector.stores.source import ThreadCount
 from inspector.stores.sql_store import SqlStore
 from inspector.strategies.catalog import reasons_for
 from inspector.ui.checkpoints import state as states
 from inspector.ui.checkpoints.open_store import Opened, close, current_store, ways_to_open
 from inspector.ui.checkpoints.state import StoreState
+from inspector.ui.checkpoints.tab import Tab
+from inspector.ui.checkpoints.table import thread_table
 from inspector.ui.shared import thread_tools
-from inspector.ui.shared.fragments import show_html, show_table
+from inspector.ui.shared.fragments import show_table
 from inspector.ui.shared.navigation import COMPARE
 from inspector.ui.shared.notices import explained, notice
 from inspector.ui.shared.viewer import read_with_progress, save_button, show_viewer, take_action, take_pick
 from inspector.ui.shared.visitor import Visitor
-from inspector.ui.shared.widgets import open_tab, saved_widget, session_cache
+from inspector.ui.shared.widgets import open_tab, session_cache
 
 _VIEWER = "store_viewer"
-_CHECKED_UNASKED = 500  # checkpoints; a larger store waits for a click
 _FOLLOW_SECONDS = 1.5
-
-
-@dataclass(slots=True)
-class _Tab:
-    """Holds the state, so that a download, which is made outside the page's run, can read it too."""
-
-    state: StoreState
 
 
 def checkpoints_page(visitor: Visitor) -> None:
@@ -49,7 +40,7 @@ def checkpoints_page(visitor: Visitor) -> None:
     if not opened:
         ways_to_open(visitor)
         return
-    tab: _Tab = st.session_state.setdefault("checkpoints", _Tab(StoreState(opened.key)))
+    tab: Tab = st.session_state.setdefault("checkpoints", Tab(StoreState(opened.key)))
     known = tab.state if tab.state.store == opened.key else StoreState(opened.key)
     tab.state = states.follow_address(known, st.query_params.to_dict())
     toolbar = st.container(key="toolbar", horizontal=True, vertical_alignment="center")
@@ -58,53 +49,42 @@ def checkpoints_page(visitor: Visitor) -> None:
     _browse(tab, opened, toolbar)
 
 
-def _move(tab: _Tab, state: StoreState) -> StoreState:
-    tab.state = state
-    if st.query_params.to_dict() != state.address:
-        st.query_params.from_dict(state.address)
-    return state
-
-
-def _browse(tab: _Tab, opened: Opened, toolbar: DeltaGenerator) -> None:
+def _browse(tab: Tab, opened: Opened, toolbar: DeltaGenerator) -> None:
     source = opened.source
-    threads = {thread.thread_id: thread for thread in reversed(source.threads())}
-    thread_id = next(iter(threads), None) if tab.state.thread_id is None else tab.state.thread_id
+    ids = [thread.thread_id for thread in reversed(source.threads())]
+    thread_id = ids[0] if tab.state.thread_id is None and len(ids) == 1 else tab.state.thread_id
     with toolbar:
-        picked = thread_id if thread_id in threads else None
-        st.selectbox(
-            "Thread: type to search",
-            list(threads),
-            format_func=lambda key: _label(threads[key]),
-            label_visibility="collapsed",
-            width=290,
-            **saved_widget("store_thread", picked, lambda key: _move(tab, states.go_to(tab.state, str(key)))),
-        )
+        buttons = st.container(horizontal=True, width="content", vertical_alignment="center")
         is_following = st.toggle("Follow", key="follow", help="Pick up new checkpoints while your app runs")
-        buttons = st.container(horizontal=True, width="content")
         mismatch = source.mismatch()
         calls = "no matching call records" if mismatch else "with call records" if source.calls else "no call records"
-        st.text(f"{Path(source.label).name[-32:]} · {counted(len(threads), 'thread')} · read-only · {calls}")
+        st.text(f"{Path(source.label).name[-32:]} · {counted(len(ids), 'thread')} · read-only · {calls}")
     with st.container():
         for warning in filter(None, (opened.warning, mismatch)):
             notice(warning, "warning")
         if is_following:
             _follow(source, source.stamps())
-    if thread_id is None:
+    if not ids and thread_id is None:
         notice("This store has the checkpoint tables, but no checkpoints yet.", "info")
         return
-    if thread_id not in threads:
-        notice(f"This store has no thread {thread_id!r}. Pick another, or turn on Follow to wait for it.", "warning")
+    if thread_id is None:
+        if buttons.button("Try strategies on all threads", type="primary"):
+            st.switch_page(COMPARE, query_params={"threads": "all"})
+        thread_table(tab, opened, ids)
+        return
+    if ids != [thread_id]:
+        buttons.button("← All threads", on_click=_show_table, args=(tab,))
+    if thread_id not in ids:
+        notice(f"This store has no thread {thread_id!r}. Turn on Follow to wait for it.", "warning")
         return
     history = read_with_progress(source, thread_id)
     state = replace(_with_pick(tab.state), thread_id=thread_id)
     tab.state = states.on_thread(state, history, is_following=is_following)
     with buttons:
         if history.checkpoints and st.button("Try strategies on this thread", type="primary"):
-            st.switch_page(COMPARE, query_params=tab.state.address)
-        if len(threads) > 1:
-            st.page_link(COMPARE, label="Try on all threads", query_params={"threads": "all"})
+            st.switch_page(COMPARE, query_params={"thread": thread_id, "checkpoint": tab.state.selected})
         save_button(Subject(history, tokens.counter(), reasons_for), title_of(history), lambda: tab.state.selected)
-    _thread(tab, opened, history, list(threads.values()))
+    _thread(tab, opened, history)
 
 
 def _with_pick(state: StoreState) -> StoreState:
@@ -112,11 +92,8 @@ def _with_pick(state: StoreState) -> StoreState:
     return states.select(state, picked) if picked else state
 
 
-def _label(thread: ThreadCount) -> str:
-    if thread.checkpoint_count is None:
-        return thread.thread_id
-    size = counted(thread.checkpoint_count, "checkpoint") if thread.checkpoint_count else "calls only"
-    return f"{thread.thread_id or '(no id)'} · {size}"
+def _show_table(tab: Tab) -> None:
+    tab.move(states.go_to(tab.state, None))
 
 
 def _close(owner: str) -> None:
@@ -132,50 +109,47 @@ def _follow(source: RecordedSource, seen: Mapping[str, object]) -> None:
 
 
 @st.fragment
-def _thread(tab: _Tab, opened: Opened, history: History, threads: list[ThreadCount]) -> None:
+def _thread(tab: Tab, opened: Opened, history: History) -> None:
     store, action = opened.source.store, take_action(_VIEWER)
     with explained():
-        state = _move(tab, replace(_with_pick(tab.state), raw=action.step_id if action else tab.state.raw))
+        state = tab.move(replace(_with_pick(tab.state), raw=action.step_id if action else tab.state.raw))
         with st.container():
             if state.notice:
                 notice(state.notice, "warning")
         verdict = st.container(key="doctor_line")
         subject = Subject(history, tokens.counter(), reasons_for, marked=thread_tools.marked(history.thread_id))
-        show_viewer(_VIEWER, subject, state.selected, arrowKeys=True, raw=isinstance(store, SqlStore))
-        if not history.checkpoints:
-            return
+        show_viewer(
+            _VIEWER, subject, state.selected, arrowKeys=True, modelIsNamed=False, raw=isinstance(store, SqlStore)
+        )
         with st.container():
-            diagnosis, is_whole = _diagnosis(opened, history, threads, state)
+            diagnosis = thread_tools.diagnosed(history)
         with verdict:
-            _doctor_line(diagnosis, "store" if is_whole else "thread")
-        if not is_whole and st.button(f"Check all {len(threads):,} threads"):
-            _move(tab, replace(state, checks_all=True))
-            st.rerun()
-        _tools(tab, opened, history, history.get(state.selected) or history.latest, diagnosis)
+            if thread_tools.doctor_line(diagnosis, f"thread ({history.thread_id})"):
+                st.session_state["store_tools"] = "Doctor"
+        with st.container(key="findings"):
+            if history.checkpoints:
+                _tools(tab, opened, history, history.get(state.selected) or history.latest, diagnosis)
+            else:
+                thread_tools.findings_table(diagnosis)
         step = history.get(state.raw)
         if step and isinstance(store, SqlStore):
-            thread_tools.show_raw(store, history.thread_id, step, lambda: _move(tab, replace(tab.state, raw="")))
+            thread_tools.show_raw(store, history.thread_id, step, lambda: tab.move(replace(tab.state, raw="")))
 
 
-def _doctor_line(diagnosis: Diagnosis, scope: str) -> None:
-    tally = Counter(finding.severity for finding in diagnosis.findings)
-    told = ", ".join(counted(tally[severity], severity) for severity in ("error", "warning"))
-    kind = next((severity for severity in ("error", "warning") if tally[severity]), "info")
-    words = f"Doctor, on memory faults: {told} in this {scope}."
-    line = render("doctor_line", kind=kind, words=words, coverage=diagnosis.coverage, has_link=bool(diagnosis.findings))
-    if show_html("doctor_verdict", lambda _: line):
-        st.session_state["store_tools"] = "Doctor"
-
-
-def _tools(page: _Tab, opened: Opened, history: History, selected: Checkpoint, diagnosis: Diagnosis) -> None:
+def _tools(page: Tab, opened: Opened, history: History, selected: Checkpoint, diagnosis: Diagnosis) -> None:
     store, clicked = opened.source.store, ""
     for_sql = ["Search the store", "Bytes"] if isinstance(store, SqlStore) else []
-    name, tab = open_tab(["Doctor", "Fact tracer", "Lifelines", *for_sql], "store_tools")
+    has_store = isinstance(store, SqlStore) and bool(store.db.columns("store"))
+    name, tab = open_tab(
+        ["Doctor", "Fact tracer", "Lifelines", *(["Store"] if has_store else []), *for_sql], "store_tools"
+    )
     with tab:
         if name == "Doctor":
             clicked = thread_tools.findings_table(diagnosis, can_try=True)
         elif name == "Fact tracer":
-            thread_tools.fact_tracer(history, selected)
+            thread_tools.fact_tracer(history.with_calls(history.calls, opened.source.store_items()), selected)
+        elif name == "Store":
+            thread_tools.store_table(history.with_calls(history.calls, opened.source.store_items()), selected)
         elif name == "Lifelines" and (step_id := thread_tools.lifelines(history, selected)):
             clicked = f"{history.thread_id}:{step_id}"
         elif name == "Search the store" and isinstance(store, SqlStore):
@@ -184,25 +158,8 @@ def _tools(page: _Tab, opened: Opened, history: History, selected: Checkpoint, d
             thread_tools.bytes_table(store, history)
     if clicked:
         thread_id, _, checkpoint_id = clicked.rpartition(":")
-        _move(page, states.go_to(page.state, thread_id, checkpoint_id))
+        page.move(states.go_to(page.state, thread_id, checkpoint_id))
         st.rerun()
-
-
-def _diagnosis(
-    opened: Opened, history: History, threads: list[ThreadCount], state: StoreState
-) -> tuple[Diagnosis, bool]:
-    """That of the whole store, if it is small or the user asked for it; else that of this thread."""
-    sizes = [_CHECKED_UNASKED + 1 if each.checkpoint_count is None else each.checkpoint_count for each in threads]
-    if sum(sizes) > _CHECKED_UNASKED and not state.checks_all:
-        return thread_tools.diagnosed(history), len(threads) == 1
-    stamps, bar = opened.source.stamps(), st.empty()
-    changed = [key for key, stamp in stamps.items() if opened.diagnoses.get(key, (None,))[0] != stamp]
-    for done, key in enumerate(changed):
-        if done % (len(changed) // 100 + 1) == 0:
-            bar.progress(done / len(changed), f"Checking threads: {done:,} of {len(changed):,}")
-        opened.diagnoses[key] = (stamps[key], diagnose(opened.source.history(key), tokens.count))
-    bar.empty()
-    return combined([opened.diagnoses[key][1] for key in stamps]), True
 
 
 def _search(opened: Opened, store: SqlStore) -> str:

@@ -1,10 +1,77 @@
 """The state of the Your checkpoints page, and each move as a pure function. Nothing here imports Streamlit."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
+from inspector.core.display.overview import Overview
+from inspector.core.doctor import Diagnosis
 from inspector.core.thread.history import History
 from inspector.core.thread.turns import landing
+
+ROWS_A_PAGE = 20
+SORT_KEYS: dict[str, Callable[["ThreadRow"], Any]] = {
+    "Last activity": lambda row: row.overview.updated,
+    "Turns": lambda row: row.overview.turns,
+    "Tokens": lambda row: row.overview.tokens,
+    "Findings": lambda row: len(row.faults),
+    "First message": lambda row: row.overview.first_message.casefold(),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class ThreadRow:
+    """What has been worked out about one thread."""
+
+    stamp: object
+    overview: Overview
+    diagnosis: Diagnosis
+
+    @property
+    def faults(self) -> dict[str, str]:
+        """The severity of each finding that is more than a note, by its code."""
+        return {each.code: each.severity for each in self.diagnosis.findings if each.severity != "info"}
+
+    @property
+    def labels(self) -> list[str]:
+        """What it can be filtered by."""
+        return [*self.faults, *(f"{key} = {value}" for key, value in self.overview.metadata.items())]
+
+
+@dataclass(frozen=True, slots=True)
+class TableState:
+    """How the table of threads is searched, filtered and sorted."""
+
+    search: str = ""
+    filters: Sequence[str] = ()
+    sort: str = "Last activity"
+    is_descending: bool = True
+    page: int = 0
+    by: str = "part"  # of the chart
+
+
+def sort_by(table: TableState, column: str) -> TableState:
+    return replace(table, sort=column, is_descending=column != table.sort or not table.is_descending, page=0)
+
+
+def listed(table: TableState, ids: Sequence[str], rows: Mapping[str, ThreadRow], holding: Collection[str]) -> list[str]:
+    """The threads to show, in order. `holding` have the searched text. Those that are not read yet come last."""
+    wanted = table.search.strip().casefold()
+
+    def is_shown(thread_id: str) -> bool:
+        row = rows.get(thread_id)
+        labels = row.labels if row and (table.filters or wanted) else []
+        about = [thread_id, row.overview.first_message if row else "", *labels]
+        is_found = not wanted or thread_id in holding or any(wanted in text.casefold() for text in about)
+        return is_found and set(table.filters) <= set(labels)
+
+    shown = list(filter(is_shown, ids))
+    read = sorted(
+        (key for key in shown if key in rows),
+        key=lambda key: SORT_KEYS[table.sort](rows[key]),
+        reverse=table.is_descending,
+    )
+    return read + [key for key in shown if key not in rows]
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,18 +79,19 @@ class StoreState:
     """All that one browser tab remembers about an open store."""
 
     store: str  # the key of the store that this is about
-    thread_id: str | None = None
+    thread_id: str | None = None  # None: the table of threads
     selected: str = ""  # the step on screen
     newest: str = ""  # the thread's newest step when it was last drawn
     raw: str = ""  # the step whose raw JSON is open
-    checks_all: bool = False  # the doctor was asked to check a large store
     notice: str = ""
+    table: TableState = TableState()
 
     @property
     def address(self) -> dict[str, str]:
         if self.thread_id is None:
             return {}
-        return {"thread": self.thread_id} | ({"checkpoint": self.selected} if self.selected else {})
+        is_own_choice = self.selected and self.selected != self.newest  # so that Back leaves a thread with one press
+        return {"thread": self.thread_id} | ({"checkpoint": self.selected} if is_own_choice else {})
 
 
 def follow_address(state: StoreState, address: Mapping[str, str]) -> StoreState:

@@ -59,9 +59,13 @@ def _show(source: HistorySource, report: Report) -> None:
     from inspector.ui.compare.charts import options_chart
 
     notice(advice(report.options, report.prices), "title new")
+    st.markdown(
+        f"A *need* is an id that a tool call took from an earlier message. There are {len(report.options[0].needs):,}."
+    )
     clicked = options_chart(report)
     st.caption(
-        f"Click a point to see what it would lose. {REPLAY_CAVEAT} {LOWER_BOUND} Summaries were written offline."
+        "Point at an option for its name, and click it to see what it would lose. Sending less can cost more, because "
+        f"it breaks the prompt cache. {REPLAY_CAVEAT} {LOWER_BOUND} Fixed rules wrote the summaries, not your model."
     )
     st.text(report.coverage)
     for result in report.options:

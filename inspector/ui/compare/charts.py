@@ -23,7 +23,7 @@ _COLOURS = [
     "#8a6a4a",
 ]
 _HEIGHT = 250
-_KEEPS, _SUMMARIZES, _LOSES = "sends every need", "leaves some to a summary", "loses some"
+_KEEPS, _SUMMARIZES, _LOSES = "sends every need", "leaves some to a summary: not safe", "loses some"
 
 
 def sweep_charts(sweep: Sweep, budget: int) -> None:
@@ -97,7 +97,7 @@ def options_chart(report: Report) -> str:
                 "lost": lost,
                 "left to a summary": summarized,
                 "kind": kind,
-                "name": first.label if is_named else "",
+                "name": " = ".join(each.label for each in group[:2]) if is_named else "",
                 "is_baseline": first is baseline,
             }
         )

@@ -43,7 +43,7 @@ def open_scenario(
 
 def open_own_graph(workspace: Workspace) -> None:
     name = hosting.launch.graph
-    actions.go_to(workspace.create(Scenario(title=name), Settings(name), "graph").id)
+    actions.go_to(workspace.create(Scenario(), Settings(name), "graph").id)
 
 
 def switch_strategy(conversation: Conversation, name: str) -> None:

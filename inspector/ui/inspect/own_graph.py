@@ -12,11 +12,8 @@ from inspector.core.secrets import redact, secrets_in
 from inspector.core.thread.interrupts import Pending, ToolReview, decision, json_answer, reads_as_other_value
 from inspector.core.thread.messages import to_json
 from inspector.graphs.user_graph import UserGraph, context_from
-from inspector.ui.shared.fragments import show_table
 from inspector.ui.shared.notices import explained, notice
 from inspector.ui.shared.widgets import saved_widget
-
-_MOST_ITEMS = 200
 
 
 def typed_context() -> dict[str, Any]:
@@ -40,18 +37,6 @@ def context_menu(graph: UserGraph) -> None:
     values = context if isinstance(context, dict) else dict(getattr(context, "__dict__", None) or asdict(context))
     st.caption("The graph gets these values. They are not stored, and yours last until you reload.")
     st.code(redact(to_json(values), secrets_in(values).values()), "json", wrap_lines=True)
-
-
-def store_table(graph: UserGraph) -> None:
-    try:
-        items = graph.store.search((), limit=_MOST_ITEMS)
-    except Exception as error:  # the user's own store can fail in any way
-        raise InspectorError(f"The graph's Store cannot be listed: {redact(str(error))}") from None
-    place = "The graph's own Store." if graph.graph.store else "This Store is in memory until the app stops."
-    st.caption(f"{place} It is shared by all threads. {'' if items else 'Nothing has been put there yet.'}")
-    if items:
-        rows = [[" / ".join(item.namespace), item.key, redact(to_json(item.value))] for item in items]
-        show_table("store_items", ["Namespace", "Key", "Value"], rows)
 
 
 @st.dialog("The graph is waiting for you", width="medium")

@@ -16,6 +16,7 @@ from inspector.models.choice import ModelChoice
 from inspector.render.diagram import diagram_dot
 from inspector.render.viewer.subject import Subject
 from inspector.scenarios.catalog import OPENING, builtin
+from inspector.stores.live_store import items_in
 from inspector.strategies.catalog import reasons_for
 from inspector.threads import hosting
 from inspector.threads.conversation import Conversation
@@ -28,7 +29,7 @@ from inspector.ui.inspect.chat_row import chat_row
 from inspector.ui.inspect.dialogs import edit_dialog, remove_dialog
 from inspector.ui.inspect.erasing import gone_dialog
 from inspector.ui.inspect.new_thread import open_own_graph, open_scenario
-from inspector.ui.inspect.own_graph import store_table, typed_context
+from inspector.ui.inspect.own_graph import typed_context
 from inspector.ui.inspect.state import InspectState
 from inspector.ui.inspect.toolbar import shared_banner, toolbar
 from inspector.ui.shared import thread_tools
@@ -192,11 +193,11 @@ def _tools(conversation: Conversation, history: History, selected: Checkpoint) -
         name, tab = open_tab(["Fact tracer", second, "Lifelines", "Graph", "Doctor", "Bytes"], "tools")
     with tab:
         if name == "Fact tracer":
-            thread_tools.fact_tracer(history, selected, thread.scenario.questions)
+            thread_tools.fact_tracer(_with_store(conversation, history), selected, thread.scenario.questions)
         elif name == "Show the code" and conversation.strategy:
             thread_tools.show_code(thread, history, selected)
-        elif name == "Store" and (graph := conversation.user_graph):
-            store_table(graph)
+        elif name == "Store":
+            thread_tools.store_table(_with_store(conversation, history), selected)
         elif name == "Lifelines":
             clicked = thread_tools.lifelines(history, selected)
         elif name == "Graph" and (edges := conversation.edges()):
@@ -211,6 +212,11 @@ def _tools(conversation: Conversation, history: History, selected: Checkpoint) -
     if clicked:
         actions.save(states.select(actions.current(history), history, clicked))
         st.rerun()
+
+
+def _with_store(conversation: Conversation, history: History) -> History:
+    graph = conversation.user_graph
+    return history.with_calls(history.calls, items_in(graph.store)) if graph else history
 
 
 def _respond(

@@ -8,6 +8,7 @@ import streamlit as st
 from inspector.core.errors import InspectorError
 from inspector.models import tokens
 from inspector.render.html import stylesheet
+from inspector.threads import hosting
 from inspector.ui.shared.model_menu import model_menu
 from inspector.ui.shared.navigation import STATIC, asset, ensure_declared
 from inspector.ui.shared.notices import explained, flash_errors, notice
@@ -15,7 +16,7 @@ from inspector.ui.shared.visitor import Visitor, current_visitor
 
 
 @contextmanager
-def page() -> Iterator[Visitor]:
+def page(*, calls_models: bool = True) -> Iterator[Visitor]:
     ensure_declared()
     tokens.start_loading()
     st.logo(str(STATIC / "logo.svg"))
@@ -23,7 +24,7 @@ def page() -> Iterator[Visitor]:
     st.components.v2.component("page", js=asset("page.js"))(key="overlays")
     try:
         visitor = current_visitor()
-        _corner(visitor)
+        _corner(visitor, calls_models)
     except InspectorError as error:
         notice(str(error))
         st.stop()
@@ -31,13 +32,14 @@ def page() -> Iterator[Visitor]:
         yield visitor
 
 
-def _corner(visitor: Visitor) -> None:
+def _corner(visitor: Visitor, calls_models: bool) -> None:
     def switch() -> None:
         with flash_errors():
             visitor.workspace.save_note("presenter", st.session_state["presenter"])
 
-    st.session_state["presenter"] = bool(visitor.workspace.note("presenter"))
+    st.session_state["presenter"] = not hosting.launch.store and bool(visitor.workspace.note("presenter"))
     with st.container(key="corner", horizontal=True, vertical_alignment="center", width="content"):
-        presenting = st.toggle("Presenter", key="presenter", on_change=switch)
-        model_menu(visitor)
+        presenting = not hosting.launch.store and st.toggle("Presenter", key="presenter", on_change=switch)
+        if calls_models:
+            model_menu(visitor)
     st.html(f"<style>{asset('presenter.css') if presenting else '/* not presenting */'}</style>")

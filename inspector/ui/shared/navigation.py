@@ -6,6 +6,8 @@ from typing import Any
 
 import streamlit as st
 
+from inspector.threads import hosting
+
 STATIC = Path(__file__).with_name("static")
 INSPECT = "pages/inspect_thread.py"
 COMPARE = "pages/compare.py"
@@ -17,13 +19,19 @@ _PAGES = {
     CHECKPOINTS: "Your checkpoints",
     "pages/lesson.py": "Lesson",
 }
+_FOR_A_CLASS = ("pages/agent_context.py", "pages/lesson.py")  # left out of the menu when the app serves a store
 
 
 def declare_pages() -> Any:
     st.set_page_config(page_title="LangGraph State Inspector", page_icon=str(STATIC / "icon.svg"), layout="wide")
     st.session_state["pages_declared"] = True
     # No icons: the browser would fetch them from Google's font host.
-    return st.navigation([st.Page(file, title=title) for file, title in _PAGES.items()], position="top")
+    hidden = _FOR_A_CLASS if hosting.launch.store else ()
+    pages = [
+        st.Page(file, title=title, visibility="hidden" if file in hidden else "visible")
+        for file, title in _PAGES.items()
+    ]
+    return st.navigation(pages, position="top")
 
 
 def ensure_declared() -> None:

@@ -1,6 +1,7 @@
 """What goes with any thread beside its panels: raw JSON, the tracer, findings, the script and bytes."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -14,12 +15,14 @@ from inspector.core.thread.history import History
 from inspector.core.thread.messages import plain
 from inspector.core.thread.records import Checkpoint
 from inspector.core.verdicts.facts import earlier_than, needed_facts, pinned_fact
+from inspector.core.verdicts.store_items import MOST_ITEMS, item_status
 from inspector.core.verdicts.tracing import trace
 from inspector.core.words import counted
 from inspector.graphs.built_in import BuiltInGraph
 from inspector.graphs.script import script_for
 from inspector.graphs.take_away import take_away, with_short_prompt
 from inspector.models import tokens
+from inspector.render.html import render
 from inspector.render.panels import lifelines_html, traces_html
 from inspector.stores.sql_store import SqlStore
 from inspector.threads.workspace import SavedThread
@@ -70,6 +73,27 @@ def fact_tracer(history: History, selected: Checkpoint, questions: Sequence[Ques
     show_html("traces", lambda paging: traces_html(history, traces, paging))
 
 
+def store_table(history: History, selected: Checkpoint) -> None:
+    items, call = history.store_items, next(reversed(history.calls_at(selected)), None)
+    limit = f" Only {MOST_ITEMS} are read." if len(items) == MOST_ITEMS else ""
+    st.caption(
+        f"All threads share the Store, and it has no history. These are its items now.{limit}"
+        if items
+        else "The Store is empty."
+    )
+    rows = [
+        [
+            " / ".join(item.namespace),
+            item.key,
+            item.value,
+            {"status": item_status(item, call)} if call else "no call here",
+        ]
+        for item in paged(items, "store_items")
+    ]
+    if rows:
+        show_table("store_items", ["Namespace", "Key", "Value", "In this call's input"], rows)
+
+
 def lifelines(history: History, selected: Checkpoint) -> str:
     """Gives the id of the step that was clicked, if any."""
     return show_html("lifelines", lambda paging: lifelines_html(history, selected, paging), selected.id)
@@ -111,8 +135,8 @@ def findings_table(diagnosis: Diagnosis, *, can_try: bool = False) -> str:
             if can_try and first.code in TRIABLE:
                 place = {"thread": first.thread_id, "checkpoint": first.checkpoint_id, "try": first.code}
                 st.page_link(COMPARE, label="Try this fix on the thread", query_params=place)
-            if first.fix_code:
-                st.code(first.fix_code, "python")
+            for code in dict.fromkeys(finding.fix_code for finding in shown if finding.fix_code):
+                st.code(code, "python")
     return clicked
 
 
@@ -139,3 +163,13 @@ def bytes_table(store: SqlStore, history: History) -> None:
     sizes = session_cache("bytes", history, "Measuring every row…", lambda: store.bytes_by_channel(history.thread_id))
     rows = [[size.channel, f"{size.in_checkpoints:,}", f"{size.in_writes:,}"] for size in sizes]
     show_table("bytes_table", ["Channel", "Bytes in checkpoints", "Bytes in writes"], rows)
+
+
+def doctor_line(diagnosis: Diagnosis, scope: str) -> bool:
+    """Gives whether its link to the findings was clicked."""
+    tally = Counter(finding.severity for finding in diagnosis.findings)
+    told = ", ".join(counted(tally[severity], severity) for severity in ("error", "warning"))
+    kind = next((severity for severity in ("error", "warning") if tally[severity]), "info")
+    words = f"Doctor, on memory faults: {told} in this {scope}."
+    line = render("doctor_line", kind=kind, words=words, coverage=diagnosis.coverage, has_link=bool(diagnosis.findings))
+    return bool(show_html("doctor_verdict", lambda _: line))

@@ -1,16 +1,18 @@
 """Bringing your own conversation, on Inspect and Compare alike."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
+from typing import IO
 
 import streamlit as st
 
 from inspector.core.errors import InspectorError
 from inspector.core.setup.scenario import Scenario
 from inspector.graphs.tools import tools_named
-from inspector.scenarios.exports import ExportedChat
 from inspector.scenarios.scenario_file import (
     MAX_BYTES,
     MAX_MESSAGES,
+    chosen,
+    conversations_in,
     describe,
     read_conversations,
     scenario_file,
@@ -35,13 +37,10 @@ def upload_dialog(visitor: Visitor, use: Callable[[Scenario], None]) -> None:
         "Upload a file", max_upload_size=hosting.SHARED_UPLOAD_MB if visitor.is_shared else MAX_BYTES >> 20
     )
     with explained():
-        found = session_cache(
-            "uploaded",
-            file and file.file_id,
-            "Reading…",
-            lambda: read_conversations(file.getvalue(), file.name) if file else [],
+        listed = session_cache(
+            "uploaded", file and file.file_id, "Reading…", lambda: _listed(file, file.name) if file else {}
         )
-        number = _pick(found)
+        number = _pick(listed)
         with st.form("paste", border=False):
             pasted = st.text_area("or paste it", height=150, placeholder="User: …\nAssistant: …")
             if not st.form_submit_button("Load", type="primary"):
@@ -49,9 +48,14 @@ def upload_dialog(visitor: Visitor, use: Callable[[Scenario], None]) -> None:
         if file and pasted.strip():
             raise InspectorError("There is both a file and pasted text. Remove one of them.")
         name = file.name if file else "Pasted conversation"
-        if not file and len(found := read_conversations(pasted.encode(errors="replace"), name)) > 1:
+        found = (
+            [chosen(conversations_in(file, name), name, number)]
+            if file
+            else read_conversations(pasted.encode(errors="replace"), name)
+        )
+        if len(found) > 1:
             raise InspectorError(f"That text holds {len(found):,} conversations. Paste one, or upload it as a file.")
-        scenario, megabytes = to_scenario(found[number], name), hosting.SHARED_CONVERSATION_MB
+        scenario, megabytes = to_scenario(found[0], name), hosting.SHARED_CONVERSATION_MB
         tools_named(scenario.tools)
         if not (scenario.messages or scenario.questions):
             raise InspectorError("That conversation has no messages and no questions.")
@@ -66,15 +70,24 @@ def upload_dialog(visitor: Visitor, use: Callable[[Scenario], None]) -> None:
             for text in texts:
                 visitor.workspace.check_length(text)
         use(scenario)
-        if found[number].notice:
-            flash(found[number].notice, "info")
+        if found[0].notice:
+            flash(found[0].notice, "info")
         del st.session_state["uploaded"]
         st.rerun()
 
 
-def _pick(found: Sequence[ExportedChat]) -> int:
-    if len(found) < 2:
-        return 0
-    labels = [f"{number}. {describe(each)}" for number, each in enumerate(found, 1)]
-    first = next((index for index, each in enumerate(found) if each.messages), 0)
-    return labels.index(st.selectbox(f"This file holds {len(found):,} conversations", labels, first))
+def _listed(file: IO[bytes], name: str) -> dict[str, bool]:
+    """A label for each conversation, and whether it has messages."""
+    return {
+        f"{number}. {describe(each)}": bool(each.messages)
+        for number, each in enumerate(conversations_in(file, name), 1)
+    }
+
+
+def _pick(listed: Mapping[str, bool]) -> int:
+    """Counted from 1."""
+    labels = list(listed)
+    if len(labels) < 2:
+        return 1
+    first = next((index for index, label in enumerate(labels) if listed[label]), 0)
+    return 1 + labels.index(st.selectbox(f"This file holds {len(labels):,} conversations", labels, first))

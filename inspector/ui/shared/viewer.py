@@ -59,7 +59,8 @@ def show_viewer(
         "viewer", html='<div class="si"><div></div></div>', js=_script(), isolate_styles=False
     )
     page = {"selected": selected, "answered": st.session_state.get(f"{key}.answered"), "roomBelow": room_below}
-    options |= {"canLoad": reports, "modelIsNamed": not current_model().is_real}
+    options = {"canLoad": reports, "modelIsNamed": not current_model().is_real, **options}
+    options["isPresenting"] = bool(st.session_state.get("presenter"))
     viewer(
         key=key,
         data={"records": records, "reports": reports, "options": options, **page},

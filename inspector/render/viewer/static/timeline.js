@@ -1,5 +1,6 @@
 // The Checkpoints panel: steps by turn and by branch. A long thread is drawn only around the selected step.
 import { counted, el, figure, link, refill, scrollWithin } from "./dom.js"
+import { oneLine } from "./messages.js"
 
 const AROUND = 60
 const AROUND_IF_LONG = 20 // laying out rows is most of the time that a jump takes
@@ -24,7 +25,7 @@ export function drawTimeline(view) {
   refill(timelineHead, el("h3", thread.hasNoCheckpointer ? "Runs" : "Checkpoints"), arrow("‹", "Previous step (←)", -1), arrow("›", "Next step (→)", 1))
   const [from, to] = view.window ?? [0, 0]
   const reach = thread.steps.length > MORE ? AROUND_IF_LONG : AROUND
-  if (step.place < from || step.place >= to) drawRows(view, step.place - reach, step.place + reach)
+  if (step.place < from || step.place >= to || !steps.querySelector(`[data-place="${step.place}"]`)) drawRows(view, step.place - reach, step.place + reach)
   const hadFocus = steps.contains(document.activeElement)
   const before = steps.querySelector("[aria-current]")
   before?.removeAttribute("aria-current")
@@ -36,6 +37,7 @@ export function drawTimeline(view) {
   refill(
     timelineFoot,
     !step.isLoose && [el("", el("b", "source "), step.source), el("", el("b", "next "), step.next || "nothing, the run is over")],
+    el("", foldSwitch(view)),
     thread.hasNoCheckpointer && el("", NO_CHECKPOINTER),
     view.options.raw && !step.isLoose && link("Other fields and raw JSON", () => view.act("raw")),
     thread.steps.length > AROUND && stepField(view),
@@ -54,14 +56,16 @@ function drawRows(view, start, stop) {
       drawRows(view, newFrom, newTo)
       list.querySelector(`[data-place="${view.step.place}"]`).setAttribute("aria-current", "step")
       list.scrollTop = top + (newFrom < from ? list.scrollHeight - height : 0)
-      list.querySelector(`[data-place="${newFrom < from ? from - 1 : to}"]`).focus({ preventScroll: true })
+      const rows = [...list.querySelectorAll(".row")]
+      const next = newFrom < from ? rows.findLast((row) => row.dataset.place < from) : rows.find((row) => row.dataset.place >= to)
+      next?.focus({ preventScroll: true })
     }
     return el("button.fold", { onclick }, words)
   }
   refill(
     view.parts.steps,
     from > 0 && more(`▸ ${counted(from, "earlier step")}`, from - MORE, to),
-    steps.slice(from, to).flatMap((step) => [...(step.place === step.turn.first || step.place === from ? heading(view, step.turn) : []), stepRow(view, step)]),
+    steps.slice(from, to).flatMap((step) => [...(step.place === step.turn.first || step.place === from ? heading(view, step.turn) : []), agentHeading(view, step), !view.isFolded(step) && stepRow(view, step)]),
     to < steps.length && more(`▸ ${counted(steps.length - to, "later step")}`, from, to + MORE),
   )
 }
@@ -69,6 +73,22 @@ function drawRows(view, start, stop) {
 function heading(view, turn) {
   const words = turn.question != null && view.thread.messages[turn.question].text.slice(0, 200)
   return [turn.note && el(".branch", `↳ ${turn.note}`), words && el(".turn", { dir: "auto", title: words }, `“${words}”`)]
+}
+
+function agentHeading(view, { agent }) {
+  if (!agent) return null
+  const line = (words, index) => index != null && el("button.told", { onclick: () => view.goToMessage(index), dir: "auto" }, el("span.soft", words), oneLine(view.thread.messages[index]))
+  const given = agent.givenCount > 1 ? `Given ${counted(agent.givenCount, "message")}, with: ` : "Given: "
+  return el(".agent", el("b", agent.name), line(given, agent.given), line("Returned: ", agent.returned))
+}
+
+function foldSwitch(view) {
+  const idle = view.thread.steps.filter((step) => step.isIdle).length
+  const onclick = () => {
+    Object.assign(view, { showsIdle: !view.showsIdle, window: null })
+    view.draw(true)
+  }
+  return view.canFold() && idle > 0 && link(view.showsIdle ? "Hide the steps that change nothing" : `Show ${counted(idle, "step")} with no change`, onclick, { "data-key": "idle" })
 }
 
 function stepRow(view, step) {
@@ -81,7 +101,7 @@ function stepRow(view, step) {
     `button.row.${step.subgraph ? "nested" : ""}.${["input", "__start__"].includes(step.name) ? "quiet" : ""}`,
     { "data-place": step.place, "data-key": step.id, tabindex: -1, title, onclick: () => view.select(step.id) },
     el("span.number", step.label.split(" ").at(-1)),
-    el("span.line", step.subgraph && `${step.subgraph} › `, el("b", step.name), step.hasCall && !step.isLoose && el("span.mark.sent", " ●"), el(`span.detail.${severity ?? (failure ? "error" : "")}`, ` ${detail ?? ""}`)),
+    el("span.line", el("b", step.name), step.hasCall && !step.isLoose && el("span.mark.sent", " ●"), el(`span.detail.${severity ?? (failure ? "error" : "")}`, ` ${detail ?? ""}`)),
     !step.isLoose && el("span.count", `${changes} → ${step.count === null ? "?" : figure(step.count)}`),
   )
 }

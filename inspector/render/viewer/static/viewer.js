@@ -7,6 +7,7 @@ import { drawPairs } from "./pairs.js"
 import { drawTimeline, indexSteps } from "./timeline.js"
 
 const ALL_PANELS = ["timeline", "stored", "sent", "summary", "removal"]
+const LONG_THREAD = 30 // steps
 const CHECKPOINT = "A checkpoint is a saved copy of the state. get_state_history lists them, one for each step."
 
 export function createViewer(root) {
@@ -77,6 +78,7 @@ class Viewer {
     const { board, chart, model } = this.parts
     this.window = null
     board.classList.toggle("with-memory", this.thread.hasMemory)
+    board.classList.toggle("with-agents", this.thread.steps.some((step) => step.agent))
     board.classList.toggle("with-tools", this.thread.messages.some((message) => message.calls))
     board.classList.toggle("one-side", this.shows("stored") !== this.shows("sent"))
     model.hidden = !this.thread.byStandIn || Boolean(this.options.modelIsNamed)
@@ -122,10 +124,29 @@ class Viewer {
 
   // The step before or after, on the same branch.
   neighbour(step, direction) {
+    let next = this.adjacent(step, direction)
+    while (next && this.isFolded(next)) next = this.adjacent(next, direction)
+    return next
+  }
+
+  canFold() {
+    return this.thread.steps.length > LONG_THREAD || Boolean(this.options.isPresenting)
+  }
+
+  isFolded(step) {
+    return step.isIdle && step !== this.step && this.canFold() && !this.showsIdle
+  }
+
+  adjacent(step, direction) {
     if (direction > 0 && this.cameFrom.has(step.id)) return this.stepWith(this.cameFrom.get(step.id))
     const other = this.thread.steps[step.place + direction]
     if (other?.turn.branch === step.turn.branch) return other
     return direction < 0 ? this.stepWith(step.turn.forkedFrom) : undefined
+  }
+
+  rowBeside(place, direction) {
+    const step = this.thread.steps[place + direction]
+    return step && this.isFolded(step) ? this.rowBeside(step.place, direction) : step
   }
 
   nearestCall() {
@@ -193,7 +214,7 @@ class Viewer {
     const across = { ArrowLeft: -1, ArrowRight: 1 }[key]
     const down = { ArrowUp: -1, ArrowDown: 1 }[key]
     if (across && this.shows("timeline") && (isInside || this.options.arrowKeys)) this.move(across)
-    else if (down && isInside && target.matches(".row")) this.select((this.thread.steps[Number(target.dataset.place) + down] ?? this.step).id)
+    else if (down && isInside && target.matches(".row")) this.select((this.rowBeside(Number(target.dataset.place), down) ?? this.step).id)
     else if (down && isInside && target.matches(".pairs :is(.message, .fold)")) {
       const lines = [...this.parts.list.querySelectorAll(".pair > button:first-of-type, .left > button, .fold")]
       lines[lines.findLastIndex((line) => line === target || line.nextElementSibling === target && target.matches(".right")) + down]?.focus()

@@ -10,7 +10,7 @@ export default function ({ parentElement, data, setTriggerValue }) {
   root.onclick = (event) => {
     const { action, value } = event.target.closest("button[data-action]")?.dataset ?? {}
     if (action) setTriggerValue("event", { action, value, time: Date.now() })
-    if (action === "findings") document.querySelector(".stTabs")?.scrollIntoView({ block: "start" })
+    if (action === "findings") document.querySelector(".st-key-findings")?.scrollIntoView({ block: "start" })
     if (action === "finding") document.querySelector(".headline")?.scrollIntoView({ block: "end" })
   }
 }

@@ -3,12 +3,14 @@
 import asyncio
 import threading
 from collections.abc import Coroutine
+from contextlib import AbstractAsyncContextManager
 from functools import cache
 from typing import Any, TypeVar
 
 from inspector.models.waiting import wait_for
 
 T = TypeVar("T")
+_LEAVE_SECONDS = 5
 
 
 def run_async(work: Coroutine[Any, Any, T], stop: threading.Event | None = None) -> T:
@@ -17,6 +19,18 @@ def run_async(work: Coroutine[Any, Any, T], stop: threading.Event | None = None)
         return wait_for(future.result, stop)
     finally:
         future.cancel()
+
+
+def enter_until_exit(manager: AbstractAsyncContextManager[T]) -> T:
+    """It is left when the main thread ends. That is before `atexit`, which a driver's own thread would hold up."""
+    entered = run_async(manager.__aenter__())
+
+    def leave() -> None:
+        threading.main_thread().join()
+        asyncio.run_coroutine_threadsafe(manager.__aexit__(None, None, None), _loop()).result(_LEAVE_SECONDS)
+
+    threading.Thread(target=leave, name="inspector-exit", daemon=False).start()
+    return entered
 
 
 @cache

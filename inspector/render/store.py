@@ -1,0 +1,38 @@
+"""The chart of where a store's input tokens go."""
+
+from collections.abc import Mapping, Sequence
+
+from inspector.core.cost.input_parts import PART_NAMES
+from inspector.core.cost.usage import CallUsage, Total
+from inspector.core.words import counted
+from inspector.render.html import render
+
+_MOST_BARS = 8
+
+
+def usage_html(totals: Mapping[str, Total], by: str, calls: Sequence[CallUsage]) -> str:
+    groups = list(totals.items())
+    shown = groups[-_MOST_BARS:] if by == "day" else groups[:_MOST_BARS]
+    bars = [
+        {"label": PART_NAMES[key] if by == "part" else key, "total": total, "note": _note(total)}
+        for key, total in shown
+    ]
+    if len(groups) > len(shown):
+        rest = Total()
+        for key in totals.keys() - dict(shown).keys():
+            rest.add(totals[key])
+        bars.append({"label": counted(len(groups) - len(shown), "other"), "total": rest, "note": ""})
+    reported = [call.provider_tokens for call in calls if call.provider_tokens is not None]
+    whole = f"Our count: {sum(sum(call.parts.values()) for call in calls):,} tokens in {counted(len(calls), 'call')}."
+    provider = f"{sum(reported):,} in {counted(len(reported), 'call')}" if reported else "not reported"
+    names = {} if by in ("part", "tool") else PART_NAMES
+    return render(
+        "usage", bars=bars, names=names, order=PART_NAMES, summary=f"{whole} The provider's count: {provider}."
+    )
+
+
+def _note(total: Total) -> str:
+    notes = [f"{total.tokens // total.calls:,} a call"]
+    notes += [f"{size // total.calls:,} of them from {tool}" for tool, size in total.tools.most_common(1)]
+    notes += [f"provider: {total.provider_tokens:,}"] if total.reported_calls else []
+    return " · ".join(notes)
