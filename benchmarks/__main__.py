@@ -2,16 +2,20 @@
 
 import argparse
 import tempfile
-from functools import partial
 from pathlib import Path
 
 from benchmarks import classroom, processes, screens
+from benchmarks.common import options
 from tests.support.vocabulary import use_vocabulary
 
 ALL = {
     "click": screens.click,
     "start": screens.start,
     "long-screen": screens.long_screen,
+    "store-screen": screens.store_screen,
+    "from-graph": processes.from_graph,
+    "export": processes.export,
+    "all-threads": processes.all_threads,
     "timeline": processes.timeline,
     "recorder": processes.recorder,
     "records": processes.records,
@@ -26,9 +30,10 @@ ALL = {
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(ALL)}")
 parser.add_argument("--data", type=Path, help="keep the generated stores here, for the next run")
-parser.add_argument("--baseline", type=Path, help="a checkout of another version, for `classroom` to compare with")
+parser.add_argument("--baseline", type=Path, help="a checkout of another version, for `classroom` and `store-screen`")
+parser.add_argument("--tiny", action="store_true", help="only check that they run; the figures mean nothing")
 arguments = parser.parse_args()
-ALL["classroom"] = partial(classroom.classroom, baseline=arguments.baseline)
+options.is_tiny, options.baseline = arguments.tiny, arguments.baseline
 with tempfile.TemporaryDirectory() as scratch:
     use_vocabulary(scratch)
     folder = arguments.data or Path(scratch)

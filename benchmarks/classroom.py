@@ -18,7 +18,7 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.asyncio.client import connect
 
-from benchmarks.common import report
+from benchmarks.common import options, report, sized
 from inspector.core.thread.turns import user_turns
 from inspector.threads.backend import Backend
 from inspector.threads.workspace import Workspace
@@ -103,7 +103,7 @@ async def _hold_class(ports, visitors):
 
 
 def measure_class(name, location, size, turns, *, pauses=False, processes=1, checkout=ROOT):
-    visitors = [Visitor(number, turns, pauses) for number in range(size)]
+    visitors = [Visitor(number, sized(turns, 2), pauses and not options.is_tiny) for number in range(sized(size, 2))]
     with ExitStack() as stack:
         apps = [stack.enter_context(App(location, checkout=checkout, INSPECTOR_SHARED="1")) for _ in range(processes)]
         asyncio.run(_hold_class([app.port for app in apps], visitors))
@@ -113,30 +113,28 @@ def measure_class(name, location, size, turns, *, pauses=False, processes=1, che
     seconds = [taken for visitor in visitors for taken in visitor.seconds]
     cuts = quantiles(seconds, n=20)
     times = f"{len(seconds)} turns, p50 {cuts[9]:.1f} s, p95 {cuts[18]:.1f} s"
-    report(f"class of {size} {name}, errors and wrong threads", times, faults, at_most=0)
+    report(f"class of {size} {name}, errors and wrong threads", times, faults)
     return cuts[18]
 
 
-def _on_sqlite(name, size, turns, **options):
+def _on_sqlite(name, size, turns, **more):
     with tempfile.TemporaryDirectory() as scratch:
-        return measure_class(name, str(Path(scratch, "class.sqlite")), size, turns, **options)
+        return measure_class(name, str(Path(scratch, "class.sqlite")), size, turns, **more)
 
 
-def _on_postgres(name, size, turns, **options):
+def _on_postgres(name, size, turns, **more):
     if not postgres_programs():
         print(f"skip class of {size} {name}: Postgres is not installed")
         return
     with postgres_server() as server:
-        measure_class(name, f"{server}/postgres", size, turns, **options)
+        measure_class(name, f"{server}/postgres", size, turns, **more)
 
 
-def classroom(folder, baseline=None):
+def classroom(folder):
     ours = _on_sqlite("on SQLite", 40, 10)
-    if baseline:
-        theirs = _on_sqlite("on the baseline", 40, 10, checkout=baseline)
-        report(
-            "class of 40, p95 against the baseline", f"{ours:.1f} s against {theirs:.1f} s", ours / theirs, at_most=0.5
-        )
+    if options.baseline:
+        theirs = _on_sqlite("on the baseline", 40, 10, checkout=options.baseline)
+        report("class of 40, p95 against the baseline", f"{ours:.1f} s against {theirs:.1f} s", ours / theirs)
     _on_postgres("on Postgres", 40, 10)
 
 

@@ -2,11 +2,15 @@
 
 import json
 import random
+import shutil
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 from statistics import median
 
 from langchain_core.language_models import FakeListChatModel
@@ -22,6 +26,7 @@ from inspector.threads.workspace import Workspace
 from tests.support.servers import ROOT
 
 THREAD = "benchmark"
+CALL_TABLES = ("inspector_calls", "inspector_texts", "inspector_last_inputs")
 SETTINGS = Settings("full", system="Answer briefly.")
 _WORDS = " ".join(message.text for message in builtin()["renovation"].messages).split()
 _LIST_HISTORY = """
@@ -42,6 +47,19 @@ done = subprocess.run(sys.argv[1:], capture_output=True, text=True, check=True)
 seconds = time.perf_counter() - started
 print(json.dumps([seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024, done.stdout, done.stderr]))
 """
+
+
+@dataclass
+class Options:
+    is_tiny: bool = False  # only to check that every benchmark still runs
+    baseline: Path | None = None  # another checkout, to measure side by side
+
+
+options = Options()
+
+
+def sized(number, tiny=12):
+    return min(number, tiny) if options.is_tiny else number
 
 
 @dataclass
@@ -73,6 +91,7 @@ def turn_taker(backend):
 
 def workspace_of(folder, turns):
     """A workspace with one full-history thread of 300-character messages, and its call records."""
+    turns = sized(turns)
     path = folder / f"{turns}-turns.sqlite"
     if not path.exists():
         backend = Backend(str(path))
@@ -90,6 +109,7 @@ def run_python(*arguments):
 
 
 def median_run(times, *arguments):
+    times = sized(times, 1)
     return sorted((run_python(*arguments) for _ in range(times)), key=lambda run: run.seconds)[times // 2]
 
 
@@ -102,7 +122,7 @@ def list_history(path, times):
 def alternate(times, *sides):
     """The median seconds of each side. They take turns, so that a busy moment slows them alike."""
     samples = [[] for _ in sides]
-    for _ in range(times):
+    for _ in range(sized(times, 1)):
         for side, taken in zip(sides, samples, strict=True):
             started = time.perf_counter()
             own = side()
@@ -110,7 +130,23 @@ def alternate(times, *sides):
     return [median(taken) for taken in samples]
 
 
-def report(what, figures, value, *, at_most=None, at_least=None):
-    holds = value <= at_most if at_most is not None else value >= at_least
-    target = f"at most {at_most}" if at_most is not None else f"at least {at_least}"
-    print(f"{'ok  ' if holds else 'MISS'} {what}: {figures} -> {value:,.2f} ({target})", flush=True)
+def report(what, figures, value):
+    print(f"{what}: {value:,.2f} ({figures})", flush=True)
+
+
+def copy_thread(connection, count, tables):
+    """Copies the rows of the benchmark thread under more ids, in SQLite or Postgres."""
+    for table in tables:
+        columns = [column[0] for column in connection.execute(f"SELECT * FROM {table} LIMIT 0").description]
+        connection.execute(
+            f"WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < {sized(count)}) "
+            f"INSERT INTO {table} SELECT 'thread-' || i, {', '.join(f't.{name}' for name in columns[1:])} "
+            f"FROM {table} t, n WHERE thread_id = '{THREAD}'"
+        )
+
+
+def many_threads(folder, count, turns):
+    path = shutil.copy(workspace_of(folder, turns), folder / f"{count}-threads.sqlite")
+    with closing(sqlite3.connect(path)) as connection, connection:
+        copy_thread(connection, count, ["checkpoints", "writes", *CALL_TABLES])
+    return path

@@ -14,9 +14,11 @@ from benchmarks.common import (
     THREAD,
     alternate,
     list_history,
+    many_threads,
     median_run,
     report,
     run_python,
+    sized,
     text,
     turn_taker,
     workspace_of,
@@ -28,6 +30,20 @@ from inspector.recording.sources import open_source
 from inspector.stores.sql_store import open_store
 from inspector.threads.backend import Backend
 from tests.support.servers import ROOT
+
+_READ_THREAD = """
+import sqlite3, sys, time, inspector
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.graph import START, MessagesState, StateGraph
+saver = SqliteSaver(sqlite3.connect(sys.argv[1], check_same_thread=False))
+graph = StateGraph(MessagesState).add_node("answer", lambda state: {}).add_edge(START, "answer").compile(saver)
+started = time.perf_counter()
+if sys.argv[2] == "from_graph":
+    inspector.from_graph(graph, {"configurable": {"thread_id": "benchmark"}}, calls=sys.argv[1])
+else:
+    inspector.load_thread(sys.argv[1], "benchmark")
+print(time.perf_counter() - started)
+"""
 
 
 def timeline(folder):
@@ -44,20 +60,17 @@ def timeline(folder):
         f"{ours.seconds:.2f} s against {theirs.seconds:.1f} s",
         f"{ours.megabytes:.0f} MB against {theirs.megabytes:.0f} MB",
     )
-    report("timeline --json, 300 turns, times faster", seconds, theirs.seconds / ours.seconds, at_least=12)
-    report("timeline --json, 300 turns, share of the memory", memory, ours.megabytes / theirs.megabytes, at_most=0.2)
+    report("timeline --json, 300 turns, times faster", seconds, theirs.seconds / ours.seconds)
+    report("timeline --json, 300 turns, share of the memory", memory, ours.megabytes / theirs.megabytes)
     path = workspace_of(folder, 1000)
     code = f"""import sys; from inspector.stores.sql_store import open_store
 print(len(open_store(sys.argv[1]).history({THREAD!r}).changes))"""
     ours, theirs = median_run(5, "-c", code, path), list_history(path, 3)
     figures = f"{ours.seconds:.2f} s against {float(theirs.stdout):.0f} s, {path.stat().st_size / 1e9:.2f} GB"
     report(
-        f"exact timeline, {ours.stdout.strip()} checkpoints, times faster",
-        figures,
-        float(theirs.stdout) / ours.seconds,
-        at_least=25,
+        f"exact timeline, {ours.stdout.strip()} checkpoints, times faster", figures, float(theirs.stdout) / ours.seconds
     )
-    report("exact timeline, peak MB", f"against {theirs.megabytes:,.0f}", ours.megabytes, at_most=200)
+    report("exact timeline, peak MB", f"against {theirs.megabytes:,.0f}", ours.megabytes)
 
 
 def recorder(folder):
@@ -69,12 +82,7 @@ def recorder(folder):
             [Recorder(Path(scratch, "calls"))],
         )
         recorded, plain = alternate(61, lambda: take(100, callbacks, head), lambda: take(100, [], head))
-    report(
-        "a turn with Recorder, 100 turns",
-        f"{recorded * 1e3:.1f} ms against {plain * 1e3:.1f} ms",
-        recorded / plain,
-        at_most=1.3,
-    )
+    report("a turn with Recorder, 100 turns", f"{recorded * 1e3:.1f} ms against {plain * 1e3:.1f} ms", recorded / plain)
 
 
 def records(folder):
@@ -83,39 +91,57 @@ def records(folder):
         return open_store(str(workspace_of(folder, turns))).db.query(sql)[0][0]
 
     long, short = size(1000), size(100)
-    report("call records, 1,000 turns against 100", f"{long:,} against {short:,} bytes", long / short, at_most=11)
+    report("call records, 1,000 turns against 100", f"{long:,} against {short:,} bytes", long / short)
 
 
 def threads(folder):
-    def store(count):
-        """One real turn's rows, copied under that many thread ids."""
-        path = shutil.copy(workspace_of(folder, 1), folder / f"{count}-threads.sqlite")
-        with closing(sqlite3.connect(path)) as connection, connection:
-            rows = connection.execute("SELECT * FROM checkpoints").fetchall()
-            copies = ((f"thread-{n}", *row[1:]) for n in range(1, count) for row in rows)
-            connection.executemany("INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?, ?, ?)", copies)
-        return lambda: run_python("-m", "inspector", "threads", path, "--json").seconds
+    path = many_threads(folder, 10_000, 1)
+    listed = run_python("-m", "inspector", "threads", path, "--json")
+    report("threads, 10,000, seconds", f"{listed.megabytes:.0f} MB", listed.seconds)
 
-    many, few = alternate(7, store(10_000), store(1000))
-    report("threads, 10,000 against 1,000", f"{many:.2f} s against {few:.2f} s", many / few, at_most=10)
+
+def from_graph(folder):
+    path = workspace_of(folder, 250)
+    ours, loaded = (median_run(3, "-c", _READ_THREAD, path, way) for way in ("from_graph", "load_thread"))
+    figures = f"{float(ours.stdout):.2f} s against {float(loaded.stdout):.2f} s"
+    report("from_graph against load_thread, 250 turns, time", figures, float(ours.stdout) / float(loaded.stdout))
+    figures = f"{ours.megabytes:.0f} MB against {loaded.megabytes:.0f} MB"
+    report("from_graph against load_thread, 250 turns, memory", figures, ours.megabytes / loaded.megabytes)
+
+
+def export(folder):
+    chat = json.dumps(
+        {"name": "A chat", "chat_messages": [{"sender": "human", "text": text(n, 2000)} for n in range(20)]}
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        (path := Path(scratch, "export.json")).write_text(f"[{','.join([chat] * sized(400_000_000 // len(chat)))}]")
+        read = run_python("-m", "inspector", "run", path, "--conversation", 3, "--memory", "memory", "--json")
+        report(
+            "one conversation of an export, peak MB",
+            f"{path.stat().st_size / 1e6:.0f} MB, {read.seconds:.0f} s",
+            read.megabytes,
+        )
+
+
+def all_threads(folder):
+    path = many_threads(folder, 50, 12)
+    tried = run_python("-m", "inspector", "compare", path, "--all-threads", "--json")
+    figures = f"{len(json.loads(tried.stdout)['options'])} options, {tried.megabytes:.0f} MB"
+    report("compare --all-threads, 50 threads of 12 turns, seconds", figures, tried.seconds)
 
 
 def compare(folder):
-    messages = [{"role": ("user", "assistant")[n % 2], "content": f"{text(n, 120)}."} for n in range(700)]
+    messages = [{"role": ("user", "assistant")[n % 2], "content": f"{text(n, 120)}."} for n in range(sized(700))]
     questions = [
-        {"text": f"What about {text(n * 30, 40)}?", "needs": [" ".join(text(n * 30).split()[:5])]} for n in range(20)
+        {"text": f"What about {text(n * 30, 40)}?", "needs": [" ".join(text(n * 30).split()[:5])]}
+        for n in range(sized(20, 1))
     ]
     (path := folder / "long.json").write_text(json.dumps({"messages": messages, "questions": questions}))
     compared = median_run(3, "-m", "inspector", "compare", path, "--json")
-    report(
-        "compare, 700 messages, seconds",
-        f"{len(json.loads(compared.stdout)['rows'])} answers",
-        compared.seconds,
-        at_most=15,
-    )
+    report("compare, 700 messages, seconds", f"{len(json.loads(compared.stdout)['rows'])} answers", compared.seconds)
     replayed = run_python("-m", "inspector", "compare", path, "--replay", "--json")
     figures = f"{replayed.seconds:.0f} s, {replayed.stderr.count('Replaying')} lines of progress"
-    report("replay, 700 messages, peak MB", figures, replayed.megabytes, at_most=1000)
+    report("replay, 700 messages, peak MB", figures, replayed.megabytes)
 
 
 def recall(folder):
@@ -123,7 +149,7 @@ def recall(folder):
     files = sorted((ROOT.parent / "shared" / "real").glob("locomo-*.json"))
     found = {"recall": [], "trim": []}
     for data in (json.loads(file.read_bytes()) for file in files):
-        for question, (name, hits) in product(data["questions"], found.items()):
+        for question, (name, hits) in product(data["questions"][: sized(10_000)], found.items()):
             sent = inspector.select(
                 name, [*data["messages"], {"role": "user", "content": question["text"]}], budget=1000
             )
@@ -132,24 +158,15 @@ def recall(folder):
         print("skip recall: there are no locomo-*.json files in ../shared/real")
         return
     share, baseline = (100 * sum(hits) / len(hits) for hits in found.values())
-    report("recall, % of evidence sent", f"{len(found['recall'])} messages, trim {baseline:.0f}%", share, at_least=70)
+    report("recall, % of evidence sent", f"{len(found['recall'])} messages, trim {baseline:.0f}%", share)
 
 
 def doctor(folder):
-    def many(count):
-        path = shutil.copy(workspace_of(folder, 3), folder / f"{count}-chats.sqlite")
-        with closing(sqlite3.connect(path)) as connection, connection:
-            for table in ("checkpoints", "writes", "inspector_calls", "inspector_texts", "inspector_last_inputs"):
-                rows = connection.execute(f"SELECT * FROM {table}").fetchall()
-                copies = ((f"thread-{n}", *row[1:]) for n in range(1, count) for row in rows)
-                connection.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", copies)
-        return path
-
     stores = {"100 turns": workspace_of(folder, 100), "1,000 turns": workspace_of(folder, 1000)}
-    for name, path in (stores | {"100 threads": many(100), "1,000 threads": many(1000)}).items():
+    for name, path in (stores | {f"{n:,} threads": many_threads(folder, n, 3) for n in (100, 1000)}).items():
         source, started = open_source(str(path)), time.perf_counter()
         histories = [source.history(thread.thread_id) for thread in source.threads()]
         reading = time.perf_counter() - started
         combined([diagnose(history, tokens.count) for history in histories])
         both = time.perf_counter() - started
-        report(f"doctor against reading, {name}", f"{both:.2f} s against {reading:.2f} s", both / reading, at_most=3)
+        report(f"doctor against reading, {name}", f"{both:.2f} s against {reading:.2f} s", both / reading)

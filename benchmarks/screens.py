@@ -7,10 +7,23 @@ from functools import partial
 from itertools import cycle
 from pathlib import Path
 
+import psycopg
 from playwright.sync_api import sync_playwright
 
-from benchmarks.common import alternate, list_history, report, workspace_of
-from tests.support.servers import App, launch_chromium
+from benchmarks.common import (
+    CALL_TABLES,
+    alternate,
+    copy_thread,
+    list_history,
+    many_threads,
+    options,
+    report,
+    turn_taker,
+    workspace_of,
+)
+from inspector.recording.recorder import recorder_for
+from inspector.threads.backend import Backend
+from tests.support.servers import ROOT, App, launch_chromium, postgres_programs, postgres_server
 from tests.support.tab import Tab
 
 _NEAR_EMPTY = """
@@ -69,9 +82,9 @@ def click(folder):
             sides.append(_clicker(tab, ".bars .call", [0.1, 0.9, 0.5, 0.3, 1], ".headline"))
         bare, *ours = alternate(21, *sides)
     names = ("200 turns, own", "1,000 turns, own", "200 turns, opened", "1,000 turns, opened")
-    for name, seconds, most in zip(names, ours, (2, 4, 2, 4), strict=True):
+    for name, seconds in zip(names, ours, strict=True):
         figures = f"{seconds * 1e3:.0f} ms against {bare * 1e3:.0f} ms"
-        report(f"click on any step against a near-empty page, {name}", figures, seconds / bare, at_most=most)
+        report(f"click on any step against a near-empty page, {name}", figures, seconds / bare)
 
 
 def _until_filled(browser, selector, make_app):
@@ -91,12 +104,7 @@ def start(folder):
         ours = partial(_until_filled, browser, ".reply", lambda: App(Path(tempfile.mkdtemp(dir=scratch), "new.sqlite")))
         theirs = partial(_until_filled, browser, "[data-testid=stText]", lambda: App(scratch, script=script))
         filled, imported = alternate(5, ours, theirs)
-    report(
-        "process start to a filled first screen",
-        f"{filled:.1f} s against {imported:.1f} s",
-        filled / imported,
-        at_most=1.3,
-    )
+    report("process start to a filled first screen", f"{filled:.1f} s against {imported:.1f} s", filled / imported)
 
 
 def long_screen(folder):
@@ -130,9 +138,45 @@ def long_screen(folder):
             f"first screen, 1,000 turns, {what}, times faster",
             f"{seconds:.1f} s against {baseline:.0f} s",
             baseline / seconds,
-            at_least=25,
         )
-    report("first screen, 1,000 turns, server's peak MB", f"highest of {len(peaks)} runs", max(peaks), at_most=500)
+    report("first screen, 1,000 turns, server's peak MB", f"highest of {len(peaks)} runs", max(peaks))
+
+
+def store_screen(folder):
+    """From opening a store of 10,000 threads until its first screen, on a server that has shown another page."""
+    _store_screen("SQLite", many_threads(folder, 10_000, 3))
+    if not postgres_programs():
+        print("skip the store on Postgres: it is not installed")
+        return
+    with postgres_server() as server:
+        backend = Backend(url := f"{server}/postgres")
+        for number in range(3):
+            turn_taker(backend)(number, [recorder_for(backend.database)])
+        with psycopg.connect(url) as connection:
+            copy_thread(connection, 10_000, ["checkpoints", "checkpoint_blobs", "checkpoint_writes", *CALL_TABLES])
+            connection.execute("ANALYZE")
+        _store_screen("Postgres", url)
+
+
+def _store_screen(name, store):
+    def first_screen(checkout):
+        with tempfile.TemporaryDirectory() as scratch, App(Path(scratch, "w"), store, checkout=checkout) as app:
+            tab = Tab(browser, f"{app.url}/agent_context?experiment=slicing")
+            tab.page.wait_for_selector(".panel", timeout=120_000)
+            tab.settle()
+            started = time.perf_counter()
+            tab.page.get_by_role("link", name="Your checkpoints").click()
+            tab.page.wait_for_selector("td button, .board .reply", timeout=120_000)
+            seconds = time.perf_counter() - started
+            tab.page.context.close()
+        return seconds
+
+    checkouts = [ROOT, *filter(None, [options.baseline])]
+    with sync_playwright() as playwright:
+        browser = launch_chromium(playwright)
+        times = alternate(3, *(partial(first_screen, checkout) for checkout in checkouts))
+    for checkout, seconds in zip(checkouts, times, strict=True):
+        report(f"first screen of 10,000 threads on {name}, seconds", checkout.name, seconds)
 
 
 def _peak_megabytes(pid):

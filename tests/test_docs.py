@@ -16,8 +16,9 @@ from inspector.cli.main import COMMANDS, command_named
 from inspector.core.doctor import RULES
 from inspector.strategies.catalog import STRATEGIES
 from tests.support.builders import cli, cli_json
-from tests.support.graphs import chat_graph
+from tests.support.graphs import Outside, chat_graph
 from tests.support.servers import ROOT
+from tests.support.support_agent import record_support_thread
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -26,12 +27,20 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
+def write_the_readme_s_store(folder):
+    record_support_thread(outside := Outside(folder))
+    outside.saver.conn.close()
+    (folder / "store.sqlite").rename(folder / "checkpoints.sqlite")
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.name)
 def test_the_commands_run(page, tmp_path, monkeypatch):
     """`serve` goes as far as starting Streamlit, which the browser tests do. CI runs the install line itself."""
     shutil.copytree(ROOT / "docs" / "examples", tmp_path / "docs" / "examples")
     monkeypatch.chdir(tmp_path)
+    if page.name == "README.md":
+        write_the_readme_s_store(tmp_path)
     monkeypatch.setattr("inspector.cli.serve.runpy.run_module", lambda *given, **options: print(*sys.argv))
     monkeypatch.setattr(sys, "argv", sys.argv)
     commands = [shlex.split(line) for block in blocks(page, "sh") for line in block.splitlines() if "venv" not in line]
@@ -47,6 +56,8 @@ def test_the_commands_run(page, tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
 def test_the_python_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    if page.name == "README.md":
+        write_the_readme_s_store(tmp_path)
     names = {"graph": chat_graph(InMemorySaver())}
     for code in blocks(page, "python"):
         exec(code, names)
@@ -79,7 +90,7 @@ def test_the_tables_name_what_the_code_has():
         )
 
     assert rows("doctor.md") == {rule.code: rule.severity for rule in RULES}
-    assert list(rows("strategies.md")) == list(STRATEGIES)
+    assert list(rows("strategies.md")) == [*STRATEGIES, "prefix", "breakpoint"]
     documented = rows("command-line.md")
     for name in COMMANDS:
         assert re.findall(r"--[\w-]+", documented[name]) == [
@@ -91,5 +102,9 @@ def test_the_tables_name_what_the_code_has():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\(([^)#:]+)[#)]", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for file, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]

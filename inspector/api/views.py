@@ -81,7 +81,8 @@ class TraceView:
 
     def __repr__(self) -> str:
         told = filter(None, [self.status, self.cause, "" if self.step is None else f"at step {self.step}"])
-        return f"Trace({self.phrase!r}: {', '.join(told)})"
+        agent = f" for {self.call.agent!r}" if self.call and self.call.agent else ""
+        return f"Trace({self.phrase!r}{agent}: {', '.join(told)})"
 
 
 @dataclass(frozen=True, repr=False)

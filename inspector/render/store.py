@@ -35,4 +35,4 @@ def _note(total: Total) -> str:
     notes = [f"{total.tokens // total.calls:,} a call"]
     notes += [f"{size // total.calls:,} of them from {tool}" for tool, size in total.tools.most_common(1)]
     notes += [f"provider: {total.provider_tokens:,}"] if total.reported_calls else []
-    return " · ".join(notes)
+    return f"({'; '.join(notes)})"

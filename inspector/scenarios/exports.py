@@ -86,7 +86,7 @@ def _chatgpt(export: dict[str, Any]) -> ExportedChat:
 
 def _claude(export: dict[str, Any]) -> ExportedChat:
     found, messages = ExportedChat([], {"title": export.get("name")}), export["chat_messages"]
-    if messages and all("parent_message_uuid" in message for message in messages):
+    if any(message.get("parent_message_uuid") for message in messages):
         by_id, leaf = {message["uuid"]: message for message in messages}, export.get("current_leaf_message_uuid")
         newest = max(reversed(messages), key=lambda message: message.get("created_at") or "")["uuid"]
         branch = branch_to(by_id, leaf if leaf in by_id else newest, "parent_message_uuid")

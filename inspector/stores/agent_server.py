@@ -51,6 +51,7 @@ class AgentServer:
         self._read: ByteCache[str, tuple[str, History]] = ByteCache(CACHE_BYTES)
         with self._explained():
             self._client = get_sync_client(url=self.label, api_key=self._key or None, headers=headers, timeout=_SECONDS)
+            self._client.http.client.event_hooks["response"].append(self._refuse_redirect)
             _listed(self._client.threads.search(limit=1, select=["thread_id"]))
 
     def threads(self) -> list[ThreadCount]:
@@ -120,19 +121,24 @@ class AgentServer:
         self._wants_id = True
         return self._page(thread_id, namespace, before)
 
+    def _refuse_redirect(self, response: Any) -> None:
+        """The SDK would take it for a reply, and following it would take the key to another address."""
+        if response.is_redirect:
+            target = redact(response.headers.get("location", "another address").partition("?")[0])
+            raise InspectorError(f"{self.label} redirects to {target}. Give the server's own address.")
+
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
+        except InspectorError:
+            raise
         except Exception as error:  # the SDK raises its HTTP library's errors as they are
             kind = type(error).__name__
             if _status(error) in (401, 403):
                 cause = "refused the key" if self._key or self._token else "needs a key"
                 where = f"Set the right one in {_KEY_NAMES[0]}, or a bearer token in {_TOKEN_NAME}."
                 raise InspectorError(f"{self.label} {cause}. {where}") from None
-            if 300 <= _status(error) < 400:
-                target = redact(getattr(error, "response").headers.get("location", "another address").partition("?")[0])  # noqa: B009
-                raise InspectorError(f"{self.label} redirects to {target}. Give the server's own address.") from None
             if "Connect" in kind or "Timeout" in kind:
                 raise InspectorError(f"{self.label} does not answer. Start the server, or check the URL.") from None
             said = (

@@ -89,3 +89,21 @@ def test_a_value_in_a_sub_agents_task_is_sent(checkpointer):
 def test_a_leak_check_fails_on_any_occurrence(text):
     with pytest.raises(AssertionError, match="reached"):
         assert_not_sent(chat(with_prompt(text), "Hello"), "4921")
+
+
+def test_each_agent_is_checked_by_its_name():
+    worker = create_agent(says("At the depot."), name="tracker")
+
+    def track(task: str) -> str:
+        """Asks the worker."""
+        return worker.invoke({"messages": [("user", task)]})["messages"][-1].text
+
+    boss = create_agent(calls_tool("track", task="Track it."), [track], name="boss", checkpointer=InMemorySaver())
+    thread = chat(boss, FIRST)
+    assert [call.agent for call in thread.calls] == ["boss", "tracker", "boss"]
+    assert "boss" in repr(thread.trace(CODE))
+    assert_not_sent(thread, CODE, agent="tracker")
+    with pytest.raises(AssertionError, match="did not reach the call by tracker"):
+        assert_sent(thread, CODE, agent="tracker")
+    with pytest.raises(inspector.InspectorError, match="boss, tracker"):
+        assert_not_sent(thread, CODE, agent="traker")

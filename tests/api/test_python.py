@@ -103,7 +103,7 @@ def test_a_checkpointer_in_a_file_is_a_store(tmp_path):
         "from langgraph.checkpoint.memory import InMemorySaver\nfrom tests.support.graphs import chat_graph\n"
         "saver = InMemorySaver()\nchat_graph(saver).invoke({'messages': ['Hi']}, {'configurable': {'thread_id': 'x'}})"
     )
-    assert cli_json("threads", f"{tmp_path}/saved.py:saver") == [{"thread_id": "x", "checkpoint_count": 3}]
+    assert cli_json("threads", f"{tmp_path}/saved.py:saver")[0]["checkpoint_count"] == 3
 
 
 def test_the_last_answer_is_found_in_a_subgraph_and_is_not_a_graders_call():

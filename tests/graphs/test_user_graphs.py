@@ -134,3 +134,32 @@ def test_an_answer_from_a_tab_that_is_behind_runs_nothing(workspace, name):
 @pytest.mark.parametrize(("text", "is_doubtful"), [("false", True), (" False", True), ("0", True), ("no", False)])
 def test_text_that_reads_as_another_value_is_noticed(text, is_doubtful):
     assert reads_as_other_value(text) is is_doubtful
+
+
+FACTORIES = """
+from langgraph.graph import MessagesState
+from langgraph_sdk.runtime import ServerRuntime
+from tests.support.graphs import chain
+
+def make(seen):
+    def answer(state, config):
+        return {"messages": [("ai", f"{len(seen)} {len(config['configurable']['user'])}")]}
+    return chain(answer)
+
+def optional(config=None):
+    return make(config["configurable"]["user"])
+
+def keyword(*, config):
+    return make(config["configurable"]["user"])
+
+def served(runtime: ServerRuntime):
+    return make(runtime.execution_runtime.context["user"])
+"""
+
+
+@pytest.mark.parametrize("name", ["optional", "keyword", "served"])
+def test_a_factory_and_its_nodes_get_the_context_which_is_not_stored(tmp_path, name):
+    (tmp_path / "made.py").write_text(FACTORIES)
+    flags = ["--context", '{"user": "someone-private"}', "--ask", "Hi", "--db", tmp_path / "made.sqlite"]
+    assert cli_json("run", "--graph", f"{tmp_path}/made.py:{name}", *flags)["messages"][-1]["text"] == "15 15"
+    assert cli_json("find", tmp_path / "made.sqlite", "someone-private") == {"matches": [], "in_file_bytes": False}

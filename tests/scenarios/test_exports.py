@@ -77,3 +77,59 @@ def test_every_reference_export_loads():
     for file in (each for each in shared("reports/files").iterdir() if not each.name.startswith(traces)):
         scenarios = [to_scenario(each, file.name) for each in read_conversations(file.read_bytes(), file.name)]
         assert {"human", "ai"} <= {message.role for scenario in scenarios for message in scenario.messages}, file.name
+
+
+def event(key, parent, role, content, reply_id=None):
+    return {"uuid": key, "parentUuid": parent, "message": {"id": reply_id, "role": role, "content": content}}
+
+
+def test_an_event_log_gives_the_newest_branch_with_each_reply_joined():
+    events = [
+        {"type": "summary", "summary": "A title"},
+        event("1", None, "user", "List the files."),
+        event("2", "1", "assistant", "An answer that was taken back.", "r0"),
+        event("3", "1", "assistant", [{"type": "text", "text": "Looking."}], "r1"),
+        event("4", "3", "assistant", [{"type": "tool_use", "id": "t", "name": "ls", "input": {}}], "r1"),
+        event("5", "4", "user", [{"type": "tool_result", "tool_use_id": "t", "content": "a.py"}]),
+        event("6", "5", "assistant", "One file.", "r2"),
+    ]
+    messages, notice = read(events)
+    assert messages == [("human", "List the files."), ("ai", "Looking.\nls({})"), ("tool", "a.py"), ("ai", "One file.")]
+    assert notice == "Left out: 2 events."
+
+
+def test_an_object_never_becomes_a_message_s_text():
+    with pytest.raises(InspectorError):
+        read([{"role": "user", "message": {"kind": "odd"}}])
+
+
+def test_responses_items_and_a_thread_state_are_read():
+    items = [
+        {"role": "user", "content": [{"type": "input_text", "text": "Rain?"}]},
+        {"type": "reasoning", "summary": []},
+        {"type": "function_call", "call_id": "c", "name": "sky", "arguments": "{}"},
+        {"type": "function_call_output", "call_id": "c", "output": "dry"},
+    ]
+    assert read({"input": items}) == ([("human", "Rain?"), ("ai", "sky({})"), ("tool", "dry")], "Left out: 1 thought.")
+    assert read({"values": {"messages": [{"type": "human", "content": "Hi"}]}})[0] == [("human", "Hi")]
+
+
+def test_claude_s_export_gives_the_current_branch_with_pasted_text_although_another_chat_is_odd():
+    said = [
+        {"uuid": "1", "sender": "human", "text": "Read it.", "attachments": [{"extracted_content": "A pasted page."}]},
+        {"uuid": "2", "parent_message_uuid": "1", "sender": "assistant", "text": "The first try."},
+        {"uuid": "3", "parent_message_uuid": "1", "sender": "assistant", "text": "The second try."},
+    ]
+    data = json.dumps([{"chat_messages": [7]}, {"chat_messages": said}]).encode()
+    asked, answered = read_scenario(data, "x.json", 2).messages
+    assert "A pasted page." in asked.text
+    assert answered.text == "The second try."
+
+
+@pytest.mark.parametrize(
+    ("data", "name"),
+    [(b"PK\x03\x04\xff", "ZIP"), (b"SQLite format 3\0\xff", "SQLite"), (b'{"resourceSpans": []}', "OpenTelemetry")],
+)
+def test_a_file_that_is_not_read_is_named_for_what_it_is(data, name):
+    with pytest.raises(InspectorError, match=name):
+        read_scenario(data, "upload")

@@ -1,9 +1,11 @@
+import os
+
 import pytest
 from langgraph_sdk import get_sync_client
 
 import inspector
 from tests.support.builders import cli, cli_json
-from tests.support.servers import free_port
+from tests.support.servers import free_port, javascript_dev
 
 
 def test_a_served_graph_is_read_whole_with_its_subgraph_and_its_calls(empty_agent_server, agent_server, monkeypatch):
@@ -47,3 +49,28 @@ def test_a_server_that_is_down_or_is_something_else(server):
     assert "does not answer" in cli("threads", f"http://127.0.0.1:{free_port()}", code=2).stderr
     assert "did not answer like an Agent Server" in cli("threads", server.url, code=2).stderr
     assert "secret" not in cli("threads", "http://me:secret@127.0.0.1:9", code=2).stderr
+
+
+@pytest.mark.parametrize(("reply", "said"), [((200, None), "its reply was empty"), ((302, {}), "redirects to")])
+def test_an_empty_reply_and_a_redirect_are_named_and_the_token_is_sent(server, monkeypatch, reply, said):
+    monkeypatch.setenv("INSPECTOR_SERVER_TOKEN", "a-bearer-token")
+    server.script = [reply]
+    assert said in cli("threads", server.url, code=2).stderr
+    assert server.keys == ["Bearer a-bearer-token"]
+
+
+def test_a_thread_with_no_runs_is_not_called_missing(empty_agent_server):
+    thread_id = get_sync_client(url=empty_agent_server).threads.create()["thread_id"]
+    assert "no run yet" in cli("timeline", empty_agent_server, "--thread", thread_id, code=2).stderr
+
+
+@pytest.mark.skipif("JS_SERVER_PACKAGES" not in os.environ, reason="needs JS_SERVER_PACKAGES, as .ci/run sets it")
+def test_the_javascript_server_is_read_page_by_page(tmp_path, monkeypatch):
+    monkeypatch.setattr("inspector.stores.agent_server.PAGE_SIZE", 2)
+    with javascript_dev(tmp_path, os.environ["JS_SERVER_PACKAGES"]) as url:
+        client = get_sync_client(url=url)
+        thread_id = client.threads.create()["thread_id"]
+        for text in ("One", "Two"):
+            client.runs.wait(thread_id, "plain", input={"messages": [{"role": "user", "content": text}]})
+        thread = inspector.load_thread(url, thread_id)
+    assert [len(checkpoint.messages) for checkpoint in thread.checkpoints] == [0, 1, 2, 2, 3, 4]

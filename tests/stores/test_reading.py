@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import PureWindowsPath
 
 import ormsgpack
 import pytest
@@ -16,6 +17,7 @@ from inspector.core.errors import InspectorError
 from inspector.core.thread.records import Named, Unreadable
 from inspector.stores.decode import Decoder
 from inspector.stores.sql_store import open_store
+from inspector.stores.sqlite import sqlite_uri
 from inspector.stores.thread_reader import ThreadReader
 from inspector.teaching.sample import write_sample
 from tests.support.builders import cli, cli_json, played, shared
@@ -74,7 +76,7 @@ def test_reading_changes_no_byte_and_creates_no_file(live, tmp_path, with_wal):
     copy = shutil.copytree(path.parent, tmp_path / "copy", ignore=shutil.ignore_patterns("*-shm"))
     copy.chmod(0o555)
     before = files(copy)
-    assert cli_json("threads", copy / path.name) == [{"thread_id": "t", "checkpoint_count": 3}]
+    assert cli_json("threads", copy / path.name)[0]["checkpoint_count"] == 3
     cli("doctor", copy / path.name)
     assert cli_json("find", copy / path.name, "Hello")["in_file_bytes"] is True
     gc.collect()
@@ -228,3 +230,16 @@ def test_a_deferred_node_is_next_only_when_the_others_have_finished(tmp_path, jo
         expected = [snapshot.next for snapshot in graph.get_state_history(CONFIG)][::-1]
     history = open_store(str(tmp_path / "store.sqlite")).history("t")
     assert [row.next for row in history.checkpoints] == expected
+
+
+def test_a_windows_network_path_has_no_host_in_its_uri():
+    assert sqlite_uri(PureWindowsPath(r"\\server\share\a b.sqlite")) == "file:////server/share/a%20b.sqlite"
+    assert sqlite_uri(PureWindowsPath(r"C:\data\a.sqlite")) == "file:///C:/data/a.sqlite"
+
+
+def test_an_async_context_manager_gives_a_checkpointer(live, tmp_path):
+    (tmp_path / "saver.py").write_text(
+        "from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver\n"
+        f"def saver(): return AsyncSqliteSaver.from_conn_string({str(live[1])!r})"
+    )
+    assert cli_json("threads", f"{tmp_path}/saver.py:saver")[0]["first_message"] == "Hello 42."

@@ -17,6 +17,8 @@ from itertools import takewhile
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import psutil
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -153,7 +155,7 @@ class _ModelHandler(BaseHTTPRequestHandler):
 
 def _refusal(body, path):
     """What OpenAI documents for its gpt-6 models."""
-    if "gpt-6" not in body["model"]:
+    if "gpt-6" not in body.get("model", ""):
         return ""
     effort = body.get("reasoning_effort", "medium")
     if effort == "none" and "astra" in body["model"]:
@@ -260,10 +262,25 @@ def _pump(read, target):
 def langgraph_dev(folder):
     """A real Agent Server on the project in `served/`. It takes the key `right-key`."""
     shutil.copytree(Path(__file__).with_name("served"), folder, dirs_exist_ok=True)
+    with _dev_server(folder, Path(sys.executable).with_name("langgraph"), "dev", "--no-reload") as url:
+        yield url
+
+
+@contextmanager
+def javascript_dev(folder, packages):
+    """The JavaScript Agent Server, from a folder that has `@langchain/langgraph-cli`."""
+    shutil.copytree(Path(__file__).with_name("served_js"), folder, dirs_exist_ok=True)
+    (folder / "node_modules").symlink_to(packages)
+    with _dev_server(folder, Path(packages, ".bin", "langgraphjs"), "dev", "--host", "127.0.0.1") as url:
+        yield url
+
+
+@contextmanager
+def _dev_server(folder, *program):
     port = free_port()
     quiet = {"LANGSMITH_TRACING": "false", "LANGGRAPH_CLI_NO_ANALYTICS": "1", "LANGGRAPH_NO_VERSION_CHECK": "true"}
     environment = {**os.environ, **quiet, "CALLS_FILE": str(folder / "calls.sqlite")}
-    command = [Path(sys.executable).with_name("langgraph"), "dev", "--no-browser", "--no-reload", "--port", str(port)]
+    command = [*program, "--no-browser", "--port", str(port)]
     with (
         (folder / "log").open("w") as log,
         subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log) as process,
@@ -277,6 +294,8 @@ def langgraph_dev(folder):
             assert process.poll() is None, (folder / "log").read_text()
             yield f"http://127.0.0.1:{port}"
         finally:
+            for child in psutil.Process(process.pid).children(recursive=True):
+                child.kill()
             process.kill()
 
 

@@ -112,9 +112,9 @@ def test_no_fault_is_seen_in(name):
 
 def test_every_code_can_be_found():
     here = {finding.code for _, _, history in FAULTY for finding in findings(history)}
-    assert here | {case.__name__.replace("_", "-") for case in CASES} | {"one-turn-threads"} == {
-        rule.code for rule in RULES
-    }
+    forgetting = {"user-had-to-repeat", "tool-called-again", "instructions-removed", "no-checkpointer"}
+    elsewhere = {case.__name__.replace("_", "-") for case in CASES} | {"one-turn-threads"} | forgetting
+    assert here | elsewhere == {rule.code for rule in RULES}
 
 
 @pytest.mark.parametrize(("path", "blamed"), [("~__pregel_pull, bad", "bad raised"), ("", "good or bad raised")])

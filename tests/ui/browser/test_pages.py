@@ -10,6 +10,7 @@ from inspector.threads.backend import Backend
 from inspector.threads.workspace import Workspace
 from tests.support.builders import played
 from tests.support.servers import forwarding_proxy
+from tests.support.shop import write_shop
 from tests.support.support_agent import record_support_thread
 
 
@@ -164,13 +165,11 @@ def test_follow_counts_other_threads_and_stays_on_the_chosen_step(start, visit, 
     tab = visit(f"{start(live).url}/checkpoints?thread={mine.thread.id}")
     tab.click("Follow")
     tab.step(1)
-    tab.see("0 warnings in this store")
     played(workspace)
-    tab.see("Checked 3 threads")
+    tab.see("3 threads")
     server.script = [500]
     with pytest.raises(ModelError):
         replace(other, model=remote).ask("Hello?")
-    tab.see("1 warning in this store")
     tab.open_message(1)
     tab.page.get_by_label("Find in the thread").fill("half typ")
     mine.ask("When is the dinner?")
@@ -178,6 +177,8 @@ def test_follow_counts_other_threads_and_stays_on_the_chosen_step(start, visit, 
     expect(tab.page.locator(".opened")).to_be_visible()
     expect(tab.page.get_by_label("Find in the thread")).to_have_value("half typ")
     expect(tab.headline).to_contain_text("Step 1:")
+    tab.press("All threads")
+    tab.see("1 warning in this store")
 
 
 def test_a_store_that_is_gone_or_a_bad_path_leaves_the_form(start, visit, tmp_path):
@@ -193,7 +194,8 @@ def test_a_store_that_is_gone_or_a_bad_path_leaves_the_form(start, visit, tmp_pa
     tab.fill("Path of a Recorder file, if you have one", calls)
     tab.fill("Path of a SQLite file", tmp_path / "other.sqlite", "Enter")
     tab.see("Those calls were recorded with another store")
-    tab.choose("Thread: type to search", "healthy · calls only")
+    tab.settle()
+    tab.page.locator("tr", has_text="healthy").get_by_role("button").first.click()
     tab.see("Calls at no step")
     expect(tab.page.locator(".row")).to_have_count(2)
     calls.unlink()
@@ -239,10 +241,29 @@ def test_every_option_is_tried_on_a_whole_store(start, visit, outside):
     expect(tab.page.locator("tr", has_text="As recorded").first).to_contain_text("Loses 1 need")
     expect(tab.page.locator("tr", has_text="Middleware, trigger").first).to_contain_text("Leaves 1 need to the summary")
     tab.settle()
-    tab.page.go_back()
-    tab.page.go_back()
-    tab.press("Try on all threads", "link")
+    tab.press("Your checkpoints", "link")
+    tab.press("Try strategies on all threads")
     tab.see("Replayed 2 threads")
     tab.settle()
     tab.page.locator('.mark-symbol.role-mark path[aria-label*="option: Window, keep 6"]').dispatch_event("click")
     expect(tab.headline).to_contain_text("It did not get “ORD-48187” from #1")
+
+
+def test_a_store_s_table_finds_a_customer_the_bill_and_the_forgetful_threads(start, visit, outside):
+    write_shop(outside, 24, forgetful={5, 10})
+    tab = visit(start(outside.store, calls=outside.calls).url)
+    rows = tab.page.locator(".st-key-threads tbody tr")
+    tab.see("2 warnings in this store")
+    tab.choose("Group the tokens by", "metadata.release")
+    tab.see("from search_orders")
+    tab.fill("Search", "person7@example.com", "Enter")
+    expect(rows).to_have_count(1)
+    tab.press("ORD-48007")
+    expect(tab.headline).to_contain_text("all 7 stored messages")
+    tab.settle()
+    tab.page.go_back()
+    expect(rows).to_have_count(1)
+    tab.fill("Search", "", "Enter")
+    tab.choose("Filter", "user-had-to-repeat")
+    expect(rows).to_have_count(2)
+    assert "abcdefgh" not in tab.page.content()
