@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from inspector import Recorder
-from inspector.compare.strategy_run import StrategyRun
+from inspector.comparisons.strategy_run import StrategyRun
 from inspector.core.setup.settings import settings_for
 from inspector.models.choice import ModelChoice
 from inspector.scenarios.catalog import builtin

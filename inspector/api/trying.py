@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from inspector.api.thread import Thread
-from inspector.compare.own_agent import replay_agent
-from inspector.compare.replay import replay_one
-from inspector.compare.stored import recording_of
+from inspector.comparisons.own_agent import replay_agent
+from inspector.comparisons.replay import replay_one
+from inspector.comparisons.stored import recording_of
 from inspector.core.comparing.replays import Recording
 from inspector.core.errors import InspectorError
 from inspector.core.setup.settings import settings_for

@@ -12,12 +12,12 @@ from inspector.cli.flags import Text, calls_flag, conversation_flag, json_flag
 from inspector.cli.printing import print_json, print_table, progress_bar, say, tell, write_file
 from inspector.cli.run_flags import model_flags, model_from, setting_flags, warn
 from inspector.cli.store_argument import open_argument
-from inspector.compare.all_threads import MOST_THREADS, agent_result, narrowed, try_options
-from inspector.compare.own_agent import Build
-from inspector.compare.replay import most_calls, replay_all
-from inspector.compare.stored import recording_of
-from inspector.compare.stored_bytes import with_stored_bytes
-from inspector.compare.strategy_run import DEFAULT_STRATEGIES, StrategyRun, run_comparison, sweep
+from inspector.comparisons.all_threads import MOST_THREADS, agent_result, narrowed, try_options
+from inspector.comparisons.own_agent import Build
+from inspector.comparisons.replay import most_calls, replay_all
+from inspector.comparisons.stored import recording_of
+from inspector.comparisons.stored_bytes import with_stored_bytes
+from inspector.comparisons.strategy_run import DEFAULT_STRATEGIES, StrategyRun, run_comparison, sweep
 from inspector.core.comparing.columns import Column, comparable
 from inspector.core.comparing.options import Measure, options_of
 from inspector.core.comparing.replays import REPLAY_CAVEAT, Recording

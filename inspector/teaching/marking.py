@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from inspector.compare.strategy_run import StrategyRun, run_comparison
+from inspector.comparisons.strategy_run import StrategyRun, run_comparison
 from inspector.core.comparing.columns import Column, read_cell, read_column
 from inspector.core.errors import InspectorError, ModelError
 from inspector.core.setup.scenario import Scenario

@@ -13,7 +13,7 @@ from langgraph.graph import MessagesState
 from langgraph.store.memory import InMemoryStore
 
 import inspector
-from inspector.compare.stored import recording_of
+from inspector.comparisons.stored import recording_of
 from inspector.core.setup.settings import LARGEST_NUMBER, settings_for
 from inspector.core.verdicts.values import values_in_arguments
 from inspector.graphs.take_away import memory_test, take_away

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from inspector.compare.strategy_run import StrategyRun, run_comparison
+from inspector.comparisons.strategy_run import StrategyRun, run_comparison
 from inspector.core.setup.settings import settings_for, settings_json
 from inspector.core.thread.turns import turn_opening
 from inspector.graphs import user_code

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from inspector.compare.strategy_run import StrategyRun, drop_old_results, results_of, run_comparison
+from inspector.comparisons.strategy_run import StrategyRun, drop_old_results, results_of, run_comparison
 from inspector.core.comparing.results import result_of
 from inspector.core.errors import InspectorError
 from inspector.models.choice import ModelChoice

@@ -5,9 +5,9 @@ from functools import partial
 
 import streamlit as st
 
-from inspector.compare import replay
-from inspector.compare.all_threads import MOST_THREADS, for_recording, try_options
-from inspector.compare.stored import recording_of
+from inspector.comparisons import replay
+from inspector.comparisons.all_threads import MOST_THREADS, for_recording, try_options
+from inspector.comparisons.stored import recording_of
 from inspector.core.comparing.replays import REPLAY_CAVEAT
 from inspector.core.comparing.results import Result, advice
 from inspector.core.thread.history import History

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from inspector.compare.strategy_run import StrategyRun, drop_old_results, run_comparison, sweep
+from inspector.comparisons.strategy_run import StrategyRun, drop_old_results, run_comparison, sweep
 from inspector.core.comparing.columns import Column, Sweep, comparable
 from inspector.core.errors import InspectorError
 from inspector.core.setup.scenario import Question, Scenario

@@ -7,7 +7,7 @@ from typing import Any
 
 import streamlit as st
 
-from inspector.compare.stored import recording_of
+from inspector.comparisons.stored import recording_of
 from inspector.core.comparing.options import Measure
 from inspector.core.comparing.replays import Recording
 from inspector.core.cost.prices import Prices

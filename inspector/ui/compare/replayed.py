@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import streamlit as st
 
-from inspector.compare import replay
-from inspector.compare.stored_bytes import with_stored_bytes
+from inspector.comparisons import replay
+from inspector.comparisons.stored_bytes import with_stored_bytes
 from inspector.core.comparing.options import options_of
 from inspector.core.comparing.replays import REPLAY_CAVEAT, Curve, exchanges
 from inspector.core.comparing.results import advice

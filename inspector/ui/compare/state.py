@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
-from inspector.compare.strategy_run import DEFAULT_STRATEGIES
+from inspector.comparisons.strategy_run import DEFAULT_STRATEGIES
 from inspector.core.comparing.replays import Recording, exchanges
 from inspector.core.cost.prices import Prices
 from inspector.core.cost.prompt_cache import CACHE_RULES

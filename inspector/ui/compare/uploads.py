@@ -1,6 +1,6 @@
 """The conversations that a visitor has brought to the Compare page."""
 
-from inspector.compare.strategy_run import results_of
+from inspector.comparisons.strategy_run import results_of
 from inspector.core.errors import InspectorError
 from inspector.core.setup.scenario import Scenario
 from inspector.core.words import shortened

@@ -15,7 +15,7 @@ from langchain_core.messages import AnyMessage
 from langgraph.graph import add_messages
 from langgraph.runtime import Runtime
 
-from inspector.compare.offline_summaries import OfflineSummarizer, wanted_values
+from inspector.comparisons.offline_summaries import OfflineSummarizer, wanted_values
 from inspector.core.comparing.replays import Curve, Exchange, Frame, Recording, exchanges
 from inspector.core.cost.prompt_cache import estimate_cached
 from inspector.core.errors import InspectorError

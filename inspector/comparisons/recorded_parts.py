@@ -14,7 +14,7 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from inspector.compare.offline_summaries import offline_summary, wanted_values
+from inspector.comparisons.offline_summaries import offline_summary, wanted_values
 from inspector.core.comparing.replays import Exchange, Recording
 from inspector.core.errors import InspectorError
 from inspector.core.thread.records import Call, Message

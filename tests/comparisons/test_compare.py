@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from langchain_core.runnables import RunnableLambda
 
-from inspector.compare.offline_summaries import OfflineSummarizer, wanted_values
-from inspector.compare.replay import Player, replay_all
-from inspector.compare.stored_bytes import with_stored_bytes
-from inspector.compare.strategy_run import StrategyRun, run_comparison, sweep
+from inspector.comparisons.offline_summaries import OfflineSummarizer, wanted_values
+from inspector.comparisons.replay import Player, replay_all
+from inspector.comparisons.stored_bytes import with_stored_bytes
+from inspector.comparisons.strategy_run import StrategyRun, run_comparison, sweep
 from inspector.core.comparing.columns import comparable
 from inspector.core.comparing.options import Measure, options_of
 from inspector.core.comparing.replays import Recording, exchanges

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import quantiles
 
-from inspector.compare.own_agent import Build, replay_agent
-from inspector.compare.replay import replay_one, turns_to_play
-from inspector.compare.stored import recording_of
+from inspector.comparisons.own_agent import Build, replay_agent
+from inspector.comparisons.replay import replay_one, turns_to_play
+from inspector.comparisons.stored import recording_of
 from inspector.core.comparing.options import Measure, as_recorded, over_threads, replayed, without_figures
 from inspector.core.comparing.replays import Recording
 from inspector.core.comparing.results import Result

@@ -13,7 +13,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import Checkpoint, CheckpointMetadata, CheckpointTuple, get_checkpoint_metadata
 from langgraph.checkpoint.memory import InMemorySaver
 
-from inspector.compare.replay import setup_for
+from inspector.comparisons.replay import setup_for
 from inspector.core.comparing.replays import Curve, Recording, exchanges
 from inspector.graphs.nodes import wire
 from inspector.graphs.running import Request, config_at, run_graph

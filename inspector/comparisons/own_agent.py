@@ -11,8 +11,8 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 
-from inspector.compare.recorded_parts import NoRealTools, Script, recorded_model, recorded_tools
-from inspector.compare.replay import turns_to_play
+from inspector.comparisons.recorded_parts import NoRealTools, Script, recorded_model, recorded_tools
+from inspector.comparisons.replay import turns_to_play
 from inspector.core.comparing.replays import Recording
 from inspector.core.errors import InspectorError
 from inspector.core.thread.history import History
