@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from inspector.api.lists import diff_messages, select, stored_vs_sent
     from inspector.api.loading import from_graph, load_calls, load_thread
     from inspector.api.thread import Thread
-    from inspector.api.trying import replay
+    from inspector.api.trying import compare, replay
     from inspector.core.errors import InspectorError
     from inspector.recording.recorder import Recorder, record
 
@@ -18,6 +18,7 @@ __all__ = [
     "InspectorError",
     "Recorder",
     "Thread",
+    "compare",
     "diff_messages",
     "from_graph",
     "load_calls",
@@ -32,7 +33,7 @@ _MODULES = {
     "InspectorError": "core.errors",
     **dict.fromkeys(("Recorder", "record"), "recording.recorder"),
     "Thread": "api.thread",
-    "replay": "api.trying",
+    **dict.fromkeys(("compare", "replay"), "api.trying"),
     **dict.fromkeys(("from_graph", "load_calls", "load_thread"), "api.loading"),
     **dict.fromkeys(("diff_messages", "select", "stored_vs_sent"), "api.lists"),
 }

@@ -69,8 +69,9 @@ def test_the_python_runs(page, tmp_path, monkeypatch):
 def test_the_example_notebook_runs_and_shows_three_viewers():
     notebook = nbformat.read(ROOT / "docs" / "examples" / "memory.ipynb", 4)
     NotebookClient(notebook).execute()
-    *viewers, traces = [output["data"] for cell in notebook.cells for output in cell.get("outputs", ())]
+    *viewers, traces, exercise = [output["data"] for cell in notebook.cells for output in cell.get("outputs", ())]
     assert ["<iframe" in shown["text/html"] for shown in viewers] == [True] * 3
+    assert "my_strategy" in exercise["text/html"]
     assert re.findall(r"sesame': (\w+(?:, [a-z]+)?)", traces["text/plain"]) == [
         "lost, trimmed",
         "lost, removed",

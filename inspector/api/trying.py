@@ -1,20 +1,33 @@
-"""Tries a strategy or an agent on a conversation that has already happened."""
+"""Tries strategies, or an agent, on a conversation."""
 
 import os
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
 from inspector.api.thread import Thread
 from inspector.comparisons.own_agent import replay_agent
 from inspector.comparisons.replay import replay_one
 from inspector.comparisons.stored import recording_of
+from inspector.comparisons.strategy_run import DEFAULT_STRATEGIES, StrategyRun, run_comparison
+from inspector.core.comparing.columns import Column, comparable
 from inspector.core.comparing.replays import Recording
 from inspector.core.errors import InspectorError
 from inspector.core.setup.settings import settings_for
-from inspector.graphs.user_code import resolve_strategy
+from inspector.core.thread.tool_pairs import refusals
+from inspector.graphs.user_code import resolve_strategy, strategy_from
 from inspector.models.choice import ModelChoice
 from inspector.scenarios.catalog import load_scenario
-from inspector.strategies.catalog import checked_numbers
+from inspector.strategies.catalog import STRATEGIES, checked_numbers
+from inspector.threads.backend import Backend
+from inspector.threads.workspace import Workspace
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+NameOrFunction = str | Callable[..., Any]
 
 
 def replay(source: Thread | str | os.PathLike[str], build: Callable[..., Any] | str, **settings: int | None) -> Thread:
@@ -45,3 +58,59 @@ def replay(source: Thread | str | os.PathLike[str], build: Callable[..., Any] | 
             "Give replay a function build(model, tools) alone, or a strategy's name with its settings."
         )
     return Thread(replay_agent(recording, build))
+
+
+def compare(
+    scenario: str | os.PathLike[str], strategies: Sequence[NameOrFunction] = DEFAULT_STRATEGIES, **settings: int | None
+) -> "pd.DataFrame":
+    """Asks a scenario's questions under each strategy, with the stand-in, and gives one row for each.
+
+    A strategy is a built-in name, or your function that takes the earlier messages and returns those to send.
+    `input_tokens` is of all calls, a summarizer's included. `problem` is an input that a provider would refuse, or
+    the line where your function failed.
+
+    >>> inspector.compare("dinner", ["full", "trim"], budget=60)[["strategy", "facts", "facts_kept"]]
+      strategy  facts  facts_kept
+    0     full      4           4
+    1     trim      4           2
+    """
+    from inspector.api.whole_table import WholeTable
+
+    if not isinstance(scenario, str | os.PathLike):
+        raise InspectorError('compare needs a scenario: a built-in name such as "picnic", or the path of a file.')
+    asked, numbers = comparable(load_scenario(os.fspath(scenario))), checked_numbers(settings)
+    workspace = Workspace(Backend())
+    rows: dict[str, tuple[int, int, int, str]] = {}
+    for given in [strategies] if isinstance(strategies, str) or callable(strategies) else strategies:
+        with _listed(given) as name:
+            run = StrategyRun(workspace, asked, settings_for(asked, name).changed(**numbers), ModelChoice())
+            run_comparison([run])
+            column = run.column()
+        label = name if isinstance(given, str) else column.label
+        others = sum(key.partition(" ")[0] == label for key in rows)
+        rows[f"{label} ({others + 1})" if others else label] = _figures(column)
+    heads = ["strategy", "facts", "facts_kept", "input_tokens", "problem"]
+    return WholeTable([(label, *figures) for label, figures in rows.items()], columns=heads)
+
+
+@contextmanager
+def _listed(given: NameOrFunction) -> Iterator[str]:
+    """A function is among the strategies only while it runs, so a notebook's cell can define it again."""
+    if isinstance(given, str):
+        yield resolve_strategy(given)
+        return
+    if not callable(given):
+        raise InspectorError(f"A strategy is a name or a function, not a {type(given).__name__}.")
+    name = uuid4().hex
+    STRATEGIES[name] = replace(strategy_from(given, getattr(given, "__name__", "function")), name=name)
+    try:
+        yield name
+    finally:
+        del STRATEGIES[name]
+
+
+def _figures(column: Column) -> tuple[int, int, int, str]:
+    facts = sum(len(set(cell.question.needs)) for cell in column.cells)
+    kept = sum(trace.is_kept for cell in column.cells for trace in cell.traces)
+    problems = [*(cell.error for cell in column.cells if cell.error), *refusals(column.history.calls)]
+    return facts, kept, column.work.estimated_input, problems[0] if problems else ""

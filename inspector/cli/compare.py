@@ -28,6 +28,7 @@ from inspector.core.errors import InspectorError, ModelError
 from inspector.core.setup.scenario import Scenario
 from inspector.core.setup.settings import Settings, settings_for
 from inspector.core.thread.prompt import model_label
+from inspector.core.thread.tool_pairs import refusals
 from inspector.core.verdicts.needs import LOWER_BOUND
 from inspector.graphs.user_code import resolve_strategy
 from inspector.models import tokens
@@ -137,6 +138,9 @@ def compare(
             if html or csv:
                 report = replace(report, sweep=sweep(asked, report.columns[0].settings, asked.questions[0], facts))
     warn(counter, (call for column in report.columns for call in column.history.calls))
+    for each in report.columns or report.curves:
+        if refused := refusals(each.history.calls):
+            tell(f"{each.label}: {refused[0]}")
     if as_json:
         print_json(report_json(report, last_calls=not replay))
     elif html:

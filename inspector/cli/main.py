@@ -10,7 +10,7 @@ import click
 from inspector.cli.printing import harmless
 from inspector.core.errors import InspectorError
 
-COMMANDS = ("serve", "run", "compare", "threads", "usage", "timeline", "doctor", "find")
+COMMANDS = ("serve", "run", "compare", "threads", "usage", "timeline", "doctor", "find", "hand-ins")
 
 
 class _Commands(click.Group):
@@ -31,6 +31,7 @@ class _Commands(click.Group):
 
 
 def command_named(name: str) -> click.Command:
+    name = name.replace("-", "_")
     command: click.Command = getattr(importlib.import_module(f"inspector.cli.{name}"), name)
     return command
 

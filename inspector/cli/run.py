@@ -14,6 +14,7 @@ from inspector.core.setup.settings import Settings, settings_for
 from inspector.core.thread.history import History
 from inspector.core.thread.records import Checkpoint
 from inspector.core.thread.removals import all_but_last
+from inspector.core.thread.tool_pairs import refusals
 from inspector.core.thread.turns import turns_of
 from inspector.core.verdicts.truncation import truncation_notice
 from inspector.graphs.built_in import BuiltInGraph
@@ -96,6 +97,8 @@ def run(
     warn(counter, history.calls[-len(questions) * 2 :])
     if history.calls and (notice := truncation_notice(history, history.calls[-1], counter)):
         tell(notice)
+    for refusal in refusals(history.calls)[:3]:
+        tell(refusal)
     if history.checkpoints and history.interrupts(history.latest):
         tell("The graph is paused at an interrupt. To answer it, open this thread with serve --graph.")
     if as_json:

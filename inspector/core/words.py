@@ -22,6 +22,12 @@ _STOP_WORDS = frozenset(
     )
 )
 _NEGATION = re.compile(r"\b(?:not|no|never|none|nor|neither|cannot|without|denied|refused)\b|n['’]t\b", re.IGNORECASE)
+_ASKING = re.compile(
+    r"¿|(?:please )?(?:what|where|which|who|why|how|tell me|remind me"
+    r"|(?:when )?(?:is|are|do|does|did|can) (?:my|the|i|you))\b",
+    re.IGNORECASE,
+)
+_SHORT_WORD = re.compile(r"[a-z\u00e0-\u024f\u0370-\u04ff]{1,2}")  # in Latin, Greek or Cyrillic letters
 _CHINESE_JAPANESE = r"\u3040-\u30ff\u3400-\u9fff"
 # Scripts that join words together, or attach particles to them: Hebrew, Arabic, the Dravidian scripts, Thai, Lao,
 # Burmese, Khmer and Korean. Their digits and punctuation are left out.
@@ -77,6 +83,12 @@ def content_words(text: str) -> frozenset[str]:
     return frozenset(stem(word) for word in words(text) if word not in _STOP_WORDS)
 
 
+def key_words(text: str) -> frozenset[str]:
+    """Also without words of one or two letters. In the languages whose stop words we lack, most of those are such."""
+    found = content_words(text)
+    return frozenset(word for word in found if not _SHORT_WORD.fullmatch(word)) or found
+
+
 def sentences(text: str) -> list[str]:
     return [sentence.strip() for sentence in _SENTENCE_END.split(text) if sentence.strip()]
 
@@ -112,6 +124,11 @@ def is_question(sentence: str) -> bool:
     return sentence.endswith(("?", "？", "؟"))
 
 
+def question_in(text: str) -> str:
+    """The sentences that ask for something. Without a question mark, only English ones are recognized."""
+    return " ".join(each for each in sentences(text) if is_question(each) or _ASKING.match(each))
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
@@ -140,5 +157,5 @@ def without_dates(text: str) -> str:
 
 
 def file_name(title: str, ending: str) -> str:
-    stem = "-".join(re.findall(r"\w+", title.casefold()))[:60]
+    stem = "-".join(re.findall(rf"[\w{_MARKS}{_JOINING}]+", title.casefold()))[:60]
     return f"{stem or 'untitled'}.{ending}"

@@ -108,6 +108,12 @@ def with_short_prompt(settings: Settings) -> Settings:
     return settings.changed(system="(put your system prompt here)") if is_long else settings
 
 
+def input_line(settings: Settings) -> str:
+    """The line of `to_send` that puts the input together, with the summary or without it."""
+    last = take_away(settings).partition("def to_send")[2].partition("\n\n")[0].splitlines()[-1]
+    return last.strip().replace("[] + ", "")
+
+
 def function_from(code: str, name: str) -> str:
     """Empty if the code has no such function."""
     found = (node for node in ast.parse(code).body if isinstance(node, ast.FunctionDef) and node.name == name)

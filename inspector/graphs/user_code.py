@@ -2,8 +2,10 @@
 
 import inspect
 import json
+import traceback
 from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, ExitStack
+from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, cast, get_args
@@ -16,6 +18,7 @@ from langgraph.store.base import BaseStore
 from langgraph.store.memory import InMemoryStore
 
 from inspector.core.errors import InspectorError, ModelError
+from inspector.core.secrets import redact
 from inspector.graphs.running import Graph
 from inspector.graphs.user_graph import UserGraph, messages_key_of
 from inspector.models.event_loop import enter_until_exit, run_async
@@ -49,6 +52,18 @@ def resolve_strategy(name: str) -> str:
         taken = f"a strategy in {other}" if other else "a built-in strategy"
         raise InspectorError(f"{label!r} is the name of {taken}. Rename your function.")
 
+    STRATEGIES[label] = replace(
+        strategy_from(function, label),
+        code=_STRATEGY_CODE.format(file=str(file), name=label),
+        version=sha256(file.read_bytes()).hexdigest(),
+    )
+    _files[label] = file
+    return label
+
+
+def strategy_from(function: Callable[..., Any], label: str) -> Strategy:
+    """`function` picks among the earlier messages."""
+
     def select(chat: Chat) -> list[AnyMessage]:
         try:
             # Copies, so that a function which edits messages in place cannot change the state.
@@ -57,20 +72,19 @@ def resolve_strategy(name: str) -> str:
                 raise TypeError(f"it returned {type(chosen).__name__}, not a list of messages")
             return [*convert_to_messages(chosen), *chat.current]  # type: ignore[list-item]
         except Exception as error:
-            raise ModelError(f"Your strategy {label} failed: {describe(error)}") from None
+            raise ModelError(f"Your strategy {label} failed{_line_of(function, error)}: {describe(error)}") from None
 
-    about = (function.__doc__ or "Your own function picks the earlier messages to send.").strip().splitlines()[0]
-    STRATEGIES[label] = Strategy(
-        name=label,
-        label=label,
-        explanation=about,
-        select=select,
-        code=_STRATEGY_CODE.format(file=str(file), name=label),
-        reason=f"left out by your function {label}",
-        version=sha256(file.read_bytes()).hexdigest(),
-    )
-    _files[label] = file
-    return label
+    about = (function.__doc__ or "").strip() or "Your own function picks the earlier messages to send."
+    return Strategy(label, label, about.splitlines()[0], select, code="", reason=f"left out by your function {label}")
+
+
+def _line_of(function: Callable[..., Any], error: Exception) -> str:
+    """The last line of the function's own file, or notebook cell, that ran."""
+    file = getattr(getattr(function, "__code__", None), "co_filename", None)
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
+    if not frames:
+        return ""
+    return f" at line {frames[-1].lineno}" + (f", `{redact(frames[-1].line)}`" if frames[-1].line else "")
 
 
 def load_graph(spec: str, context: Mapping[str, Any] | None = None) -> str:

@@ -119,5 +119,5 @@ def stylesheet() -> str:
 
 
 def table_html(heads: Sequence[str], rows: Sequence[Sequence[Any]], paging: Paging, *, even: bool = False) -> str:
-    """A cell is text, a mark `{status, words, note}`, a button `{action, value, words}`, or a list of those."""
+    """A cell is text, a mark `{status, words, note}`, `{code}`, a button `{action, value, words}`, or a list."""
     return render("table", heads=heads, rows=rows, paging=paging, even=even)

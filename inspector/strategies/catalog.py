@@ -22,6 +22,8 @@ STRATEGIES = {
     for strategy in (FULL, TRIM, WINDOW, FILTER, CLEAR_TOOLS, RECALL, DELETE, SUMMARIZE, SUMMARY_RECENT, MIDDLEWARE)
 }
 
+MAIN_STRATEGIES = ("full", "trim", "delete", "summarize", "summary-recent")  # those that the lesson teaches
+
 
 def strategy_named(name: str) -> Strategy:
     if name not in STRATEGIES:

@@ -37,6 +37,7 @@ CLEAR_TOOLS = Strategy(
     explanation="Stores everything. Above $budget tokens, sends “[cleared]” for all but the last $keep tool results.",
     select=cleared,
     code=CODE,
+    acts_when="there are more than $budget tokens and more than $keep tool results",
     settings=(replace(BUDGET, label="Budget: clear above this many tokens"), replace(KEEP, label="Keep: tool results")),
     reason="The history is over $budget tokens, so all but the last $keep tool results are cleared.",
     line=LINE,

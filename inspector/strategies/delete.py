@@ -2,18 +2,19 @@
 
 from inspector.strategies import full
 from inspector.strategies.strategy import Chat, Compaction, Plan, Strategy
-from inspector.strategies.window import CUT_CODE, KEEP, cut_for_last
+from inspector.strategies.window import CUT_CODE, KEEP, start_of_last
 
 
 def delete_old(chat: Chat) -> Plan:
-    return Plan(to_remove=chat.messages[: cut_for_last(chat.messages, chat.numbers["keep"])])
+    return Plan(to_remove=chat.messages[: start_of_last(chat.messages, chat.numbers["keep"])])
 
 
-LINE = "[RemoveMessage(id=m.id) for m in messages[: cut_for_last(messages, $keep)]]"
+LINE = "[RemoveMessage(id=m.id) for m in old_messages]"
 CODE = f"""{CUT_CODE}
 
 def delete(state):  # a node, after answer
     messages = state["messages"]
+    old_messages = messages[: start_of_last(messages, $keep)]
     return {{"messages": {LINE}}}
 
 {full.CODE}"""
@@ -24,6 +25,7 @@ DELETE = Strategy(
     explanation="After each answer, RemoveMessage takes all but the last $keep out of the state.",
     select=full.everything,
     code=CODE,
+    acts_when="a turn ends with more than $keep messages",
     settings=(KEEP,),
     compaction=Compaction("delete", "after", delete_old, "Only the last $keep messages stay.", LINE),
 )

@@ -28,6 +28,7 @@ FILTER = Strategy(
     explanation="Stores everything, sends all but earlier tool calls and results. A chat with no tools is sent whole.",
     select=without_tools,
     code=CODE,
+    acts_when="an earlier turn has called a tool",
     reason="left out as tool calls or results of an earlier turn",
     line=LINE,
 )

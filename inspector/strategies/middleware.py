@@ -80,6 +80,7 @@ MIDDLEWARE = Strategy(
     explanation="From $least $unit on, before each call, a summary message replaces all but the last $keep.",
     select=full.everything,
     code=CODE,
+    acts_when="the state has $least $unit",
     settings=(
         replace(TRIGGER, label="Trigger: summarize from this many messages on", default=9, least=1),
         replace(KEEP, least=1),

@@ -108,6 +108,7 @@ RECALL = Strategy(
     explanation="Stores everything, sends the last turn and the turns that best match the question, in $budget tokens.",
     select=recalled,
     code=CODE,
+    acts_when="the earlier messages take more than $budget tokens",
     settings=(BUDGET,),
     reason="ranked too low to fit $budget tokens",
     line=LINE,

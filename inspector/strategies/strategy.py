@@ -61,6 +61,7 @@ class Strategy:
     # The take-away code: `to_send(state)`, and the compaction's node. `graphs/take_away.py` adds the rest.
     code: str
     settings: tuple[Setting, ...] = ()
+    acts_when: str = ""  # ends the sentence "It acts when …"
     reason: str = ""  # why a stored message is not sent
     line: str = ""  # the line of the take-away code that decides it
     compaction: Compaction | None = None

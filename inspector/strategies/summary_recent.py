@@ -36,6 +36,7 @@ SUMMARY_RECENT = Strategy(
     explanation="Stores every message and a summary. Sends the summary and the newest turns that fit $budget tokens.",
     select=trim.within_budget,
     code=CODE,
+    acts_when="the earlier messages take more than $budget tokens",
     settings=(trim.BUDGET,),
     reason=trim.REASON,
     line=trim.LINE,

@@ -60,6 +60,7 @@ TRIM = Strategy(
     explanation="Stores everything, sends the question and the newest earlier turns that fit $budget tokens$how.",
     select=within_budget,
     code=CODE,
+    acts_when="the earlier messages take more than $budget tokens",
     settings=(BUDGET, STEP),
     reason=f"{REASON}$how",
     line=_LINE,

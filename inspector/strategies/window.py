@@ -8,7 +8,7 @@ from inspector.strategies.strategy import Chat, Strategy
 KEEP = Setting("keep", "Keep: messages", 4)
 
 
-def cut_for_last(messages: list[AnyMessage], keep: int) -> int:
+def start_of_last(messages: list[AnyMessage], keep: int) -> int:
     """Where the last `keep` messages start. The cut moves forward past results whose call it would leave behind."""
     cut = max(len(messages) - keep, 0)
     while cut < len(messages) and messages[cut].type == "tool":
@@ -17,15 +17,15 @@ def cut_for_last(messages: list[AnyMessage], keep: int) -> int:
 
 
 def last_few(chat: Chat) -> list[AnyMessage]:
-    return chat.messages[cut_for_last(chat.earlier, chat.numbers["keep"]) :]
+    return chat.messages[start_of_last(chat.earlier, chat.numbers["keep"]) :]
 
 
 CUT_CODE = """
-def cut_for_last(messages, keep):  # never between a tool call and its result
+def start_of_last(messages, keep):  # never between a tool call and its result
     starts = range(max(len(messages) - keep, 0), len(messages))
     return next((i for i in starts if messages[i].type != "tool"), len(messages))
 """
-LINE = "earlier[cut_for_last(earlier, $keep) :]"
+LINE = "earlier[start_of_last(earlier, $keep) :]"
 CODE = f"""{CUT_CODE}
 
 def to_send(state):
@@ -39,6 +39,7 @@ WINDOW = Strategy(
     explanation="Stores everything, sends the last $keep earlier messages and the question.",
     select=last_few,
     code=CODE,
+    acts_when="there are more than $keep earlier messages",
     settings=(KEEP,),
     reason="fell outside the window of $keep earlier messages",
     line=LINE,

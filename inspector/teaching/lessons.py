@@ -19,6 +19,7 @@ from inspector.scenarios.catalog import builtin, load_scenario
 from inspector.strategies.catalog import STRATEGIES
 
 RECORD_PAGE = "record"
+_BUILT_IN = Path(__file__).with_name("lesson")
 Measure = Literal["got_fact", "costliest", "stored", "sent", "earlier", "calls"]
 PanelName = Literal["timeline", "stored", "sent", "summary", "removal", "columns", "work"]
 
@@ -77,10 +78,11 @@ class Step(BaseModel, extra="forbid", frozen=True):
 
 
 class ExitQuestion(BaseModel, extra="forbid", frozen=True):
-    """Written as its text alone, or as a table with an id that keeps its answers when it is reworded."""
+    """Written as its text alone, or as a table. An id keeps its answers when it is reworded."""
 
     text: str
     id: str = ""
+    screen: str = Field("", pattern=r"^(/\w*(\?[\w=&.%-]+)?)?$")  # the address of a page of this app
 
     @model_validator(mode="before")
     @classmethod
@@ -120,7 +122,11 @@ class Lesson:
 
 
 def lesson_folder() -> Path:
-    return user_path(os.environ.get("INSPECTOR_LESSON") or Path(__file__).with_name("lesson"))
+    return user_path(os.environ.get("INSPECTOR_LESSON") or _BUILT_IN)
+
+
+def built_in_checks() -> list[str]:
+    return list(tomllib.loads((_BUILT_IN / "record.toml").read_text("utf-8"))["checks"])
 
 
 def scenario_of(step: Step) -> Scenario:

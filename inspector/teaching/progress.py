@@ -29,6 +29,7 @@ class Attempt:
     changes: Mapping[str, Any] = field(default_factory=dict)
     digest: str | None = None
     prediction: str | None = None
+    first_answer: Guess | None = None  # what the first guess is marked against, once the step has been run again
     is_twin: bool = False  # so it belongs only to the step that has its whole name
     judgements: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by the run's place, then by the check
 
@@ -59,25 +60,40 @@ class Notebook:
         return {key: text for key, text in others.items() if not _NUMBERED_JUDGEMENT.match(key)}
 
     def done(self, workspace: Workspace, steps: Sequence[Step]) -> set[str]:
-        """The steps that were run, and whose threads have not been erased since."""
+        """The steps that were run, with a change if they ask for one, and whose threads have not been erased since."""
         saved = {thread.id for thread in workspace.threads()}
-        made = {step.key: self.attempt(step) for step in steps}
-        return {key for key, attempt in made.items() if attempt and all(place[0] in saved for place in attempt.places)}
+        made = {
+            step.key: attempt for step in steps if (attempt := self.attempt(step)) and not lacks_change(step, attempt)
+        }
+        return {key for key, attempt in made.items() if all(place[0] in saved for place in attempt.places)}
 
     def outcome(self, workspace: Workspace, step: Step) -> Outcome | None:
         attempt = self.attempt(step)
         return outcome_of(workspace, step, attempt.places) if attempt else None
 
 
+def lacks_change(step: Step, attempt: Attempt) -> bool:
+    return any(run.editable for run in step.runs) and not real_changes(step, attempt.changes)
+
+
 def commit(
-    notebook: Notebook, step: Step, guess: Guess, places: Sequence[Place], changes: Mapping[str, Any]
+    notebook: Notebook,
+    step: Step,
+    guess: Guess,
+    places: Sequence[Place],
+    changes: Mapping[str, Any],
+    earlier_outcome: Outcome | None = None,
 ) -> Notebook:
-    """The first guess stays. So do the judgements of the runs that did not change."""
+    """The first guess stays, with the answer of its own run. So do the judgements of the runs that did not change."""
     earlier = notebook.attempt(step) or Attempt(guess, guess, places)
     same = {str(place) for place, run in enumerate(places) if run[0] == earlier.places[place][0]}
+    first_answer = earlier.first_answer
+    if first_answer is None and earlier_outcome:
+        first_answer = earlier_outcome.answer
     attempt = Attempt(
         guess=guess,
         first_guess=earlier.first_guess,
+        first_answer=first_answer,
         places=places,
         labels=[run.label for run in step.runs],
         changes=changes,
@@ -124,7 +140,12 @@ def _fitted(attempt: Attempt, step: Step) -> Attempt | None:
         if isinstance(guess, list) != step.picks_runs or (isinstance(guess, list) and not set(guess) <= set(renamed)):
             return None
         guesses.append([renamed[label] for label in guess] if isinstance(guess, list) else guess)
-    return replace(attempt, guess=guesses[0], first_guess=guesses[1]) if len(attempt.places) == len(labels) else None
+    if len(attempt.places) != len(labels):
+        return None
+    answer = attempt.first_answer
+    if isinstance(answer, list):
+        answer = [renamed.get(label, label) for label in answer]
+    return replace(attempt, guess=guesses[0], first_guess=guesses[1], first_answer=answer)
 
 
 # Saving

@@ -8,9 +8,10 @@ from inspector.core.cost.prices import TokenCounter
 from inspector.core.thread.prompt import model_label
 from inspector.core.words import counted
 from inspector.render.html import Paging, render, table_html
-from inspector.teaching.lessons import Lesson, Step
+from inspector.teaching.hand_ins import FirstGuess, HandIn, Written
+from inspector.teaching.lessons import Lesson, Step, built_in_checks
 from inspector.teaching.marking import Outcome, Seen
-from inspector.teaching.progress import Notebook, guess_words, modification, spoken
+from inspector.teaching.progress import Notebook, modification, spoken
 
 JUDGEMENTS = ("yes", "no", "unclear")
 
@@ -67,28 +68,84 @@ def cost(seen: Seen) -> str:
 COST_HEADING = "Estimated input and calls, the summary included"
 
 
+def contradiction(seen: Seen, number: int, check: str, judgement: str) -> str:
+    """What a run shows against a judgement. A reworded check may ask the opposite, so it is left alone."""
+    cells = seen.column.cells if seen.column else ()
+    if check != built_in_checks()[number]:
+        return ""
+    traces = [trace for cell in cells for trace in cell.traces]
+    lost = [trace.fact.phrase for trace in traces if trace.status == "lost"]
+    figures = [figure for cell in cells for figure in cell.unsupported]
+    if number == 0 and judgement == "yes" and lost:
+        return f"“{lost[0]}” was not in the input"
+    if number == 0 and judgement == "no" and traces and all(trace.is_kept for trace in traces):
+        return "every statement was in the input"
+    if number == 2 and judgement == "yes" and figures:
+        return f"an answer has {figures[0]}, which was not in its input"
+    if number == 2 and judgement == "no" and not figures:
+        return "every figure in the answers was in their input"
+    return ""
+
+
 def hand_in(lesson: Lesson, outcomes: Mapping[str, Outcome], notebook: Notebook, counter: TokenCounter) -> str:
-    whole, record, runs = Paging(everything=True), lesson.record, record_runs(lesson, outcomes)
-    predictions, written = [], []
-    for step in lesson.steps:
-        found, attempt = outcomes.get(step.key), notebook.attempt(step)
-        result = [guess_words(attempt), spoken(found.answer), found.evidence] if found and attempt else None
-        predictions.append([step.title, step.predict, *(result or ["not done", "", ""])])
-        if attempt and (changed := modification(step, attempt)):
-            written.append(["My modification", changed])
-    table: list[list[object]] = []
-    for number, check in enumerate(record.checks):
-        table.append([check, *(evidence(run.seen, number) for run in runs)])
-        table.append(["My judgement", *(notebook.judgement(run.step, run.place, check) or "not given" for run in runs)])
-    table.append([COST_HEADING, *(cost(run.seen) for run in runs)])
-    written += [[question.text, notebook.answer(question) or "not answered"] for question in record.questions]
-    written += [[f"Asked earlier: {asked}", text] for asked, text in notebook.earlier_answers(record).items()]
+    runs = record_runs(lesson, outcomes)
+    record, flags = _record_table(lesson, runs, notebook)
+    work = HandIn(
+        name=notebook.answers.get("name", "").strip(),
+        written=_written(lesson, notebook),
+        guesses=[_guess(step, outcomes.get(step.key), notebook) for step in lesson.steps],
+        flags=flags,
+    )
+    guesses = [
+        [each.step, each.question, each.guess or "", each.mark, each.answer, outcome.evidence if outcome else ""]
+        for each, outcome in zip(work.guesses, (outcomes.get(step.key) for step in lesson.steps), strict=True)
+    ]
+    whole = Paging(everything=True)
     sections = [
-        ("Predictions", table_html(["Step", "Question", "My guess", "The run", "Evidence"], predictions, whole)),
-        ("Record", table_html(["Check", *(run.label for run in runs)], table, whole)),
-        ("My explanations", table_html(["Question", "Answer"], written, whole)),
+        ("My explanations", render("written", answers=work.written)),
+        (
+            f"My first guesses: {work.score}",
+            table_html(["Step", "Question", "My first guess", "Mark", "The run", "Evidence"], guesses, whole),
+        ),
+        ("Record", table_html(["Check", *(run.label for run in runs)], record, whole)),
     ]
     models = dict.fromkeys(seen.call.model for outcome in outcomes.values() for seen in outcome.runs)
-    name = notebook.answers.get("name")
-    title = f"Stored state and model context{f': {name}' if name else ''}"
-    return render("report", title=title, models=models, counter=counter, sections=sections)
+    title = f"Stored state and model context{f': {work.name}' if work.name else ''}"
+    return render("report", title=title, models=models, counter=counter, sections=sections, work=work.model_dump())
+
+
+def _written(lesson: Lesson, notebook: Notebook) -> list[Written]:
+    answers = {question.text: notebook.answer(question) for question in lesson.record.questions}
+    answers |= {f"Asked earlier: {asked}": text for asked, text in notebook.earlier_answers(lesson.record).items()}
+    for step in lesson.steps:
+        attempt = notebook.attempt(step)
+        if attempt and (changed := modification(step, attempt)):
+            answers[f"What I changed in “{step.title}”"] = changed
+    return [Written(question=question, answer=answer) for question, answer in answers.items()]
+
+
+def _guess(step: Step, outcome: Outcome | None, notebook: Notebook) -> FirstGuess:
+    attempt = notebook.attempt(step)
+    if not (attempt and outcome):
+        return FirstGuess(step=step.title, question=step.predict)
+    answer = spoken(outcome.answer if attempt.first_answer is None else attempt.first_answer)
+    return FirstGuess(step=step.title, question=step.predict, guess=spoken(attempt.first_guess), answer=answer)
+
+
+def _record_table(
+    lesson: Lesson, runs: Sequence[RecordedRun], notebook: Notebook
+) -> tuple[list[list[object]], list[str]]:
+    """Its rows, and the judgements that their runs contradict."""
+    rows: list[list[object]] = []
+    flags = []
+    for number, check in enumerate(lesson.record.checks):
+        judged: list[object] = ["My judgement"]
+        for run in runs:
+            given = notebook.judgement(run.step, run.place, check)
+            if shown := contradiction(run.seen, number, check, given):
+                judged.append({"status": "warning", "words": given, "note": f"The run contradicts this: {shown}."})
+                flags.append(f"{run.label}: “{given}”, but {shown}")
+            else:
+                judged.append(given or "not given")
+        rows += [[check, *(evidence(run.seen, number) for run in runs)], judged]
+    return [*rows, [COST_HEADING, *(cost(run.seen) for run in runs)]], flags

@@ -150,7 +150,7 @@ def test_a_last_turn_that_was_not_recorded_is_unknown():
 def test_too_large_an_input_names_its_largest_parts():
     graph = chat_graph(InMemorySaver())
     with pytest.raises(
-        AssertionError, match=r"(?s)step 4 has 125 tokens.*user 115, AI 7, framing 3.*105 tokens: .*word"
+        AssertionError, match=r"(?s)step 4 has 125 tokens.*user 115, AI 7, overhead 3.*105 tokens: .*word"
     ):
         assert_max_input_tokens(inspector.from_graph(graph, chat(graph, turns=["word " * 100, TURNS[0]])), 100)
 

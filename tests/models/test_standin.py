@@ -41,7 +41,7 @@ def test_it_quotes_what_it_was_handed_and_admits_when_it_has_nothing():
     question = human("What is wrong with my mirror?")
     assert reply([*TALK, question]) == "You said: “My telescope has a cracked mirror.”"
     assert reply([*TALK[1:], question]) == "I said: “A cracked mirror blurs the image.”"
-    assert reply([*TALK[2:], question]) == f"{NO_MATCH} I got {len(TALK) - 1} messages."
+    assert reply([*TALK[2:], question]) == NO_MATCH
     assert reply([]).startswith(NO_MATCH)
 
 
@@ -95,7 +95,7 @@ def test_it_reads_the_transcript_that_langchains_summarizer_sends():
         ('Log "rain at noon" today', ToolRequest("log_entry", {"text": "rain at noon"})),
         ("Change my colour to plaid.", "Which colour do you mean? It is not in the messages I was given."),
         ("Multiply 1, 2 and 3.", "scale takes 2 numbers and I was given 3. Which should I use?"),
-        ("The fish have scales like glass", f"{NO_MATCH} I got 4 messages."),
+        ("The fish have scales like glass", "Noted."),
     ],
 )
 def test_tools_are_chosen_and_filled_from_their_schemas(said, expected):
@@ -144,8 +144,20 @@ def test_the_last_result_never_stands_in_for_a_number_that_was_not_read(order, o
         ("Thanks a lot", "You are welcome."),
         ("What did I say first?", "You said: “It rains.”"),
         ("What was my last message?", "You said: “Is it cold?”"),
-        ("What is my name?", f"{NO_MATCH} I got 5 messages."),
+        ("What is my name?", NO_MATCH),
     ],
 )
 def test_free_talk_is_answered_from_the_input_alone(text, expected):
     assert reply([human("It rains."), ai("Oh."), human("Is it cold?"), ai("Yes."), human(text)]).startswith(expected)
+
+
+@pytest.mark.parametrize("text", ["The exam is in room R203.", "Mi gato se llama Luna", "我的猫叫咪咪。"])
+def test_any_statement_is_acknowledged_in_one_word(text):
+    assert reply([*TALK, human(text)]) == "Noted."
+
+
+def test_one_common_word_is_not_enough_to_quote_on():
+    mine, dog = human("My name is Priya."), human("My dog's name is Rex.")
+    assert reply([mine, human("What's my dog's name?")]) == NO_MATCH
+    assert reply([dog, mine, human("Tell me my dog's name")]) == f"You said: “{dog.text}”"
+    assert reply([mine, dog, human("What is my name?")]) == f"You said: “{mine.text}”"

@@ -53,7 +53,7 @@ def test_where_each_value_lives():
     for user, thread, note in (("user-1", "2", "the spare key is in the shed"), ("user-2", "3", "There is no note.")):
         session.say("Read my note.", replace(inputs, user=user, thread=thread), MODEL)
         assert session.scratch.history(thread).latest.messages[2].text == note
-    hidden = [row[1]["words"] for row in values.schema_table(session.scratch.history("2")).rows]
+    hidden = [row[2]["words"] for row in values.schema_table(session.scratch.history("2")).rows]
     assert hidden == ["runtime", "runtime", "config", "state", "runtime", "runtime", "runtime"]
 
 
@@ -90,10 +90,10 @@ def test_the_same_writes_under_three_reducers(writes, sizes):
 
 
 def test_an_unknown_id_an_unset_field_and_an_undeclared_key():
-    runs, (_, fields) = reducers.run(reducers.Inputs(("Remove all", "RemoveMessage")))
+    runs, (_, _, fields) = reducers.run(reducers.Inputs(("Remove all", "RemoveMessage")))
     assert "ValueError" in runs[0].note
     assert (fields.rows[0][1][:8], fields.rows[3][1]) == ("KeyError", "No error, and no 'mood' in the state.")
-    assert "has visits" in reducers.run(reducers.Inputs(key="visits"))[1][1].rows[3][1]
+    assert "has visits" in reducers.run(reducers.Inputs(key="visits"))[1][2].rows[3][1]
 
 
 @pytest.mark.parametrize(("reads", "kept", "unread", "changed"), [(60, 1, 2, 1), (200, 0, 0, 2), (10, 2, 6, 0)])
@@ -135,3 +135,16 @@ def test_a_value_is_not_confused_with_the_same_words_from_elsewhere():
 
 def test_an_empty_message_is_not_shown_as_a_removal():
     assert "c: (no text)" in reducers.run(reducers.Inputs(text=""))[1][0].rows[0][1]
+
+
+def test_only_sqlite_keeps_a_thread_over_a_restart():
+    assert [[cell["status"] for cell in row[1:]] for row in remembering.restarts().rows] == [
+        ["yes", "no"],
+        ["yes", "yes"],
+    ]
+
+
+def test_a_reducer_on_other_fields_and_a_command_without_its_message():
+    _, (_, other, _) = reducers.run(reducers.Inputs())
+    assert [row[-1] for row in other.rows] == ["5", "['rail', 'bus']", "3"]
+    assert [row[1]["words"] for row in values.command_table().rows] == ["language = 'Dutch'", "ValueError"]

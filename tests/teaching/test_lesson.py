@@ -164,7 +164,7 @@ def test_a_second_try_keeps_the_first_guess_and_is_judged_afresh(workspace):
     notebook = committed(workspace, notebook, step, ["Your modification"], budget=80)
     assert [notebook.judgement(step, place, check) for place in (0, 1)] == ["no", ""]
     file = hand_in(lesson, {step.key: notebook.outcome(workspace, step)}, notebook, tokens.counter())
-    for expected in ("(revised from “none of them”)", "budget: 80", "My old answer."):
+    for expected in (">none of them<", "budget: 80", "My old answer."):
         assert expected in file
 
 

@@ -19,7 +19,7 @@ PART_NAMES = {
     "human": "user",
     "ai": "AI",
     "tool": "tool results",
-    "framing": "framing",
+    "framing": "overhead",
     "thinking": "thinking",  # apart, because providers bill it differently
 }
 _LARGEST = 3

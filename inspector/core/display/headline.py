@@ -2,9 +2,9 @@
 
 from inspector.core.errors import STOPPED
 from inspector.core.thread.history import History
-from inspector.core.thread.records import Call, Checkpoint
+from inspector.core.thread.records import Call, Checkpoint, Message
 from inspector.core.thread.summaries import is_summarizer
-from inspector.core.verdicts.stored_vs_sent import Status, StoredVsSent
+from inspector.core.verdicts.stored_vs_sent import Status, StoredVsSent, compare_call
 from inspector.core.verdicts.tracing import Trace, unread_blocks
 from inspector.core.verdicts.truncation import Count, truncation_notice
 from inspector.core.words import counted, shortened
@@ -17,15 +17,23 @@ _ABOUT_SUMMARY = {
 
 
 def headline(
-    history: History, checkpoint: Checkpoint, compared: StoredVsSent | None = None, *, may_be_cut: bool = False
+    history: History,
+    checkpoint: Checkpoint,
+    compared: StoredVsSent | None = None,
+    *,
+    may_be_cut: bool = False,
+    removed: int = 0,
 ) -> str:
-    """`compared` is that of the call shown on this row. `may_be_cut`: its server reported too few tokens."""
+    """`compared` is that of the call shown on this row. `may_be_cut`: its server reported too few tokens.
+
+    `removed` is how many messages had left the state before that call.
+    """
     if checkpoint.problem:
         return f"This checkpoint cannot be shown: {checkpoint.problem}."
     stored = counted(len(checkpoint.messages), "message")
     effects = _effects(history, checkpoint)
     if compared:
-        return _about_call(history, checkpoint, compared, effects, may_be_cut)
+        return _about_call(history, checkpoint, compared, effects, may_be_cut, removed)
     node = history.node(checkpoint)
     if checkpoint.source == "input":
         sentence = f"A new input arrived but is not applied yet, so the state holds {stored}"
@@ -46,7 +54,7 @@ def headline(
 
 
 def _about_call(
-    history: History, checkpoint: Checkpoint, compared: StoredVsSent, effects: list[str], may_be_cut: bool
+    history: History, checkpoint: Checkpoint, compared: StoredVsSent, effects: list[str], may_be_cut: bool, removed: int
 ) -> str:
     call, state = compared.call, compared.state
     if state.problem:
@@ -57,7 +65,12 @@ def _about_call(
         return f"The {call.node} node sent {share_sent(compared)}, but the call {outcome}{ending}."
     if is_summarizer(history, call):
         return f"The summarizer read {share_sent(compared)}, then the node {_listed(effects) or 'changed nothing'}."
-    return about_input(compared, may_be_cut)
+    if not removed or may_be_cut:
+        return about_input(compared, may_be_cut)
+    gone = f"{counted(removed, 'message')} {'was' if removed == 1 else 'were'} removed earlier"
+    if len(stored_in_input(compared)) == len(state.messages) > 0 and not _remarks(compared):
+        return f"{gone}, so the model got only the {len(state.messages):,} still stored{about_summary(compared)}."
+    return f"{gone}. {about_input(compared, may_be_cut)}"
 
 
 def about_input(compared: StoredVsSent, may_be_cut: bool) -> str:
@@ -75,10 +88,25 @@ def input_notices(history: History, call: Call, compared: StoredVsSent, count: C
     return list(filter(None, notices))
 
 
+def stored_in_input(compared: StoredVsSent) -> tuple[Message, ...]:
+    """The stored messages that the call got, changed or not."""
+    if compared.whole_at is not None:
+        return compared.state.messages
+    return tuple(compared.with_fate(Status.SENT, Status.CHANGED))
+
+
+def has_changed_anything(history: History) -> bool:
+    """Whether a message was ever removed, left out of an input or changed in one."""
+    if any(change.removed for change in history.changes.values()):
+        return True
+    compared = (compare_call(history, call) for call in reversed(history.calls))
+    return any(each.whole_at is None and each.with_fate(Status.WITHHELD, Status.CHANGED) for each in compared)
+
+
 def share_sent(compared: StoredVsSent) -> str:
     """Such as `all 3 stored messages` or `only the last 5 of 11 stored messages`."""
     stored = compared.state.messages
-    reached = stored if compared.whole_at is not None else tuple(compared.with_fate(Status.SENT, Status.CHANGED))
+    reached = stored_in_input(compared)
     remarks = "" if compared.whole_at is not None else _remarks(compared)
     if not stored:
         return "no stored message, since there was none"

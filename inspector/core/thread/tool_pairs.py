@@ -1,10 +1,10 @@
 """Tool calls and their results. Providers refuse an input in which one stands without the other."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from inspector.core.thread.records import Message
+from inspector.core.thread.records import Call, Message
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +39,12 @@ def broken_pairs(messages: Sequence[Message], *, may_be_pending: bool = False) -
     if not may_be_pending:
         broken += [BrokenPair("unanswered-tool-call", call, key) for key, call in waiting.items()]
     return broken
+
+
+def refusals(calls: Iterable[Call]) -> list[str]:
+    """What a provider would say to these inputs, each once."""
+    pairs = (pair for call in calls for pair in broken_pairs(call.input))
+    return list(dict.fromkeys(f"OpenAI refuses this input with a 400: {pair.refusal}." for pair in pairs))
 
 
 def split_by_removal(messages: Sequence[Message], ids: Collection[str]) -> list[BrokenPair]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from inspector.core.setup.scenario import Passage
 from inspector.core.thread.messages import turn_start
 from inspector.core.thread.records import Message
-from inspector.core.words import content_words, counted, is_question, sentences, shortened
+from inspector.core.words import content_words, key_words, question_in, shortened
 from inspector.models.standin.statements import (
     GREETING,
     NO_MATCH,
@@ -29,7 +29,11 @@ _PREFERENCE = {"human": 3, "summary": 2, "tool": 1}
 _QUOTE_LIMIT = 400
 _GREETING = re.compile(r"(hi|hello|hey|good (morning|afternoon|evening))( there)?\W*(how are you\W*)?", re.IGNORECASE)
 _THANKS = re.compile(r"(thanks|thank you)[\w ]{0,12}\W*", re.IGNORECASE)
-_ABOUT_ME = re.compile(r"\s*((hi|hello|hey)\W+)?(I|my|we|our|call me|remember)\b", re.IGNORECASE)
+# Many different questions have these words, so they alone do not show that a sentence is the answer.
+_COMMON = content_words(
+    "name called like love favourite favorite best new old time day number live go thing "
+    "nombre llama llamo favorito gusta tengo del los las una que por con para"
+)
 _WHAT_I_SAID = re.compile(
     r"what did I (just (say|ask)|(say|ask|tell you) (first|last|before))\W*$"
     r"|(my|the) (first|last|previous) (message|question|thing I said)\W*$",
@@ -45,11 +49,16 @@ def answer(messages: Sequence[Message]) -> str:
         return "\n".join(_cite(passage, known) for passage in evidence)
     if reply := _small_talk(question, messages[:start]):
         return reply
-    asked = content_words(" ".join(filter(is_question, sentences(question))) or question)
+    if messages and not question_in(question):
+        return NOTED
+    asked = key_words(question_in(question))
+    telling = asked - _COMMON
+    # With only common words, as in "What is my name?", a sentence about something else must not win.
+    candidates = [each for each in known if each.words & telling] if telling else _plainest(asked, known)
     # One shared word out of many is chance: it would quote any sentence that happens to hold it.
-    if best := _best(asked, known, least=1 if len(asked) <= 3 else 2):
+    if best := _best(asked, candidates, least=1 if len(asked) <= 3 else 2):
         return _quote(best)
-    return f"{NO_MATCH} I got {counted(len(messages), 'message')}."
+    return NO_MATCH
 
 
 def _small_talk(text: str, earlier: Sequence[Message]) -> str:
@@ -63,7 +72,14 @@ def _small_talk(text: str, earlier: Sequence[Message]) -> str:
             return ""
         said = own[0 if "first" in asked[0].lower() else -1].text
         return f"You said: “{shortened(said, _QUOTE_LIMIT)}” I can see only the messages I was given."
-    return NOTED if _ABOUT_ME.match(text) and not any(map(is_question, sentences(text))) else ""
+    return ""
+
+
+def _plainest(asked: frozenset[str], known: Sequence[Statement]) -> list[Statement]:
+    """Of the statements that have all of these words, those with the fewest others."""
+    having = [each for each in known if asked <= each.words]
+    fewest = min((len(each.words) for each in having), default=0)
+    return [each for each in having if len(each.words) == fewest]
 
 
 def _cite(passage: Passage, known: Sequence[Statement]) -> str:

@@ -12,7 +12,7 @@ from inspector.core.thread.records import Message, size_of
 from inspector.core.words import content_words, is_question, sentences
 
 NO_MATCH = "Nothing in the messages I was given matches that."
-NOTED = "Noted. I can quote that for as long as it is in my input."
+NOTED = "Noted."
 GREETING = "Hello. Tell me something, then ask me about it."
 WELCOME = "You are welcome."
 NO_STATEMENT = "I was given no statement of yours that bears on it."
@@ -42,7 +42,7 @@ def _statements(said: tuple[str, str]) -> tuple[Statement, ...]:
         return ()
     if lead := next((lead for lead in _SUMMARY_LEADS if text.startswith(lead)), None):
         role, text = "summary", text.removeprefix(lead)
-    elif role == "ai" and text.startswith((*_OWN_LEADS, NO_MATCH, NOTED, GREETING, WELCOME)):
+    elif role == "ai" and (text == NOTED or text.startswith((*_OWN_LEADS, NO_MATCH, GREETING, WELCOME))):
         text = "\n".join(_QUOTE.findall(text))  # of the stand-in's own replies, only what they quote is content
     return tuple(Statement(role, s, content_words(s)) for s in sentences(text) if not is_question(s))
 

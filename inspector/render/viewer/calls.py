@@ -6,24 +6,29 @@ from dataclasses import replace
 from inspector.core.cost.input_parts import Breakdown
 from inspector.core.cost.prompt_cache import Cached
 from inspector.core.display.alignment import Stretch, with_call
-from inspector.core.display.headline import about_fact, about_input, about_summary, headline, input_notices, share_sent
+from inspector.core.display.focus import Focus, on_closest, on_followed, on_needs
+from inspector.core.display.headline import (
+    about_input,
+    about_summary,
+    headline,
+    input_notices,
+    share_sent,
+    stored_in_input,
+)
 from inspector.core.setup.reasons import Reason, Reasons
 from inspector.core.thread.history import History
 from inspector.core.thread.prompt import STAND_IN
 from inspector.core.thread.records import Call, Checkpoint, Message
 from inspector.core.thread.summaries import is_summarizer
-from inspector.core.thread.tool_pairs import broken_pairs
-from inspector.core.verdicts.facts import needed_facts
-from inspector.core.verdicts.needs import needed_values
+from inspector.core.thread.tool_pairs import refusals
 from inspector.core.verdicts.stored_vs_sent import Status, StoredVsSent
-from inspector.core.verdicts.tracing import trace
 from inspector.core.verdicts.truncation import Count, truncation_notice
-from inspector.core.words import counted
 from inspector.models.profiles import context_size
 from inspector.render.viewer.message_table import MessageTable
 from inspector.render.viewer.shapes import CallRecord, StretchRecord
 from inspector.render.viewer.subject import Subject
 
+MATCHED_CALLS = 50  # the newest ones; each search reads the whole conversation
 _CUT_OFF = "The reply was cut off at the output limit. Raise the reply limit or shorten the input, then ask again."
 _NO_REPLY = "No reply is recorded: the call is still running, or its process was stopped."
 
@@ -38,17 +43,16 @@ def call_record(
         return size.message_tokens if messages is call.input else subject.counter(messages)
 
     summarizes = is_summarizer(history, call)
-    facts = [] if summarizes else needed_facts(history, call, subject.questions)
-    needs = [fact for _, fact in needed_values(history, call)]
-    traces = [trace(history, call, fact, count) for fact in (*facts, *needs)]
-    worst = next((each for each in traces if each.status != "sent"), traces[0] if facts else None)
+    focus = Focus() if summarizes or not call.output else _focus(subject, call, count)
     record = _input_record(subject, table, step, compared, size, is_answer=not summarizes)
-    said = _headline(history, step, compared, may_be_cut=bool(truncation_notice(history, call, count)))
+    removed = sum(stop - start for start, stop in record.gone or ())
     return replace(
         record,
         title="summarizer" if summarizes else call.agent or call.node or "model",
-        headline=f"{said} {about_fact(history, worst)}" if worst and call.output else said,
-        needed=[table.index(fact.source, step.id) for fact in (*facts, *needs) if fact.source],
+        headline=_headline(history, step, compared, bool(truncation_notice(history, call, count)), removed),
+        verdict=focus.words,
+        pointed=[table.index(message, step.id) for message in focus.messages],
+        pointer=focus.kind,
         reply=table.index(call.output, step.id) if call.output else None,
         model="" if call.model == STAND_IN else call.model,
         usage=_usage(call),
@@ -57,6 +61,15 @@ def call_record(
         can_ask_again=bool(call.output) and not summarizes,
         is_summarizer=summarizes,
     )
+
+
+def _focus(subject: Subject, call: Call, count: Count) -> Focus:
+    history = subject.history
+    focus = on_followed(history, call, subject.followed, count) if subject.followed else None
+    focus = focus or on_needs(history, call, subject.questions, count)
+    if not focus and subject.is_chat and len(history.calls) - history.call_position[call.id] <= MATCHED_CALLS:
+        focus = on_closest(history, call, count)
+    return focus or Focus()
 
 
 def preview_record(
@@ -97,12 +110,12 @@ def _input_record(
         at = cached.broke_at
         shown = compared.stored[at] if compared.origins[at] is Status.FROM_STATE else None
         notes[table.index(shown or call.input[at], step.id)] = "cache breaks here"
-    limit = context_size(call.model)
+    limit, is_known = context_size(call.model), compared.state.id and not compared.state.problem
     return CallRecord(
         rows=stretch_records(table, stretches, step.id),
-        tally=tally(stretches),
-        state_size=len(compared.state.messages) if has_own_state else None,
-        messages=_composition(stretches),
+        stored=len(compared.state.messages) if is_known else None,
+        sent=len(stored_in_input(compared) if is_known else call.input),
+        gone=table.removed_up_to(compared.state.id) or None,
         tokens=size.total,
         parts=list(size.parts.values()),
         largest=[table.index(message, step.id) for message in size.largest],
@@ -120,26 +133,9 @@ def _cached(call: Call, estimate: Cached) -> str:
     return f"≈ {estimate.total:,} cached" if estimate.total else ""
 
 
-def _composition(stretches: Sequence[Stretch]) -> str:
-    """Such as `5 stored + 1 added`."""
-    sent = [(stretch, len(stretch.sent)) for stretch in stretches if stretch.sent and stretch.sent[0].role != "schemas"]
-    stored, total = sum(size for stretch, size in sent if stretch.stored), sum(size for _, size in sent)
-    return f"{stored:,} stored + {total - stored:,} added" if 0 < stored < total else counted(total, "message")
-
-
-def tally(stretches: Sequence[Stretch]) -> dict[str, int]:
-    """How many stored messages have each status."""
-    counts: dict[str, int] = {}
-    for stretch in stretches:
-        for status in (stretch.fate, stretch.change):
-            if status and stretch.stored:
-                counts[status] = counts.get(status, 0) + len(stretch.stored)
-    return counts
-
-
-def _headline(history: History, step: Checkpoint, compared: StoredVsSent, *, may_be_cut: bool) -> str:
+def _headline(history: History, step: Checkpoint, compared: StoredVsSent, may_be_cut: bool, removed: int) -> str:
     if history.get(step.id):
-        return headline(history, step, compared, may_be_cut=may_be_cut)
+        return headline(history, step, compared, may_be_cut=may_be_cut, removed=removed)
     if compared.state.id:
         return about_input(compared, may_be_cut)
     if not compared.call.node:
@@ -154,8 +150,7 @@ def _gap(compared: StoredVsSent, reason: Reason) -> Reason:
 
 
 def _warnings(subject: Subject, call: Call, compared: StoredVsSent, count: Count) -> list[str]:
-    pairs = broken_pairs(call.input)[:3] if subject.has_tool_messages else []
-    warnings = [f"OpenAI refuses this input with a 400: {pair.refusal}." for pair in pairs]
+    warnings = refusals([call])[:3] if subject.has_tool_messages else []
     warnings += input_notices(subject.history, call, compared, count)
     if call.was_cut_off:
         warnings.append(_CUT_OFF)

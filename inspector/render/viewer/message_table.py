@@ -40,6 +40,15 @@ class MessageTable:
         self._longest: tuple[tuple[Message, ...], Ranges] = ((), [])
         for message, row in history.versions.items():
             self.index(message, row.id)
+        self._removed: dict[str, Ranges] = {}  # by step
+        for row in history.checkpoints:
+            before, removed = history.before(row), history.changes[row.id].removed
+            earlier = self._removed.get(before.id, []) if before else []
+            self._removed[row.id] = _with(earlier, [self.index(message, row.id) for message in removed])
+
+    def removed_up_to(self, step_id: str) -> Ranges:
+        """The messages that have left the state on the way to a step."""
+        return self._removed.get(step_id, [])
 
     def index(self, message: Message, step_id: str) -> int:
         """`step_id` is a step that shows the message, for Find."""
@@ -55,12 +64,7 @@ class MessageTable:
         if known and known[: len(messages)] == messages:
             return _first(known_ranges, len(messages))
         shared = len(known) if messages[: len(known)] == known else 0
-        ranges = _first(known_ranges, shared)
-        for index in (self.index(message, step_id) for message in messages[shared:]):
-            if ranges and ranges[-1][1] == index:
-                ranges[-1][1] += 1
-            else:
-                ranges.append([index, index + 1])
+        ranges = _with(_first(known_ranges, shared), [self.index(message, step_id) for message in messages[shared:]])
         if 2 * len(messages) > len(known):
             self._longest = (messages, ranges)
         return ranges
@@ -108,6 +112,18 @@ def _is_json(text: str) -> bool:
         return text.lstrip().startswith(("{", "[")) and json.loads(text) is not None
     except (ValueError, RecursionError):
         return False
+
+
+def _with(ranges: Ranges, indexes: list[int]) -> Ranges:
+    if not indexes:
+        return ranges
+    ranges = list(ranges)
+    for index in indexes:
+        if ranges and ranges[-1][1] == index:
+            ranges[-1] = [ranges[-1][0], index + 1]
+        else:
+            ranges.append([index, index + 1])
+    return ranges
 
 
 def _first(ranges: Ranges, count: int) -> Ranges:

@@ -17,7 +17,7 @@ from inspector.core.thread.removals import BranchRemovals
 from inspector.core.thread.timeline import TurnGroup, is_idle, turn_groups
 from inspector.core.verdicts.stored_vs_sent import StoredVsSent, compare_call
 from inspector.core.words import counted, shortened
-from inspector.render.viewer.calls import call_record, preview_record, stretch_records, tally
+from inspector.render.viewer.calls import call_record, preview_record, stretch_records
 from inspector.render.viewer.loose_calls import loose_groups
 from inspector.render.viewer.memory import removal_record, summary_record, summary_writers
 from inspector.render.viewer.message_table import MessageTable
@@ -38,12 +38,6 @@ from inspector.render.viewer.subject import Subject
 WORK_LIMIT = 300_000
 _CHARACTERS_A_UNIT = 50
 _LONGEST_TROUBLE = 2000  # characters
-_SOURCES = {
-    "input": "the input has arrived",
-    "loop": "a node has run",
-    "update": "update_state was called",
-    "fork": "a copy that starts a branch",
-}
 _ROW_WORDS = {"input": "arrives", "__start__": "stores the input", "update": "by hand", "fork": "copy"}
 
 
@@ -124,7 +118,7 @@ class _Builder:
             label=history.label(row),
             name=name,
             count=None if row.problem else len(row.messages),
-            source=f"{listed.source}, {_SOURCES[listed.source]}" if listed.source in _SOURCES else listed.source,
+            source=listed.source,
             next=", ".join(dict.fromkeys(listed.next)),
             subgraph=agent_at(history, row) if row.namespace else "",
             agent=self._agent(row),
@@ -184,13 +178,15 @@ class _Builder:
         if not calls:
             stretches = without_call(history, row)
             step.rows = stretch_records(self._table, stretches, row.id)
-            step.headline, step.tally = headline(history, row), tally(stretches)
+            step.headline, step.gone = headline(history, row), self._table.removed_up_to(row.id) or None
         step.fields, step.rebuilt = self._fields(row), sorted(row.rebuilt)
         step.summary, step.removal = self._summary(row), self._removal(row)
 
     def _call(self, row: Checkpoint, compared: StoredVsSent) -> CallRecord:
         if compared.whole_at is None:
             self._work += len(compared.state.messages) + len(compared.call.input)
+        if self._subject.followed:
+            self._work += len(self._history.numbers)
         return call_record(self._subject, self._table, row, compared, self._sizes[compared.call.id])
 
     def _fields(self, row: Checkpoint) -> list[tuple[str, str, str]]:

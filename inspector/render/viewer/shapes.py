@@ -55,8 +55,8 @@ class CallRecord:
     """A model call, or the preview of one."""
 
     rows: Sequence[StretchRecord]
-    tally: Mapping[str, int]
-    messages: str  # how many were sent, in words
+    stored: int | None  # how many messages it read. None: unknown.
+    sent: int  # how many of them it got; or its whole input, if they are unknown
     tokens: int
     parts: Sequence[int]
     largest: Sequence[int]
@@ -65,10 +65,12 @@ class CallRecord:
     notes: Mapping[int, str]
     context: str
     cached: str
-    state_size: int | None = None  # when the call read another state than its step's
+    gone: Ranges | None = None  # removed before this call
     title: str = ""
     headline: str = ""
-    needed: Sequence[int] = ()
+    verdict: str = ""  # about the messages that are pointed at
+    pointed: Sequence[int] = ()
+    pointer: str = ""  # why they are: needed, closest or followed
     reply: int | None = None
     model: str = ""
     usage: str = ""
@@ -113,7 +115,7 @@ class StepRecord:
     rows: Sequence[StretchRecord] | None = None
     calls: Sequence[CallRecord] = ()
     headline: str = ""
-    tally: Mapping[str, int] | None = None
+    gone: Ranges | None = None  # removed up to this step
     fields: Sequence[tuple[str, str, str]] = ()  # the name, what happened, and the value
     rebuilt: Sequence[str] = ()
     summary: str = ""  # a key of `ThreadRecord.summaries`

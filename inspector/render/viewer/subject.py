@@ -25,6 +25,8 @@ class Subject:
     listed: Sequence[Checkpoint] = ()  # rows from get_state_history, where a graph is at hand
     preview: StoredVsSent | None = None  # the next call, shown at the step that it would read
     preview_note: str = ""
+    is_chat: bool = False  # the user types its questions, so each gets its closest match
+    followed: int = 0  # the number of the message that the user follows
 
     def reasons(self, call: Call) -> Reasons:
         return self.explain(call.settings) if self.explain and call.settings else Reasons()

@@ -62,6 +62,12 @@ def set_language(language: str, runtime: ToolRuntime[Context, Profile]) -> Comma
     return Command(update={"language": language, "messages": [done]})
 
 
+@tool("set_language")
+def set_language_silently(language: str) -> Command[Any]:
+    """Change or switch the preferred language."""
+    return Command(update={"language": language})
+
+
 @tool
 def save_note(note: str, runtime: ToolRuntime[Context, Profile]) -> str:
     """Save a note for later conversations."""

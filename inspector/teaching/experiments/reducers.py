@@ -33,6 +33,14 @@ class WithNoReducer(TypedDict):
     messages: list[AnyMessage]
 
 
+class OtherFields(TypedDict):
+    """Fields that are not messages."""
+
+    total: Annotated[int, operator.add]
+    tags: Annotated[list[str], operator.add]
+    last: int
+
+
 def writes(text: str) -> dict[str, Callable[[list[AnyMessage]], list[Any]]]:
     return {
         "Append": lambda messages: [HumanMessage(text, id="c")],
@@ -69,7 +77,7 @@ def run(inputs: Inputs) -> tuple[list[Run], list[Table]]:
             ]
         )
     alone = Table("Each write alone, on a list that holds messages a and b", ["Write", *SCHEMAS], rows)
-    return runs, [alone, _fields(scratch, inputs.key)]
+    return runs, [alone, _other_fields(scratch), _fields(scratch, inputs.key)]
 
 
 def _brief(message: Message) -> str:
@@ -94,6 +102,21 @@ def _apply(scratch: Scratch, reducer: str, names: Sequence[str], text: str, thre
     stored = sum(message.role == "remove" for message in history.latest.messages)
     note = f"{counted(stored, 'RemoveMessage')} stored as an item" if stored else ""
     return Run(reducer, history, history.latest, "error" if failure else "warning", failure or note)
+
+
+def _other_fields(scratch: Scratch) -> Table:
+    updates = ({"total": 2, "tags": ["rail"], "last": 2}, {"total": 3, "tags": ["bus"], "last": 3})
+    builder: Any = StateGraph(OtherFields)
+    builder.add_sequence([("first", lambda state: updates[0]), ("second", lambda state: updates[1])])
+    state = scratch.invoke(builder.add_edge(START, "first").compile(scratch.saver), {}, "other fields")
+    declared = [line.strip() for line in source_of(OtherFields).splitlines() if ": " in line]
+    rows = [
+        [{"code": line}, *(repr(each[name]) for each in (*updates, state))]
+        for line, name in zip(declared, OtherFields.__annotations__, strict=True)
+    ]
+    return Table(
+        "A reducer works on any field", ["Field", "A node writes", "The next node writes", "The state has"], rows
+    )
 
 
 def _fields(scratch: Scratch, key: str) -> Table:

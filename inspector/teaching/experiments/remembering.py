@@ -1,6 +1,6 @@
 """Does it remember? One sum and one follow-up, under five ways of keeping or not keeping the conversation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,12 +12,13 @@ from inspector.core.setup.settings import settings_for
 from inspector.core.thread.history import History
 from inspector.core.thread.prompt import model_label
 from inspector.core.thread.records import Checkpoint
+from inspector.core.words import counted, shortened
 from inspector.graphs.built_in import BuiltInGraph
 from inspector.graphs.running import RECURSION_LIMIT
 from inspector.models.choice import ModelChoice
 from inspector.models.conversion import to_record
 from inspector.scenarios.catalog import builtin
-from inspector.teaching.experiments.scratch import Run, Scratch, source_of
+from inspector.teaching.experiments.scratch import Run, Scratch, Table, source_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +96,36 @@ def _follow_up(scratch: Scratch, way: Way, inputs: Inputs, model: ModelChoice) -
     history, marked = History(way.title, (state,), (), (call,)), frozenset([str(result.id)])
     answer = f"Last reply ({model_label(model.name)}): {second[-1].text}"
     return Run(way.title, history, state, "yes" if carried else "no", note, marked, answer)
+
+
+def restarts() -> Table:
+    """What `get_state` gives for one thread id, with the checkpointer of the first run and with a new one.
+
+    It runs on the stand-in, since the model plays no part in this.
+    """
+    scratch, scenario, model = Scratch(), builtin()["arithmetic"], ModelChoice()
+    graph, rows = BuiltInGraph(scenario, settings_for(scenario, "full"), model), []
+    savers: dict[str, Callable[[], Any]] = {
+        "InMemorySaver()": InMemorySaver,
+        "SqliteSaver(connection_to_a_file)": scratch.backend.database.saver,
+    }
+    for name, new_saver in savers.items():
+        before = new_saver()
+        _asker(scratch, model, "")(before, [HumanMessage(Inputs().first)], "1")
+        states = [
+            graph.compiled(saver).get_state({"configurable": {"thread_id": "1"}}) for saver in (before, new_saver())
+        ]
+        rows.append([{"code": f"builder.compile(checkpointer={name})"}, *(_came_back(each.values) for each in states)])
+    heads = ["The graph", 'thread_id="1" again, before a restart', 'thread_id="1" again, after a restart']
+    return Table("What comes back when you reuse a thread id?", heads, rows)
+
+
+def _came_back(state: Mapping[str, Any]) -> dict[str, str]:
+    messages = [to_record(message) for message in state.get("messages", ())]
+    if not messages:
+        return {"status": "no", "words": "Nothing comes back", "note": "The thread starts empty."}
+    note = " → ".join(shortened(message.shown, 40) for message in messages)
+    return {"status": "yes", "words": f"All {counted(len(messages), 'message')} come back", "note": note}
 
 
 def mishaps(first: str, division: str, limit: int, model: ModelChoice) -> list[Run]:

@@ -13,7 +13,7 @@ from inspector.models.choice import ModelChoice
 from inspector.models.conversion import to_langchain
 from inspector.scenarios.catalog import builtin
 from inspector.strategies.strategy import Chat
-from inspector.strategies.window import cut_for_last, last_few
+from inspector.strategies.window import last_few, start_of_last
 from inspector.teaching.experiments.scratch import Run, Scratch, source_of
 
 
@@ -28,7 +28,7 @@ def naive(chat: Chat) -> list[AnyMessage]:
     return chat.earlier[-chat.numbers["keep"] :] + chat.current
 
 
-SOURCE = source_of(naive, last_few, cut_for_last)
+SOURCE = source_of(naive, last_few, start_of_last)
 
 
 def run(inputs: Inputs, model: ModelChoice) -> list[Run]:

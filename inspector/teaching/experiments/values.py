@@ -4,8 +4,10 @@ import ast
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from textwrap import dedent
 from typing import Any
 
+from langchain.agents import create_agent
 from langchain.agents.middleware import before_agent
 from langchain_core.messages import HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
@@ -147,12 +149,31 @@ def schema_table(history: History) -> Table:
             argument.arg for argument in definition.args.args if argument.arg not in schema["parameters"]["properties"]
         ]
         mark = {"status": "withheld", "words": ", ".join(hidden)}
-        rows.append([f"{tool.name}({ast.unparse(definition.args)})", mark, json.dumps(schema)])
+        rows.append([{"code": f"{tool.name}({ast.unparse(definition.args)})"}, {"code": json.dumps(schema)}, mark])
     return Table(
         "What the model is told about each tool",
-        ["Python signature", "Hidden parameters", "Schema that was sent"],
+        ["Python signature", "Schema that the model gets", "Missing from the schema"],
         rows,
     )
+
+
+def command_table() -> Table:
+    """One request, to a tool whose `Command` has its `ToolMessage` and to one that leaves it out. On the stand-in."""
+    rows = []
+    for tool in (agent.set_language, agent.set_language_silently):
+        graph = create_agent(StandIn(), [tool], state_schema=agent.Profile, context_schema=agent.Context)
+        given = {"messages": [HumanMessage("Switch my language to Dutch.")]}
+        try:
+            state = run_graph(graph, Request("command", given), agent.Context("user-1"))
+            outcome = {
+                "status": "yes",
+                "words": f"language = {state['language']!r}",
+                "note": "The tool call got its result.",
+            }
+        except ValueError as error:
+            outcome = {"status": "no", "words": "ValueError", "note": str(error).partition(". ")[0]}
+        rows.append([{"code": dedent(source_of(tool).rpartition('"""')[2]).strip()}, outcome])
+    return Table("A Command must carry a ToolMessage", ["The tool's code", "What happened"], rows)
 
 
 def _carries(message: Message, name: str, value: object) -> bool:

@@ -91,6 +91,8 @@ def _source(name: str, code: str) -> None:
 
 def _remembering(visitor: Visitor) -> None:
     default = remembering.Inputs()
+    _tables([session_cache("restarts", None, "Running…", remembering.restarts)], "restarts")
+    st.subheader("What the follow-up's model call gets", anchor=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         first = st.text_input("First message", default.first, max_chars=_TEXT_LIMIT)
         follow_up = st.text_input("Follow-up", default.follow_up, max_chars=_TEXT_LIMIT)
@@ -155,7 +157,9 @@ def _agent(session: values.Session, inputs: values.Inputs) -> None:
         )
         _tables([session.table(inputs.thread)], "places")
         show_run(Run("", history, landing(history)), ("timeline", "stored", "sent"), "agent")
-        _tables([values.schema_table(history)], "schemas")
+        _tables(
+            [values.schema_table(history), session_cache("command", None, "Running…", values.command_table)], "tools"
+        )
 
 
 def _reducers(visitor: Visitor) -> None:

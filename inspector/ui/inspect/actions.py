@@ -25,9 +25,13 @@ def save(state: InspectState) -> InspectState:
     return state
 
 
-def go_to(thread_id: str, step_id: str = "", notice: Notice | None = None) -> None:
+def go_to(thread_id: str, step_id: str = "") -> None:
+    enter(InspectState(thread_id, step_id))
+
+
+def enter(state: InspectState) -> None:
     """The address follows when the thread is drawn, so that Back needs one press."""
-    save(InspectState(thread_id, step_id, notice=notice))
+    save(state)
     st.session_state["inspect.arriving"] = True
 
 

@@ -57,7 +57,7 @@ def switch_strategy(conversation: Conversation, name: str) -> None:
     turns = user_turns(history, tip)
 
     def go_to(sibling_id: str) -> None:
-        actions.go_to(sibling_id, notice=switched(state, history, sibling_id, len(conversation.waiting_turns())).notice)
+        actions.enter(switched(state, history, sibling_id, len(conversation.waiting_turns())))
 
     def begin() -> None:
         sibling = start_sibling(conversation, tip, settings)

@@ -6,18 +6,20 @@ from typing import NoReturn
 import streamlit as st
 
 from inspector.core.cost.prices import EXACT
+from inspector.core.display.headline import has_changed_anything
 from inspector.core.thread.history import History
 from inspector.core.thread.records import Checkpoint
 from inspector.core.thread.turns import next_question
 from inspector.core.words import counted
 from inspector.graphs.preview import preview
+from inspector.graphs.take_away import input_line
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice
 from inspector.render.diagram import diagram_dot
 from inspector.render.viewer.subject import Subject
 from inspector.scenarios.catalog import OPENING, builtin
 from inspector.stores.live_store import items_in
-from inspector.strategies.catalog import reasons_for
+from inspector.strategies.catalog import STRATEGIES, reasons_for
 from inspector.threads import hosting
 from inspector.threads.conversation import Conversation
 from inspector.threads.erasure import versions_of
@@ -72,7 +74,9 @@ def _current_thread(workspace: Workspace) -> SavedThread:
 def _open_default(workspace: Workspace) -> None:
     launch = hosting.launch
     thread = workspace.latest("graph" if launch.graph else "chat")
-    if thread and thread.settings.strategy == (launch.graph or launch.strategy or thread.settings.strategy):
+    if (linked := st.query_params.get("strategy", "")) in STRATEGIES:
+        open_scenario(workspace, builtin()[OPENING], linked, ModelChoice())
+    elif thread and thread.settings.strategy == (launch.graph or launch.strategy or thread.settings.strategy):
         actions.go_to(thread.id)
     elif launch.graph:
         open_own_graph(workspace)
@@ -114,8 +118,10 @@ def _workbench(conversation: Conversation, *, read_only: bool) -> None:
         state, action = actions.current(history), take_action(actions.VIEWER)
         if action and action.name == "edit_summary":
             state = actions.save(states.before_editing(state, history))
+        if action and action.name == "follow":
+            state = actions.save(states.follow(state, action.value))
         can_change = not (read_only or job or conversation.missing_code)
-        _notices(conversation, state)
+        _notices(conversation, history, state)
         with st.container():
             if history.checkpoints:
                 _viewer(conversation, history, state, editable=can_change, is_running=job is not None)
@@ -134,7 +140,7 @@ def _workbench(conversation: Conversation, *, read_only: bool) -> None:
             _respond(conversation, history, step, action, can_change=can_change)
 
 
-def _notices(conversation: Conversation, state: InspectState) -> None:
+def _notices(conversation: Conversation, history: History, state: InspectState) -> None:
     thread, strategy = conversation.thread, conversation.strategy
     show_flash()
     with st.container(key="explanation"):
@@ -142,6 +148,10 @@ def _notices(conversation: Conversation, state: InspectState) -> None:
             strategy.filled(strategy.explanation, thread.settings) if strategy else f"Runs {thread.settings.strategy}."
         )
         about = about if strategy and not strategy.version else literal(about)
+        if strategy and strategy.acts_when and not has_changed_anything(history):
+            about += (
+                f" **Nothing has changed yet:** it acts when {strategy.filled(strategy.acts_when, thread.settings)}."
+            )
         if tokens.counter(thread.counter).name == EXACT:
             st.caption(about)
         else:
@@ -162,6 +172,7 @@ def _viewer(
     # get_state_history rebuilds every message of every row, so it is asked for the newest rows only.
     listed = conversation.timeline(history.checkpoints[-40 if len(history.latest.messages) <= 400 else -4 :])
     subject = Subject(history, counter, reasons_for, thread.scenario.questions, thread_tools.marked(thread.id), listed)
+    subject = replace(subject, is_chat=True, followed=state.followed)
     if editable and strategy and state.preview:
         end = states.end_of_turn(state, history)
         question = next_question(thread.scenario, history, end)
@@ -182,6 +193,9 @@ def _viewer(
         editable=editable,
         isRunning=is_running,
         canAskAgain=bool(strategy),
+        canFollow=True,
+        followed=state.followed,
+        summaryLine=input_line(thread.settings) if strategy and strategy.has_summary_field else "",
         summarySwitch=thread.settings.send_summary if strategy and strategy.has_summary_field else None,
     )
 

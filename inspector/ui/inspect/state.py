@@ -47,6 +47,7 @@ class InspectState:
     draft: str = ""  # text to put into the chat box
     sending: str = ""  # the question that is being asked, until it is saved
     notice: Notice | None = None
+    followed: int = 0  # the number of the message that the user follows
 
 
 Decision = tuple[InspectState, Sequence[Operation]]
@@ -72,6 +73,11 @@ def arrive(state: InspectState, history: History, linked: str) -> InspectState:
 def select(state: InspectState, history: History, step_id: str) -> InspectState:
     is_newest = bool(history.checkpoints) and step_id == landing(history).id
     return replace(state, selected=step_id, is_picked=not is_newest, preview=False, notice=None)
+
+
+def follow(state: InspectState, number: str) -> InspectState:
+    """With no number, the following ends."""
+    return replace(state, followed=int(number) if number.isdecimal() else 0)
 
 
 def with_preview(state: InspectState, history: History) -> InspectState:
@@ -232,7 +238,10 @@ def switched(state: InspectState, history: History, sibling_id: str, waiting: in
         f"This strategy gets the same questions in a thread of its own. Left in the other thread: {' and '.join(left)}."
     )
     return InspectState(
-        sibling_id, draft=state.draft, notice=Notice(text, link=(history.thread_id, tip.id)) if left else None
+        sibling_id,
+        draft=state.draft,
+        followed=state.followed,
+        notice=Notice(text, link=(history.thread_id, tip.id)) if left else None,
     )
 
 

@@ -41,11 +41,9 @@ def threads_menu(conversation: Conversation, strategy: str, *, can_share: bool) 
     with st.container(key="saved_fields"):
         st.text_input("Name", max_chars=80, **renamed)
     blank = Scenario(system=DEFAULT_SYSTEM, summary_rules=DEFAULT_SUMMARY_RULES)
+    settings = thread.settings if conversation.strategy else settings_for(blank, strategy)
     with st.container(horizontal=True):
-        st.button(
-            "New empty thread",
-            **_closing(lambda: actions.go_to(workspace.create(blank, settings_for(blank, strategy)).id)),
-        )
+        st.button("New empty thread", **_closing(lambda: actions.go_to(workspace.create(blank, settings).id)))
         if same := next((s for s in builtin().values() if replace(s, messages=()) == thread.scenario), None):
             again = _closing(lambda: open_scenario(workspace, same, strategy, conversation.model, afresh=True))
             st.button("Start this scenario again", **again)

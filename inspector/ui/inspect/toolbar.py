@@ -4,7 +4,7 @@ import streamlit as st
 
 from inspector.core.words import shortened
 from inspector.scenarios.catalog import builtin
-from inspector.strategies.catalog import STRATEGIES, strategy_label
+from inspector.strategies.catalog import MAIN_STRATEGIES, STRATEGIES, strategy_label
 from inspector.threads.conversation import Conversation
 from inspector.ui.inspect import actions
 from inspector.ui.inspect.erasing import delete_dialog
@@ -12,7 +12,7 @@ from inspector.ui.inspect.new_thread import confirm_dialog, open_scenario, switc
 from inspector.ui.inspect.own_graph import context_menu
 from inspector.ui.inspect.settings import settings_menu
 from inspector.ui.inspect.threads_menu import threads_menu
-from inspector.ui.shared.notices import explained, notice
+from inspector.ui.shared.notices import explained, flash_errors, notice
 from inspector.ui.shared.upload_dialog import OWN, upload_dialog
 from inspector.ui.shared.visitor import Visitor
 from inspector.ui.shared.widgets import literal, picker, saved_widget
@@ -35,9 +35,7 @@ def toolbar(visitor: Visitor, conversation: Conversation) -> None:
         titles = dict.fromkeys([*(scenario.title for scenario in builtin().values()), current, OWN])
         st.selectbox("Conversation", list(titles), width=190, **saved_widget("scenario", current, pick))
         if conversation.strategy:
-            for group, changes_state in _GROUPS.items():
-                labels = {n: literal(s.label) for n, s in STRATEGIES.items() if bool(s.compaction) == changes_state}
-                picker(group, labels, strategy, lambda name: switch_strategy(conversation, name), named=True)
+            _strategies(conversation, strategy)
             menu = st.popover("Settings", key="settings_menu", on_change="rerun")
             if menu.open:
                 with menu:
@@ -57,6 +55,24 @@ def toolbar(visitor: Visitor, conversation: Conversation) -> None:
         upload_dialog(visitor, lambda scenario: open_scenario(visitor.workspace, scenario, strategy, model))
     elif dialog == "delete":
         delete_dialog(visitor.workspace, thread)
+
+
+def _strategies(conversation: Conversation, current: str) -> None:
+    """The main ones and the chosen one are in the row. The others are in a menu."""
+
+    def switch(name: str) -> None:
+        st.session_state["strategies_menu"] = False
+        with flash_errors():
+            switch_strategy(conversation, name)
+
+    in_row = {name: STRATEGIES[name] for name in (*MAIN_STRATEGIES, current)}
+    for group, changes_state in _GROUPS.items():
+        labels = {name: literal(each.label) for name, each in in_row.items() if bool(each.compaction) == changes_state}
+        picker(group, labels, current, switch, named=True)
+    menu = st.popover("More", key="strategies_menu", on_change="rerun", help="The other strategies")
+    if menu.open:
+        for name in (name for name in STRATEGIES if name not in in_row):
+            menu.button(literal(STRATEGIES[name].label), on_click=switch, args=[name], width="stretch")
 
 
 def shared_banner(conversation: Conversation) -> None:

@@ -12,6 +12,7 @@ from inspector.core.thread.records import Checkpoint
 from inspector.core.words import counted
 from inspector.graphs.take_away import function_from, take_away
 from inspector.render.comparison import work_bars_html
+from inspector.strategies.summarize import REQUEST_CODE
 from inspector.strategies.trim import BUDGET
 from inspector.teaching import marking
 from inspector.teaching.experiments.scratch import Run
@@ -23,6 +24,7 @@ from inspector.teaching.progress import (
     commit,
     draft_of,
     guess_words,
+    lacks_change,
     load_notebook,
     modification,
     save_draft,
@@ -107,7 +109,8 @@ def predict_and_run(workspace: Workspace, lesson: Lesson, step: Step, earlier_ch
 
     def work(job: jobs.Job) -> None:
         places = marking.run_step(workspace, step, changes, job.stoppable(model), job.progress)
-        save_notebook(workspace, commit(load_notebook(workspace, lesson), step, guess, places, changes))
+        notebook = load_notebook(workspace, lesson)
+        save_notebook(workspace, commit(notebook, step, guess, places, changes, notebook.outcome(workspace, step)))
         save_draft(workspace, step, {})
 
     st.query_params.from_dict({"step": step.key})
@@ -168,7 +171,10 @@ def see_and_explain(steps: Sequence[Step], step: Step, outcome: Outcome, attempt
         if "columns" in step.panels:
             asked = f"Asked: “{scenario_of(step).questions[step.question - 1].text}”"
             changed = modification(step, attempt)
-            notice(f"{asked} Your modification: {changed}" if changed else asked, "info")
+            if lacks_change(step, attempt):
+                notice("You changed nothing, so this step is not done. Press More, then Predict again.", "warning")
+            else:
+                notice(f"{asked} Your modification: {changed}" if changed else asked, "info")
         _see(step, outcome.runs)
     with explain:
         st.markdown(step.explanation)
@@ -210,6 +216,9 @@ def _see(step: Step, runs: Sequence[Seen]) -> None:
         show_columns(columns, step.question - 1)
     if "work" in step.panels:
         show_html("work", lambda _: work_bars_html([result_of(column) for column in columns]))
+        if any(column.compaction.calls for column in columns):
+            st.markdown("The summarizer's call reads the old messages, and it is paid for too:")
+            st.code(f"written = model.invoke({REQUEST_CODE})", "python", wrap_lines=True)
     if step.compare:
         return
     shown = []

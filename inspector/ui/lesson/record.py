@@ -5,15 +5,17 @@ from functools import partial
 
 import streamlit as st
 
+from inspector.core.words import file_name
 from inspector.models import tokens
 from inspector.teaching import progress
+from inspector.teaching.hand_ins import class_csv, class_html, read_class, tables_html
 from inspector.teaching.lessons import Lesson
 from inspector.teaching.marking import Outcome
 from inspector.teaching.progress import Notebook, load_notebook, save_notebook, start_again
 from inspector.teaching.record import COST_HEADING, JUDGEMENTS, RecordedRun, cost, evidence, hand_in, record_runs
 from inspector.threads.workspace import Workspace
 from inspector.ui.lesson.writing import Field, writing_fields
-from inspector.ui.shared.fragments import show_table
+from inspector.ui.shared.fragments import show_html, show_table
 from inspector.ui.shared.notices import notice
 from inspector.ui.shared.widgets import saved_widget
 
@@ -23,7 +25,8 @@ _LONGEST_NAME = 100
 
 def record_and_hand_in(workspace: Workspace, lesson: Lesson, notebook: Notebook) -> None:
     outcomes = {step.key: outcome for step in lesson.steps if (outcome := notebook.outcome(workspace, step))}
-    if missing := [str(n) for n, step in enumerate(lesson.steps, 1) if step.key not in outcomes]:
+    done = notebook.done(workspace, lesson.steps)
+    if missing := [str(n) for n, step in enumerate(lesson.steps, 1) if step.key not in done]:
         text = f"Steps not done yet: {', '.join(missing)}. The table and the hand-in fill in from their runs."
         notice(text, "warning")
     if runs := record_runs(lesson, outcomes):
@@ -38,6 +41,8 @@ def record_and_hand_in(workspace: Workspace, lesson: Lesson, notebook: Notebook)
                 start_again(workspace)
                 st.query_params.clear()
                 st.rerun()
+    with st.expander("For the teacher: mark a class"):
+        _mark_a_class()
 
 
 def _judgements(workspace: Workspace, lesson: Lesson, runs: Sequence[RecordedRun], notebook: Notebook) -> None:
@@ -63,7 +68,22 @@ def _writing(workspace: Workspace, lesson: Lesson, outcomes: Mapping[str, Outcom
         save_notebook(workspace, progress.write(load_notebook(workspace, lesson), answers))
 
     questions = lesson.record.questions
-    fields = [Field(each.key, each.text, notebook.answer(each), _LONGEST_ANSWER) for each in questions]
+    fields = [
+        Field(each.key, each.text, notebook.answer(each), _LONGEST_ANSWER, link=each.screen) for each in questions
+    ]
     fields.append(Field("name", "Your name, if you hand this in", notebook.answers.get("name", ""), _LONGEST_NAME, 1))
     file = partial(hand_in, lesson, outcomes, notebook, tokens.counter())
-    writing_fields(workspace.owner, fields, save, file)
+    name = file_name(f"{notebook.answers.get('name', '')} hand-in", "html")
+    writing_fields(workspace.owner, fields, save, file, name)
+
+
+def _mark_a_class() -> None:
+    files = st.file_uploader("Drop the students' hand-ins here", accept_multiple_files=True, max_upload_size=5)
+    if not files:
+        return
+    work = read_class((file.name, file.getvalue()) for file in files)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.text(work.title)
+        st.download_button("Download as CSV", class_csv(work), "class.csv", on_click="ignore")
+        st.download_button("Download as HTML", class_html(work), "class.html", on_click="ignore")
+    show_html("class", lambda _: tables_html(work))

@@ -18,6 +18,7 @@ class Field:
     saved: str
     longest: int
     rows: int = 3
+    link: str = ""  # the address of the screen that shows the answer
 
 
 def writing_fields(
@@ -25,6 +26,7 @@ def writing_fields(
     fields: Sequence[Field],
     save: Callable[[Mapping[str, str]], None],
     hand_in: Callable[[], str] | None = None,
+    file_name: str = "",
 ) -> dict[str, str]:
     """Gives each field's text. With `hand_in`, a button under the fields saves them and then downloads that file."""
 
@@ -47,6 +49,7 @@ def writing_fields(
         "fields": [asdict(field) for field in fields],
         "hasHandIn": bool(hand_in),
         "download": download,
+        "fileName": file_name,
         "file": hand_in() if hand_in and download else "",
     }
     writing(key="writing", data=data, on_sent_change=on_sent)

@@ -53,6 +53,7 @@ def test_two_visitors_cannot_see_or_change_each_others_threads(start, visit, loc
     student.go(f"{own}/checkpoints")
     student.see("Nothing at hand?")
     expect(student.page.get_by_role("textbox")).to_have_count(0)
+    student.press("Inspect", "link")
     student.press("Model:")
     student.click("OpenAI")
     for absent in ("Other server", "Ollama", "the host's"):

@@ -131,6 +131,7 @@ def test_a_real_model_streams_survives_a_reload_fails_clearly_and_is_asked_befor
     tab.holds("Stored in state", "Mine.")
 
     tab.use_server(server.url)
+    tab.press("More")
     tab.click("Window")
     tab.see("This makes 3 model calls")
     assert len(server.bodies) == 2
@@ -300,8 +301,8 @@ def test_the_keyboard_reaches_a_popover_a_further_page_and_the_chat(start, visit
     tab.settle()
     tab.page.locator(".timeline .fold").press("Enter")
     expect(focused.locator(".number")).to_have_text("15")
-    keys.press("ArrowUp")
-    expect(tab.headline).to_contain_text("Step 14:")
+    keys.press("ArrowUp")  # past step 14, which changes nothing
+    expect(tab.headline).to_contain_text("Step 13:")
     tab.page.get_by_label("Go to step").fill("34")
     keys.press("Enter")
     expect(tab.headline).to_contain_text("Step 34:")

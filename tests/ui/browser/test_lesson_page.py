@@ -103,3 +103,21 @@ def test_a_modification_survives_a_reload_and_its_last_letter_is_committed(start
     rules.fill("Keep the bicycle.")
     tab.page.get_by_role("button", name="Commit and run").click(delay=120)
     tab.see("Your modification: budget: 70; summary instructions: Keep the bicycle.")
+
+
+def test_a_hand_in_is_named_after_its_student_and_can_be_dropped_on_the_page(start, visit, tmp_path):
+    tab = visit(f"{start().url}/lesson?step=record")
+    tab.page.get_by_label("Why can a strategy with shorter").fill("Summaries cost too.")
+    tab.page.get_by_label("Your name").fill("Student Ñ/7")
+    with tab.page.expect_download() as download:
+        tab.page.get_by_role("button", name="Download the hand-in").click()
+    assert download.value.suggested_filename == "student-ñ-7-hand-in.html"
+    download.value.save_as(tmp_path / "mine.html")
+    (tmp_path / "notes.txt").write_text("Not a hand-in.")
+    tab.click("For the teacher: mark a class")
+    tab.upload(tmp_path / "notes.txt", tmp_path / "mine.html")
+    tab.see("1 hand-in, and 1 file left out")
+    assert "Summaries cost too." in tab.download("Download as CSV")
+    with tab.page.expect_popup() as opened:
+        tab.press("See it on screen", "link")
+    expect(opened.value.locator(".gap code")).to_contain_text("trim_messages")

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+from PIL import Image
 from playwright.sync_api import expect
 
 from inspector.core.thread.turns import turn_opening
@@ -69,3 +70,31 @@ def test_a_real_agent_has_twelve_messages_in_sight_and_a_small_file(start, visit
     tab.page.locator(".bars .call").first.click()
     expect(tab.headline).to_contain_text("Step 1:")
     assert 10_000 < len(tab.download("Save as HTML")) < 1_000_000
+
+
+def test_a_class_calls_out_its_own_facts(start, visit):
+    tab = visit(f"{start().url}/?strategy=trim")
+    tab.click("Presenter")
+    tab.press("Threads")
+    tab.press("New empty thread")
+    tab.see("it acts when the earlier messages take more than 60 tokens")
+    for number, fact in enumerate(["My dog is Rex.", *(f"Locker {n} is empty." for n in range(5))]):
+        tab.ask(fact)
+        expect(tab.headline).to_contain_text(f"Step {3 * number + 1}:")
+    tab.ask("Who is my dog?")
+    expect(tab.headline).to_contain_text("closest match is #1, “My dog is Rex.” It was not sent (trimmed).")
+    expect(tab.panel("Stored in state").filter(has_text="Rex")).to_be_in_viewport()
+    tab.settle()
+    tab.panel("Stored in state").filter(has_text="Who is my dog").locator(".follow").click()
+    tab.press("Stop following")
+    tab.settle()
+    tab.page.locator(".left > .message", has_text="Locker").first.locator(".follow").click()
+    expect(tab.headline).to_contain_text("You follow #")
+    tab.click("Delete")
+    expect(tab.headline).to_contain_text("It was not sent (removed).")
+    expect(tab.page.locator(".gone .message")).to_contain_text("Locker")
+    with tab.page.expect_download() as download:
+        tab.press("Save as picture")
+    picture = Image.open(download.value.path())
+    assert picture.width == 2400
+    assert len(picture.getcolors(10**6)) > 100

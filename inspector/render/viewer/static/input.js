@@ -1,7 +1,8 @@
 // What fills the input: one bar for the selected call, and a chart of every call.
 import { counted, el, figure, link } from "./dom.js"
 
-const FEWEST_CHARTED = 10
+const FEWEST_CHARTED = 10 // calls
+const FEWEST_PRESENTED = 40
 const ESTIMATE = "An estimate that assumes a warm cache: the start that this input shares with an earlier call."
 const FRAMING = "Every request adds these tokens, to start the reply."
 
@@ -15,7 +16,7 @@ export function partsBar(thread, call) {
 export function buildChart(view) {
   const { thread } = view
   const failures = thread.steps.filter((step) => step.toolError != null)
-  if (thread.chart.length < FEWEST_CHARTED || !view.shows("timeline")) return []
+  if (thread.chart.length < (view.options.isPresenting ? FEWEST_PRESENTED : FEWEST_CHARTED) || !view.shows("timeline")) return []
   const most = thread.chart.reduce((tokens, bar) => Math.max(tokens, bar.tokens), 1)
   const afterFailure = new Set(failures.map((step) => view.neighbour(step, 1)?.id))
   const bars = thread.chart.map((bar) => {

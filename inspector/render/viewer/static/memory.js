@@ -9,7 +9,7 @@ export function drawSummary(view) {
   const summary = view.thread.summaries[step.summary]
   const hasSwitch = options.summarySwitch != null && view.canEdit()
   const toggle = hasSwitch && el("button.switch", { role: "switch", "aria-checked": String(options.summarySwitch), "data-key": "switch", onclick: () => view.act("switch") }, el("i"), "Send the summary to the model")
-  const head = [el("header", el("h3", "Summary field")), toggle]
+  const head = [el("header", el("h3", "Summary field")), toggle, hasSwitch && el(".why", el("code", { title: "The answer node builds its input with this line" }, options.summaryLine))]
   if (!summary) {
     const words = Object.keys(view.thread.summaries).length || hasSwitch || step.isLoose ? "No summary at this step. " : "This thread has none."
     return refill(view.parts.summary, head, el("p.empty", words, hasSwitch && link("Write one", () => view.act("edit_summary"))))

@@ -15,9 +15,12 @@ export const STATUS = {
   edited: ["✎", "edited"],
   removed: ["✕", "removed"],
   needed: ["★", "needed"],
+  closest: ["★", "closest match"],
+  followed: ["★", "followed"],
   marked: ["★", "look here"],
 }
 const LINE_LENGTH = 200
+export const WRAPPED_LENGTH = 1200 // of a line that may take several rows
 const MOST_RANGES = 3
 const LARGE_TOKENS = 200
 
@@ -36,8 +39,8 @@ export function nameMessages(thread, indexes) {
   return runs.map(({ first, last }) => (first === last ? `#${first}` : `#${first}–#${last}`)).join(", ")
 }
 
-export function oneLine(message) {
-  const start = (text) => text.slice(0, LINE_LENGTH)
+export function oneLine(message, length = LINE_LENGTH) {
+  const start = (text) => (text.length > length ? `${text.slice(0, length)}…` : text)
   if (message.role === "schemas") return [message.name]
   const calls = (message.calls ?? []).map(([name, given]) => el("code", el("b", name), `(${start(given.replace(/^\s*{|}\s*$/g, ""))}) `))
   const tool = message.role === "tool" && message.name && el("code", el("b", message.name), " → ")
@@ -49,13 +52,15 @@ export function oneLine(message) {
 export function messageLine(view, index, { key, classes = "", tags = [], position, note }) {
   const message = view.thread.messages[index]
   const pointer = view.pointerAt(index)
+  const isWrapped = view.options.isPicture || tags.includes("summary")
   const hasSize = message.role === "tool" || message.tokens >= LARGE_TOKENS
   return el(
     `button.message.${classes}.${pointer ? "pointed" : ""}.${message.failure ? "failed" : ""}.${view.found === index ? "found" : ""}`,
     { "data-key": `${key} ${classes}`, "data-role": message.role, tabindex: -1, "aria-expanded": String(view.opened.has(key)), onclick: () => view.toggle(key) },
     el("span.number", message.number ? `#${message.number}` : ""),
     el("span.role", message.role === "schemas" ? "tools" : message.role),
-    el("span.line", { dir: "auto" }, oneLine(message)),
+    el("span.line", { dir: "auto" }, oneLine(message, isWrapped ? WRAPPED_LENGTH : LINE_LENGTH)),
+    canFollow(view, message) && !pointer && !classes.includes("right") && el("span.follow", { title: "Follow this message", onclick: (event) => follow(view, message, event) }, "☆"),
     message.failure && el("span.mark.error", { title: message.failure }, "! error"),
     pointer && !classes.includes("right") && statusMark(pointer, tags.some(Boolean) ? "" : undefined), // leaves room for the text
     note && el("span.mark.note", note),
@@ -63,6 +68,15 @@ export function messageLine(view, index, { key, classes = "", tags = [], positio
     tags.filter((tag) => STATUS[tag]).map((tag) => statusMark(tag)),
     hasSize && el("span.size", { title: "Size in tokens" }, figure(message.tokens)),
   )
+}
+
+function canFollow(view, message) {
+  return Boolean(view.options.canFollow && message.number)
+}
+
+function follow(view, message, event) {
+  event.stopPropagation()
+  view.act("follow", String(message.number))
 }
 
 // `twin` is what was sent in place of a changed message.
@@ -78,6 +92,7 @@ export function openedMessage(view, index, key, { twin, canEdit } = {}) {
       ".meta",
       el("span.who", facts.filter(Boolean).join(" · ")),
       link(isExact ? "Formatted" : "Exact text", () => view.toggle(`exact ${key}`), { "data-key": `exact ${key}` }),
+      canFollow(view, message) && link("Follow", (event) => follow(view, message, event)),
       canEdit && view.canEdit() && act("Edit", "edit", `Edit message ${message.number}`),
       view.options.editable && message.id && act("Really gone?", "gone", `Is message ${message.number} really gone?`),
     ),

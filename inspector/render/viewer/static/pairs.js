@@ -1,11 +1,12 @@
 // "Stored in state" and "Sent to the model" as one aligned list.
-import { counted, el, figure, link, refill, scrollWithin } from "./dom.js"
+import { counted, el, expand, figure, link, refill, scrollWithin } from "./dom.js"
 import { fateOf, flatten, fold } from "./folding.js"
 import { partsBar } from "./input.js"
-import { messageLine, nameMessages, oneLine, openedMessage, STATUS, statusMark } from "./messages.js"
+import { messageLine, nameMessages, oneLine, openedMessage, STATUS, statusMark, WRAPPED_LENGTH } from "./messages.js"
 
 const FACING_A_GAP = ["withheld", "pasted", "unknown"]
 const ROW_EMS = 1.72 // as in viewer.css
+const PICTURE_ROWS = 16
 const UNFOLDED_AT_ONCE = 100
 const RECORDER_HINT = 'from inspector import Recorder\nconfig["callbacks"] = [Recorder("calls.sqlite")]'
 
@@ -13,7 +14,7 @@ export function drawPairs(view, isNewStep) {
   const { head, list, foot } = view.parts
   refill(head, view.shows("stored") && storedHead(view), view.shows("sent") && sentHead(view))
   refill(foot, notices(view), view.shows("sent") && view.options.reply !== false && !view.live && reply(view))
-  const capacity = Math.floor(list.clientHeight / (Number.parseFloat(getComputedStyle(list).fontSize) * ROW_EMS))
+  const capacity = view.options.isPicture ? PICTURE_ROWS : Math.floor(list.clientHeight / (Number.parseFloat(getComputedStyle(list).fontSize) * ROW_EMS))
   const fields = view.shows("stored") ? (view.step.fields ?? []).map(fieldLine) : []
   const rows = flatten((view.call ?? view.step).rows ?? [])
   const seen = new Map()
@@ -25,7 +26,8 @@ export function drawPairs(view, isNewStep) {
   const isFound = (row) => view.found != null && [row.stored, row.sent].includes(view.found)
   const found = view.opensFound && rows.find(isFound)
   if (found) view.opened.add(found.key)
-  const items = fold(rows.filter((row) => isShown(view, row)), capacity - fields.length, pinner(view, rows), (row) => view.revealed.has(row.key) || isFound(row))
+  const shown = withRemoved(view, rows.filter((row) => isShown(view, row)))
+  const items = fold(shown, capacity - fields.length - extraRows(view, shown), pinner(view, shown), (row) => view.revealed.has(row.key) || isFound(row))
   const content = [...blocks(view, items), ...fields]
   refill(list, el(".rows", content.length ? content : emptyList(view)), view.live && liveRows(view.live), !view.call && view.shows("sent") && noCall(view))
   list.querySelector(".message")?.removeAttribute("tabindex")
@@ -46,10 +48,26 @@ function isShown(view, row) {
   return view.shows("sent") || row.stored != null
 }
 
+// One row stands for all that was removed. It faces the summary, or else is in the place of the first such message.
+function withRemoved(view, rows) {
+  const gone = expand((view.call ?? view.step).gone).sort((a, b) => a - b)
+  if (!gone.length || !view.shows("stored")) return rows
+  const summary = rows.find((row) => row.fate === "summary" && row.stored == null)
+  if (summary) return rows.map((row) => (row === summary ? { ...row, gone } : row))
+  const later = rows.findIndex((row) => row.stored > gone[0])
+  return rows.toSpliced(later < 0 ? rows.length : later, 0, { fate: "gone", gone, key: "gone", fromEnd: 0 })
+}
+
+// A summary takes more than one row, and so can a message that is pointed at.
+function extraRows(view, rows) {
+  const pointed = rows.flatMap((row) => row.gone ?? row.stored).filter((index) => view.pointerAt(index))
+  return pointed.length + (rows.some((row) => row.fate === "summary") ? 2 : 0)
+}
+
 // What is pointed at, the first prompts, and the newest errors stay in sight.
 function pinner(view, rows) {
-  const errors = rows.filter((row) => view.thread.messages[row.stored ?? row.sent].failure).slice(-3)
-  const pointed = rows.filter((row) => view.pointerAt(row.stored ?? row.sent) || view.call?.notes[row.sent])
+  const errors = rows.filter((row) => view.thread.messages[row.stored ?? row.sent]?.failure).slice(-3)
+  const pointed = rows.filter((row) => row.gone || view.pointerAt(row.stored ?? row.sent) || view.call?.notes[row.sent])
   return (row, i) => errors.includes(row) || pointed.includes(row) || (i < 3 && row.stored == null && row.fate !== "unmatched")
 }
 
@@ -88,10 +106,24 @@ function storedLine(view, row) {
 
 function storedSide(view, row) {
   if (!view.shows("stored")) return null
+  if (row.gone) return removedLines(view, row.gone)
   return row.stored == null ? el(".nothing") : storedLine(view, row)
 }
 
+function removedLines(view, indexes) {
+  const isListed = (index) => view.pointerAt(index) || view.revealed.has(`gone ${index}`)
+  const hidden = indexes.filter((index) => !isListed(index))
+  const onclick = () => view.reveal(hidden.slice(-UNFOLDED_AT_ONCE).map((index) => `gone ${index}`))
+  const lines = indexes.filter(isListed).flatMap((index) => {
+    const key = `gone ${index}`
+    return [messageLine(view, index, { key, classes: "removed", tags: ["removed"] }), view.opened.has(key) && openedMessage(view, index, key)]
+  })
+  const words = statusMark("removed", `${nameMessages(view.thread, indexes)} removed from the state`)
+  return el(".gone", el("button.fold", { onclick, "data-key": "gone", title: "Show them. Earlier checkpoints still hold them." }, words), lines)
+}
+
 function sentSide(view, row) {
+  if (view.shows("sent") && view.call && row.fate === "gone") return el(".nothing")
   if (!view.shows("sent") || row.sent == null) return null
   const tags = row.fate === "sent" ? [] : [row.fate]
   return messageLine(view, row.sent, { key: row.key, classes: `right.${row.fate}`, tags, position: row.position, note: view.call.notes[row.sent] })
@@ -111,7 +143,7 @@ function foldLine(view, rows) {
   const told = [...counts].filter(([status]) => STATUS[status]).map(([status, count]) => `${figure(count)} ${STATUS[status][1]}`)
   const onclick = () => view.reveal(rows.slice(-UNFOLDED_AT_ONCE).map((row) => row.key))
   const name = nameMessages(view.thread, rows.map((row) => row.stored ?? row.sent))
-  return el("button.fold", { onclick, "data-key": "fold" }, `▸ ${name} · ${told.join(", ") || counted(rows.length, "message")} · show`)
+  return el("button.fold", { onclick, "data-key": "fold" }, `▸ ${name} · ${told.join(", ") || counted(rows.length, "message")}`, el("span.hint", "· show"))
 }
 
 function fieldLine([name, operation, value]) {
@@ -134,14 +166,14 @@ function noCall(view) {
 
 function storedHead(view) {
   const { step, call } = view
-  const tally = Object.entries((call ?? step).tally ?? {}).map(([status, count]) => statusMark(status, `${figure(count)} ${STATUS[status][1]}`))
-  const size = call?.stateSize ?? step.count
+  const size = (call ? call.stored : null) ?? step.count
+  const isBefore = call && size !== step.count
   const largest = (call?.largest ?? []).filter((index) => view.thread.messages[index].tokens >= 100)
   const named = (message) => `${message.number ? `#${message.number} ` : ""}${(message.name ?? message.role).slice(0, 14)} (${figure(message.tokens)})`
   return el(
     "",
-    el("header", el("h3", "Stored in state"), el("span.figure", size == null ? "unknown" : `${counted(size, "message")}${call?.tally.new ? " after this step" : ""}`)),
-    el(".sub", tally, step.rebuilt && el("span.chip", { title: "DeltaChannel stores changes, not values. They were replayed with the usual reducer." }, `rebuilt from writes: ${step.rebuilt.join(", ")}`)),
+    el("header", el("h3", "Stored in state"), el("span.figure", size == null ? "unknown" : `${counted(size, "message")}${isBefore ? " before the reply" : ""}`)),
+    step.rebuilt && el(".sub", el("span.chip", { title: "DeltaChannel stores changes, not values. They were replayed with the usual reducer." }, `rebuilt from writes: ${step.rebuilt.join(", ")}`)),
     largest.length > 0 && el(".sub", "Most tokens:", largest.map((index) => link(named(view.thread.messages[index]), () => view.goToMessage(index)))),
   )
 }
@@ -153,10 +185,16 @@ function sentHead(view) {
     el("button.tab", { onclick: () => view.select(step.id, i), "aria-pressed": String(other === call), "data-key": `call ${i}` }, `${i + 1}. ${other.title}${other.error ? " ✕" : ""}`)
   return el(
     "",
-    el("header", el("h3", call?.isPreview ? "Would be sent" : "Sent to the model"), call && el("span.figure", `${call.messages} · `, el("abbr", { title: about }, `≈ ${counted(call.tokens, "token")}`))),
+    el("header", el("h3", call?.isPreview ? "Would be sent" : "Sent to the model"), call && el("span.figure", `${sentCount(view)} · `, el("abbr", { title: about }, `≈ ${counted(call.tokens, "token")}`))),
     step.calls?.length > 1 && el(".sub", "Calls at this step:", step.calls.map(tab)),
     call && partsBar(view.thread, call),
   )
+}
+
+function sentCount(view) {
+  const { stored, sent } = view.call
+  if (stored == null) return counted(sent, "message")
+  return view.shows("stored") ? `${figure(sent)} of them` : counted(sent, "stored message")
 }
 
 function notices({ step, call }) {
@@ -170,7 +208,7 @@ function reply(view) {
   if (call?.reply == null) return null
   const isOpen = view.opened.has("reply")
   const who = `${call.isSummarizer ? "Summarizer's reply" : "Reply"}${call.model ? ` from ${call.model}` : ""}: `
-  const line = el("button.said", { onclick: () => view.toggle("reply"), "aria-expanded": String(isOpen), "data-key": "reply" }, el("span.soft", who), el("bdi", oneLine(view.thread.messages[call.reply])))
+  const line = el(`button.said.${call.isSummarizer ? "whole" : ""}`, { onclick: () => view.toggle("reply"), "aria-expanded": String(isOpen), "data-key": "reply" }, el("span.soft", who), el("bdi", oneLine(view.thread.messages[call.reply], WRAPPED_LENGTH)))
   const again = view.canEdit() && view.options.canAskAgain && call.canAskAgain && link("Ask again", () => view.act("again"), { title: "On a new branch, with the present settings" })
   return el(".reply", el(".first", line, call.usage && el("span.soft.usage", call.usage), again), isOpen && openedMessage(view, call.reply, "reply"))
 }

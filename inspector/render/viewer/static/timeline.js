@@ -5,6 +5,7 @@ import { oneLine } from "./messages.js"
 const AROUND = 60
 const AROUND_IF_LONG = 20 // laying out rows is most of the time that a jump takes
 const MORE = 200
+const SOURCES = { input: "An input has arrived.", loop: "A node has run.", update: "update_state was called.", fork: "A branch starts here." }
 const NO_CHECKPOINTER = "This graph has no checkpointer, so each state was recorded as its node began. Graphs with the same name and node names are shown together."
 
 // Gives each step its turn and its place, and each branch's first step the step that it forked from.
@@ -36,7 +37,7 @@ export function drawTimeline(view) {
   if (hadFocus) row.focus({ preventScroll: true })
   refill(
     timelineFoot,
-    !step.isLoose && [el("", el("b", "source "), step.source), el("", el("b", "next "), step.next || "nothing, the run is over")],
+    !step.isLoose && el(".place", { title: `source: ${step.source}` }, SOURCES[step.source] ?? "", step.next ? [" Next: ", el("b", step.next)] : " The run is over."),
     el("", foldSwitch(view)),
     thread.hasNoCheckpointer && el("", NO_CHECKPOINTER),
     view.options.raw && !step.isLoose && link("Other fields and raw JSON", () => view.act("raw")),
@@ -94,15 +95,16 @@ function foldSwitch(view) {
 function stepRow(view, step) {
   const [severity, trouble] = step.trouble?.[0] ?? []
   const failure = view.thread.messages[step.toolError]
-  const changes = [step.added && `+${step.added}`, step.removed && `−${step.removed}`, step.edited && `✎${step.edited}`].filter(Boolean).join(" ")
+  const changes = ["added", "removed", "edited"].filter((change) => step[change]).map((change) => `${figure(step[change])} ${change}`).join(", ")
+  const holds = step.count !== null && !step.isLoose && `The state holds ${counted(step.count, "message")} after this step.`
   const detail = trouble ? `! ${trouble}` : failure ? `! ${step.detail}: ${failure.text.slice(0, 120)}` : step.detail
-  const title = [`${step.name} ${detail ?? ""}`.slice(0, 300), step.source && `source: ${step.source}\nnext: ${step.next || "nothing"}`].filter(Boolean).join("\n")
+  const title = [`${step.name} ${detail ?? ""}`.slice(0, 300), holds, step.source && `source: ${step.source}\nnext: ${step.next || "nothing"}`].filter(Boolean).join("\n")
   return el(
     `button.row.${step.subgraph ? "nested" : ""}.${["input", "__start__"].includes(step.name) ? "quiet" : ""}`,
     { "data-place": step.place, "data-key": step.id, tabindex: -1, title, onclick: () => view.select(step.id) },
-    el("span.number", step.label.split(" ").at(-1)),
+    el("span.number", { title: step.label.endsWith("-1") && "LangGraph calls the first checkpoint step -1. The input is not stored yet." }, step.label.split(" ").at(-1)),
     el("span.line", el("b", step.name), step.hasCall && !step.isLoose && el("span.mark.sent", " ●"), el(`span.detail.${severity ?? (failure ? "error" : "")}`, ` ${detail ?? ""}`)),
-    !step.isLoose && el("span.count", `${changes} → ${step.count === null ? "?" : figure(step.count)}`),
+    changes && el("span.count", changes),
   )
 }
 

@@ -1,9 +1,10 @@
 // The viewer: it draws the records that Python made, and keeps what is selected, opened and scrolled.
-import { el, expand, refill } from "./dom.js"
+import { el, expand, link, refill } from "./dom.js"
 import { buildFind } from "./find.js"
 import { buildChart, markChart } from "./input.js"
 import { drawRemoval, drawSummary } from "./memory.js"
 import { drawPairs } from "./pairs.js"
+import { pictureButton } from "./picture.js"
 import { drawTimeline, indexSteps } from "./timeline.js"
 
 const ALL_PANELS = ["timeline", "stored", "sent", "summary", "removal"]
@@ -15,7 +16,7 @@ export function createViewer(root) {
 }
 
 // Options: panels, arrowKeys, editable, raw, canLoad, canAskAgain, summarySwitch, modelIsNamed, stepWord, headline,
-// reply, isRunning.
+// reply, isRunning, isPresenting, isPicture, canFollow, followed, summaryLine.
 // The host can set onSelect(stepId) and onAction(name, value, stepId).
 class Viewer {
   opened = new Set()
@@ -60,14 +61,14 @@ class Viewer {
     }
     const panel = (title) => ({ "aria-label": title })
     this.parts = {}
-    const about = el(".sub", el("abbr", { title: CHECKPOINT }, "Saved states"), "● model call", el("span.right", { title: "Messages added or removed → messages stored" }, "stored"))
+    const about = el(".sub", el("abbr", { title: CHECKPOINT }, "Saved states"), "● model call", el("span.right", "messages"))
     const timeline = el("section.panel.timeline", panel("Checkpoints"), part("timelineHead", "header"), !this.thread.hasNoCheckpointer && about, part("steps", ".body"), part("timelineFoot", "footer"))
     const pairs = el("section.panel.pairs", panel("Stored and sent"), part("head", ".heads"), part("list", ".body"), part("foot", ".foot"))
     const memory = [part("summary", "section.panel.summary-panel", panel("Summary field")), part("removal", "section.panel.removal", panel("RemoveMessage"))]
     const shown = memory.filter((_, i) => this.shows(["summary", "removal"][i]))
     refill(
       this.root,
-      el(".top", part("headline", "p.headline", { role: "status" }), part("model", "span.chip", "Replies: stand-in, not a language model"), this.shows("timeline") && buildFind(this)),
+      el(".top", part("headline", "p.headline", { role: "status" }), part("model", "span.chip", "Replies: stand-in, not a language model"), this.shows("timeline") && [buildFind(this), pictureButton(this, createViewer)]),
       part("chart", ".chart"),
       part("board", ".board", this.shows("timeline") && timeline, (this.shows("stored") || this.shows("sent")) && pairs, shown.length > 0 && el(".memory", shown)),
     )
@@ -96,7 +97,7 @@ class Viewer {
     const { step, call } = this
     const lead = call?.isPreview ? "Preview" : step.isLoose ? `Call ${step.label.split(" ")[1]}` : `${this.options.stepWord ?? "Step"} ${step.label}`
     this.parts.headline.parentElement.hidden = this.options.headline === false
-    refill(this.parts.headline, el("b", `${lead}: `), (call ?? step).headline ?? "")
+    refill(this.parts.headline, el("b", `${lead}: `), (call ?? step).headline ?? "", call?.verdict && el("span.verdict", ` ${call.verdict}`), this.options.followed > 0 && [" ", link("Stop following", () => this.act("follow"))])
     markChart(this)
     if (this.shows("summary")) drawSummary(this)
     if (this.shows("removal")) drawRemoval(this)
@@ -118,7 +119,7 @@ class Viewer {
   }
 
   pointerAt(index) {
-    if (this.call?.needed?.includes(index)) return "needed"
+    if (this.call?.pointed?.includes(index)) return this.call.pointer
     return this.thread.marked.includes(index) ? "marked" : null
   }
 

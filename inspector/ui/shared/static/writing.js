@@ -36,7 +36,7 @@ class Writing {
     }
   }
 
-  show({ fields, hasHandIn, download, file }) {
+  show({ fields, hasHandIn, download, file, fileName }) {
     const layout = JSON.stringify(fields.map(({ key, label }) => [key, label]))
     if (layout !== this.layout) {
       this.boxes.clear()
@@ -51,12 +51,12 @@ class Writing {
     }
     if (this.download && download === this.download && !this.unsaved().length) {
       this.download = null
-      make("a", { href: URL.createObjectURL(new Blob([file], { type: "text/html" })), download: "hand-in.html" }).click()
+      make("a", { href: URL.createObjectURL(new Blob([file], { type: "text/html" })), download: fileName }).click()
     }
     this.mark()
   }
 
-  field({ key, label, longest, rows }) {
+  field({ key, label, longest, rows, link }) {
     const [box, status] = [make("textarea", { ariaLabel: label, maxLength: longest, rows }), make("small")]
     const kept = this.storage()?.getItem(`${this.store} ${key}`)
     if (kept != null) this.drafts.set(key, kept)
@@ -68,8 +68,10 @@ class Writing {
     }
     box.onchange = () => this.send() // the field is left, so the text goes before the click that follows
     this.boxes.set(key, { box, status })
-    const whole = make("label", { textContent: label })
-    whole.append(box, status)
+    const whole = make("label")
+    const question = make("span", { textContent: `${label} ` })
+    if (link) question.append(make("a", { textContent: "See it on screen", href: `.${link}`, target: "_blank", className: "link" }))
+    whole.append(question, box, status)
     return whole
   }
 
