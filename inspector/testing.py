@@ -8,7 +8,7 @@ from inspector.api.views import CallView, TraceView
 from inspector.core.cost.input_parts import PART_NAMES
 from inspector.core.thread.blocks import content_of
 from inspector.core.verdicts.tracing import leak, unread_blocks
-from inspector.core.words import counted, shortened
+from inspector.core.words import counted, printable, shortened
 from inspector.models import tokens
 
 __all__ = ["assert_healthy", "assert_max_input_tokens", "assert_needs_sent", "assert_not_sent", "assert_sent"]
@@ -85,7 +85,7 @@ def assert_needs_sent(thread: Thread, *, allow_summarized: bool = False) -> None
     lines = [f"{len(failed):,} of {counted(len(thread.needs), 'need')} did not reach the call that used them:"]
     for need in failed[:_MOST_LISTED]:
         cause = "" if need.status == "summarized" else f" ({need.cause})"
-        lines.append(f"  {need.value!r}, for {need.tool} in {_named(need.call)}: {need.status}{cause}")
+        lines.append(f"  {need.value!r}, for {printable(need.tool)} in {_named(need.call)}: {need.status}{cause}")
     if any(need.status == "summarized" for need in failed):
         lines.append(
             "summarized: the summarizer read it, and your model decides. To accept that: allow_summarized=True."
@@ -142,7 +142,9 @@ def assert_healthy(thread: Thread) -> None:
     >>> assert_healthy(thread)
     """
     if faults := [finding for finding in thread.findings if finding.severity != "info"]:
-        raise AssertionError("\n".join(f"{f.severity} {f.code}: {f.message}\n  Fix: {f.fix}" for f in faults))
+        raise AssertionError(
+            printable("\n".join(f"{f.severity} {f.code}: {f.message}\n  Fix: {f.fix}" for f in faults))
+        )
     if not thread.checkpoints:
         raise AssertionError("The thread's health is unknown: it has no checkpoints. Compile with a checkpointer.")
     if all(call.step is None for call in thread.calls):
@@ -155,7 +157,7 @@ def _named(call: CallView | None) -> str:
     if call is None:
         return "the model"
     who = f"{call.agent} ({call.node})" if call.agent else call.node or "the model"
-    return f"the call by {who}{'' if call.step is None else f' at step {call.step}'}"
+    return f"the call by {printable(who)}{'' if call.step is None else f' at step {call.step}'}"
 
 
 def _unsettled(traced: TraceView) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from inspector.core.thread.records import Message, Usage
-from inspector.core.words import counted
+from inspector.core.words import counted, printable
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,7 +28,7 @@ class CheckpointView:
     def __repr__(self) -> str:
         changes = "".join(f", {sign}{len(each)}" for sign, each in (("+", self.added), ("-", self.removed)) if each)
         size = counted(len(self.messages), "message")
-        return f"Checkpoint(step {self.step}, {self.node or self.source}: {size}{changes})"
+        return printable(f"Checkpoint(step {self.step}, {self.node or self.source}: {size}{changes})")
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,7 +57,7 @@ class CallView:
 
     def __repr__(self) -> str:
         size = f"{counted(len(self.input), 'message')}, {counted(self.input_tokens, 'token')}"
-        return f"Call({self.node or 'model'}: {size}, {len(self.withheld)} withheld)"
+        return printable(f"Call({self.node or 'model'}: {size}, {len(self.withheld)} withheld)")
 
 
 @dataclass(frozen=True, repr=False)
@@ -82,7 +82,7 @@ class TraceView:
     def __repr__(self) -> str:
         told = filter(None, [self.status, self.cause, "" if self.step is None else f"at step {self.step}"])
         agent = f" for {self.call.agent!r}" if self.call and self.call.agent else ""
-        return f"Trace({self.phrase!r}{agent}: {', '.join(told)})"
+        return printable(f"Trace({self.phrase!r}{agent}: {', '.join(told)})")
 
 
 @dataclass(frozen=True, repr=False)
@@ -97,4 +97,4 @@ class NeedView:
     cause: str = ""
 
     def __repr__(self) -> str:
-        return f"Need({self.value!r} for {self.tool}: {', '.join(filter(None, [self.status, self.cause]))})"
+        return printable(f"Need({self.value!r} for {self.tool}: {', '.join(filter(None, [self.status, self.cause]))})")

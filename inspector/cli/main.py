@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from inspector.cli.printing import harmless
 from inspector.core.errors import InspectorError
+from inspector.core.words import printable
 
 COMMANDS = ("serve", "run", "compare", "threads", "usage", "timeline", "doctor", "find", "hand-ins")
 
@@ -26,7 +26,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except InspectorError as error:
-            click.echo(f"Error: {harmless(str(error))}", err=True)
+            click.echo(f"Error: {printable(str(error))}", err=True)
             sys.exit(2)
 
 

@@ -1,7 +1,6 @@
 """Terminal output. Users' text is never read as markup or as an escape sequence."""
 
 import json
-import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,19 +17,13 @@ from inspector.core.thread.interrupts import answers_in
 from inspector.core.thread.prompt import model_label
 from inspector.core.thread.records import Checkpoint, Message
 from inspector.core.verdicts.stored_vs_sent import Status, compare_call
-from inspector.core.words import counted, name_numbers, shortened
+from inspector.core.words import counted, name_numbers, printable, shortened
 from inspector.paths import user_path
 from inspector.stores.source import HistorySource, Progress, ThreadCount
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-
-
-def harmless(text: str) -> str:
-    return _CONTROL.sub("\ufffd", text)
-
 
 def say(text: str) -> None:
-    click.echo(harmless(text))
+    click.echo(printable(text))
 
 
 def print_json(data: object) -> None:
@@ -46,7 +39,7 @@ def print_table(title: str, heads: Sequence[str], rows: Sequence[Sequence[object
     say(f"\n{title}")
     table = Table(*(Column(Text(head), overflow="fold") for head in heads), box=box.SIMPLE_HEAD, show_edge=False)
     for row in rows:
-        table.add_row(*(Text(harmless(str(cell))) for cell in row))
+        table.add_row(*(Text(printable(str(cell))) for cell in row))
     Console(width=None if sys.stdout.isatty() else 160).print(table)
 
 
@@ -148,4 +141,4 @@ def write_file(file: str, data: bytes) -> None:
 
 def tell(text: str) -> None:
     """A remark on standard error, which leaves JSON output clean."""
-    click.echo(harmless(text), err=True)
+    click.echo(printable(text), err=True)

@@ -48,6 +48,7 @@ _VARYING = re.compile(
     r"(?:(?:\b[0-9a-fA-F-]{8,}\b|\d+|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
     r"(?:[a-z]*day|uary|ruary|ch|il|e|y|ust|tember|ober|ember)?\b|\b[AaPp][Mm]\b)(?:st|nd|rd|th)?[\s,:./-]*)+"
 )
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 _NUMBER_WORDS = {
     word: str(value)
@@ -136,6 +137,11 @@ def counted(number: int, noun: str) -> str:
 def shortened(text: str, limit: int) -> str:
     text = " ".join(text[: limit * 4].split())
     return text if len(text) <= limit else f"{text[: limit - 1].rstrip()}…"
+
+
+def printable(text: str) -> str:
+    """Without the control characters that a terminal would obey."""
+    return _CONTROL.sub("\ufffd", text)
 
 
 def name_numbers(numbers: Sequence[int], most: int = 6) -> str:

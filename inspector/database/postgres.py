@@ -45,7 +45,7 @@ class PostgresDatabase(Database):
         with self.failures():
             psycopg.connect(url, connect_timeout=10).close()
             self._pool = self._open_pool()
-            self._saver = PostgresSaver(self._open_pool())
+            self._saver = _Saver(self._open_pool())
         self._set_up()
 
     def _set_up(self) -> None:
@@ -98,6 +98,20 @@ class PostgresDatabase(Database):
         return pool
 
 
+class _Saver(PostgresSaver):
+    """It keeps text fields, such as the summary, in a JSON column."""
+
+    def put(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
+        values = {name: _without_nul(value) for name, value in checkpoint["channel_values"].items()}
+        storable: Any = {**checkpoint, "channel_values": values}
+        return super().put(config, storable, metadata, new_versions)
+
+
+def _without_nul(value: object) -> object:
+    """Postgres cannot store that character in text or in JSON."""
+    return value.replace("\0", "\ufffd") if isinstance(value, str) else value
+
+
 class _Reader(ReadOnlyPostgres):
     """Only `stream` uses a connection outside the pool."""
 
@@ -110,5 +124,5 @@ class _Reader(ReadOnlyPostgres):
 
 
 def _execute(connection: psycopg.Connection[Any], sql: str, parameters: tuple[object, ...]) -> list[tuple[Any, ...]]:
-    cursor = connection.execute(sql.replace("?", "%s"), parameters)
+    cursor = connection.execute(sql.replace("?", "%s"), [_without_nul(each) for each in parameters])
     return cursor.fetchall() if cursor.description else []

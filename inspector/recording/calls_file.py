@@ -26,6 +26,7 @@ from inspector.recording.log_writer import save
 from inspector.stores.sqlite import open_read_only
 
 QUEUE_BYTES = 8 << 20
+MEMORY_BYTES = 256 << 20
 _BRIEF_LOCK_SECONDS = 0.25  # another recorder's write is over long before this
 _RETRY_SECONDS = 0.1
 _EXIT_SECONDS = 10
@@ -46,11 +47,24 @@ class CallsInMemory(SqliteDatabase):
         with _writing:
             super().__init__(None)
         self._lock = _writing  # so that a fork waits for a read too
+        self._full = ""  # what to tell the user, once the limit is reached
 
     def save(self, thread_id: str, call: Call) -> None:
+        if self._full:
+            return
         save(self, thread_id, call)
+        [(size,)] = self.run("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
+        if size > MEMORY_BYTES:
+            self._full = (
+                f"A recorder in memory holds {MEMORY_BYTES >> 20} MB of calls, and this one is full, "
+                "so it has stopped. "
+                'Start a new one, or record to a file: record("calls.sqlite").'
+            )
+            logger.warning(self._full)
 
     def call_log(self) -> CallLog:
+        if self._full:  # with some calls missing, a test could pass wrongly
+            raise InspectorError(self._full)
         return CallLog(self)
 
 

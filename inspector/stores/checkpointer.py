@@ -1,29 +1,29 @@
-"""Any `BaseCheckpointSaver` as a `HistorySource`. It only calls `list`, or `alist`."""
+"""Any `BaseCheckpointSaver` as a `HistorySource`. Of its methods, only `list` or `alist` is called."""
 
 import asyncio
 import copy
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
-from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 from inspector.core.errors import InspectorError
 from inspector.core.memory_cache import ByteCache
 from inspector.core.secrets import redact
 from inspector.core.thread.history import History
-from inspector.core.thread.messages import to_json
-from inspector.stores.decode import Encoded
+from inspector.stores.saved_rows import Marks, SavedRows, counts_of, marks_of
+from inspector.stores.saver_location import has_plain_tables, store_behind
 from inspector.stores.source import CACHE_BYTES, Progress, ThreadCount
-from inspector.stores.tables import Counts, Row, WriteRow
+from inspector.stores.sql_store import SqlStore
+from inspector.stores.tables import Counts
 from inspector.stores.thread_reader import ThreadReader
 
-_SIGNALS = ("__error__", "__interrupt__", "__resume__", "__scheduled__")
 _ASYNC_SECONDS = 300
-_serializer = JsonPlusSerializer()
+Take = Callable[[CheckpointTuple], object]
 
 
 class CheckpointerSource:
@@ -35,37 +35,55 @@ class CheckpointerSource:
         self._read: ByteCache[str, tuple[Counts, History]] = ByteCache(CACHE_BYTES)
 
     def threads(self) -> list[ThreadCount]:
-        return [ThreadCount(key, len(saved)) for key, saved in self._by_thread().items()]
+        return [ThreadCount(key, counts.checkpoints) for key, counts in self.stamps().items()]
 
     def history(self, thread_id: str, progress: Progress | None = None) -> History:
-        rows = _SavedRows(self._list({"configurable": {"thread_id": thread_id}}))
+        if direct := self._read_directly(thread_id, progress):
+            return direct
+        rows = SavedRows()
+        self._list({"configurable": {"thread_id": thread_id}}, rows.add)
         counts, history = self._read.get(thread_id) or (None, None)
         if history is None or counts != rows.counts(thread_id):
             history = ThreadReader(rows, thread_id).read(progress)
             self._read.put(thread_id, (rows.counts(thread_id), history), history.size)
         return history
 
-    def stamps(self) -> Mapping[str, object]:
-        return {key: _SavedRows(saved).counts(key) for key, saved in self._by_thread().items()}
+    def stamps(self) -> dict[str, Counts]:
+        threads: defaultdict[str, list[Marks]] = defaultdict(list)
+        self._list(None, lambda each: threads[str(each.config["configurable"]["thread_id"])].append(marks_of(each)))
+        return {key: counts_of(marks) for key, marks in sorted(threads.items(), key=lambda item: min(item[1]))}
 
-    def _by_thread(self) -> dict[str, list[CheckpointTuple]]:
-        threads = defaultdict(list)
-        for each in self._list(None):
-            threads[str(each.config["configurable"]["thread_id"])].append(each)
-        return threads
+    @cached_property
+    def _store(self) -> SqlStore | None:
+        return store_behind(self._saver)
 
-    def _list(self, config: Any) -> list[CheckpointTuple]:
-        """Oldest first."""
+    def _read_directly(self, thread_id: str, progress: Progress | None) -> History | None:
+        """Many times quicker. It counts only if it has what the checkpointer itself gives as its newest checkpoint."""
+        if not has_plain_tables(self._saver):
+            return None
+        newest: list[CheckpointTuple] = []
+        self._list({"configurable": {"thread_id": thread_id}}, newest.append, limit=1)
+        if not (newest and self._store):
+            return None
+        try:
+            history = self._store.history(thread_id, progress)
+        except InspectorError:
+            return None
+        is_whole = history.get(newest[0].checkpoint["id"]) and not any(row.problem for row in history.checkpoints)
+        return history if is_whole else None
+
+    def _list(self, config: Any, take: Take, **options: int) -> None:
+        """One at a time, because each checkpoint has its own copy of every message."""
         if _is_busy(self._saver):
             raise InspectorError(
                 f"{self.label} is in use by another task. Make this call in a thread, so that it can wait its turn: "
                 "await asyncio.to_thread(inspector.from_graph, graph, config)."
             )
         try:
-            return sorted(_listed(_read_only_copy(self._saver), config), key=lambda each: each.checkpoint["id"])
+            _list_each(_read_only_copy(self._saver), config, take, options)
         except Exception as error:  # each database has errors of its own
             if "no such table" in str(error):
-                return []
+                return
             raise InspectorError(
                 f"{self.label} cannot be read ({type(error).__name__}: {redact(str(error))}). Is it still open? "
                 "If it needs the running event loop, make this call through asyncio.to_thread."
@@ -100,53 +118,19 @@ def _is_busy(saver: object) -> bool:
     return is_held and not (hasattr(saver, "loop") and _can_use_its_loop(saver))
 
 
-def _listed(saver: Any, config: Any) -> list[CheckpointTuple]:
+def _list_each(saver: Any, config: Any, take: Take, options: Mapping[str, int]) -> None:
     if _can_use_its_loop(saver):
         with suppress(NotImplementedError):
-            return list(saver.list(config))
+            for each in saver.list(config, **options):
+                take(each)
+            return
     # A lock that has waiters would bind itself to our loop. `saver` is a copy, so it can have locks of its own.
     vars(saver).update({name: asyncio.Lock() for name, part in vars(saver).items() if isinstance(part, asyncio.Lock)})
 
-    async def collect() -> list[CheckpointTuple]:
+    async def take_all() -> None:
         async with asyncio.timeout(_ASYNC_SECONDS):
-            return [each async for each in saver.alist(config)]
+            async for each in saver.alist(config, **options):
+                take(each)
 
     with ThreadPoolExecutor(1) as thread:
-        return thread.submit(asyncio.run, collect()).result()
-
-
-class _SavedRows:
-    """Encodes the live objects again, so that they are read, masked and rebuilt exactly as a store's rows are."""
-
-    def __init__(self, saved: Sequence[CheckpointTuple]) -> None:
-        self._saved = saved
-
-    def counts(self, thread_id: str) -> Counts:
-        writes = [write for each in self._saved for write in each.pending_writes or ()]
-        signals = tuple(repr(value) for _, channel, value in writes if channel in _SIGNALS)
-        return Counts(
-            len(self._saved), len(writes), self._saved[-1].checkpoint["id"] if self._saved else "", hash(signals)
-        )
-
-    def rows(self, thread_id: str, *, after: str = "", only: str = "") -> Iterator[Row]:
-        for config, checkpoint, metadata, parent, _ in self._saved:
-            yield Row(
-                checkpoint["id"],
-                parent["configurable"].get("checkpoint_id") if parent else None,
-                config["configurable"].get("checkpoint_ns", ""),
-                _encoded({**checkpoint, "channel_values": {}}),
-                to_json(dict(metadata)).encode(errors="replace"),
-                {name: _encoded(value) for name, value in checkpoint["channel_values"].items()},
-            )
-
-    def writes(self, thread_id: str, *, since: str = "") -> Iterator[WriteRow]:
-        for each in self._saved:
-            for task_id, channel, value in each.pending_writes or ():
-                yield WriteRow(each.checkpoint["id"], task_id, "", channel, _encoded(value), channel in _SIGNALS)
-
-
-def _encoded(value: object) -> Encoded:
-    try:
-        return _serializer.dumps_typed(value)
-    except TypeError:  # only the checkpointer's own serializer knows this object
-        return _serializer.dumps_typed(f"<{type(value).__name__}>")
+        thread.submit(asyncio.run, take_all()).result()

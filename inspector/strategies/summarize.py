@@ -41,7 +41,7 @@ def to_send(state):
 SUMMARIZE = Strategy(
     name="summarize",
     label="Summarize",
-    explanation="Above $trigger messages, writes a summary after the answer and removes all but the last 2.",
+    explanation="With more than $trigger messages, writes a summary after the answer and removes all but the last 2.",
     select=everything,
     code=CODE,
     acts_when="a turn ends with more than $trigger messages",
@@ -50,7 +50,7 @@ SUMMARIZE = Strategy(
         "summarize",
         "after",
         summarize_and_delete,
-        "Above $trigger messages, a summary replaces all but the last 2.",
+        "With more than $trigger messages, a summary replaces all but the last 2.",
         LINE,
     ),
 )

@@ -156,8 +156,6 @@ class Workspace:
         self.backend.database.run("DELETE FROM inspector_notes WHERE owner = ? AND name = ?", self.owner, name)
 
     def _select(self, where: str, *parameters: str) -> list[SavedThread]:
-        if any("\0" in parameter for parameter in parameters):  # from a mangled link; Postgres would refuse it
-            return []
         rows = self.backend.database.run(f"SELECT {_COLUMNS} FROM inspector_threads WHERE {where}", *parameters)
         try:
             return [

@@ -8,6 +8,7 @@ from inspector.core.errors import InspectorError, ModelError
 from inspector.core.setup.scenario import Scenario
 from inspector.core.setup.settings import Settings
 from inspector.core.thread.messages import as_message
+from inspector.core.thread.summaries import is_summarizer
 from inspector.core.thread.turns import as_scenario, open_question, turn_opening, user_turns
 from inspector.graphs import user_code
 from inspector.graphs.preview import preview
@@ -21,7 +22,7 @@ from inspector.threads.conversation import Conversation
 from inspector.threads.erasure import copies_of, erase, searchable_texts
 from inspector.threads.playback import existing_sibling
 from inspector.threads.workspace import Limits, Workspace
-from tests.support.builders import played, with_settings
+from tests.support.builders import faults, played, with_settings
 
 
 def test_the_opening_answer_depends_on_the_summary_being_sent(either):
@@ -252,3 +253,14 @@ def test_the_middlewares_summary_is_never_taken_for_the_question(workspace, serv
     assert any(message.is_summary for message in end.messages)
     assert open_question(end).text == "What now?"
     assert open_question(replace(end, messages=end.messages[:1])) is None
+
+
+def test_a_nul_in_a_title_or_a_summary_stops_nothing(either):
+    conversation = Conversation(either, either.create(Scenario(), Settings("summarize").changed(trigger=1)))
+    for text in ("My code is A\0B7.", "What is my code?"):
+        conversation.ask(text)
+    history = conversation.history
+    assert "B7" in either.find(conversation.thread.id).title
+    assert "B7" in history.latest.summary.text
+    assert [is_summarizer(history, call) for call in history.calls] == [False, True] * 2
+    assert faults(history) == []

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from inspector.core.thread.prompt import MIDDLEWARE_LEAD
-from inspector.core.words import shortened
+from inspector.core.words import printable, shortened
 
 REMOVE_ALL = "__remove_all__"
 MADE_UP_ID = "~"
@@ -38,7 +38,7 @@ class Message:
     is_error: bool = False  # a tool result with status="error"
 
     def __repr__(self) -> str:
-        return f"Message({self.role}: {shortened(self.shown, 60)!r})"
+        return f"Message({printable(self.role)}: {shortened(self.shown, 60)!r})"
 
     @property
     def has_id(self) -> bool:

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from inspector.core.doctor import Diagnosis
 from inspector.core.thread.history import History
@@ -31,6 +31,9 @@ from inspector.ui.shared.viewer import read_with_progress, save_button, show_vie
 from inspector.ui.shared.visitor import Visitor
 from inspector.ui.shared.widgets import open_tab, session_cache
 
+if TYPE_CHECKING:
+    from streamlit.delta_generator import DeltaGenerator
+
 _VIEWER = "store_viewer"
 _FOLLOW_SECONDS = 1.5
 
@@ -49,7 +52,7 @@ def checkpoints_page(visitor: Visitor) -> None:
     _browse(tab, opened, toolbar)
 
 
-def _browse(tab: Tab, opened: Opened, toolbar: DeltaGenerator) -> None:
+def _browse(tab: Tab, opened: Opened, toolbar: "DeltaGenerator") -> None:
     source = opened.source
     ids = [thread.thread_id for thread in reversed(source.threads())]
     thread_id = ids[0] if tab.state.thread_id is None and len(ids) == 1 else tab.state.thread_id

@@ -161,7 +161,7 @@ def _guess(step: Step) -> int | list[str] | None:
 
 def see_and_explain(steps: Sequence[Step], step: Step, outcome: Outcome, attempt: Attempt) -> None:
     right, guess = attempt.guess == outcome.answer, guess_words(attempt)
-    said = f"Your guess, {guess}, is right." if right else f"You guessed {guess}. The run differs."
+    said = f"Your guess, {guess}, is right." if right else f"You guessed {guess}, which is not right."
     with st.container(key="setting"):
         st.caption(step.setting)
     st.markdown(f"**{step.predict}**")

@@ -4,7 +4,6 @@ import os
 from dataclasses import replace
 
 import streamlit as st
-from streamlit.errors import StreamlitSecretNotFoundError
 
 from inspector.core.thread.prompt import STAND_IN_LABEL
 from inspector.core.words import shortened
@@ -96,5 +95,5 @@ def _use(provider: str, choice: ModelChoice) -> None:
 def _stored_key(name: str) -> str:
     try:
         return os.environ.get(name) or str(st.secrets.get(name, ""))
-    except StreamlitSecretNotFoundError:
+    except FileNotFoundError:
         return ""

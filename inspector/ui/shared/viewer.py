@@ -1,5 +1,6 @@
 """The viewer on a page. It steps in the browser, so the page only learns which step is shown and what was asked for."""
 
+import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -63,7 +64,8 @@ def show_viewer(
     options["isPresenting"] = bool(st.session_state.get("presenter"))
     viewer(
         key=key,
-        data={"records": records, "reports": reports, "options": options, **page},
+        # As text, because Streamlit loads pandas to check whether a nested dict is a table.
+        data={"records": records, "reports": reports, "options": json.dumps(options), **page},
         on_picked_change=lambda: None,
         on_action_change=lambda: None,
     )

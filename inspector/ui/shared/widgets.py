@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from inspector.ui.shared.notices import flash_errors
+
+if TYPE_CHECKING:
+    from streamlit.delta_generator import DeltaGenerator
 
 T = TypeVar("T")
 
@@ -53,7 +55,7 @@ def literal(text: str) -> str:
     return f"`{text.replace('`', 'ʼ')}`"
 
 
-def open_tab(names: Sequence[str], key: str) -> tuple[str, DeltaGenerator]:
+def open_tab(names: Sequence[str], key: str) -> "tuple[str, DeltaGenerator]":
     """Draws tabs. Gives the name and the container of the open one, so that only it has to be filled."""
     tabs = st.tabs(names, key=key, on_change="rerun")
     return next((name, tab) for name, tab in zip(names, tabs, strict=True) if tab.open)

@@ -32,7 +32,7 @@ export default function ({ parentElement, data, setStateValue, setTriggerValue }
   addEventListener("resize", resize)
 
   const isServerBehind = state.pickedAt && data.answered !== state.pickedAt
-  viewer.show(state.thread, isServerBehind ? viewer.step.id : data.selected, data.options)
+  viewer.show(state.thread, isServerBehind ? viewer.step.id : data.selected, JSON.parse(data.options))
   return () => {
     observer.disconnect()
     removeEventListener("resize", resize)
