@@ -21,6 +21,14 @@ _STOP_WORDS = frozenset(
         your yours""",
     )
 )
+_OTHER_STOP_WORDS = frozenset(  # Spanish, Portuguese, French, Italian, German and Dutch
+    re.findall(
+        r"\S+",
+        """con cómo cuál cuándo del dónde está las los mis para por que qué quién tengo una como meu minha onde qual
+        quando tenho uma avec dans des est les mes mon quel quelle quand quoi suis une che della mia mio sono das dem
+        der die ein eine einen habe ich ist mein meine meinen meiner sind und wann welche wer wie een het mijn waar wat""",
+    )
+)
 _NEGATION = re.compile(r"\b(?:not|no|never|none|nor|neither|cannot|without|denied|refused)\b|n['’]t\b", re.IGNORECASE)
 _ASKING = re.compile(
     r"¿|(?:please )?(?:what|where|which|who|why|how|tell me|remind me"
@@ -85,9 +93,9 @@ def content_words(text: str) -> frozenset[str]:
 
 
 def key_words(text: str) -> frozenset[str]:
-    """Also without words of one or two letters. In the languages whose stop words we lack, most of those are such."""
-    found = content_words(text)
-    return frozenset(word for word in found if not _SHORT_WORD.fullmatch(word)) or found
+    """Also without the small words of other languages: those of one or two letters, and the commonest others."""
+    kept = (word for word in words(text) if word not in _OTHER_STOP_WORDS and not _SHORT_WORD.fullmatch(word))
+    return content_words(" ".join(kept)) or content_words(text)
 
 
 def sentences(text: str) -> list[str]:

@@ -14,7 +14,11 @@ def usage_html(totals: Mapping[str, Total], by: str, calls: Sequence[CallUsage])
     groups = list(totals.items())
     shown = groups[-_MOST_BARS:] if by == "day" else groups[:_MOST_BARS]
     bars = [
-        {"label": PART_NAMES[key] if by == "part" else key, "total": total, "note": _note(total)}
+        {
+            "label": PART_NAMES[key] if by == "part" else key,
+            "total": total,
+            "note": "" if by in ("part", "tool") else _note(total),
+        }
         for key, total in shown
     ]
     if len(groups) > len(shown):
@@ -27,12 +31,16 @@ def usage_html(totals: Mapping[str, Total], by: str, calls: Sequence[CallUsage])
     provider = f"{sum(reported):,} in {counted(len(reported), 'call')}" if reported else "not reported"
     names = {} if by in ("part", "tool") else PART_NAMES
     return render(
-        "usage", bars=bars, names=names, order=PART_NAMES, summary=f"{whole} The provider's count: {provider}."
+        "usage",
+        bars=bars,
+        names=names,
+        order=PART_NAMES,
+        summary=f"{whole} The provider counts in its own way: {provider}.",
     )
 
 
 def _note(total: Total) -> str:
-    notes = [f"{total.tokens // total.calls:,} a call"]
+    notes = [f"{total.tokens // total.calls:,} in an average call"]
     notes += [f"{size // total.calls:,} of them from {tool}" for tool, size in total.tools.most_common(1)]
     notes += [f"provider: {total.provider_tokens:,}"] if total.reported_calls else []
     return f"({'; '.join(notes)})"

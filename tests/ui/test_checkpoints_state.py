@@ -1,5 +1,7 @@
+from inspector.core.display.overview import Overview
+from inspector.core.doctor import combined
 from inspector.ui.checkpoints import state as states
-from inspector.ui.checkpoints.state import StoreState
+from inspector.ui.checkpoints.state import StoreState, TableState, ThreadRow, listed
 from tests.support.builders import human, row, thread
 
 ROWS = [row(number, human("Hi")) for number in range(4)]
@@ -26,3 +28,12 @@ def test_a_link_to_a_step_that_is_gone_says_so():
     state = states.on_thread(linked, thread(*ROWS), is_following=False)
     assert state.selected == "c003"
     assert "not in this thread" in state.notice
+
+
+def test_values_of_one_key_widen_a_filter_and_other_keys_narrow_it():
+    rows = {
+        key: ThreadRow(None, Overview(key, "Hi", key, 1, {"release": release, "plan": plan}, ()), combined([]))
+        for key, release, plan in (("a", 1, "free"), ("b", 2, "paid"), ("c", 3, "free"))
+    }
+    assert listed(TableState(filters=["release = 1", "release = 2"]), list(rows), rows, ()) == ["b", "a"]
+    assert listed(TableState(filters=["release = 1", "release = 2", "plan = free"]), list(rows), rows, ()) == ["a"]

@@ -13,7 +13,7 @@ from inspector.core.verdicts.closest import closest_match
 from inspector.core.verdicts.facts import Fact, earlier_than, needed_facts, pinned_fact
 from inspector.core.verdicts.needs import needed_values
 from inspector.core.verdicts.stored_vs_sent import state_read
-from inspector.core.verdicts.tracing import Trace, trace
+from inspector.core.verdicts.tracing import trace
 from inspector.core.verdicts.truncation import Count
 from inspector.core.words import question_in, sentences, shortened
 
@@ -40,27 +40,37 @@ def on_needs(history: History, call: Call, questions: Sequence[Question], count:
 
 def on_followed(history: History, call: Call, number: int, count: Count) -> Focus | None:
     """None if that message does not come before the call's question."""
-    fact = pinned_fact(history, number, earlier_than(history, call))
+    earlier = earlier_than(history, call)
+    fact = pinned_fact(history, number, earlier)
     if not fact.source:
         return None
-    return Focus("followed", [fact.source], _told("You follow", history, call, trace(history, call, fact, count)))
+    closest = closest_match(_question(history, call), earlier)
+    may_answer = closest is None or closest.source == fact.source
+    return Focus("followed", [fact.source], _told("You follow", history, call, fact, count, may_answer=may_answer))
 
 
 def on_closest(history: History, call: Call, count: Count) -> Focus | None:
     """None unless the call answers a question with words."""
-    message = last_question(state_read(history, call).messages)
-    question = question_in(message.text) if message else ""
-    if not question or not call.output or call.output.tool_calls or call.input[-1].role == "tool":
+    question = _question(history, call)
+    if not question:
         return None
     if fact := closest_match(question, earlier_than(history, call)):
-        words = _told("The question's closest match is", history, call, trace(history, call, fact, count))
+        words = _told("The question's closest match is", history, call, fact, count, may_answer=True)
         return Focus("closest", [fact.source] if fact.source else [], words)
-    return Focus(words="No earlier statement of yours shares a word with the question. Press a ☆ to follow a message.")
+    return Focus(words="No earlier statement shares a key word with the question. Press a ☆ to follow a message.")
 
 
-def _told(lead: str, history: History, call: Call, traced: Trace) -> str:
-    fact = traced.fact
+def _question(history: History, call: Call) -> str:
+    """Empty if the user asked nothing, or if the call is a part of a tool loop."""
+    asked = last_question(state_read(history, call).messages)
+    if not (asked and call.output) or call.output.tool_calls or any(m.role == "tool" for m in call.input[-1:]):
+        return ""
+    return question_in(asked.text)
+
+
+def _told(lead: str, history: History, call: Call, fact: Fact, count: Count, *, may_answer: bool) -> str:
     assert fact.source
+    traced = trace(history, call, fact, count)
     verdict = {
         "sent": "It was sent",
         "in_summary": "It was sent in the summary",
@@ -68,13 +78,12 @@ def _told(lead: str, history: History, call: Call, traced: Trace) -> str:
         "unknown": "It is unknown whether it was sent",
         "lost": f"It was not sent ({traced.cause})",
     }[traced.status]
-    if traced.is_kept and _is_unused_by_stand_in(history, call, fact):
-        verdict += ", but the stand-in did not understand the question: it only matches words"
+    is_by_stand_in = call.model == STAND_IN and _question(history, call)
+    if traced.is_kept and may_answer and is_by_stand_in and not _quotes(call, fact):
+        verdict += ", but the stand-in did not understand it as the answer: it only matches words"
     return f"{lead} #{history.numbers[fact.source.id]}, “{shortened(fact.phrase, 50)}” {verdict}."
 
 
-def _is_unused_by_stand_in(history: History, call: Call, fact: Fact) -> bool:
-    asked = last_question(state_read(history, call).messages)
-    if call.model != STAND_IN or not (call.output and asked and question_in(asked.text)) or call.output.tool_calls:
-        return False
-    return not any(shortened(sentence, 100).rstrip("…") in call.output.text for sentence in sentences(fact.phrase))
+def _quotes(call: Call, fact: Fact) -> bool:
+    reply = call.output.text if call.output else ""
+    return any(shortened(sentence, 100).rstrip("…") in reply for sentence in sentences(fact.phrase))

@@ -51,10 +51,10 @@ def _repeated(subject: CheckedThread, row: Checkpoint, message: Message, value: 
     if not (source and traced and traced.status == "lost"):
         return None
     text = (
-        f"The user gave {shortened(value, 60)} again. The answer before that did not have it in its input: "
-        f"{traced.cause}."
+        f"This answer did not have {shortened(value, 60)} in its input ({traced.cause}), "
+        "and the user's next message gave it again."
     )
-    return Sighting(row, text, messages=[source, message], node="user")
+    return Sighting(history.row_of(answer) or row, text, messages=[source, message])
 
 
 @rule(

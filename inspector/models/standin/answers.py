@@ -32,7 +32,7 @@ _THANKS = re.compile(r"(thanks|thank you)[\w ]{0,12}\W*", re.IGNORECASE)
 # Many different questions have these words, so they alone do not show that a sentence is the answer.
 _COMMON = content_words(
     "name called like love favourite favorite best new old time day number live go thing "
-    "nombre llama llamo favorito gusta tengo del los las una que por con para"
+    "nombre llama llamo favorito gusta nome chama nom appelle préféré chiama preferito heisst heisse naam heet"
 )
 _WHAT_I_SAID = re.compile(
     r"what did I (just (say|ask)|(say|ask|tell you) (first|last|before))\W*$"

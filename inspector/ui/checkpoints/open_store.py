@@ -73,6 +73,9 @@ def ways_to_open(visitor: Visitor) -> None:
         "It needs none of your graph's code. The store is only read, and nothing in it is run. "
         "A LangSmith or Langfuse export can stand in for the store, or for the Recorder file."
     )
+    if hosting.launch.store and st.button("Open the store that the app was started with"):
+        _opened.pop(visitor.workspace.owner, None)
+        st.rerun()
     columns = iter(st.columns(2 if visitor.is_shared else 3, border=True))
     opened = None
     if not visitor.is_shared:

@@ -48,7 +48,7 @@ def checkpoints_page(visitor: Visitor) -> None:
     tab.state = states.follow_address(known, st.query_params.to_dict())
     toolbar = st.container(key="toolbar", horizontal=True, vertical_alignment="center")
     # Before the first read, since a store can go away.
-    toolbar.button("Close", on_click=_close, args=[visitor.workspace.owner], help="Close this store and open another")
+    toolbar.button("Close the store", on_click=_close, args=[visitor.workspace.owner], help="In all your tabs")
     _browse(tab, opened, toolbar)
 
 

@@ -54,16 +54,21 @@ def sort_by(table: TableState, column: str) -> TableState:
     return replace(table, sort=column, is_descending=column != table.sort or not table.is_descending, page=0)
 
 
+def _key_of(label: str) -> str:
+    return label.partition(" = ")[0]
+
+
 def listed(table: TableState, ids: Sequence[str], rows: Mapping[str, ThreadRow], holding: Collection[str]) -> list[str]:
     """The threads to show, in order. `holding` have the searched text. Those that are not read yet come last."""
     wanted = table.search.strip().casefold()
+    filtered_keys = set(map(_key_of, table.filters))  # of several values for one key, any will do
 
     def is_shown(thread_id: str) -> bool:
         row = rows.get(thread_id)
         labels = row.labels if row and (table.filters or wanted) else []
         about = [thread_id, row.overview.first_message if row else "", *labels]
         is_found = not wanted or thread_id in holding or any(wanted in text.casefold() for text in about)
-        return is_found and set(table.filters) <= set(labels)
+        return is_found and filtered_keys == {_key_of(each) for each in table.filters if each in labels}
 
     shown = list(filter(is_shown, ids))
     read = sorted(

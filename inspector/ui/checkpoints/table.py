@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from math import ceil
 from typing import Any
 
 import streamlit as st
@@ -106,7 +107,8 @@ def _draw(tab: Tab, opened: Opened, ids: Sequence[str], stamps: Mapping[str, obj
         st.multiselect("Filter", options, placeholder=hint, label_visibility="collapsed", **widget("filters", page=0))
     _table(tab, opened, shown, len(ids))
     with st.container(key="findings"):
-        if len(everything) == len(ids) and (clicked := thread_tools.findings_table(diagnosis, can_try=True)):
+        listed = diagnosis if len(rows) == len(everything) else combined([row.diagnosis for row in rows])
+        if rows and len(everything) == len(ids) and (clicked := thread_tools.findings_table(listed, can_try=True)):
             thread_id, _, checkpoint_id = clicked.rpartition(":")
             tab.move(states.go_to(tab.state, thread_id, checkpoint_id))
             st.rerun()
@@ -134,13 +136,8 @@ def _table(tab: Tab, opened: Opened, shown: Sequence[str], total: int) -> None:
     arrow = " ↓" if table.is_descending else " ↑"
     heads: list[Any] = ["First message", "Thread", "Last activity", "Turns", "Tokens", "Findings", "Metadata"]
     heads = [_button(f"sort {h}", h + (arrow if h == table.sort else "")) if h in SORT_KEYS else h for h in heads]
-    clicked = show_table("threads", heads, [_cells(key, opened.rows.get(key)) for key in page])
-    number = shown.index(page[0]) // ROWS_A_PAGE if page else 0
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(f"{len(shown):,} of {counted(total, 'thread')} · page {number + 1:,}", width="content")
-        for words, target in (("Previous", number - 1), ("Next", number + 1)):
-            if 0 <= target * ROWS_A_PAGE < len(shown) and st.button(words):
-                clicked = f"page {target}"
+    clicked = _pager(shown, page, total)
+    clicked = show_table("threads", heads, [_cells(key, opened.rows.get(key)) for key in page]) or clicked
     action, _, value = clicked.partition(" ")
     if action == "open":
         tab.move(states.go_to(tab.state, value))
@@ -150,6 +147,18 @@ def _table(tab: Tab, opened: Opened, shown: Sequence[str], total: int) -> None:
         tab.state = replace(tab.state, table=replace(table, page=int(value)))
     if clicked:
         st.rerun()
+
+
+def _pager(shown: Sequence[str], page: Sequence[str], total: int) -> str:
+    number, pages = shown.index(page[0]) // ROWS_A_PAGE if page else 0, ceil(len(shown) / ROWS_A_PAGE)
+    clicked = ""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        for words, target in (("Previous", number - 1), ("Next", number + 1)):
+            if pages > 1 and st.button(words, type="tertiary", disabled=not 0 <= target < pages):
+                clicked = f"page {target}"
+        place = f"page {number + 1:,} of {pages:,}" if shown else "in a search, capital letters matter"
+        st.caption(f"{len(shown):,} of {counted(total, 'thread')} · {place}", width="content")
+    return clicked
 
 
 def _button(value: str, words: str) -> dict[str, str]:

@@ -44,7 +44,7 @@ def chat_row(conversation: Conversation, history: History, state: InspectState, 
         if state.draft:
             actions.save(replace(state, draft=""))
         hint = (
-            f"Ask after step {history.label(end)}, on a new branch"
+            f"New branch after step {history.label(end)}"
             if end and history.children(end) and not job
             else "Ask something"
         )

@@ -37,10 +37,14 @@ def typed(workspace, strategy, texts, **numbers):
         ("¿Cuál es mi color favorito?", SPANISH[3]),
         ("我的猫叫什么？", "我的猫叫咪咪。"),
         ("Who won?", None),
+        ("Was ist mein Auto?", None),
     ],
 )
 def test_the_closest_match(question, expected):
-    earlier = [human(text) for text in (*ENGLISH, *SPANISH, "我的猫叫咪咪。", "我的狗叫旺财。", question)]
+    earlier = [
+        human(text)
+        for text in (*ENGLISH, *SPANISH, "Mein Geburtstag ist im März.", "我的猫叫咪咪。", "我的狗叫旺财。", question)
+    ]
     fact = closest_match(question, earlier)
     assert (fact and fact.phrase) == expected
 
@@ -64,4 +68,6 @@ def test_a_followed_message_that_was_sent_is_told_from_one_that_was_understood(w
     history, call = typed(workspace, "full", [*ENGLISH, "Which pet do I own?"])
     assert not on_closest(history, call, tokens.count).messages
     assert "It was sent, but the stand-in did not understand" in on_followed(history, call, 1, tokens.count).words
+    other = typed(workspace, "full", [*ENGLISH, "Where is the exam?"])
+    assert on_followed(*other, 1, tokens.count).words.endswith("It was sent.")
     assert on_followed(history, history.calls[0], 5, tokens.count) is None

@@ -84,6 +84,7 @@ def test_a_class_calls_out_its_own_facts(start, visit):
     tab.ask("Who is my dog?")
     expect(tab.headline).to_contain_text("closest match is #1, “My dog is Rex.” It was not sent (trimmed).")
     expect(tab.panel("Stored in state").filter(has_text="Rex")).to_be_in_viewport()
+    expect(tab.page.locator(".rows > .fold", has_text="not sent")).to_have_count(0)
     tab.settle()
     tab.panel("Stored in state").filter(has_text="Who is my dog").locator(".follow").click()
     tab.press("Stop following")

@@ -2,6 +2,7 @@
 import { expand } from "./dom.js"
 
 const SHORTEST_FOLDED = 5
+const MOST_FOLDS = 3
 const GAP_ROWS = 3 // the height of a gap that shows code
 
 export function flatten(stretches) {
@@ -40,7 +41,17 @@ function grouped(rows, isVisible) {
     else if (Array.isArray(items.at(-1))) items.at(-1).push(row)
     else items.push([row])
   })
-  return items.map((item) => (item.length === 1 ? item[0] : item))
+  return items.flatMap((item) => (Array.isArray(item) ? byFate(item) : [item])).map((item) => (item.length === 1 ? item[0] : item))
+}
+
+// What was not sent is folded apart from what was, unless the two keep changing places.
+function byFate(rows) {
+  const runs = []
+  for (const row of rows) {
+    if (runs.at(-1)?.[0].fate === row.fate) runs.at(-1).push(row)
+    else runs.push([row])
+  }
+  return runs.length <= MOST_FOLDS ? runs : [rows]
 }
 
 function height(items) {

@@ -112,14 +112,14 @@ function storedSide(view, row) {
 
 function removedLines(view, indexes) {
   const isListed = (index) => view.pointerAt(index) || view.revealed.has(`gone ${index}`)
-  const hidden = indexes.filter((index) => !isListed(index))
+  const hidden = indexes.filter((index) => !view.revealed.has(`gone ${index}`))
   const onclick = () => view.reveal(hidden.slice(-UNFOLDED_AT_ONCE).map((index) => `gone ${index}`))
   const lines = indexes.filter(isListed).flatMap((index) => {
     const key = `gone ${index}`
     return [messageLine(view, index, { key, classes: "removed", tags: ["removed"] }), view.opened.has(key) && openedMessage(view, index, key)]
   })
   const words = statusMark("removed", `${nameMessages(view.thread, indexes)} removed from the state`)
-  return el(".gone", el("button.fold", { onclick, "data-key": "gone", title: "Show them. Earlier checkpoints still hold them." }, words), lines)
+  return el(".gone", el("button.fold", { onclick, "data-key": "gone", title: "Earlier checkpoints still hold them." }, words, hidden.length > 0 && el("span.hint", "· show")), lines)
 }
 
 function sentSide(view, row) {
