@@ -6,6 +6,7 @@ from dataclasses import replace
 from inspector.api.thread import NOT_RECORDED, Thread, WhichCall
 from inspector.api.views import CallView, TraceView
 from inspector.core.cost.input_parts import PART_NAMES
+from inspector.core.secrets import MASK
 from inspector.core.thread.blocks import content_of
 from inspector.core.verdicts.tracing import leak, unread_blocks
 from inspector.core.words import counted, printable, shortened
@@ -59,6 +60,9 @@ def assert_not_sent(thread: Thread, phrase: str, call: WhichCall = None, *, agen
     if place:
         quote = shortened(place.text, 200)
         raise AssertionError(f"{phrase!r} reached {_named(traced.call)}, in {place.name}: {quote!r}")
+    is_masked = any(phrase in secret or secret in phrase for secret in history.secrets)
+    if traced.call and is_masked and any(MASK in message.shown for message in traced.call.input):
+        raise AssertionError(f"That text is a credential in the metadata, and {_named(traced.call)} got a masked one.")
     if traced.call and (kinds := unread_blocks(traced.call.input)):
         cause = f"the input has a block that cannot be read: {', '.join(kinds)}"
         raise AssertionError(_unsettled(replace(traced, cause=cause, quote="")))
@@ -121,6 +125,8 @@ def assert_max_input_tokens(thread: Thread, limit: int) -> None:
     for view, record in zip(thread.calls, thread._history.calls, strict=True):
         reported = record.usage.input_tokens if record.usage else 0
         uncounted = unread_blocks(m for m in view.input if not content_of(m.blocks).is_countable)
+        if record.provider.is_hidden and not 0 < reported <= limit:
+            raise AssertionError(f"The input size of {_named(view)} is unknown: the trace does not have its input.")
         if uncounted and not 0 < reported <= limit:
             cause = f"it has a block that cannot be counted: {', '.join(uncounted)}"
             raise AssertionError(f"The input size of {_named(view)} is unknown: {cause}.")
@@ -151,6 +157,8 @@ def assert_healthy(thread: Thread) -> None:
         raise AssertionError(
             f"The thread's health is unknown: {'no recorded call matches its steps' if thread.calls else NOT_RECORDED}."
         )
+    if unplaced := sum(call.step is None for call in thread.calls):
+        warnings.warn(f"The doctor could not check {counted(unplaced, 'call')}, which no step matches.", stacklevel=2)
 
 
 def _named(call: CallView | None) -> str:

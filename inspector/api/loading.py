@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from inspector.api.thread import Thread
@@ -50,7 +51,7 @@ def from_graph(graph: Any, config: Config | None = None, *, calls: Any = None) -
         history = existing_history(source, thread_id)
         # An async Store cannot be read from its own loop, and the thread is of use anyway.
         with suppress(InspectorError):
-            history = history.with_calls(history.calls, items_in(graph.store) if graph.store else ())
+            history = replace(history, store_items=items_in(graph.store) if graph.store else ())
         return _stored_thread(history, source) if has_every_graph else Thread(history)
     if not log:
         raise InspectorError(
@@ -79,7 +80,7 @@ def load_thread(store: Any, thread_id: object = "", *, calls: Any = None) -> Thr
     """
     source = opened(store, calls)
     history = existing_history(source, str(thread_id))
-    return Thread(history.with_calls(history.calls, source.store_items()))
+    return Thread(replace(history, store_items=source.store_items()))
 
 
 def load_calls(store: Any, *, calls: Any = None) -> "pd.DataFrame":

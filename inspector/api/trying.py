@@ -14,6 +14,7 @@ from inspector.comparisons.stored import recording_of
 from inspector.comparisons.strategy_run import DEFAULT_STRATEGIES, StrategyRun, run_comparison
 from inspector.core.comparing.columns import Column, comparable
 from inspector.core.comparing.replays import Recording
+from inspector.core.comparing.results import result_of
 from inspector.core.errors import InspectorError
 from inspector.core.setup.settings import settings_for
 from inspector.core.thread.tool_pairs import refusals
@@ -110,7 +111,6 @@ def _listed(given: NameOrFunction) -> Iterator[str]:
 
 
 def _figures(column: Column) -> tuple[int, int, int, str]:
-    facts = sum(len(set(cell.question.needs)) for cell in column.cells)
-    kept = sum(trace.is_kept for cell in column.cells for trace in cell.traces)
+    facts = len({need for cell in column.cells for need in cell.question.needs})
     problems = [*(cell.error for cell in column.cells if cell.error), *refusals(column.history.calls)]
-    return facts, kept, column.work.estimated_input, problems[0] if problems else ""
+    return facts, result_of(column).kept, column.work.estimated_input, problems[0] if problems else ""

@@ -213,7 +213,7 @@ def _compared(scenario: Scenario, settings: list[Settings], model: ModelChoice, 
 
 
 def _print_report(report: Report) -> None:
-    results, columns, curves = report.options or report.asked, report.columns, report.curves
+    results, columns = report.options or report.asked, report.columns
     _print("Result", result_table(results, report.prices))
     if note := ranking_note(results, report.prices):
         say(note)
@@ -232,7 +232,7 @@ def _print_report(report: Report) -> None:
         _print("Work", work_table([each for each in results if not each.problem]))
     if any(each.traces for each in report.options):
         _print("Facts", replayed_facts_table(results))
-    if curves and not report.recording.problem:
+    if report.truthful_curves:
         say("\n".join(["", *break_even_lines(report)]))
     if report.options:
         say(

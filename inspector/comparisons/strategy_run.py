@@ -12,7 +12,7 @@ from inspector.core.setup.settings import Settings
 from inspector.core.thread.history import History
 from inspector.core.thread.messages import turn_start
 from inspector.core.thread.records import Checkpoint, Message
-from inspector.core.verdicts.facts import Fact, pin
+from inspector.core.verdicts.facts import Fact, message_fact, pin
 from inspector.core.words import contains
 from inspector.graphs.built_in import langchain_counter
 from inspector.graphs.preview import preview
@@ -168,6 +168,4 @@ def sweep(scenario: Scenario, settings: Settings, question: Question, pinned: Se
 
 
 def _numbered(messages: Sequence[Message], number: int) -> Fact:
-    return (
-        Fact(messages[number - 1].shown, messages[number - 1]) if number <= len(messages) else Fact(f"#{number}", None)
-    )
+    return message_fact(number, messages[number - 1] if number <= len(messages) else None)

@@ -26,7 +26,8 @@ _OTHER_STOP_WORDS = frozenset(  # Spanish, Portuguese, French, Italian, German a
         r"\S+",
         """con cómo cuál cuándo del dónde está las los mis para por que qué quién tengo una como meu minha onde qual
         quando tenho uma avec dans des est les mes mon quel quelle quand quoi suis une che della mia mio sono das dem
-        der die ein eine einen habe ich ist mein meine meinen meiner sind und wann welche wer wie een het mijn waar wat""",
+        der die ein eine einen habe ich ist mein meine meinen meiner sind und wann welche wer wie een het mijn waar
+        wat""",
     )
 )
 _NEGATION = re.compile(r"\b(?:not|no|never|none|nor|neither|cannot|without|denied|refused)\b|n['’]t\b", re.IGNORECASE)

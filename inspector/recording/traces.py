@@ -12,7 +12,8 @@ from inspector.core.errors import InspectorError
 from inspector.core.secrets import mask_metadata, redact, without_credentials
 from inspector.core.thread.history import AGENT_NAME, History
 from inspector.core.thread.messages import as_message, build_message, role_of
-from inspector.core.thread.records import Call, Message, Usage
+from inspector.core.thread.prompt import INSTRUCTIONS_ID
+from inspector.core.thread.records import Call, Message, ProviderContext, Usage
 from inspector.stores.search import Match, Needle
 
 Item = dict[str, Any]  # a LangSmith run or a Langfuse observation
@@ -43,10 +44,10 @@ class TraceLog:
             raise InspectorError(
                 f"{label} looks like a trace export, but a part of it is not as expected ({error!r})."
             ) from None
-        for each in sorted(filter(None, found), key=lambda each: each.call.started):
+        for each in sorted(found, key=lambda each: each.call.started):
             call = replace(each.call, input=tuple(shared.setdefault(message, message) for message in each.call.input))
             self._threads.setdefault(each.thread_id, []).append(replace(each, call=call))
-        if not self._threads:
+        if all(each.call.provider.is_hidden for each in found):
             raise InspectorError(
                 f"{label} has no model call with its input. Export LangSmith runs of the type llm, "
                 "or a Langfuse trace with "
@@ -155,12 +156,11 @@ def _metadata(item: Item) -> dict[str, Any]:
     return {key: _unpacked(value) for key, value in given.items()} if isinstance(given, dict) else {}
 
 
-def _traced(item: Item, items: Mapping[str, Item]) -> TracedCall | None:
+def _traced(item: Item, items: Mapping[str, Item]) -> TracedCall:
     trace_id = str(item.get("trace_id") or item.get("traceId") or "")
     metadata = _metadata(items.get(trace_id, {})) | _metadata(item)
     call = _from_langsmith(item) if "run_type" in item else _from_langfuse(item)
-    if not call.input:  # the export hides it
-        return None
+    call = _with_options(call, item)
     namespace, _, task = str(metadata.get("langgraph_checkpoint_ns", "")).rpartition("|")
     started, ended = (_time(item.get(f"{name}_time") or item.get(f"{name}Time")) for name in ("start", "end"))
     secrets = mask_metadata(metadata)
@@ -177,6 +177,23 @@ def _traced(item: Item, items: Mapping[str, Item]) -> TracedCall | None:
     step = str(metadata.get("langgraph_step", ""))
     thread_id = metadata.get("thread_id") or items.get(trace_id, {}).get("sessionId") or trace_id
     return TracedCall(str(thread_id), call, task.partition(":")[2], int(step) if step.isdecimal() else None)
+
+
+def _with_options(call: Call, item: Item) -> Call:
+    """What the request had besides its messages."""
+    options: dict[str, Any] = {}
+    for part in (
+        (item.get("serialized") or {}).get("kwargs"),
+        (item.get("extra") or {}).get("invocation_params"),
+        _unpacked(item.get("modelParameters")),
+    ):
+        options |= part if isinstance(part, dict) else {}
+    if not call.input:
+        return replace(call, provider=ProviderContext(is_hidden=True))
+    if isinstance(options.get("instructions"), str):
+        call = replace(call, input=(Message("system", options["instructions"], INSTRUCTIONS_ID), *call.input))
+    is_chained = any(options.get(name) for name in ("previous_response_id", "use_previous_response_id", "conversation"))
+    return replace(call, provider=ProviderContext(bool(options.get("use_responses_api")), 0 if is_chained else None))
 
 
 def _time(text: object) -> datetime | None:

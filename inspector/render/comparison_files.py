@@ -45,6 +45,10 @@ class Report:
         )
 
     @property
+    def truthful_curves(self) -> Sequence[Curve]:
+        return () if self.recording.problem else self.curves
+
+    @property
     def asked(self) -> list[Result]:
         return [result_of(column) for column in self.columns]
 
@@ -54,13 +58,15 @@ def report_json(report: Report, *, last_calls: bool = False) -> dict[str, Any]:
     rows = [_cell_json(column, cell, report.counter) for column in report.columns for cell in column.cells]
     totals = {column.name: _totals(result_of(column), report.prices) for column in report.columns}
     data: dict[str, Any] = {"rows": rows, "totals": totals, "token_counter": report.counter.name}
-    for curve in report.curves:
+    if report.curves:
+        data["replay"] = {}
+    for curve in report.truthful_curves:
         traces = next(each.traces for each in report.options if each.settings is curve.settings)
         calls = curve.history.calls
         summarizing = work_of((call for call in calls if call.node != "answer"), report.counter)
         work = work_of(calls, report.counter, report.prices.cache_rule)
         totals[curve.name] = _totals(Result(curve.label, curve.settings, traces, work, summarizing), report.prices)
-        data.setdefault("replay", {})[curve.name] = {
+        data["replay"][curve.name] = {
             "tokens": curve.tokens,
             "cached_tokens": curve.cached_tokens,
             "stored_bytes": curve.stored_bytes,
@@ -165,7 +171,7 @@ def turns_csv(report: Report) -> bytes:
 def report_csv(report: Report) -> bytes:
     """One row for each question under each strategy. Without questions, one for each replayed turn."""
     if not report.columns:
-        return turns_csv(report) if report.curves else options_csv(report)
+        return turns_csv(report) if report.truthful_curves else options_csv(report)
     prices, smallest = report.prices, report.sweep.smallest if report.sweep else {}
     rows = []
     for column, result in zip(report.columns, report.asked, strict=True):
@@ -229,11 +235,12 @@ def report_html(report: Report) -> str:
         return "".join(render("notice", kind="info", text=text) for text in texts if text)
 
     def costs(results: Sequence[Result]) -> str:
-        tables = (comparison.result_table(results, report.prices), comparison.work_table(results))
+        result = table_html(*comparison.result_table(results, report.prices), whole)
+        work = table_html(*comparison.work_table(results), whole)
         notes = said(
             ranking_note(results, report.prices), comparison.about_costs(report.prices, counter, report.called_model)
         )
-        return comparison.work_bars_html(results).join(table_html(*table, whole) for table in tables) + notes
+        return result + comparison.work_bars_html(results) + work + notes
 
     sections = []
     if columns:
@@ -245,7 +252,8 @@ def report_html(report: Report) -> str:
         for place, cell in enumerate(columns[0].cells):
             answers = [comparison.cell_html(column, place, counter, whole) for column in columns]
             inputs = [table_html(*comparison.input_table(column.cells[place]), whole) for column in columns]
-            sections.append((cell.question.text, "<br>".join(map(str.__add__, answers, inputs))))
+            both = (answer + sent for answer, sent in zip(answers, inputs, strict=True))
+            sections.append((cell.question.text, "<br>".join(both)))
         sections.append(
             ("Settings", table_html(["Column", "Strategy", "Numbers", "Summary instructions"], settings, whole))
         )
@@ -262,7 +270,7 @@ def report_html(report: Report) -> str:
         misses = table_html(*comparison.misses_table(options), whole) if not all(o.keeps_all for o in options) else ""
         lead = said(advice(options, report.prices), report.coverage, REPLAY_CAVEAT, LOWER_BOUND)
         sections.append(("The conversation, replayed", lead + costs(options) + facts + misses))
-    if report.curves and not report.recording.problem:
+    if report.truthful_curves:
         verdicts = said(*break_even_lines(report))
         sections.append(("Break-even, in running totals", verdicts + table_html(*_turns_table(report.curves), whole)))
     title = f"Comparison: {report.recording.scenario.title}"

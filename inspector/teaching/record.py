@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from inspector.core.comparing.columns import Cell
 from inspector.core.cost.prices import TokenCounter
 from inspector.core.thread.prompt import model_label
 from inspector.core.words import counted
@@ -14,6 +13,7 @@ from inspector.teaching.marking import Outcome, Seen
 from inspector.teaching.progress import Notebook, modification, spoken
 
 JUDGEMENTS = ("yes", "no", "unclear")
+_FACTS, _ANSWERS, _FIGURES = range(3)  # what each check is shown beside
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,26 +38,19 @@ def record_runs(lesson: Lesson, outcomes: Mapping[str, Outcome]) -> list[Recorde
     return runs
 
 
-def _facts_in_input(seen: Seen, cells: Sequence[Cell]) -> list[object]:
-    return [
-        {"status": t.status, "note": f"“{t.quote}”" if t.status != "lost" else f"{t.fact.phrase}: {t.cause}"}
-        for cell in cells
-        for t in cell.traces
-    ]
-
-
-def _answers(seen: Seen, cells: Sequence[Cell]) -> list[object]:
-    return [f"Q: {cell.question.text}\nA ({model_label(seen.call.model)}): {cell.answer}" for cell in cells]
-
-
-def _unsupported_figures(seen: Seen, cells: Sequence[Cell]) -> list[object]:
-    figures = [figure for cell in cells for figure in cell.unsupported]
-    return [f"Not in its input: {', '.join(figures)}" if figures else "Every figure in the answers is in their input."]
-
-
 def evidence(seen: Seen, check: int) -> list[object]:
     """What a run shows for one of the record's three checks."""
-    return (_facts_in_input, _answers, _unsupported_figures)[check](seen, seen.column.cells if seen.column else ())
+    cells = seen.column.cells if seen.column else ()
+    if check == _FACTS:
+        return [
+            {"status": t.status, "note": f"“{t.quote}”" if t.status != "lost" else f"{t.fact.phrase}: {t.cause}"}
+            for cell in cells
+            for t in cell.traces
+        ]
+    if check == _ANSWERS:
+        return [f"Q: {cell.question.text}\nA ({model_label(seen.call.model)}): {cell.answer}" for cell in cells]
+    figures = [figure for cell in cells for figure in cell.unsupported]
+    return [f"Not in its input: {', '.join(figures)}" if figures else "Every figure in the answers is in their input."]
 
 
 def cost(seen: Seen) -> str:
@@ -76,13 +69,13 @@ def contradiction(seen: Seen, number: int, check: str, judgement: str) -> str:
     traces = [trace for cell in cells for trace in cell.traces]
     lost = [trace.fact.phrase for trace in traces if trace.status == "lost"]
     figures = [figure for cell in cells for figure in cell.unsupported]
-    if number == 0 and judgement == "yes" and lost:
+    if number == _FACTS and judgement == "yes" and lost:
         return f"“{lost[0]}” was not in the input"
-    if number == 0 and judgement == "no" and traces and all(trace.is_kept for trace in traces):
+    if number == _FACTS and judgement == "no" and traces and all(trace.is_kept for trace in traces):
         return "every statement was in the input"
-    if number == 2 and judgement == "yes" and figures:
+    if number == _FIGURES and judgement == "yes" and figures:
         return f"an answer has {figures[0]}, which was not in its input"
-    if number == 2 and judgement == "no" and not figures:
+    if number == _FIGURES and judgement == "no" and not figures:
         return "every figure in the answers was in their input"
     return ""
 

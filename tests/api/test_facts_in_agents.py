@@ -1,5 +1,7 @@
 """Values and phrases, in real agents."""
 
+from contextlib import nullcontext
+
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import SummarizationMiddleware
@@ -107,3 +109,25 @@ def test_each_agent_is_checked_by_its_name():
         assert_sent(thread, CODE, agent="tracker")
     with pytest.raises(inspector.InspectorError, match="boss, tracker"):
         assert_not_sent(thread, CODE, agent="traker")
+
+
+def test_a_rule_that_only_the_last_prompt_has_fails_at_every_call():
+    def answer(state):
+        prompt = "Never promise a refund." if state["messages"][2:] else "Be brief."
+        return {"messages": [says("Noted.").invoke([("system", prompt), *state["messages"]])]}
+
+    thread = chat(chain(answer).compile(InMemorySaver()), "Hello.", FIRST)
+    assert_sent(thread, "never promise a refund")
+    assert_sent(thread, CODE, call="every")
+    with pytest.raises(AssertionError, match="did not reach"):
+        assert_sent(thread, "never promise a refund", call="every")
+
+
+@pytest.mark.parametrize("leaks", [True, False])
+def test_masking_a_key_does_not_hide_its_leak(leaks):
+    key = "a-long-private-value-123"
+    graph = with_prompt(f"Use {key}." if leaks else "Be brief.")
+    config = {"configurable": {"thread_id": "1", "api_key": key}, "callbacks": [inspector.Recorder()]}
+    graph.invoke({"messages": ["Hi"]}, config)
+    with pytest.raises(AssertionError, match="got a masked one") if leaks else nullcontext():
+        assert_not_sent(inspector.from_graph(graph, config), key)

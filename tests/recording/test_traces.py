@@ -13,6 +13,7 @@ from langchain.agents import create_agent
 from langchain_core.tracers import LangChainTracer
 
 import inspector
+from inspector.testing import assert_not_sent
 from tests.support.builders import cli, cli_json
 from tests.support.graphs import Outside, calls_tool
 from tests.support.support_agent import track
@@ -119,3 +120,17 @@ def test_the_calls_of_another_run_with_the_same_steps_are_not_placed(export, tmp
 def test_a_file_with_no_model_call_says_what_to_export(tmp_path):
     (path := tmp_path / "spans.json").write_text('{"resourceSpans": []}')
     assert "OpenTelemetry spans are not read" in cli("threads", path, code=2).stderr
+
+
+@pytest.mark.parametrize(
+    "last",
+    [{"inputs": {}}, {"extra": {"invocation_params": {"previous_response_id": "resp_1"}}}],
+    ids=["hidden", "chain"],
+)
+def test_an_input_that_the_trace_does_not_show_whole_passes_no_leak_check(tmp_path, last):
+    run = {"run_type": "llm", "trace_id": "t", "inputs": {"messages": [{"role": "user", "content": "Hi"}]}}
+    (path := tmp_path / "runs.json").write_text(json.dumps([{**run, "id": "1"}, {**run, "id": "2", **last}]))
+    thread = inspector.load_thread(path, "t")
+    assert_not_sent(thread, "ORD-48187", call=0)
+    with pytest.raises(AssertionError, match="unknown"):
+        assert_not_sent(thread, "ORD-48187", call=1)

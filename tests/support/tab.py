@@ -61,6 +61,12 @@ class Tab:
         self.settle()
         self.page.get_by_text(text, exact=True).first.click()
 
+    def strategy(self, label):
+        self.settle()
+        if not self.page.get_by_text(label, exact=True).count():
+            self.press("More")
+        self.click(label)
+
     def step(self, label):
         self.settle()
         self.page.locator(f'.row:has(.number:text-is("{label}"))').click()

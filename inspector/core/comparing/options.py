@@ -12,7 +12,7 @@ from inspector.core.thread.history import History
 from inspector.core.thread.records import Call, Message
 from inspector.core.thread.summaries import is_summarizer
 from inspector.core.verdicts.every_call import worst_call
-from inspector.core.verdicts.facts import Fact, earlier_than, pin, pinned_fact
+from inspector.core.verdicts.facts import Fact, earlier_than, message_fact, pin, pinned_fact
 from inspector.core.verdicts.needs import needs_of
 from inspector.core.verdicts.tracing import Trace
 
@@ -106,4 +106,4 @@ def _traces(history: History, answers: Sequence[Call], facts: Sequence[Fact], me
 def _numbered(recording: Recording, number: int, earlier: Sequence[Message]) -> Fact:
     wanted = replay_id(recording.numbers.get(number, number - 1))
     message = next((message for message in earlier if message.id == wanted), None)
-    return Fact(message.shown if message else f"#{number}", message)
+    return message_fact(number, message)

@@ -214,8 +214,8 @@ def verdict(baseline: Curve, other: Curve) -> str:
 
 
 def cost_verdict(baseline: Curve, other: Curve, count: TokenCounter, prices: Prices) -> str:
-    totals = (each.running_costs(count, prices) for each in (baseline, other))
-    return f"With caching, it {_against(baseline.label, next(totals), next(totals), 'costs less')}."
+    baseline_costs, costs = baseline.running_costs(count, prices), other.running_costs(count, prices)
+    return f"With caching, it {_against(baseline.label, baseline_costs, costs, 'costs less')}."
 
 
 def _against(name: str, baseline: Sequence[float], other: Sequence[float], is_better: str) -> str:

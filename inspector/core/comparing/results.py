@@ -101,7 +101,7 @@ def same_results(results: Sequence[Result]) -> list[list[Result]]:
 
 def trade_off(result: Result, baseline: Result | None, prices: Prices) -> str:
     if result.problem:
-        return f"{result.problem.capitalize()}, so it cannot be compared."
+        return f"{result.problem[0].upper()}{result.problem[1:]}, so it cannot be compared."
     facts = "; ".join(filter(None, [_about_needs(result), _about_facts(result.traces)]))
     if result is baseline or not baseline or not (base := prices.cost(baseline.work, with_cache=False)):
         return f"{facts or 'The baseline'}."

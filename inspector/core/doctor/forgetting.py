@@ -100,7 +100,11 @@ def _forgotten_result(history: History, call: Call, asked: ToolCall) -> Message 
             }
         elif message.tool_call_id in waiting and not message.is_error:
             results.append(message)
-    is_sent = any(holds_text(sent.text, result.text) for result in results for sent in call.input)
+    is_sent = any(
+        sent.fingerprint == result.fingerprint or holds_text(sent.text, result.text)
+        for result in results
+        for sent in call.input
+    )
     return results[-1] if results and not is_sent and compare_call(history, call).is_settled else None
 
 

@@ -4,7 +4,7 @@ It needs no LangChain, because stores are read without it. A block of any other 
 """
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -54,17 +54,17 @@ def block_type(block: object) -> str:
     return str(block.get("type") or next(iter(block), "empty"))  # Bedrock's blocks have one key and no type
 
 
-def every_string(value: object) -> Iterator[str]:
+def every_string(value: object, skipped: Collection[str] = _BOOKKEEPING) -> Iterator[str]:
     """All the text that blocks put on the wire, with addresses and citations, but without ids."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, list):
         for item in value:
-            yield from every_string(item)
+            yield from every_string(item, skipped)
     elif isinstance(value, dict):
         for key, item in value.items():
-            if key not in _BOOKKEEPING:
-                yield from every_string(item)
+            if key not in skipped:
+                yield from every_string(item, skipped)
 
 
 def _unwrapped(block: object) -> object:

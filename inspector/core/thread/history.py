@@ -29,8 +29,8 @@ class History:
     metadata: Mapping[str, object] = field(default_factory=dict)  # of the thread itself, where a server keeps any
     store_items: tuple[StoreItem, ...] = ()  # long-term memory as it is now, where it has been read
 
-    def with_calls(self, calls: tuple[Call, ...], store_items: tuple[StoreItem, ...] = ()) -> "History":
-        joined = replace(self, calls=calls, store_items=store_items or self.store_items)
+    def with_calls(self, calls: tuple[Call, ...]) -> "History":
+        joined = replace(self, calls=calls)
         vars(joined)["changes"] = self.changes  # the slowest index does not depend on the calls
         return joined
 

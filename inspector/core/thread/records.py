@@ -167,6 +167,7 @@ class ProviderContext:
     continues_at: int | None = None  # the provider continues a chain that it keeps; the request starts at this message
     may_truncate: bool = False  # the request lets it drop old messages
     has_edited: bool = False  # it reported that it cleared a part of this input
+    is_hidden: bool = False  # a trace export has the call, but not its input
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,21 +3,28 @@
 from collections.abc import Iterable, Sequence
 
 from inspector.core.thread.history import History
+from inspector.core.thread.messages import last_question
 from inspector.core.thread.records import Call
 from inspector.core.verdicts.facts import Fact, earlier_than
+from inspector.core.verdicts.stored_vs_sent import state_read
 from inspector.core.verdicts.tracing import Trace, trace
 from inspector.core.verdicts.truncation import Count
 
-_BEST_FIRST = ("sent", "in_summary", "unclear", "unknown", "lost")
+_BEST_FIRST = ("sent", "in_summary", "left to the summary", "unclear", "unknown", "lost")
 
 
 def badness(traced: Trace) -> tuple[int, bool]:
-    return _BEST_FIRST.index(traced.status), traced.is_left_to_summary
+    status = "left to the summary" if traced.is_left_to_summary else traced.status
+    return _BEST_FIRST.index(status), traced.status == "unclear"
 
 
 def worst_call(history: History, calls: Sequence[Call], fact: Fact, count: Count) -> tuple[Call, Trace]:
     """The first of the calls that fared worst. `fact` is pinned for the last one."""
-    later = [call for call in calls[:-1] if fact.source and _came_after(history, call, fact)]
+    question = last_question(state_read(history, calls[-1]).messages)
+    if fact.source:
+        later = [call for call in calls[:-1] if _came_after(history, call, fact)]
+    else:  # such as a rule in the system prompt, which every call should have
+        later = [] if question and fact.is_in(question.shown) else list(calls[:-1])
     traces = ((call, trace(history, call, fact, count)) for call in (*later, calls[-1]))
     return max(traces, key=lambda pair: badness(pair[1]))
 

@@ -99,7 +99,11 @@ def pinned_fact(history: History, wanted: str | int, earlier: Sequence[Message])
     if isinstance(wanted, str):
         return pin(wanted, earlier)
     message = next((message for message in earlier if history.numbers[message.id] == wanted), None)
-    return Fact(message.shown if message else f"#{wanted}", message)
+    return message_fact(wanted, message)
+
+
+def message_fact(number: int, message: Message | None) -> Fact:
+    return Fact(message.shown if message else f"#{number}", message)
 
 
 def match_summary(fact: Fact, summary: str) -> tuple[Grade, str]:
@@ -135,7 +139,7 @@ def needed_facts(history: History, call: Call, questions: Sequence[Question]) ->
 def unsupported_numbers(call: Call) -> list[str]:
     """Figures in a reply that stand nowhere in the call's input. The numbers of a list's items do not count."""
     reply = call.output.text if call.output else ""
-    lines = reply.replace(f" {counted(len(call.input), 'message')}", "").splitlines()  # that count is in the input
+    lines = reply.replace(f" {counted(len(call.input), 'message')}", "").splitlines()  # the input's own size
     used = [n for line in lines for n in numbers(line.partition(" ")[2] if _is_list_item(line) else line)]
     given = quantities("\n".join(message.shown for message in call.input)) if used else set()
     return list(dict.fromkeys(number for number in used if number not in given))

@@ -29,6 +29,8 @@ class Received:
 
 
 def received(history: History, call: Call) -> Received:
+    if call.provider.is_hidden:
+        return Received((), "the trace does not have this call's input", is_settled=False)
     messages = call.input
     has_blocks = any(map(attrgetter("blocks"), messages))
     if has_blocks and call.provider.uses_responses_api:

@@ -14,7 +14,7 @@ _SHORTEST_TEXT = 4
 def item_status(item: StoreItem, call: Call) -> str:
     """`sent` if the input has the item's longest text, `unknown` if it has only another of its texts, or `withheld`."""
     try:
-        texts = sorted(every_string(json.loads(item.value)), key=len, reverse=True)
+        texts = sorted(every_string(json.loads(item.value), skipped=()), key=len, reverse=True)
     except (ValueError, RecursionError):  # it was cut
         return "unknown"
     found = [

@@ -46,7 +46,7 @@ def replayed_conversation(visitor: Visitor, request: Comparison, report: Report,
     )
     report = replace(report, curves=curves, options=options)
     notice(
-        f"Over {counted(len(curves[0].history.calls), 'recorded call')}. {advice(options, report.prices)}", "title new"
+        f"Over {counted(len(curves[0].history.calls), 'replayed call')}. {advice(options, report.prices)}", "title new"
     )
     show_results("replayed", options, report)
     st.caption(f"{REPLAY_CAVEAT} {LOWER_BOUND}" + ("" if model.is_real else " Summaries were written offline."))

@@ -230,7 +230,7 @@ def _tools(conversation: Conversation, history: History, selected: Checkpoint) -
 
 def _with_store(conversation: Conversation, history: History) -> History:
     graph = conversation.user_graph
-    return history.with_calls(history.calls, items_in(graph.store)) if graph else history
+    return replace(history, store_items=items_in(graph.store)) if graph else history
 
 
 def _respond(

@@ -32,15 +32,16 @@ def test_user_had_to_repeat(outside, select, count):
     assert len(found(history, "user-had-to-repeat")) == count
 
 
+@pytest.mark.parametrize("result", ["It is dry and warm all week.", ""])
 @pytest.mark.parametrize(("kept", "cities", "count"), [(1, "AA", 1), (99, "AA", 0), (1, "AB", 0)])
-def test_tool_called_again(outside, kept, cities, count):
+def test_tool_called_again(outside, kept, cities, count, result):
     def reply(messages):
         call = {"id": messages[-1].id, "name": "weather", "args": {"city": messages[-1].text}}
         return AIMessage("", tool_calls=[call])
 
     def tools(state):
         [call] = state["messages"][-1].tool_calls
-        return {"messages": [ToolMessage("It is dry and warm all week.", tool_call_id=call["id"])]}
+        return {"messages": [ToolMessage(result, tool_call_id=call["id"])]}
 
     history = outside.chat(chain(answering(lambda messages: messages[-kept:], Scripted(reply=reply)), tools), cities)
     assert ["1 more model call" in each.message for each in found(history, "tool-called-again")] == [True] * count

@@ -272,7 +272,7 @@ def test_the_fault_is_named_and_our_code_fixes_it(case):
 
 def test_every_piece_of_fix_code_has_a_case():
     tested = {rule.fix_code for rule in RULES if rule.code.replace("-", "_") in [case.__name__ for case in CASES]}
-    assert {rule.fix_code for rule in RULES} - {""} == tested
+    assert {rule.fix_code for rule in RULES} <= {"", *tested}
 
 
 @pytest.mark.parametrize("case", [context_overflow, empty_message])

@@ -131,8 +131,7 @@ def test_a_real_model_streams_survives_a_reload_fails_clearly_and_is_asked_befor
     tab.holds("Stored in state", "Mine.")
 
     tab.use_server(server.url)
-    tab.press("More")
-    tab.click("Window")
+    tab.strategy("Window")
     tab.see("This makes 3 model calls")
     assert len(server.bodies) == 2
     tab.press("Make the calls")
@@ -174,7 +173,7 @@ def test_your_own_graph_and_strategy(start, visit):
     tab.press("Remove 4 messages")
     expect(tab.headline).to_contain_text("update_state removed 4")
     tab.choose("Conversation", "Dinner party")
-    tab.click("user_only")
+    tab.strategy("user_only")
     expect(tab.headline).to_contain_text("6 of 11")
     tab.press("Show the code", "tab")
     assert "user_only" in tab.download("Download the whole script")
@@ -321,7 +320,7 @@ def test_erasing_searches_every_version_of_an_edited_message(start, visit, tmp_p
     expect(tab.page.get_by_role("combobox", name="Conversation")).to_have_value("My card PIN is WKV7731.")
     for strategy in ("Window", "Full"):
         expect(tab.headline).to_contain_text("Step 1:")
-        tab.click(strategy)
+        tab.strategy(strategy)
         tab.see(f"Stores everything{' and' if strategy == 'Full' else ', sends the last'}")
     tab.press("Remove…")
     tab.press("Remove 1 message")
@@ -407,13 +406,13 @@ def test_the_first_message_names_a_new_thread_in_the_toolbar(start, visit):
 def test_a_budget_outlasts_a_visit_to_another_strategy_and_a_step_one_to_another_page(start, visit):
     tab = visit(start().url)
     for strategy, words in (("Window", "sends the last 4"), ("Trim", "fit 60 tokens")):
-        tab.click(strategy)
+        tab.strategy(strategy)
         tab.see(words)
     tab.settle()
     tab.page.get_by_role("slider").press("ArrowRight")
     tab.see("fit 61 tokens")
     for strategy, words in (("Window", "sends the last 4"), ("Trim", "fit 61 tokens")):
-        tab.click(strategy)
+        tab.strategy(strategy)
         tab.see(words)
     tab.step(1)
     tab.press("Lesson", "link")
