@@ -1,3 +1,6 @@
 from inspector.ui.shared.navigation import declare_pages
+from inspector.ui.shared.prepare import prepare_page
 
-declare_pages().run()
+page = declare_pages()
+prepare_page()
+page.run()

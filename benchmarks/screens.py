@@ -1,5 +1,6 @@
 """What is measured in Chromium: a click, and the way to a filled first screen."""
 
+import compileall
 import tempfile
 import time
 from contextlib import ExitStack
@@ -91,19 +92,21 @@ def _until_filled(browser, selector, make_app):
     started = time.perf_counter()
     with make_app() as app:
         tab = Tab(browser, app.url)
-        tab.page.wait_for_selector(selector, timeout=120_000)
+        # wait_for_selector would look only twice a second.
+        tab.page.wait_for_function("(s) => document.querySelector(s)", arg=selector, polling=20, timeout=120_000)
         seconds = time.perf_counter() - started
         tab.page.context.close()
     return seconds
 
 
 def start(folder):
+    compileall.compile_dir(ROOT / "inspector", quiet=1)  # as pip has done for the libraries
     script = _script(folder, "imports_only.py", _IMPORTS_ONLY)
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as scratch:
         browser = launch_chromium(playwright)
         ours = partial(_until_filled, browser, ".reply", lambda: App(Path(tempfile.mkdtemp(dir=scratch), "new.sqlite")))
         theirs = partial(_until_filled, browser, "[data-testid=stText]", lambda: App(scratch, script=script))
-        filled, imported = alternate(5, ours, theirs)
+        filled, imported = alternate(9, ours, theirs)
     report("process start to a filled first screen", f"{filled:.1f} s against {imported:.1f} s", filled / imported)
 
 

@@ -173,7 +173,10 @@ def _measure(step: Step, runs: Sequence[Seen]) -> tuple[int | list[str], str]:
             told = [f"{label}: {total:,} input tokens" for label, total in totals.items()]
             return [label for label, total in totals.items() if total == max(totals.values())], f"{'; '.join(told)}."
         case "stored" | "sent":
-            evidence = f"The state holds {counted(stored, 'message')}, and the model was sent {sent}."
+            evidence = (
+                f"The state holds {counted(stored, 'message')} after the reply. The model was sent {sent}, "
+                "counting any that the node added."
+            )
             return stored if step.measure == "stored" else sent, evidence
         case "earlier":
             earlier = len(default_earlier(first.history, first.end).messages)

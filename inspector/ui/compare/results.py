@@ -32,7 +32,7 @@ def show_results(key: str, results: Sequence[Result], report: Report) -> None:
             notice(note, "warning")
     with st.expander("How the costs add up"):
         show_html(f"{key}_bars", lambda _: comparison.work_bars_html(results))
-    st.caption(comparison.about_costs(report.prices, report.counter, report.called_model))
+        st.caption(comparison.about_costs(report.prices, report.counter, report.called_model))
 
 
 def show_losses(result: Result, history_of: Callable[[Need], History]) -> None:

@@ -1,4 +1,4 @@
-"""What every page has around it: styles, the visitor, the model menu, the presenter switch and plain errors."""
+"""What every page has around it: the visitor, the model menu, the presenter switch and plain errors."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,11 +6,9 @@ from contextlib import contextmanager
 import streamlit as st
 
 from inspector.core.errors import InspectorError
-from inspector.models import tokens
-from inspector.render.html import stylesheet
 from inspector.threads import hosting
 from inspector.ui.shared.model_menu import model_menu
-from inspector.ui.shared.navigation import STATIC, asset, ensure_declared
+from inspector.ui.shared.navigation import asset, ensure_declared
 from inspector.ui.shared.notices import explained, flash_errors, notice
 from inspector.ui.shared.visitor import Visitor, current_visitor
 
@@ -18,10 +16,6 @@ from inspector.ui.shared.visitor import Visitor, current_visitor
 @contextmanager
 def page(*, calls_models: bool = True) -> Iterator[Visitor]:
     ensure_declared()
-    tokens.start_loading()
-    st.logo(str(STATIC / "logo.svg"))
-    st.html(f"<style>{stylesheet()}{asset('app.css')}</style>")
-    st.components.v2.component("page", js=asset("page.js"))(key="overlays")
     try:
         visitor = current_visitor()
         _corner(visitor, calls_models)

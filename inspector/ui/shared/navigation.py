@@ -1,5 +1,6 @@
 """The pages, their addresses and their static files."""
 
+import gc
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ import streamlit as st
 
 from inspector.threads import hosting
 
-STATIC = Path(__file__).with_name("static")
+_STATIC = Path(__file__).with_name("static")
 INSPECT = "pages/inspect_thread.py"
 COMPARE = "pages/compare.py"
 CHECKPOINTS = "pages/checkpoints.py"
@@ -20,10 +21,12 @@ _PAGES = {
     "pages/lesson.py": "Lesson",
 }
 _FOR_A_CLASS = ("pages/agent_context.py", "pages/lesson.py")  # left out of the menu when the app serves a store
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # at the default of 700, collecting takes a fifth of the imports
 
 
 def declare_pages() -> Any:
-    st.set_page_config(page_title="LangGraph State Inspector", page_icon=str(STATIC / "icon.svg"), layout="wide")
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    st.set_page_config(page_title="LangGraph State Inspector", layout="wide")
     st.session_state["pages_declared"] = True
     # No icons: the browser would fetch them from Google's font host.
     hidden = _FOR_A_CLASS if hosting.launch.store else ()
@@ -43,4 +46,4 @@ def ensure_declared() -> None:
 
 @cache
 def asset(name: str) -> str:
-    return (STATIC / name).read_text("utf-8")
+    return (_STATIC / name).read_text("utf-8")

@@ -1,7 +1,10 @@
 // Streamlit opens dialogs and popovers at the end of the body, outside its theme and far down the tab order.
 const FOCUSABLE = "a[href], button, input, select, textarea, [tabindex]"
 
-export default function () {
+export default function ({ data }) {
+  const address = (svg) => `data:image/svg+xml,${encodeURIComponent(svg)}`
+  document.querySelector("link[rel~=icon]").href = address(data.icon)
+  document.body.style.setProperty("--si-logo", `url("${address(data.logo)}")`)
   const app = document.querySelector(".stApp")
   const copyTheme = () => (document.body.style.colorScheme = getComputedStyle(app).colorScheme)
   const observer = new MutationObserver(copyTheme)
