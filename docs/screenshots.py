@@ -27,7 +27,7 @@ with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         capture(tab, "compare", ".trace")
         tab.go(f"{app.url}/checkpoints")
         tab.press("Open a sample")
-        capture(tab, "checkpoints", ".sheet")
+        capture(tab, "checkpoints", ".notice a, .notice button")
         tab.page.set_viewport_size({"width": 1280, "height": 720})
         tab.go(f"{app.url}/lesson?step=02-stored-or-sent")
         tab.click("Presenter")

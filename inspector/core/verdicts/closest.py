@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from inspector.core.thread.records import Message
 from inspector.core.verdicts.facts import Fact
-from inspector.core.words import key_words, question_in, sentences
+from inspector.core.words import content_words, key_words, question_in, sentences
 
 
 def closest_match(question: str, earlier: Sequence[Message]) -> Fact | None:
@@ -14,7 +14,7 @@ def closest_match(question: str, earlier: Sequence[Message]) -> Fact | None:
     matches = []
     for message in (each for each in earlier if each.is_from_user):
         for sentence in sentences(message.text):
-            said = key_words(sentence)
+            said = content_words(sentence)
             if said & asked and not question_in(sentence):
                 matches.append((Fact(sentence, message), said))
     frequency = Counter(word for _, said in matches for word in said & asked)

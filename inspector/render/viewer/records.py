@@ -38,7 +38,7 @@ from inspector.render.viewer.subject import Subject
 WORK_LIMIT = 300_000
 _CHARACTERS_A_UNIT = 50
 _LONGEST_TROUBLE = 2000  # characters
-_ROW_WORDS = {"input": "arrives", "__start__": "stores the input", "update": "by hand", "fork": "copy"}
+_ROW_WORDS = {"input": "arrives", "__start__": "stores it", "update": "by hand", "fork": "copy"}
 
 
 def viewer_records(subject: Subject, selected: str = "") -> ThreadRecord:

@@ -36,6 +36,7 @@ def typed(workspace, strategy, texts, **numbers):
         ("¿Cómo se llama mi perro?", SPANISH[0]),
         ("¿Cuál es mi color favorito?", SPANISH[3]),
         ("我的猫叫什么？", "我的猫叫咪咪。"),
+        ("What is my ID?", "My ID is AB-4471."),
         ("Who won?", None),
         ("Was ist mein Auto?", None),
     ],
@@ -43,7 +44,15 @@ def typed(workspace, strategy, texts, **numbers):
 def test_the_closest_match(question, expected):
     earlier = [
         human(text)
-        for text in (*ENGLISH, *SPANISH, "Mein Geburtstag ist im März.", "我的猫叫咪咪。", "我的狗叫旺财。", question)
+        for text in (
+            *ENGLISH,
+            *SPANISH,
+            "My ID is AB-4471.",
+            "Mein Geburtstag ist im März.",
+            "我的猫叫咪咪。",
+            "我的狗叫旺财。",
+            question,
+        )
     ]
     fact = closest_match(question, earlier)
     assert (fact and fact.phrase) == expected

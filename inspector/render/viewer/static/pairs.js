@@ -194,7 +194,7 @@ function sentHead(view) {
 function sentCount(view) {
   const { stored, sent } = view.call
   if (stored == null) return counted(sent, "message")
-  return view.shows("stored") ? `${figure(sent)} of them` : counted(sent, "stored message")
+  return `${figure(sent)} ${view.shows("stored") ? "of them" : "from the state"}`
 }
 
 function notices({ step, call }) {

@@ -61,7 +61,7 @@ class Viewer {
     }
     const panel = (title) => ({ "aria-label": title })
     this.parts = {}
-    const about = el(".sub", el("abbr", { title: CHECKPOINT }, "Saved states"), "● model call", el("span.right", "messages"))
+    const about = el(".sub", el("abbr", { title: CHECKPOINT }, "Saved states"), "● model call")
     const timeline = el("section.panel.timeline", panel("Checkpoints"), part("timelineHead", "header"), !this.thread.hasNoCheckpointer && about, part("steps", ".body"), part("timelineFoot", "footer"))
     const pairs = el("section.panel.pairs", panel("Stored and sent"), part("head", ".heads"), part("list", ".body"), part("foot", ".foot"))
     const memory = [part("summary", "section.panel.summary-panel", panel("Summary field")), part("removal", "section.panel.removal", panel("RemoveMessage"))]
