@@ -40,7 +40,7 @@ def result_table(results: Sequence[Result], prices: Prices) -> Table:
         row: dict[str, Any] = {
             "Strategy": " = ".join(result.label for result in (each, *same)),
             "Needs sent": _kept([need.status for need in each.needs]),
-            "Facts kept": _kept(list(map(need_status, each.traces))),
+            "Facts kept": _kept(list(map(need_status, each.stated_traces))),
             "Input tokens": f"{each.work.billed[0]:,}",
             "Cost": plain,
             "With caching": cached,

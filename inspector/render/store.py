@@ -28,14 +28,16 @@ def usage_html(totals: Mapping[str, Total], by: str, calls: Sequence[CallUsage])
         bars.append({"label": counted(len(groups) - len(shown), "other"), "total": rest, "note": ""})
     reported = [call.provider_tokens for call in calls if call.provider_tokens is not None]
     whole = f"Our count: {sum(sum(call.parts.values()) for call in calls):,} tokens in {counted(len(calls), 'call')}."
-    provider = f"{sum(reported):,} in {counted(len(reported), 'call')}" if reported else "not reported"
+    provider = "The provider reported no count."
+    if reported:
+        provider = f"The provider counts in its own way: {sum(reported):,} in {counted(len(reported), 'call')}."
     names = {} if by in ("part", "tool") else PART_NAMES
     return render(
         "usage",
         bars=bars,
         names=names,
         order=PART_NAMES,
-        summary=f"{whole} The provider counts in its own way: {provider}.",
+        summary=f"{whole} {provider}",
     )
 
 

@@ -165,7 +165,7 @@ def _measure(step: Step, runs: Sequence[Seen]) -> tuple[int | list[str], str]:
         case "got_fact":
             traces = {seen.label: seen.trace for seen in runs if seen.trace}
             told = [f"{label}: {t.verdict}" for label, t in traces.items()]
-            if step.fact and all(t.fact.source is None and t.status == "lost" for t in traces.values()):
+            if step.fact and all(each.was_never_stated for each in traces.values()):
                 told = [f"No earlier message holds “{step.fact}”, so no run could get it"]
             return [label for label, t in traces.items() if t.is_kept], f"{'; '.join(told)}."
         case "costliest":

@@ -198,3 +198,16 @@ def test_every_step_of_every_reference_store_has_its_records():
             for step in history.checkpoints:
                 sizes = [stop - start for each in steps[step.id]["rows"] for start, stop in each["stored"]]
                 assert (sum(sizes), steps[step.id].get("rebuilt", [])) == (len(step.messages), sorted(step.rebuilt))
+
+
+def test_a_message_that_came_back_is_no_longer_listed_as_removed():
+    first, second = human("first"), human("second")
+    data = view(thread(row(0, first, second), row(1), row(2, second), row(3)))
+    gone = [texts(data, step.get("gone", [])) for step in data["steps"]]
+    assert gone == [[], ["first", "second"], ["first"], ["first", "second"]]
+
+
+def test_a_stored_remove_message_does_not_count_as_its_target_coming_back():
+    first = human("first")
+    data = view(thread(row(0, first), row(1), row(2, Message("remove", "", first.id))))
+    assert texts(data, data["steps"][-1]["gone"]) == ["first"]

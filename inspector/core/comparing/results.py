@@ -43,6 +43,10 @@ class Result:
         return len(self.needs_that_are("sent")) == len(self.needs) and self.kept == len(self.traces)
 
     @property
+    def stated_traces(self) -> list[Trace]:
+        return [each for each in self.traces if not each.was_never_stated]
+
+    @property
     def kept(self) -> int:
         return sum(each.is_kept for each in self.traces)
 
@@ -79,6 +83,8 @@ def advice(results: Sequence[Result], prices: Prices) -> str:
     baseline, best = baseline_of(results), best_of(results, prices)
     if baseline is None:
         return next((f"There is no figure: {each.problem}." for each in results if each.problem), "")
+    if unstated := _about_unstated(baseline.traces):
+        return f"{unstated}, so no option can send it. Correct that fact or remove it."
     checked = [name for name, found in (("need", baseline.needs), ("fact", baseline.traces)) if found]
     if not checked:
         return "No tool call used an earlier value, so nothing shows what an option would lose. Follow a fact to see."
@@ -102,7 +108,8 @@ def same_results(results: Sequence[Result]) -> list[list[Result]]:
 def trade_off(result: Result, baseline: Result | None, prices: Prices) -> str:
     if result.problem:
         return f"{result.problem[0].upper()}{result.problem[1:]}, so it cannot be compared."
-    facts = "; ".join(filter(None, [_about_needs(result), _about_facts(result.traces)]))
+    said = [_about_unstated(result.traces), _about_needs(result), _about_facts(result.stated_traces)]
+    facts = ". ".join(filter(None, said))
     if result is baseline or not baseline or not (base := prices.cost(baseline.work, with_cache=False)):
         return f"{facts or 'The baseline'}."
     plain = _change(prices.cost(result.work, with_cache=False) / base)
@@ -141,13 +148,16 @@ def _about_needs(result: Result) -> str:
 
 
 def _about_facts(traces: Sequence[Trace]) -> str:
-    if unsaid := next((each.fact for each in traces if each.status == "lost" and not each.fact.source), None):
-        return f"No earlier message states “{shortened(unsaid.phrase, 30)}”"
     for status, verb in (("lost", "Loses"), ("unknown", "May lose"), ("summarized", "Leaves to the summary")):
         if phrases := list(dict.fromkeys(each.fact.phrase for each in traces if need_status(each) == status)):
             more = f" and {len(phrases) - 1:,} more" if len(phrases) > 1 else ""
             return f"{verb} “{shortened(phrases[0], 30)}”{more}"
     return "Keeps every fact" if traces else ""
+
+
+def _about_unstated(traces: Sequence[Trace]) -> str:
+    phrase = next((each.fact.phrase for each in traces if each.was_never_stated), "")
+    return f"No earlier message states “{shortened(phrase, 30)}”" if phrase else ""
 
 
 def _change(ratio: float) -> str:

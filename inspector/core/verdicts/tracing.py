@@ -52,6 +52,11 @@ class Trace:
         return self.status in ("sent", "in_summary") and not self.is_left_to_summary
 
     @property
+    def was_never_stated(self) -> bool:
+        """Probably a typing mistake: no strategy could have kept it."""
+        return self.status == "lost" and not self.fact.source
+
+    @property
     def verdict(self) -> str:
         if self.is_left_to_summary:
             return "left to the summary"

@@ -41,13 +41,19 @@ class MessageTable:
         for message, row in history.versions.items():
             self.index(message, row.id)
         self._removed: dict[str, Ranges] = {}  # by step
+        indexes_by_id: dict[str, set[int]] = {}  # of messages that any step removed
         for row in history.checkpoints:
-            before, removed = history.before(row), history.changes[row.id].removed
-            earlier = self._removed.get(before.id, []) if before else []
-            self._removed[row.id] = _with(earlier, [self.index(message, row.id) for message in removed])
+            before, change = history.before(row), history.changes[row.id]
+            gone = self._removed.get(before.id, []) if before else []
+            added = [message for message in change.added if message.role != "remove"]
+            if back := {index for message in added for index in indexes_by_id.get(message.id, ())}:
+                gone = _with([], [index for start, stop in gone for index in range(start, stop) if index not in back])
+            for message in change.removed:
+                indexes_by_id.setdefault(message.id, set()).add(self.index(message, row.id))
+            self._removed[row.id] = _with(gone, [self.index(message, row.id) for message in change.removed])
 
     def removed_up_to(self, step_id: str) -> Ranges:
-        """The messages that have left the state on the way to a step."""
+        """The messages that have left the state on the way to a step, and have not come back."""
         return self._removed.get(step_id, [])
 
     def index(self, message: Message, step_id: str) -> int:

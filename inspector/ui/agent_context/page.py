@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, fields
 from functools import cache, partial
 from importlib.resources import files
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import streamlit as st
 
@@ -77,6 +77,11 @@ def _price(slot: str, inputs: object, work: Callable[[ModelChoice], object], mod
     return f"Run: about {counted(calls, 'call')} to {literal(model.name)}"
 
 
+def _kept(key: str) -> dict[str, Any]:
+    """Arguments for a field that keeps its value while another experiment or page is shown."""
+    return {"key": f"experiment.{key}", "persist_state": "session"}
+
+
 def _tables(tables: Sequence[Table], key: str) -> None:
     for number, table in enumerate(tables):
         st.subheader(table.title, anchor=False)
@@ -94,16 +99,20 @@ def _remembering(visitor: Visitor) -> None:
     _tables([session_cache("restarts", None, "Running…", remembering.restarts)], "restarts")
     st.subheader("What the follow-up's model call gets", anchor=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        first = st.text_input("First message", default.first, max_chars=_TEXT_LIMIT)
-        follow_up = st.text_input("Follow-up", default.follow_up, max_chars=_TEXT_LIMIT)
-        restart = st.toggle("Restart between the two", help="Builds the savers anew, as a new process would")
+        first = st.text_input("First message", default.first, max_chars=_TEXT_LIMIT, **_kept("first"))
+        follow_up = st.text_input("Follow-up", default.follow_up, max_chars=_TEXT_LIMIT, **_kept("follow_up"))
+        restart = st.toggle(
+            "Restart between the two", help="Builds the savers anew, as a new process would", **_kept("restart")
+        )
     inputs = remembering.Inputs(first, follow_up, restart)
     if runs := _result(visitor, "remembering", inputs, lambda model: remembering.run(inputs, model)):
         show_side_by_side(runs, ["sent"], "ways")
     st.subheader("When the loop goes wrong", anchor=False)
     with st.container(horizontal=True):
-        division = st.text_input("A message that makes a tool fail", "Divide 8 by 0.", max_chars=_TEXT_LIMIT)
-        limit = st.number_input("Recursion limit, for the first message", 1, 25, 2)
+        division = st.text_input(
+            "A message that makes a tool fail", "Divide 8 by 0.", max_chars=_TEXT_LIMIT, **_kept("division")
+        )
+        limit = st.number_input("Recursion limit, for the first message", 1, 25, 2, **_kept("limit"))
     given = (first, division, limit)
     if runs := _result(visitor, "mishaps", given, lambda model: remembering.mishaps(*given, model)):
         show_side_by_side(runs, ["stored"], "mishaps")
@@ -113,14 +122,13 @@ def _remembering(visitor: Visitor) -> None:
 def _values(visitor: Visitor) -> None:
     places = {"city": "context", "membership": "context", "context_key": "context", "timezone": "config"}
     places |= {"api_key": "config", "language": "state", "nickname": "state"}
-    # Streamlit forgets a field that is not drawn. The agent outlives that, so its inputs must too.
-    given = st.session_state.setdefault("values.inputs", asdict(values.Inputs()))
+    given = asdict(values.Inputs())
     with st.container(horizontal=True):
         for field in fields(values.Inputs):
             label = f"{field.name} ({places[field.name]})" if field.name in places else field.name.capitalize()
             # The fake keys are fixed, so that nobody types a real one into a checkpoint.
-            st.session_state.setdefault(key := f"value.{field.name}", given[field.name])
-            typed = st.text_input(label, key=key, max_chars=60, disabled=field.name.endswith("key"))
+            is_fixed = field.name.endswith("key")
+            typed = st.text_input(label, given[field.name], max_chars=60, disabled=is_fixed, **_kept(field.name))
             given[field.name] = typed.strip() or field.default
     inputs, owner, model = values.Inputs(**given), visitor.workspace.owner, current_model()
     session = _result(visitor, "values", None, lambda model: values.opening(inputs, model))
@@ -165,9 +173,11 @@ def _agent(session: values.Session, inputs: values.Inputs) -> None:
 def _reducers(visitor: Visitor) -> None:
     default = reducers.Inputs()
     with st.container(horizontal=True):
-        chosen = st.multiselect("Writes, in order", list(reducers.writes("")), list(default.writes), wrap=True)
-        text = st.text_input("Text to append", default.text, max_chars=_TEXT_LIMIT, width=260)
-        key = st.text_input("An undeclared key", default.key, max_chars=40, width=200)
+        chosen = st.multiselect(
+            "Writes, in order", list(reducers.writes("")), list(default.writes), wrap=True, **_kept("writes")
+        )
+        text = st.text_input("Text to append", default.text, max_chars=_TEXT_LIMIT, width=260, **_kept("appended"))
+        key = st.text_input("An undeclared key", default.key, max_chars=40, width=200, **_kept("undeclared"))
     inputs = reducers.Inputs(tuple(chosen), text, key)
     if st.session_state.get("reducers", (None,))[0] != inputs:
         st.session_state["reducers"] = (inputs, *reducers.run(inputs))
@@ -180,8 +190,10 @@ def _reducers(visitor: Visitor) -> None:
 def _middleware(visitor: Visitor) -> None:
     default = middleware.Inputs()
     with st.container(horizontal=True):
-        reads = st.slider("Tokens that the summarizer may read", 10, 200, default.summarizer_reads, 10)
-        kept = st.slider("Tool results that are sent unchanged", 0, 2, default.results_kept)
+        reads = st.slider(
+            "Tokens that the summarizer may read", 10, 200, default.summarizer_reads, 10, **_kept("reads")
+        )
+        kept = st.slider("Tool results that are sent unchanged", 0, 2, default.results_kept, **_kept("results"))
     inputs = middleware.Inputs(reads, kept)
     runs = _result(visitor, "middleware", inputs, lambda model: middleware.run(inputs, model))
     for run, panels in zip(runs or (), (ALL_PANELS[:4], ALL_PANELS[:3]), strict=False):
@@ -191,7 +203,8 @@ def _middleware(visitor: Visitor) -> None:
 
 
 def _slicing(visitor: Visitor) -> None:
-    inputs = slicing.Inputs(st.slider("N: earlier messages to keep", 1, 10, slicing.Inputs().keep, width=420))
+    keep = st.slider("N: earlier messages to keep", 1, 10, slicing.Inputs().keep, width=420, **_kept("keep"))
+    inputs = slicing.Inputs(keep)
     if runs := _result(visitor, "slicing", inputs, lambda model: slicing.run(inputs, model)):
         show_side_by_side(runs, ["stored", "sent"], "sliced")
     _source("slicing", slicing.SOURCE)

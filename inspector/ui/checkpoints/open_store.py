@@ -44,6 +44,10 @@ class Opened:
     trial: "tuple[str, Trial] | None" = None  # the options on all its threads, and what was asked for
     rows: dict[str, ThreadRow] = field(default_factory=dict)  # by thread
 
+    @property
+    def name(self) -> str:
+        return Path(self.source.label).name[-32:]
+
 
 # By owner, not by browser tab, so that a reload finds the store still open. None: closed on purpose.
 _opened: dict[str, Opened | None] = {}

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import streamlit as st
@@ -61,7 +60,7 @@ def _browse(tab: Tab, opened: Opened, toolbar: "DeltaGenerator") -> None:
         is_following = st.toggle("Follow", key="follow", help="Pick up new checkpoints while your app runs")
         mismatch = source.mismatch()
         calls = "no matching call records" if mismatch else "with call records" if source.calls else "no call records"
-        st.text(f"{Path(source.label).name[-32:]} · {counted(len(ids), 'thread')} · read-only · {calls}")
+        st.text(f"{opened.name} · {counted(len(ids), 'thread')} · read-only · {calls}")
     with st.container():
         for warning in filter(None, (opened.warning, mismatch)):
             notice(warning, "warning")

@@ -110,7 +110,7 @@ def options_chart(report: Report) -> str:
             "lost:Q",
             title="Needs lost",
             scale=alt.Scale(padding=30, nice=False),
-            axis=alt.Axis(tickMinStep=1, labelExpr="datum.value < 0 ? '' : datum.label"),
+            axis=alt.Axis(tickMinStep=1, format="d", labelExpr="datum.value < 0 ? '' : datum.label"),
         ),
     )
     points = base.mark_point(filled=True, size=170, opacity=0.9, cursor="pointer").encode(

@@ -238,7 +238,7 @@ def _stored(visitor: Visitor) -> Source | None:
         flash("The store with that thread is no longer open. Open it again on Your checkpoints.", "warning")
         return None
     if thread_id is None:
-        return Source(_ALL_THREADS, Recording(Scenario(title="All threads of your store")), opened.key)
+        return Source(_ALL_THREADS, Recording(Scenario(title=f"All threads of {opened.name}")), opened.key)
     history = existing_history(opened.source, thread_id)
     recording, missing = session_cache(
         "compare.stored", (history, step), "Reading the thread…", lambda: recording_of(history, step)

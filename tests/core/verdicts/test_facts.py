@@ -2,10 +2,11 @@ import pytest
 
 from inspector.core.comparing.columns import Sweep, comparable
 from inspector.core.comparing.replays import Curve, verdict
-from inspector.core.comparing.results import Result, trade_off
-from inspector.core.cost.prices import Prices, TokenCounter, Work, break_even, work_of
+from inspector.core.comparing.results import Result, advice, trade_off
+from inspector.core.cost.prices import Prices, TokenCounter, Work, break_even, total_work, work_of
 from inspector.core.errors import InspectorError
 from inspector.core.setup.scenario import Passage, Question, Scenario, best_passages
+from inspector.core.setup.settings import Settings
 from inspector.core.thread.prompt import EVIDENCE_ID, SUMMARY_ID
 from inspector.core.thread.records import Message, Usage
 from inspector.core.verdicts.facts import earlier_than, match_summary, pin, unsupported_numbers
@@ -209,3 +210,12 @@ def test_a_phrase_that_nobody_said_is_not_called_a_loss():
     unsaid = trace(history, made, pin("red kite", earlier_than(history, made)), len)
     result = Result("Full", None, [unsaid], None, None)
     assert trade_off(result, result, Prices(1, 1)) == "No earlier message states “red kite”."
+
+
+def test_a_phrase_that_nobody_said_does_not_hide_a_real_loss():
+    history = thread(row(0, FACT, ASKED), row(1), calls=[made := call(0, ASKED)])
+    traces = [trace(history, made, pin(phrase, earlier_than(history, made)), len) for phrase in ("red kite", "permit")]
+    result = Result("Full", Settings("full"), traces, total_work([]), total_work([]))
+    assert trade_off(result, result, Prices(1, 1)) == "No earlier message states “red kite”. Loses “permit”."
+    assert [each.fact.phrase for each in result.stated_traces] == ["permit"]
+    assert advice([result], Prices(1, 1)).endswith("Correct that fact or remove it.")

@@ -1,5 +1,6 @@
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -108,6 +109,9 @@ def test_every_experiment_from_a_cold_deep_link(start, visit):
     tab.click("4. LangChain's middleware")
     tab.see("never read by the summarizer")
     tab.see("[cleared]")
+    tab.click("1. Does it remember?")  # the restart is still on
+    expect(tab.page.get_by_text("The first result is in the input.")).to_have_count(2)
+    expect(tab.page.get_by_label("Restart between the two", exact=True)).to_be_checked()
 
 
 def test_the_sample_an_upload_and_following_a_running_app(start, visit, tmp_path):
@@ -244,6 +248,9 @@ def test_every_option_is_tried_on_a_whole_store(start, visit, outside):
     tab.press("Your checkpoints", "link")
     tab.press("Try strategies on all threads")
     tab.see("Replayed 2 threads")
+    expect(tab.page.get_by_role("combobox", name="Conversation")).to_have_value(
+        f"All threads of {Path(outside.store).name}"
+    )
     tab.settle()
     tab.page.locator('.mark-symbol.role-mark path[aria-label*="option: Window, keep 6"]').dispatch_event("click")
     expect(tab.headline).to_contain_text("It did not get “ORD-48187” from #1")

@@ -13,7 +13,8 @@ export function buildFind(view) {
   const oninput = ({ target }) => {
     at = -1
     const query = target.value.trim()
-    status.textContent = query ? `${matches(query).length} found` : ""
+    const count = query ? matches(query).length : 0
+    status.textContent = query && `${count} found${count ? " · press Enter" : ""}`
   }
   const onkeydown = ({ key, shiftKey, target }) => {
     const query = target.value.trim()

@@ -6,6 +6,7 @@ import { messageLine, nameMessages, oneLine, openedMessage, STATUS, statusMark, 
 
 const FACING_A_GAP = ["withheld", "pasted", "unknown"]
 const ROW_EMS = 1.72 // as in viewer.css
+const NAME_LENGTH = 13
 const PICTURE_ROWS = 16
 const UNFOLDED_AT_ONCE = 100
 const RECORDER_HINT = 'from inspector import Recorder\nconfig["callbacks"] = [Recorder("calls.sqlite")]'
@@ -50,11 +51,12 @@ function isShown(view, row) {
 
 // One row stands for all that was removed. It faces the summary, or else is in the place of the first such message.
 function withRemoved(view, rows) {
-  const gone = expand((view.call ?? view.step).gone).sort((a, b) => a - b)
+  const numberOf = (index) => view.thread.messages[index]?.number
+  const gone = expand((view.call ?? view.step).gone).sort((a, b) => numberOf(a) - numberOf(b))
   if (!gone.length || !view.shows("stored")) return rows
   const summary = rows.find((row) => row.fate === "summary" && row.stored == null)
   if (summary) return rows.map((row) => (row === summary ? { ...row, gone } : row))
-  const later = rows.findIndex((row) => row.stored > gone[0])
+  const later = rows.findIndex((row) => numberOf(row.stored) > numberOf(gone[0]))
   return rows.toSpliced(later < 0 ? rows.length : later, 0, { fate: "gone", gone, key: "gone", fromEnd: 0 })
 }
 
@@ -168,14 +170,22 @@ function storedHead(view) {
   const { step, call } = view
   const size = (call ? call.stored : null) ?? step.count
   const isBefore = call && size !== step.count
-  const largest = (call?.largest ?? []).filter((index) => view.thread.messages[index].tokens >= 100)
-  const named = (message) => `${message.number ? `#${message.number} ` : ""}${(message.name ?? message.role).slice(0, 14)} (${figure(message.tokens)})`
   return el(
     "",
     el("header", el("h3", "Stored in state"), el("span.figure", size == null ? "unknown" : `${counted(size, "message")}${isBefore ? " before the reply" : ""}`)),
     step.rebuilt && el(".sub", el("span.chip", { title: "DeltaChannel stores changes, not values. They were replayed with the usual reducer." }, `rebuilt from writes: ${step.rebuilt.join(", ")}`)),
-    largest.length > 0 && el(".sub", "Most tokens:", largest.map((index) => link(named(view.thread.messages[index]), () => view.goToMessage(index)))),
+    call && largestLine(view),
   )
+}
+
+function largestLine(view) {
+  const largest = view.call.largest.filter((index) => view.thread.messages[index].tokens >= 100)
+  const linkTo = (index) => {
+    const { number, name, role, tokens } = view.thread.messages[index]
+    const short = name?.length > NAME_LENGTH ? `${name.slice(0, NAME_LENGTH)}…` : name
+    return link(`${number ? `#${number} ` : ""}${short ?? role} (${figure(tokens)})`, () => view.goToMessage(index))
+  }
+  return largest.length > 0 && el(".sub", "Largest sent:", largest.map(linkTo))
 }
 
 function sentHead(view) {
