@@ -30,7 +30,7 @@ ALL = {
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(ALL)}")
 parser.add_argument("--data", type=Path, help="keep the generated stores here, for the next run")
-parser.add_argument("--baseline", type=Path, help="a checkout of another version, for `classroom` and `store-screen`")
+parser.add_argument("--baseline", type=Path, help="a checkout of another version, for `classroom`")
 parser.add_argument("--tiny", action="store_true", help="only check that they run; the figures mean nothing")
 arguments = parser.parse_args()
 options.is_tiny, options.baseline = arguments.tiny, arguments.baseline

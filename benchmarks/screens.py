@@ -17,7 +17,6 @@ from benchmarks.common import (
     copy_thread,
     list_history,
     many_threads,
-    options,
     report,
     turn_taker,
     workspace_of,
@@ -88,12 +87,16 @@ def click(folder):
         report(f"click on any step against a near-empty page, {name}", figures, seconds / bare)
 
 
+def _wait_for(tab, selector):
+    """wait_for_selector would look only twice a second."""
+    tab.page.wait_for_function("(s) => document.querySelector(s)", arg=selector, polling=20, timeout=120_000)
+
+
 def _until_filled(browser, selector, make_app):
     started = time.perf_counter()
     with make_app() as app:
         tab = Tab(browser, app.url)
-        # wait_for_selector would look only twice a second.
-        tab.page.wait_for_function("(s) => document.querySelector(s)", arg=selector, polling=20, timeout=120_000)
+        _wait_for(tab, selector)
         seconds = time.perf_counter() - started
         tab.page.context.close()
     return seconds
@@ -124,7 +127,7 @@ def long_screen(folder):
                 tab.settle()
                 started = time.perf_counter()
                 tab.page.get_by_role("link", name=address).click()
-                tab.page.wait_for_selector(".board .reply", timeout=120_000)
+                _wait_for(tab, ".board .reply")
                 seconds = time.perf_counter() - started
                 tab.settle()
                 peaks.append(_peak_megabytes(app.process.pid))
@@ -162,24 +165,22 @@ def store_screen(folder):
 
 
 def _store_screen(name, store):
-    def first_screen(checkout):
-        with tempfile.TemporaryDirectory() as scratch, App(Path(scratch, "w"), store, checkout=checkout) as app:
+    def first_screen():
+        with tempfile.TemporaryDirectory() as scratch, App(Path(scratch, "w"), store) as app:
             tab = Tab(browser, f"{app.url}/agent_context?experiment=slicing")
             tab.page.wait_for_selector(".panel", timeout=120_000)
             tab.settle()
             started = time.perf_counter()
             tab.page.get_by_role("link", name="Your checkpoints").click()
-            tab.page.wait_for_selector("td button, .board .reply", timeout=120_000)
+            _wait_for(tab, "td button, .board .reply")
             seconds = time.perf_counter() - started
             tab.page.context.close()
         return seconds
 
-    checkouts = [ROOT, *filter(None, [options.baseline])]
     with sync_playwright() as playwright:
         browser = launch_chromium(playwright)
-        times = alternate(3, *(partial(first_screen, checkout) for checkout in checkouts))
-    for checkout, seconds in zip(checkouts, times, strict=True):
-        report(f"first screen of 10,000 threads on {name}, seconds", checkout.name, seconds)
+        [seconds] = alternate(5, first_screen)
+    report("first screen of 10,000 threads, seconds", name, seconds)
 
 
 def _peak_megabytes(pid):
