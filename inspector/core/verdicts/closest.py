@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from inspector.core.memory_cache import memoize
 from inspector.core.thread.records import Message
 from inspector.core.verdicts.facts import Fact
 from inspector.core.words import content_words, key_words, question_in, sentences
@@ -11,12 +12,13 @@ from inspector.core.words import content_words, key_words, question_in, sentence
 def closest_match(question: str, earlier: Sequence[Message]) -> Fact | None:
     """The user's statement that shares the most with the question. Rare and long words count for more."""
     asked = key_words(question)
-    matches = []
-    for message in (each for each in earlier if each.is_from_user):
-        for sentence in sentences(message.text):
-            said = content_words(sentence)
-            if said & asked and not question_in(sentence):
-                matches.append((Fact(sentence, message), said))
+    matches = [
+        (Fact(sentence, message), said)
+        for message in earlier
+        if message.is_from_user
+        for sentence, said in _statements(message.text)
+        if said & asked
+    ]
     frequency = Counter(word for _, said in matches for word in said & asked)
 
     def rank(match: tuple[Fact, frozenset[str]]) -> tuple[float, int]:
@@ -24,3 +26,9 @@ def closest_match(question: str, earlier: Sequence[Message]) -> Fact | None:
         return sum(min(len(word), 4) / frequency[word] for word in sorted(said & asked)), -len(said)
 
     return max(reversed(matches), key=rank)[0] if matches else None
+
+
+@memoize(16, lambda text: 20 * len(text))
+def _statements(text: str) -> list[tuple[str, frozenset[str]]]:
+    """Each sentence that is not a question, with its content words."""
+    return [(sentence, content_words(sentence)) for sentence in sentences(text) if not question_in(sentence)]
