@@ -17,7 +17,6 @@ from langgraph.runtime import Runtime
 
 from inspector.comparisons.offline_summaries import OfflineSummarizer, wanted_values
 from inspector.core.comparing.replays import Curve, Exchange, Frame, Recording, exchanges
-from inspector.core.cost.prompt_cache import estimate_cached
 from inspector.core.errors import InspectorError
 from inspector.core.setup.settings import Settings, settings_json
 from inspector.core.thread.convert import to_checkpoint
@@ -144,14 +143,12 @@ class Player:
         counter, calls = tokens.counter(), self._calls
         written = (counter.one(call.output) if call.output and call.node != "answer" else 0 for call in calls)
         totals = list(accumulate(counter(call.input) + size for call, size in zip(calls, written, strict=True)))
-        cached = list(accumulate(each.messages for each in estimate_cached(calls, counter.one).values()))
         return Curve(
             name=self._settings.strategy,
             label=self._setup.strategy.label,
             settings=self._settings,
             numbers=self._setup.strategy.numbers_in_use(self._settings),
             tokens=tuple(totals[end - 1] for end in self._turn_ends),
-            cached_tokens=tuple(cached[end - 1] for end in self._turn_ends),
             history=self.history(),
             turn_ends=tuple(self._turn_ends),
         )

@@ -68,7 +68,7 @@ def report_json(report: Report, *, last_calls: bool = False) -> dict[str, Any]:
         totals[curve.name] = _totals(Result(curve.label, curve.settings, traces, work, summarizing), report.prices)
         data["replay"][curve.name] = {
             "tokens": curve.tokens,
-            "cached_tokens": curve.cached_tokens,
+            "cached_tokens": curve.cached_tokens(report.counter, report.prices.cache_rule),
             "stored_bytes": curve.stored_bytes,
             "summarizer_calls": summarizing.calls,
             "break_even_turn": break_even(report.curves[0].tokens, curve.tokens),
@@ -165,7 +165,7 @@ def _listed(values: Mapping[str, object]) -> str:
 
 
 def turns_csv(report: Report) -> bytes:
-    return csv_bytes(*_turns_table(report.curves))
+    return csv_bytes(*_turns_table(report))
 
 
 def report_csv(report: Report) -> bytes:
@@ -215,10 +215,11 @@ def _cell_row(column: Column, cell: Cell, counter: TokenCounter) -> dict[str, ob
     }
 
 
-def _turns_table(curves: Sequence[Curve]) -> Table:
+def _turns_table(report: Report) -> Table:
+    curves, rule = report.curves, report.prices.cache_rule
     series = [(f"{curve.name} tokens", curve.tokens) for curve in curves]
     series += [(f"{curve.name} bytes", curve.stored_bytes) for curve in curves]
-    series += [(f"{curve.name} cached tokens", curve.cached_tokens) for curve in curves]
+    series += [(f"{curve.name} cached tokens", curve.cached_tokens(report.counter, rule)) for curve in curves]
     rows = [[turn, *values] for turn, values in enumerate(zip(*(values for _, values in series), strict=True), 1)]
     return ["Turn", *(head for head, _ in series)], rows
 
@@ -272,7 +273,7 @@ def report_html(report: Report) -> str:
         sections.append(("The conversation, replayed", lead + costs(options) + facts + misses))
     if report.truthful_curves:
         verdicts = said(*break_even_lines(report))
-        sections.append(("Break-even, in running totals", verdicts + table_html(*_turns_table(report.curves), whole)))
+        sections.append(("Break-even, in running totals", verdicts + table_html(*_turns_table(report), whole)))
     title = f"Comparison: {report.recording.scenario.title}"
     return render("report", title=title, models=[report.model], counter=counter, sections=sections)
 

@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import re
 import subprocess
 import sys
@@ -34,7 +35,7 @@ from inspector.scenarios.catalog import builtin
 from inspector.strategies.catalog import STRATEGIES
 from inspector.threads.backend import Backend
 from inspector.threads.conversation import Conversation
-from tests.support.builders import ai, cli_json, conversations, human, played, shared
+from tests.support.builders import ai, cli, cli_json, conversations, human, played, shared
 
 REFUND = builtin()["refund"]
 
@@ -218,6 +219,25 @@ def test_trimming_can_save_tokens_and_still_cost_more_with_caching():
     full, trim = options_of(Recording(scenario), curves, Measure(tokens.counter()))
     assert "Trim is cheaper than Full without it, and dearer with it" in ranking_note([full, trim], Prices())
     assert re.fullmatch(r"Costs \d+% less than Full, and \d+% more with caching\.", trade_off(trim, full, Prices()))
+
+
+def test_a_replays_cached_tokens_follow_the_chosen_cache_rule(tmp_path):
+    messages = [{"role": "system", "content": "rule " * 1200}]
+    messages += [{"role": ("user", "assistant")[n % 2], "content": f"Message {n}."} for n in range(20)]
+    (chat := tmp_path / "chat.json").write_text(json.dumps(messages))
+    command = ("compare", chat, "--replay", "--strategy", "window", "--keep", 2)
+
+    prefix = cli_json(*command, "--cache-rule", "prefix")["replay"]["window"]["cached_tokens"]
+    assert prefix[-1] - prefix[-2] > 1200  # the system prompt is a shared start
+
+    report = cli_json(*command, "--cache-rule", "breakpoint")
+    cached = report["replay"]["window"]["cached_tokens"]
+    assert cached[-1] == cached[-2]  # no request ended on the system prompt
+    assert cached[-1] == report["totals"]["window"]["billed_cached_tokens"]
+
+    cli(*command, "--cache-rule", "breakpoint", "--csv", tmp_path / "turns.csv")
+    turns = csv.DictReader(io.StringIO((tmp_path / "turns.csv").read_text("utf-8-sig")))
+    assert [int(turn["window cached tokens"]) for turn in turns] == cached
 
 
 def test_every_figure_adds_up_by_hand(workspace, server, remote):

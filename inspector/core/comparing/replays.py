@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import accumulate, takewhile
 
 from inspector.core.cost.prices import Prices, TokenCounter, break_even, call_costs
+from inspector.core.cost.prompt_cache import CacheRule, estimate_cached
 from inspector.core.errors import InspectorError
 from inspector.core.setup.scenario import Scenario
 from inspector.core.setup.settings import Settings
@@ -83,7 +84,6 @@ class Curve:
     settings: Settings
     numbers: Mapping[str, int]  # the settings that its strategy reads
     tokens: tuple[int, ...]  # input of answers and summarizer calls, and the summaries written
-    cached_tokens: tuple[int, ...]
     history: History
     turn_ends: tuple[int, ...]  # how many calls had been made
     stored_bytes: tuple[int, ...] = ()  # only when it was asked for, since it takes a run of the real graph
@@ -91,6 +91,11 @@ class Curve:
     @property
     def answer(self) -> Call:
         return next(call for call in reversed(self.history.calls) if call.node == "answer")
+
+    def cached_tokens(self, count: TokenCounter, rule: CacheRule | None) -> tuple[int, ...]:
+        estimates = estimate_cached(self.history.calls, count.one, rule)
+        totals = list(accumulate(each.messages for each in estimates.values()))
+        return tuple(totals[calls - 1] for calls in self.turn_ends)
 
     def running_costs(self, count: TokenCounter, prices: Prices) -> list[float]:
         totals = list(accumulate(call_costs(self.history.calls, count, prices)))

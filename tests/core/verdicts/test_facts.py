@@ -122,9 +122,7 @@ def test_a_shared_summary_counts_once_and_partial_usage_is_not_reported():
 def test_break_even_is_the_turn_from_which_it_stays_cheaper():
     assert break_even([1, 3, 6, 10], [1, 2, 7, 9]) == 4
     assert break_even([1, 3], [0, 3]) is None
-    full, cheap = (
-        Curve(name, name, None, {}, totals, (), None, ()) for name, totals in [("A", (5, 10)), ("B", (6, 8))]
-    )
+    full, cheap = (Curve(name, name, None, {}, totals, None, ()) for name, totals in [("A", (5, 10)), ("B", (6, 8))])
     assert verdict(full, cheap).startswith("B uses fewer tokens than A from turn 2 on, and ends 20% below it")
     assert verdict(cheap, full) == "A ends 25% above B after 2 turns, tool schemas left out."
 
