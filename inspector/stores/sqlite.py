@@ -111,7 +111,8 @@ class ReadOnlySqlite:
             problem = "is a folder. Name the database file in it" if path.is_dir() else "does not exist. Check the path"
             raise InspectorError(f"{self.label} {problem}.")
         self.path = path.resolve()
-        self.wal = self.path.with_name(f"{self.path.name}-wal")
+        self._paths = {suffix: Path(f"{self.path}{suffix}") for suffix in ("", "-wal", "-shm", "-journal")}
+        self.wal = self._paths["-wal"]
         self._lock = threading.Lock()
         self._copy: tuple[object, tempfile.TemporaryDirectory[str]] | None = None
         self._is_calls_file = False
@@ -146,9 +147,9 @@ class ReadOnlySqlite:
     def _files(self) -> dict[str, object]:
         """By suffix, the size and time of the database and of each file beside it. None for one that is absent."""
         files: dict[str, object] = {}
-        for suffix in ("", "-wal", "-shm", "-journal"):
+        for suffix, path in self._paths.items():
             try:
-                status = Path(f"{self.path}{suffix}").stat()
+                status = path.stat()
                 # Readers write to the index too, so only its presence counts.
                 files[suffix] = suffix == "-shm" or (status.st_size, status.st_mtime_ns)
             except OSError:
