@@ -144,6 +144,14 @@ def test_a_chain_that_the_provider_keeps_is_not_called_trimmed(server):
         assert_not_sent(thread, CODE)
 
 
+@pytest.mark.parametrize(("previous", "codes"), [("resp_1", []), (None, ["orphan-tool-result"])])
+def test_a_tool_result_can_be_sent_alone_when_the_provider_keeps_its_call(server, previous, codes):
+    model = client("responses", server).bind(previous_response_id=previous)
+    thread = run(model, [("user", "Where is it?"), ASKS, ToolMessage("In Lyon.", tool_call_id="call_1")], keep=1)
+    assert [item["type"] for item in server.bodies[-1]["input"]] == ["function_call_output"]
+    assert [finding.code for finding in thread.findings if finding.severity == "error"] == codes
+
+
 @pytest.mark.filterwarnings("ignore:Pydantic serializer")  # the client has no class for this block
 @pytest.mark.parametrize(("summary", "status"), [(f"The order is {CODE}.", "in_summary"), ("An order.", "lost")])
 def test_the_provider_drops_what_comes_before_a_compaction_block(server, summary, status):

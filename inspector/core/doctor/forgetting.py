@@ -12,6 +12,7 @@ from inspector.core.thread.summaries import is_summarizer
 from inspector.core.thread.unsaved_runs import by_run
 from inspector.core.verdicts.facts import Fact, said_before
 from inspector.core.verdicts.pasting import holds_text
+from inspector.core.verdicts.provider_context import received
 from inspector.core.verdicts.stored_vs_sent import compare_call
 from inspector.core.verdicts.tracing import trace
 from inspector.core.verdicts.values import values_in_text
@@ -123,7 +124,7 @@ def instructions_removed(subject: CheckedThread) -> Iterator[Sighting]:
             continue
         later = {step.id for step in history.line(row) if step.id > row.id}
         answers = [call for step, call in subject.answers if step.id in later]
-        if answers and not any(_has_instructions(history, call, first) for call in answers):
+        if answers and not any(_may_have_instructions(history, call, first) for call in answers):
             text = f"The system message left the state, and {counted(len(answers), 'later answer')} had none."
             yield Sighting(row, text, messages=[first])
             return
@@ -139,7 +140,9 @@ def _is_a_summary(history: History, message: Message) -> bool:
     )
 
 
-def _has_instructions(history: History, call: Call, removed: Message) -> bool:
+def _may_have_instructions(history: History, call: Call, removed: Message) -> bool:
+    if not received(history, call).is_settled:
+        return True
     prompts = (m for m in call.input if m.role == "system" and not _is_a_summary(history, m))
     return any(prompts) or any(holds_text(message.text, removed.text) for message in call.input)
 
@@ -154,6 +157,8 @@ def no_checkpointer(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
     runs = list(by_run(history.calls).values())
     if history.checkpoints or not history.thread_id or len(runs) < _FEWEST_RUNS:
+        return
+    if not all(received(history, call).is_settled for call in history.calls):
         return
     for earlier, run in pairwise(runs):
         reply = earlier[-1].output.text if earlier[-1].output else ""

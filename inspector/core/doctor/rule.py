@@ -23,8 +23,9 @@ class CheckedThread:
 
     @cached_property
     def calls(self) -> list[tuple[Checkpoint, Call]]:
-        """Each recorded call with the step that shows it."""
-        return [(row, call) for row in self.history.checkpoints for call in self.history.calls_at(row)]
+        """Each recorded call with the step that shows it. One whose input a trace hides cannot be judged."""
+        placed = ((row, call) for row in self.history.checkpoints for call in self.history.calls_at(row))
+        return [(row, call) for row, call in placed if not call.provider.is_hidden]
 
     @cached_property
     def answers(self) -> list[tuple[Checkpoint, Call]]:

@@ -9,7 +9,7 @@ from inspector.core.thread.blocks import THINKING
 from inspector.core.thread.history import History, subgraph_name
 from inspector.core.thread.messages import attachments, written_messages
 from inspector.core.thread.records import Checkpoint, Message
-from inspector.core.thread.tool_pairs import BrokenPair, broken_pairs
+from inspector.core.thread.tool_pairs import BrokenPair, broken_in_input, broken_pairs
 from inspector.core.verdicts.stored_vs_sent import compare_call, state_read
 
 _ABOUT_TOOLS = r"tool|function.?(call|response)|no result|call_\w"
@@ -59,7 +59,8 @@ def thinking_block_removed(subject: CheckedThread) -> Iterator[Sighting]:
             yield Sighting(row, f"{text} out of the state.", messages=[cut])
     for row, call in subject.calls:
         compared = compare_call(history, call)
-        if cut := _cut_thinking(compared.state.messages, [twin for twin in compared.stored if twin]):
+        cut = _cut_thinking(compared.state.messages, [twin for twin in compared.stored if twin])
+        if cut and compared.is_settled:
             yield Sighting(row, f"{text} out of the input.", messages=[cut], node=call.node)
 
 
@@ -134,7 +135,7 @@ def _broken(subject: CheckedThread, code: str) -> Iterator[Sighting]:
     if any(message.tool_calls or message.role == "tool" for message in added):
         yield from _first_in_state(history, code)
     for row, call in subject.calls:
-        if pair := next((pair for pair in broken_pairs(call.input) if pair.code == code), None):
+        if pair := next((pair for pair in broken_in_input(call) if pair.code == code), None):
             whole = state_read(history, call).messages or call.input
             yield _sighting(row, pair, whole, f"the input of {call.node}", call.node)
             return

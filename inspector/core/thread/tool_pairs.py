@@ -41,9 +41,14 @@ def broken_pairs(messages: Sequence[Message], *, may_be_pending: bool = False) -
     return broken
 
 
+def broken_in_input(call: Call) -> list[BrokenPair]:
+    """A provider that keeps the conversation may hold the other half of a pair, so such an input is not judged."""
+    return broken_pairs(call.input) if call.provider.continues_at is None else []
+
+
 def refusals(calls: Iterable[Call]) -> list[str]:
     """What a provider would say to these inputs, each once."""
-    pairs = (pair for call in calls for pair in broken_pairs(call.input))
+    pairs = (pair for call in calls for pair in broken_in_input(call))
     return list(dict.fromkeys(f"OpenAI refuses this input with a 400: {pair.refusal}." for pair in pairs))
 
 

@@ -1,9 +1,11 @@
+from dataclasses import replace
+
 import pytest
 
 from inspector.core.doctor import RULES
 from inspector.core.thread.messages import with_ids
 from inspector.core.thread.prompt import SUMMARY_ID
-from inspector.core.thread.records import REMOVE_ALL, Message, Usage, Write
+from inspector.core.thread.records import REMOVE_ALL, Message, ProviderContext, Usage, Write
 from tests.core.doctor.test_reported_faults import CASES
 from tests.support.builders import ai, asks, call, findings, human, result, row, summarizing, thread
 
@@ -94,6 +96,11 @@ HEALTHY = {
         *(row(0, LONG), row(1, LONG, REPLY), row(2, LONG, REPLY, Q), row(3, LONG, REPLY, Q, R)),
         calls=[call(0, LONG, usage=Usage(2000, 1)), call(2, LONG, REPLY, Q, output=R, usage=Usage(20, 1))],
     ),
+    "two calls before an interrupt, whose inputs a trace hides": thread(
+        *(row(0, Q, next=("answer",)), row(1, Q, REPLY)),
+        calls=[replace(call(0, provider=ProviderContext(is_hidden=True)), id=key) for key in "ab"],
+        writes=wrote("Go on?", channel="__interrupt__"),
+    ),
     "a summary that is sent": thread(
         row(0, Q, summary="S"), row(1, Q, REPLY), calls=[call(0, human("S", SUMMARY_ID), Q)]
     ),
@@ -108,6 +115,15 @@ def test_each_fault_is_reported_once_where_it_first_shows(code, step, history):
 @pytest.mark.parametrize("name", HEALTHY)
 def test_no_fault_is_seen_in(name):
     assert [finding.code for finding in findings(HEALTHY[name]) if finding.severity != "info"] == []
+
+
+@pytest.mark.parametrize(("continues_at", "codes"), [(None, ["thinking-block-removed"]), (0, [])])
+def test_thinking_that_the_provider_may_keep_is_not_called_cut(continues_at, codes):
+    thought = replace(asks("1"), blocks='[{"type": "reasoning", "id": "rs_1"}]')
+    loop = (Q, thought, result("1"), asks("2"), result("2"))
+    windowed = call(0, *loop[-2:], provider=ProviderContext(continues_at=continues_at))
+    history = thread(row(0, *loop), row(1, *loop, REPLY), calls=[windowed])
+    assert [finding.code for finding in findings(history) if finding.severity == "error"] == codes
 
 
 def test_every_code_can_be_found():

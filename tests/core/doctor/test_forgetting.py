@@ -1,10 +1,12 @@
 """Real graphs that forget, each beside one that only looks like it, and fixes that must fit their cause."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, SystemMessage, ToolMessage
 
+from inspector.core.thread.records import ProviderContext
 from tests.support.builders import cli, cli_json, findings
 from tests.support.graphs import Scripted, chain, says
 
@@ -13,6 +15,15 @@ MODEL = says("Noted.")
 
 def found(history, code):
     return [finding for finding in findings(history) if finding.code == code]
+
+
+def out_of_sight(history):
+    """The thread as a trace that hides the inputs has it, and as it is when the provider keeps the conversation."""
+    for change in (
+        {"input": (), "provider": ProviderContext(is_hidden=True)},
+        {"provider": ProviderContext(continues_at=0)},
+    ):
+        yield replace(history, calls=tuple(replace(call, **change) for call in history.calls))
 
 
 def answering(select, model=MODEL):
@@ -54,7 +65,10 @@ def test_instructions_removed(outside, prompt, count):
 
     graph = chain(answering(lambda messages: [*prompt, *messages]), remove)
     outside.compile(graph).invoke({"messages": [("system", "Always speak French."), ("user", "Hi")]}, outside.config)
-    assert len(found(outside.chat(graph, ["One", "Two"]), "instructions-removed")) == count
+    history = outside.chat(graph, ["One", "Two"])
+    assert len(found(history, "instructions-removed")) == count
+    for unseen in out_of_sight(history):
+        assert found(unseen, "instructions-removed") == []
 
 
 def test_an_old_summary_is_not_instructions(outside):
@@ -75,6 +89,8 @@ def test_no_checkpointer(outside, runs, resends, count):
         state = graph.invoke({"messages": [*earlier, HumanMessage(f"Turn {number}")]}, outside.config)
         earlier = state["messages"] if resends else []
     assert len(found(outside.history, "no-checkpointer")) == count
+    for unseen in out_of_sight(outside.history):
+        assert found(unseen, "no-checkpointer") == []
 
 
 def refused(outside, messages, error, select=lambda messages: messages, tools=()):
