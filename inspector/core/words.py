@@ -108,11 +108,16 @@ def contains(text: str, phrase: str) -> bool:
 
     It must start and end where words do, except in scripts that do not put spaces around each word.
     """
-    wanted = " ".join(words(phrase))
+    wanted = _only_words(phrase)
     if not wanted:
         return bool(phrase.strip()) and phrase in text
     start, end = ("" if _JOINING_LETTER.match(letter) else " " for letter in (wanted[0], wanted[-1]))
-    return f"{start}{wanted}{end}" in f" {' '.join(words(text))} "
+    return f"{start}{wanted}{end}" in f" {_only_words(text)} "
+
+
+@memoize(8, lambda text: 2 * len(text))
+def _only_words(text: str) -> str:
+    return " ".join(words(text))
 
 
 def numbers(text: str) -> list[str]:

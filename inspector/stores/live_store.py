@@ -5,8 +5,7 @@ from typing import Any
 from inspector.core.errors import InspectorError
 from inspector.core.secrets import redact
 from inspector.core.thread.messages import to_json
-from inspector.core.thread.records import StoreItem
-from inspector.core.verdicts.store_items import LONGEST_ITEM, MOST_ITEMS
+from inspector.core.thread.records import LONGEST_ITEM, MOST_ITEMS, StoreItem
 
 
 def items_in(store: Any) -> tuple[StoreItem, ...]:

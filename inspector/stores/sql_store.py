@@ -6,8 +6,7 @@ from typing import Any
 from inspector.core.memory_cache import ByteCache
 from inspector.core.secrets import redact
 from inspector.core.thread.history import History
-from inspector.core.thread.records import StoreItem
-from inspector.core.verdicts.store_items import LONGEST_ITEM, MOST_ITEMS
+from inspector.core.thread.records import LONGEST_ITEM, MOST_ITEMS, StoreItem
 from inspector.stores.source import CACHE_BYTES, Progress, ThreadCount
 from inspector.stores.sqlite import ReadOnlySql, open_read_only
 from inspector.stores.tables import SaverTables

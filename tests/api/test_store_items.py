@@ -5,7 +5,7 @@ from langgraph.store.memory import InMemoryStore
 from langgraph.store.sqlite import SqliteStore
 
 import inspector
-from inspector.core.verdicts.store_items import MOST_ITEMS
+from inspector.core.thread.records import MOST_ITEMS
 from inspector.stores.sql_store import open_store
 from tests.support.graphs import chat_graph
 

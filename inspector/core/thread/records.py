@@ -10,6 +10,8 @@ from inspector.core.words import printable, shortened
 
 REMOVE_ALL = "__remove_all__"
 MADE_UP_ID = "~"
+MOST_ITEMS = 500  # that are read from a Store
+LONGEST_ITEM = 20_000  # characters
 _CUT_OFF = ("length", "max_tokens", "max_output_tokens", "incomplete", "model_context_window_exceeded")
 _MESSAGE_BYTES = 250  # without its texts
 

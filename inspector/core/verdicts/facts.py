@@ -8,7 +8,7 @@ from inspector.core.setup.scenario import Question
 from inspector.core.thread.history import History
 from inspector.core.thread.messages import last_question
 from inspector.core.thread.records import Call, Checkpoint, Message
-from inspector.core.verdicts.pasting import unescaped
+from inspector.core.verdicts.pasting import comparable_text
 from inspector.core.verdicts.stored_vs_sent import state_read
 from inspector.core.verdicts.values import find_value, is_value
 from inspector.core.words import (
@@ -41,7 +41,7 @@ class Fact:
     def is_in(self, text: str) -> bool:
         if self.value:
             return bool(find_value(self.value, text))
-        return contains(text, self.phrase) or contains(unescaped(text), unescaped(self.phrase))
+        return contains(text, self.phrase) or contains(comparable_text(text), comparable_text(self.phrase))
 
     def quote_from(self, text: str) -> str:
         return next((sentence for sentence in sentences(text) if self.is_in(sentence)), self.phrase)

@@ -3,23 +3,30 @@
 import json
 
 from inspector.core.thread.blocks import every_string
+from inspector.core.thread.history import History
 from inspector.core.thread.records import Call, StoreItem
+from inspector.core.verdicts.facts import pin
 from inspector.core.verdicts.pasting import holds_text
+from inspector.core.verdicts.tracing import trace
+from inspector.core.verdicts.truncation import Count
 
-MOST_ITEMS = 500
-LONGEST_ITEM = 20_000  # characters
 _SHORTEST_TEXT = 4
 
 
-def item_status(item: StoreItem, call: Call) -> str:
-    """`sent` if the input has the item's longest text, `unknown` if it has only another of its texts, or `withheld`."""
+def item_status(history: History, call: Call, item: StoreItem, count: Count) -> str:
+    """`sent`, `withheld` or `unknown`, by the trace of the item's longest text.
+
+    An input that has only another of its texts does not settle it.
+    """
     try:
-        texts = sorted(every_string(json.loads(item.value), skipped=()), key=len, reverse=True)
+        texts = [text for text in every_string(json.loads(item.value), skipped=()) if len(text) >= _SHORTEST_TEXT]
     except (ValueError, RecursionError):  # it was cut
         return "unknown"
-    found = [
-        any(holds_text(message.shown, text) for message in call.input) for text in texts if len(text) >= _SHORTEST_TEXT
-    ]
-    if found and found[0]:
+    if not texts:
+        return "unknown"
+    longest, *others = sorted(texts, key=len, reverse=True)
+    traced = trace(history, call, pin(longest, earlier=()), count)
+    if traced.is_kept:
         return "sent"
-    return "unknown" if any(found) or not found else "withheld"
+    has_other = any(holds_text(message.shown, text) for message in call.input for text in others)
+    return "withheld" if traced.status == "lost" and not has_other else "unknown"

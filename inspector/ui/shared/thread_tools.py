@@ -13,9 +13,9 @@ from inspector.core.setup.scenario import Question
 from inspector.core.thread.answers import last_answer
 from inspector.core.thread.history import History
 from inspector.core.thread.messages import plain
-from inspector.core.thread.records import Checkpoint
+from inspector.core.thread.records import MOST_ITEMS, Checkpoint
 from inspector.core.verdicts.facts import earlier_than, needed_facts, pinned_fact
-from inspector.core.verdicts.store_items import MOST_ITEMS, item_status
+from inspector.core.verdicts.store_items import item_status
 from inspector.core.verdicts.tracing import trace
 from inspector.core.words import counted
 from inspector.graphs.built_in import BuiltInGraph
@@ -86,7 +86,7 @@ def store_table(history: History, selected: Checkpoint) -> None:
             " / ".join(item.namespace),
             item.key,
             item.value,
-            {"status": item_status(item, call)} if call else "no call here",
+            {"status": item_status(history, call, item, tokens.count)} if call else "no call here",
         ]
         for item in paged(items, "store_items")
     ]
