@@ -13,7 +13,6 @@ from inspector.core.thread.unsaved_runs import by_run
 from inspector.core.verdicts.facts import Fact, said_before
 from inspector.core.verdicts.pasting import holds_text
 from inspector.core.verdicts.provider_context import received
-from inspector.core.verdicts.stored_vs_sent import compare_call
 from inspector.core.verdicts.tracing import trace
 from inspector.core.verdicts.values import values_in_text
 from inspector.core.words import counted, shortened
@@ -106,7 +105,7 @@ def _forgotten_result(history: History, call: Call, asked: ToolCall) -> Message 
         for result in results
         for sent in call.input
     )
-    return results[-1] if results and not is_sent and compare_call(history, call).is_settled else None
+    return results[-1] if results and not is_sent and received(history, call).is_settled else None
 
 
 @rule(
