@@ -99,9 +99,16 @@ class PostgresDatabase(Database):
 
 
 class _Saver(PostgresSaver):
-    """It keeps text fields, such as the summary, in a JSON column."""
+    """LangGraph's saver, made safe for a pooler and for any text."""
+
+    def __init__(self, pool: ConnectionPool[Any]) -> None:
+        super().__init__(pool)
+        # So that each write ends with COMMIT. A pipeline ends with a message that gets no reply, and PgBouncer can
+        # hold a server connection while it waits for one.
+        self.supports_pipeline = False
 
     def put(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
+        """Text fields, such as the summary, go into a JSON column."""
         values = {name: _without_nul(value) for name, value in checkpoint["channel_values"].items()}
         storable: Any = {**checkpoint, "channel_values": values}
         return super().put(config, storable, metadata, new_versions)

@@ -1,6 +1,7 @@
 """Stores that another program is using: we read what is true now, and leave that program undisturbed."""
 
 import sqlite3
+import time
 from contextlib import closing, suppress
 
 import psycopg
@@ -103,6 +104,20 @@ def test_nothing_stays_on_a_pooled_connection(postgres_url):
                    UNION SELECT name FROM pg_prepared_statements"""
             ).fetchall()
         assert (left, len(still_open.threads())) == ([], 2)
+
+
+@pytest.mark.skipif(not pgbouncer_program(), reason="needs pgbouncer")
+def test_a_write_on_a_busy_machine_gives_the_pooled_connection_back(postgres_url, monkeypatch):
+    fetch = psycopg.Pipeline._fetch_gen
+
+    def late_fetch(pipeline, *, flush):
+        time.sleep(0.02)  # so the server answers before psycopg sends its last message, a Flush
+        return fetch(pipeline, flush=flush)
+
+    monkeypatch.setattr(psycopg.Pipeline, "_fetch_gen", late_fetch)
+    with pgbouncer(postgres_url) as url:
+        cli("run", "dinner", "--db", url, "--thread", "ours")
+        assert [thread.thread_id for thread in open_store(url).threads()] == ["ours"]
 
 
 @pytest.mark.parametrize("tag", ["msgpack+aes", "nonsense"])

@@ -211,7 +211,7 @@ def pgbouncer(url):
         Path(folder, "ini").write_text(
             f"[databases]\n* = host=127.0.0.1 port={given.port}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
             f"listen_port = {port}\nunix_socket_dir =\nauth_type = scram-sha-256\nauth_file = users\n"
-            "pool_mode = transaction\ndefault_pool_size = 1\n"
+            "pool_mode = transaction\ndefault_pool_size = 1\nquery_wait_timeout = 30\n"
         )
         with subprocess.Popen([pgbouncer_program(), "ini"], cwd=folder, user=user, stderr=subprocess.PIPE) as process:
             next(line for line in process.stderr if b"process up" in line)
