@@ -1,10 +1,12 @@
 """Our own tables and the saver in a SQLite file."""
 
+import os
 import sqlite3
+import sys
 import threading
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 
 LOCK_WAIT_SECONDS = 10.0
 _SYNC = "PRAGMA synchronous = NORMAL"  # with a WAL, safe against a killed process
+_NO_SYNC = "PRAGMA synchronous = OFF"  # safe against a killed process, but not against a power cut
 
 
 class SqliteDatabase(Database):
@@ -28,11 +31,8 @@ class SqliteDatabase(Database):
         self._path = path or ":memory:"
         self._lock_wait = LOCK_WAIT_SECONDS if lock_wait is None else lock_wait
         self._lock = threading.RLock()
-        try:
-            if path:
-                path.parent.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InspectorError(f"The folder for {path} cannot be made: {error.strerror}. Use another path.") from None
+        if path:
+            _make_folder(path)
         self.connection = self._connect()
         self.close = weakref.finalize(self, self.connection.close)
         try:
@@ -108,14 +108,45 @@ class CallsDatabase(SqliteDatabase):
     def _prepare(self) -> None:
         super()._prepare()
         if self.run("PRAGMA journal_mode") != [("wal",)]:
-            self.run("PRAGMA synchronous = OFF")  # safe against a killed process, but not against a power cut
+            self.run(_NO_SYNC)
 
     def _choose_journal(self) -> None:
         if self.columns("checkpoints"):  # a checkpointer shares the file, and the journal is its choice
             return
         with suppress(LockedError):  # a file of format 2 keeps its WAL if another program has it open
             self.run("PRAGMA journal_mode = DELETE")
+            self.run(_NO_SYNC)  # a new file is made during a model call, so that must be quick too
             self.run(f"PRAGMA application_id = {CALLS_FILE_ID}")
+
+
+@contextmanager
+def open_calls(path: Path) -> Iterator[CallsDatabase]:
+    """Recorders take turns by a lock on the folder, because SQLite's lock goes with the file when that is moved.
+
+    A moved file and the new one at its path have journals of the same name. If both were open, SQLite would roll the
+    new file's journal back into the moved file, and so empty it.
+    """
+    _make_folder(path)
+    with ExitStack() as stack:
+        if sys.platform != "win32":  # Windows does not move an open file
+            import fcntl
+
+            try:
+                folder = os.open(path.parent, os.O_RDONLY)
+                stack.callback(os.close, folder)
+                fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise LockedError(f"The folder of {path} is locked by another program.") from None
+            except OSError as error:
+                raise InspectorError(f"The folder of {path} cannot be locked: {error.strerror}.") from None
+        yield stack.enter_context(closing(CallsDatabase(path)))
+
+
+def _make_folder(path: Path) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InspectorError(f"The folder for {path} cannot be made: {error.strerror}. Use another path.") from None
 
 
 class _Reader(ReadOnlySqlite):

@@ -11,7 +11,8 @@ import sys
 import threading
 import time
 import weakref
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from typing import Any
 from inspector.core.errors import InspectorError, LockedError, logger
 from inspector.core.secrets import redact
 from inspector.core.thread.records import Call, size_of
-from inspector.database.sqlite import CallsDatabase, SqliteDatabase
+from inspector.database.sqlite import CallsDatabase, SqliteDatabase, open_calls
 from inspector.paths import user_path
 from inspector.recording.log_reader import CallLog, saved_messages
 from inspector.recording.log_writer import save
@@ -97,7 +98,8 @@ class CallsFile:
         """So that a path that cannot be used is reported before the first call."""
         with _writing:
             try:
-                self._open().close()
+                with self._open():
+                    return
             except LockedError:
                 return
             except InspectorError as error:
@@ -139,7 +141,7 @@ class CallsFile:
         cause = ""
         for _ in range(_TRIES):
             try:
-                with closing(self._open()) as database:
+                with self._open() as database:
                     save(database, thread_id, call)
                 return True
             except LockedError:
@@ -149,14 +151,15 @@ class CallsFile:
         self._drop(call, cause)
         return True
 
-    def _open(self) -> CallsDatabase:
+    @contextmanager
+    def _open(self) -> Iterator[CallsDatabase]:
         path = user_path(self.path)
         if self._was_there and not os.path.lexists(path):
             logger.warning("%s was moved or deleted, with the calls in it. Recorder starts a new file.", self.path)
             self._was_there = False
-        database = CallsDatabase(path)
-        self._was_there = True
-        return database
+        with open_calls(path) as database:
+            self._was_there = True
+            yield database
 
     def _enqueue(self, thread_id: str, call: Call) -> None:
         """A conversation's calls repeat its messages, so each distinct one is kept and counted once."""

@@ -2,10 +2,12 @@
 
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
 import inspector
+from inspector.database.sqlite import open_calls
 from tests.support.graphs import says
 from tests.support.servers import ROOT
 
@@ -67,25 +69,32 @@ def test_a_child_goes_on_recording_after_its_parent_has_ended(tmp_path):
 
 def test_no_call_of_two_workers_is_lost_when_the_file_is_rotated(tmp_path):
     program = """
-context = multiprocessing.get_context("fork")
-workers = [context.Process(target=ask, args=("worker", 100)) for _ in range(2)]
-for worker in workers:
-    worker.start()
-moves = 0
-while any(worker.is_alive() for worker in workers):
-    time.sleep(0.1)
+other = multiprocessing.get_context("fork").Process(target=ask, args=("worker", 100))
+other.start()
+for move in range(10):  # paced by calls and not by the clock, so that a slow machine gets no more moves
+    ask("worker", 10)
     if os.path.exists(path):
-        moves += 1
-        os.rename(path, f"{path}.{moves}.old")
+        os.rename(path, f"{path}.{move}.old")
+other.join()
 """
     run(program, tmp_path / "calls.sqlite")
     finished = set()
     for file in [*tmp_path.glob("*.old"), *tmp_path.glob("calls.sqlite")]:
-        try:
+        with suppress(inspector.InspectorError):  # a file can be moved before it has a record, or even its tables
             finished |= {call.id for call in inspector.load_thread(file, "worker").calls if call.output}
-        except inspector.InspectorError as error:  # it was moved before its first record
-            assert "has no thread" in str(error) or "holds no" in str(error) or "no checkpoints" in str(error)
     assert len(finished) == 200
+
+
+def test_no_new_file_is_made_while_a_worker_still_has_the_moved_one_open(tmp_path):
+    path = tmp_path / "calls.sqlite"
+    config = {"callbacks": [inspector.Recorder(path)]}
+    says("Yes.").invoke("Before the move", config)
+    with open_calls(path):
+        moved = path.rename(tmp_path / "moved.sqlite")
+        says("Yes.").invoke("During the other worker's write", config)
+        assert not path.exists()
+    says("Yes.").invoke("After it", config)
+    assert (calls_in(moved, ""), calls_in(path, "")) == (1, 2)
 
 
 def test_a_worker_waits_for_a_locked_file_before_it_ends(tmp_path):
