@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from contextlib import suppress
 
 import pytest
 
@@ -80,8 +79,10 @@ other.join()
     run(program, tmp_path / "calls.sqlite")
     finished = set()
     for file in [*tmp_path.glob("*.old"), *tmp_path.glob("calls.sqlite")]:
-        with suppress(inspector.InspectorError):  # a file can be moved before it has a record, or even its tables
+        try:
             finished |= {call.id for call in inspector.load_thread(file, "worker").calls if call.output}
+        except inspector.InspectorError as error:  # it was moved before its first record
+            assert "has no thread" in str(error) or "holds no" in str(error) or "no checkpoints" in str(error)
     assert len(finished) == 200
 
 
