@@ -1,7 +1,6 @@
 """An Agent Server as a `HistorySource`. It sends only requests that read: thread search and thread history."""
 
 import json
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -19,11 +18,10 @@ from inspector.core.thread.history import History
 from inspector.core.thread.messages import as_messages
 from inspector.core.thread.records import Checkpoint, Message, Write
 from inspector.core.words import shortened
+from inspector.stores.server_keys import KEY_NAME, keys_for
 from inspector.stores.source import CACHE_BYTES, Progress, ThreadCount
 
 PAGE_SIZE = 100
-_KEY_NAMES = ("LANGGRAPH_API_KEY", "LANGSMITH_API_KEY", "LANGCHAIN_API_KEY")
-_TOKEN_NAME = "INSPECTOR_SERVER_TOKEN"
 _SECONDS = 60
 
 Snapshot = dict[str, Any]
@@ -39,18 +37,16 @@ class AgentServer:
         except ValueError:
             is_plain = False
         if not is_plain:
-            raise InspectorError(
-                f"Write the server's URL like http://127.0.0.1:2024, and put its key in {_KEY_NAMES[0]}."
-            )
+            raise InspectorError(f"Write the server's URL like http://127.0.0.1:2024, and put its key in {KEY_NAME}.")
         self.label = url.rstrip("/")
-        self._key = next(filter(None, (os.environ.get(name, "").strip(" \n\"'") for name in _KEY_NAMES)), "")
-        self._token = os.environ.get(_TOKEN_NAME, "").strip(" \n\"'").removeprefix("Bearer ")
+        self._keys = keys_for(url)
         self._metadata: dict[str, dict[str, Any]] = {}  # by thread
         self._wants_id = False  # for `before`
-        headers = {"Authorization": f"Bearer {self._token}"} if self._token else None
+        headers = {"Authorization": f"Bearer {self._keys.token}"} if self._keys.token else None
         self._read: ByteCache[str, tuple[str, History]] = ByteCache(CACHE_BYTES)
         with self._explained():
-            self._client = get_sync_client(url=self.label, api_key=self._key or None, headers=headers, timeout=_SECONDS)
+            key = self._keys.key or None  # with None, the SDK does not look in the environment either
+            self._client = get_sync_client(url=self.label, api_key=key, headers=headers, timeout=_SECONDS)
             self._client.http.client.event_hooks["response"].append(self._refuse_redirect)
             _listed(self._client.threads.search(limit=1, select=["thread_id"]))
 
@@ -136,15 +132,13 @@ class AgentServer:
         except Exception as error:  # the SDK raises its HTTP library's errors as they are
             kind = type(error).__name__
             if _status(error) in (401, 403):
-                cause = "refused the key" if self._key or self._token else "needs a key"
-                where = f"Set the right one in {_KEY_NAMES[0]}, or a bearer token in {_TOKEN_NAME}."
-                raise InspectorError(f"{self.label} {cause}. {where}") from None
+                raise InspectorError(f"{self.label} {self._keys.refusal}") from None
             if "Connect" in kind or "Timeout" in kind:
                 raise InspectorError(f"{self.label} does not answer. Start the server, or check the URL.") from None
             said = (
                 "the key is not plain text"
                 if "header" in str(error).lower()
-                else shortened(redact(str(error), [self._key, self._token]), 200)
+                else shortened(redact(str(error), [self._keys.key, self._keys.token]), 200)
             )
             raise InspectorError(f"{self.label} did not answer like an Agent Server ({kind}: {said}).") from None
 

@@ -4,6 +4,7 @@ import pytest
 from langgraph_sdk import get_sync_client
 
 import inspector
+from inspector.stores.server_keys import keys_for
 from tests.support.builders import cli, cli_json
 from tests.support.servers import free_port, javascript_dev
 
@@ -74,3 +75,42 @@ def test_the_javascript_server_is_read_page_by_page(tmp_path, monkeypatch):
             client.runs.wait(thread_id, "plain", input={"messages": [{"role": "user", "content": text}]})
         thread = inspector.load_thread(url, thread_id)
     assert [len(checkpoint.messages) for checkpoint in thread.checkpoints] == [0, 1, 2, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("url", "name", "is_sent"),
+    [
+        ("https://mine.us.langgraph.app", "LANGSMITH_API_KEY", True),
+        ("https://MINE.eu.langgraph.app:443/a", "LANGCHAIN_API_KEY", True),
+        ("http://mine.us.langgraph.app", "LANGSMITH_API_KEY", False),
+        ("https://langgraph.app.example.test", "LANGSMITH_API_KEY", False),
+        ("https://notlanggraph.app", "LANGCHAIN_API_KEY", False),
+        ("https://example.test/.langgraph.app", "LANGSMITH_API_KEY", False),
+        ("http://127.0.0.1:2024", "LANGSMITH_API_KEY", False),
+        *(
+            (url, name, is_sent)
+            for name in ("LANGGRAPH_API_KEY", "INSPECTOR_SERVER_TOKEN")
+            for url, is_sent in {
+                "https://example.test": True,
+                "http://localhost:2024": True,
+                "http://[::1]:2024": True,
+                "http://example.test": False,
+                "http://127.0.0.1.example.test": False,
+            }.items()
+        ),
+    ],
+)
+def test_a_key_goes_only_where_it_belongs(monkeypatch, url, name, is_sent):
+    monkeypatch.setenv(name, "the-secret")
+    keys = keys_for(url)
+    assert keys.key + keys.token == ("the-secret" if is_sent else "")
+    assert "LANGGRAPH_API_KEY" in keys.refusal
+
+
+def test_a_server_of_one_s_own_gets_no_langsmith_key_and_its_refusal_names_the_variable(server, monkeypatch):
+    monkeypatch.setenv("LANGSMITH_API_KEY", "account-key-1")
+    monkeypatch.setenv("LANGCHAIN_API_KEY", "account-key-2")
+    server.script = [401]
+    assert "Set it in LANGGRAPH_API_KEY" in cli("threads", server.url, code=2).stderr
+    assert len(server.headers) == 1
+    assert "account-key" not in str(server.headers)
