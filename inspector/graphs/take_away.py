@@ -7,11 +7,10 @@ from string import Template
 
 from inspector.core.cost.prices import EXACT
 from inspector.core.setup.settings import Settings
+from inspector.graphs.as_middleware import middleware_code
 from inspector.strategies.catalog import strategy_named
-from inspector.strategies.strategy import Strategy
 
 _FROM_LANGCHAIN = "HumanMessage RemoveMessage SystemMessage convert_to_messages filter_messages trim_messages".split()  # noqa: SIM905
-_LONGEST_SHOWN_PROMPT = 400
 _IMPORT = re.compile(r"^(?:from|import) .*", re.MULTILINE)
 _EXACT_COUNTER = (
     "from langchain_openai import ChatOpenAI",
@@ -30,40 +29,12 @@ _ANSWER = """
 def answer(state):  # your model node; `model` is your chat model
     return {"messages": [model.invoke(SYSTEM + to_send(state))]}
 """
-
-
-_MIDDLEWARE = """
-from langchain.agents import AgentState, create_agent
-from langchain.agents.middleware import AgentMiddleware
-$state
-class History(AgentMiddleware):  # it replaces your agent's present history handling, so take that out$hook
-    def wrap_model_call(self, request, handler):
-        return handler(request.override(messages=to_send(request.state)))
-
-    async def awrap_model_call(self, request, handler):
-        return await handler(request.override(messages=to_send(request.state)))
-
-def build(model, tools$summarizer):
-    return create_agent(model, tools, system_prompt=SYSTEM[0] if SYSTEM else None, middleware=[History($given)])
-"""
-_SUMMARY_STATE = """
-class SummaryState(AgentState):
-    summary: str
-    summarized_through: str
-"""
-_SUMMARY_HOOK = """
-    state_schema = SummaryState
-
-    def __init__(self, summarizer):
-        self.summarizer = summarizer
-
-    def {hook}(self, state, runtime):
-        return summarize(state, self.summarizer)
-"""
-_DELETE_HOOK = """
-    def after_agent(self, state, runtime):
-        return delete(state)
-"""
+# Never a recorded prompt: it can hold one customer's memories, or the time at which it was made.
+_SYSTEM = 'SYSTEM = []  # your own system prompt, as [SystemMessage("…")]'
+_QUIET = (
+    "from langgraph.constants import TAG_NOSTREAM",
+    'QUIET = {"tags": [TAG_NOSTREAM], "metadata": {"lc_source": "summarization"}}  # so that no user sees it stream',
+)
 
 
 def take_away(settings: Settings, counter_name: str = EXACT, *, as_middleware: bool = False) -> str:
@@ -71,12 +42,13 @@ def take_away(settings: Settings, counter_name: str = EXACT, *, as_middleware: b
     summary = "summary(state)" if settings.send_summary else "[]"
     code = Template(strategy.filled(strategy.code, settings)).safe_substitute(summary_if_sent=summary)
     if as_middleware:
-        code = code.replace("def summarize(state):", "def summarize(state, model):") + _as_middleware(strategy)
+        code = code.replace("def summarize(state):", "def summarize(state, model):") + middleware_code(strategy)
     else:
         code += f"\n{_ANSWER}"
-    imports, constants = [], [f"SYSTEM = [SystemMessage({settings.system!r})]" if settings.system else "SYSTEM = []"]
+    imports, constants = [], [] if as_middleware else [_SYSTEM]
     if strategy.summarizes:
-        constants.append(f"RULES = SystemMessage({settings.summary_rules!r})")
+        imports.append(_QUIET[0])
+        constants += [f"RULES = SystemMessage({settings.summary_rules!r})", _QUIET[1]]
     if "count_tokens" in code:
         imported, defined = _EXACT_COUNTER if counter_name == EXACT else _ROUGH_COUNTER
         imports.append(imported)
@@ -85,27 +57,10 @@ def take_away(settings: Settings, counter_name: str = EXACT, *, as_middleware: b
         code = f"{_SPLIT_TURN}\n{code}"
     imports += re.findall(_IMPORT, code)
     code = re.sub(_IMPORT, "", code)
-    used = [name for name in _FROM_LANGCHAIN if name == "SystemMessage" or name in code]
-    imports.insert(0, f"from langchain_core.messages import {', '.join(used)}")
+    if used := [name for name in _FROM_LANGCHAIN if name in code + "".join(constants)]:
+        imports.insert(0, f"from langchain_core.messages import {', '.join(used)}")
     functions = re.sub(r"\n{2,}", "\n\n", code).strip()
-    return "\n\n".join(["\n".join(imports), "\n".join(filter(None, constants)), functions]) + "\n"
-
-
-def _as_middleware(strategy: Strategy) -> str:
-    hook = _DELETE_HOOK if strategy.compaction else ""
-    if strategy.summarizes:
-        when = (
-            "before_model" if strategy.runs_each_call else "after_agent" if strategy.node("after") else "before_agent"
-        )
-        hook = _SUMMARY_HOOK.format(hook=when)
-    state, summarizer, given = (_SUMMARY_STATE, ", summarizer", "summarizer") if strategy.summarizes else ("", "", "")
-    return Template(_MIDDLEWARE).substitute(state=state, hook=hook, summarizer=summarizer, given=given)
-
-
-def with_short_prompt(settings: Settings) -> Settings:
-    """For code on a screen, where a real agent's system prompt would bury the lines that matter."""
-    is_long = len(settings.system) > _LONGEST_SHOWN_PROMPT
-    return settings.changed(system="(put your system prompt here)") if is_long else settings
+    return "\n\n".join(filter(None, ["\n".join(imports), "\n".join(filter(None, constants)), functions])) + "\n"
 
 
 def input_line(settings: Settings) -> str:

@@ -60,10 +60,10 @@ LINE = 'trigger=("$unit", $least), keep=("messages", $keep),'
 CODE = f"""
 from langchain.agents.middleware import SummarizationMiddleware
 
-def make_middleware(model):  # with create_agent, all that you need is middleware=[make_middleware(model)]
+def make_middleware(model):
     prompt = RULES.text.replace("{{", "{{{{").replace("}}", "}}}}") + {_PROMPT_END!r}
     return SummarizationMiddleware(
-        model,
+        model.model_copy(update=QUIET),
         {LINE}
         trim_tokens_to_summarize=$reads,  # None: it reads all that it removes
         summary_prompt=prompt,

@@ -28,7 +28,7 @@ def summarize(state):  # a node, after answer
     messages = state["messages"]
     if len(messages) <= $trigger:
         return {{}}
-    written = model.invoke({REQUEST_CODE})
+    written = model.invoke({REQUEST_CODE}, QUIET)
     old_messages = messages[: start_of_last(messages, 2)]
     removals = {LINE}
     return {{"summary": written.text, "messages": removals}}

@@ -21,7 +21,7 @@ def summarize(state):  # a node, before answer; declare `summarized_through: str
     covered = next((i + 1 for i, m in enumerate(earlier) if m.id == state.get("summarized_through")), 0)
     if len(messages := earlier[covered:]) <= len(recent(earlier)):
         return {{}}
-    written = model.invoke({REQUEST_CODE})
+    written = model.invoke({REQUEST_CODE}, QUIET)
     return {{"summary": written.text, "summarized_through": messages[-1].id}}
 
 

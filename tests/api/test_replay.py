@@ -3,6 +3,7 @@
 import json
 import sys
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -150,6 +151,7 @@ def test_the_offered_test_agrees_with_the_table(store, thread, tmp_path, monkeyp
     ][-1]
     agent = {}
     exec(take_away(settings_for(recording.scenario, name).changed(**numbers), as_middleware=True), agent)
+    agent["build"] = partial(agent["build"], system_prompt=support_agent.PROMPT)
     monkeypatch.setitem(sys.modules, "agent", SimpleNamespace(build=agent["build"]))
     monkeypatch.chdir(tmp_path)
     (tmp_path / "conversation.json").write_text(scenario_file(recording.scenario), "utf-8")

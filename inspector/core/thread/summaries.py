@@ -28,7 +28,15 @@ def is_summarizer(history: History, call: Call) -> bool:
 def summary_versions(history: History, checkpoint: Checkpoint) -> list[Checkpoint]:
     """The steps up to a checkpoint that wrote, changed or cleared the summary."""
     versions: list[Checkpoint] = []
-    for row in history.ancestry(checkpoint):
+    for row in steps_to_summary(history, checkpoint):
         if not row.problem and row.summary != (versions[-1].summary if versions else None):
             versions.append(row)
     return versions
+
+
+def steps_to_summary(history: History, state: Checkpoint) -> tuple[Checkpoint, ...]:
+    """The steps up to the state that a call read, and the next one too if the call's own node wrote its summary."""
+    steps = history.ancestry(state)
+    if steps[-1].summary == state.summary:
+        return steps
+    return steps + tuple(row for row in history.children(state) if row.summary == state.summary)[:1]

@@ -7,7 +7,7 @@ from inspector.core.thread.history import History
 from inspector.core.thread.prompt import OFFLINE_ID, STAND_IN
 from inspector.core.thread.records import Call, Checkpoint, Message
 from inspector.core.thread.removals import removed_by
-from inspector.core.thread.summaries import is_summarizer, summary_versions
+from inspector.core.thread.summaries import is_summarizer, steps_to_summary, summary_versions
 from inspector.core.verdicts.facts import Fact, Grade, match_summary
 from inspector.core.verdicts.pasting import holds_text
 from inspector.core.verdicts.stored_vs_sent import Status, StoredVsSent, compare_call
@@ -61,7 +61,7 @@ def is_carried_offline(history: History, compared: StoredVsSent, fact: Fact, exc
     if not (compared.got_summary and fact.source):
         return False
     carrier = ""  # the offline summary that would hold it
-    for row in history.ancestry(compared.state):
+    for row in steps_to_summary(history, compared.state):
         calls = [call for call in history.calls_at(row) if call.output and is_summarizer(history, call)]
         if not calls and row.summary == (history.before(row) or row).summary:
             continue
@@ -83,7 +83,7 @@ def _summarized_at(history: History, state: Checkpoint) -> list[Checkpoint]:
 
 def _last_reader(history: History, state: Checkpoint, source: Message) -> Checkpoint | None:
     """The last step whose summarizer got the message."""
-    for row in reversed(history.ancestry(state)):
+    for row in reversed(steps_to_summary(history, state)):
         for call in history.calls_at(row):
             if not (call.output and history.holds(history.before(row) or row, source.id)):
                 continue

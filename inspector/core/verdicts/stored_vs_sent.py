@@ -17,7 +17,7 @@ from typing import Any
 from inspector.core.thread.history import History
 from inspector.core.thread.messages import attachments, turn_start
 from inspector.core.thread.prompt import EVIDENCE_ID, REQUEST_ID, SUMMARY_ID, SYSTEM_ID
-from inspector.core.thread.records import Call, Checkpoint, Message, Named
+from inspector.core.thread.records import Call, Checkpoint, Message, Named, Summary
 from inspector.core.thread.summaries import is_summarizer
 from inspector.core.verdicts.pasting import Prompts, comparable_text, holds_text
 from inspector.core.verdicts.provider_context import received
@@ -80,8 +80,21 @@ class StoredVsSent:
 
 
 def state_read(history: History, call: Call) -> Checkpoint:
-    """The state that a call is compared with."""
+    """The state that a call is compared with. It has the summary that the call's own node wrote just before it."""
     history = history.around(call)
+    state, result = _stored_state(history, call), history.result_of(call)
+    if result and result.summary and result.summary != state.summary and _got_summary(history, call, result.summary):
+        return replace(state, summary=result.summary)
+    return state
+
+
+def _got_summary(history: History, call: Call, summary: Summary) -> bool:
+    """A summary that was written after the call can quote a message that the call got, so those do not count."""
+    prompts = (message for message in call.input if message.is_summary or message.id not in history.numbers)
+    return any(holds_text(message.text, summary.text) for message in prompts) and not is_summarizer(history, call)
+
+
+def _stored_state(history: History, call: Call) -> Checkpoint:
     read = history.read_by(call)
     is_stored = not call.run and history.get(call.checkpoint_id) is not None
     if call.state and not is_stored and (step := read or history.row_of(call)):
@@ -224,7 +237,7 @@ def _is_unchanged(stored: Message, sent: Message) -> bool:
 
 
 def _origin(state: Checkpoint, message: Message, twin: Message | None) -> Status:
-    if twin and state.summary and state.summary.message_id == twin.id:
+    if twin and state.summary and (twin.is_summary or state.summary.message_id == twin.id):
         return Status.FROM_SUMMARY
     if twin:
         return Status.FROM_STATE if _is_unchanged(twin, message) else Status.CHANGED

@@ -11,7 +11,7 @@ from inspector.core.thread.history import History
 from inspector.core.thread.records import Message
 from inspector.core.verdicts.needs import Need, need_status
 from inspector.core.words import counted
-from inspector.graphs.take_away import memory_test, take_away, with_short_prompt
+from inspector.graphs.take_away import memory_test, take_away
 from inspector.models import tokens
 from inspector.render import comparison
 from inspector.render.comparison_files import Report
@@ -80,8 +80,9 @@ def use_this(results: Sequence[Result], report: Report) -> None:
     ]
     code, test = st.columns(2)
     for tab, is_middleware in zip(code.tabs(["For create_agent", "For your own graph"]), (True, False), strict=True):
-        settings = with_short_prompt(result.settings)
-        tab.code(take_away(settings, report.counter.name, as_middleware=is_middleware), "python", wrap_lines=True)
+        tab.code(
+            take_away(result.settings, report.counter.name, as_middleware=is_middleware), "python", wrap_lines=True
+        )
     with test:
         _test(result, report)
 

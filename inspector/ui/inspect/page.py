@@ -209,7 +209,7 @@ def _tools(conversation: Conversation, history: History, selected: Checkpoint) -
         if name == "Fact tracer":
             thread_tools.fact_tracer(_with_store(conversation, history), selected, thread.scenario.questions)
         elif name == "Show the code" and conversation.strategy:
-            thread_tools.show_code(thread, history, selected)
+            thread_tools.show_code(thread)
         elif name == "Store":
             thread_tools.store_table(_with_store(conversation, history), selected)
         elif name == "Lifelines":

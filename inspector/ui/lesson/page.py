@@ -195,7 +195,7 @@ def see_and_explain(steps: Sequence[Step], step: Step, outcome: Outcome, attempt
         with code:
             runs = {seen.label: seen for seen in outcome.runs}
             seen = runs[st.selectbox("Run", list(runs), len(runs) - 1, width=300)]
-            show_code(_as_it_ran(seen), seen.history, seen.end)
+            show_code(_as_it_ran(seen))
 
 
 def _as_it_ran(seen: Seen) -> SavedThread:

@@ -1,4 +1,4 @@
-"""What goes with any thread beside its panels: raw JSON, the tracer, findings, the script and bytes."""
+"""What goes with any thread beside its panels: raw JSON, the tracer, findings, the code and bytes."""
 
 import json
 from collections import Counter
@@ -18,9 +18,7 @@ from inspector.core.verdicts.facts import earlier_than, needed_facts, pinned_fac
 from inspector.core.verdicts.store_items import item_status
 from inspector.core.verdicts.tracing import trace
 from inspector.core.words import counted
-from inspector.graphs.built_in import BuiltInGraph
-from inspector.graphs.script import script_for
-from inspector.graphs.take_away import take_away, with_short_prompt
+from inspector.graphs.take_away import take_away
 from inspector.models import tokens
 from inspector.render.html import render
 from inspector.render.panels import lifelines_html, traces_html
@@ -146,17 +144,8 @@ def marked(thread_id: str) -> frozenset[str]:
     return frozenset(ids if owner == thread_id else ())
 
 
-def show_code(thread: SavedThread, history: History, selected: Checkpoint) -> None:
-    graph = BuiltInGraph(thread.scenario, thread.settings, counter_name=thread.counter)
-    st.code(take_away(with_short_prompt(thread.settings), thread.counter), "python", wrap_lines=True)
-    st.download_button(
-        "Download the whole script",
-        lambda: script_for(graph, history, selected),
-        "conversation.py",
-        on_click="ignore",
-        key=f"script.{thread.id}",
-        help="It repeats this branch with the code above, and needs no key.",
-    )
+def show_code(thread: SavedThread) -> None:
+    st.code(take_away(thread.settings, thread.counter), "python", wrap_lines=True)
 
 
 def bytes_table(store: SqlStore, history: History) -> None:

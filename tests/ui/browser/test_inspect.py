@@ -176,7 +176,7 @@ def test_your_own_graph_and_strategy(start, visit):
     tab.strategy("user_only")
     expect(tab.headline).to_contain_text("6 of 11")
     tab.press("Show the code", "tab")
-    assert "user_only" in tab.download("Download the whole script")
+    tab.see("runpy.run_path")
 
 
 CLICK_ROW = """(label) => {

@@ -50,7 +50,7 @@ def test_the_lesson_from_start_to_hand_in(start, visit):
     assert "not done" not in hand_in
     tab.click("4 ✓")
     tab.click("Show the code")
-    assert "RemoveMessage(id=ids[0])" in tab.download("Download the whole script")
+    tab.see("def to_send")
     tab.click("Presenter")
     tab.press(re.compile("^More"))
     tab.press("Open in Inspect", "link")
