@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import classroom, processes, screens
+from benchmarks import classroom, processes, recording, screens
 from benchmarks.common import options
 from tests.support.vocabulary import use_vocabulary
 
@@ -18,6 +18,9 @@ ALL = {
     "all-threads": processes.all_threads,
     "timeline": processes.timeline,
     "recorder": processes.recorder,
+    "under-load": recording.under_load,
+    "long-turn": recording.long_turn,
+    "one-of-many": recording.one_of_many,
     "records": processes.records,
     "threads": processes.threads,
     "compare": processes.compare,

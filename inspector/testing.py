@@ -1,6 +1,7 @@
 """Assertions about a thread's memory, for pytest. None of them passes for lack of evidence."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 
 from inspector.api.thread import NOT_RECORDED, Thread, WhichCall
@@ -50,7 +51,10 @@ def assert_not_sent(thread: Thread, phrase: str, call: WhichCall = None, *, agen
 
     >>> assert_not_sent(thread, "sesame")
     """
+    if call is None:
+        _check_runs_agree(thread, lambda run: assert_not_sent(run, phrase, agent=agent))
     if call == "every":
+        _check_whole(thread)
         for each in thread.calls:
             if agent in (None, each.agent):
                 assert_not_sent(thread, phrase, each)
@@ -79,6 +83,8 @@ def assert_needs_sent(thread: Thread, *, allow_summarized: bool = False) -> None
     Traceback (most recent call last):
     AssertionError: There is nothing to check: no tool call used a value from an earlier message. Use assert_sent.
     """
+    _check_whole(thread)
+    _check_runs_agree(thread, lambda run: assert_needs_sent(run, allow_summarized=allow_summarized))
     if not thread.needs:
         why = "no tool call used a value from an earlier message. Use assert_sent" if thread.calls else NOT_RECORDED
         raise AssertionError(f"There is nothing to check: {why}.")
@@ -107,6 +113,7 @@ def assert_max_input_tokens(thread: Thread, limit: int) -> None:
 
     >>> assert_max_input_tokens(thread, 8000)
     """
+    _check_whole(thread)
     if not thread.calls:
         raise AssertionError(f"The input size is unknown: {NOT_RECORDED}.")
     call, counter = max(thread.calls, key=lambda each: each.input_tokens), tokens.counter()
@@ -151,6 +158,8 @@ def assert_healthy(thread: Thread) -> None:
         raise AssertionError(
             printable("\n".join(f"{f.severity} {f.code}: {f.message}\n  Fix: {f.fix}" for f in faults))
         )
+    if unconfirmed := next((finding for finding in thread.findings if finding.is_unconfirmed), None):
+        raise AssertionError(printable(f"The thread's health is unknown. {unconfirmed.message}"))
     if not thread.checkpoints:
         raise AssertionError("The thread's health is unknown: it has no checkpoints. Compile with a checkpointer.")
     if all(call.step is None for call in thread.calls):
@@ -159,6 +168,23 @@ def assert_healthy(thread: Thread) -> None:
         )
     if unplaced := sum(call.step is None for call in thread.calls):
         warnings.warn(f"The doctor could not check {counted(unplaced, 'call')}, which no step matches.", stacklevel=2)
+
+
+def _check_whole(thread: Thread) -> None:
+    if damage := thread._history.damage:
+        raise AssertionError(f"The result is unknown: {damage}.")
+
+
+def _check_runs_agree(thread: Thread, check: Callable[[Thread], None]) -> None:
+    def outcome(run: Thread) -> str:
+        try:
+            check(run)
+        except AssertionError:
+            return "fails"
+        return "passes"
+
+    if doubt := thread._disagreement(outcome):
+        raise AssertionError(f"The result is unknown: {doubt}.")
 
 
 def _named(call: CallView | None) -> str:

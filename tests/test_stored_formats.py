@@ -11,6 +11,7 @@ from inspector import Recorder
 from inspector.comparisons.strategy_run import StrategyRun
 from inspector.core.setup.settings import settings_for
 from inspector.models.choice import ModelChoice
+from inspector.recording.sources import open_source
 from inspector.scenarios.catalog import builtin
 from inspector.teaching.lessons import load_lesson
 from inspector.teaching.marking import run_step
@@ -116,7 +117,7 @@ def test_a_format_2_workspace_opens_whole(tmp_path):
     assert contains(cli_json("timeline", path, "--thread", "parcel"), expected)
 
 
-def test_a_format_2_calls_file_is_migrated_by_a_recorder_and_keeps_its_calls(tmp_path):
+def test_a_format_2_calls_file_keeps_its_calls_when_a_recorder_goes_on_with_it(tmp_path):
     path = shutil.copy(FIXTURES / "calls-format-2.sqlite", tmp_path)
     config = {"configurable": {"thread_id": "1"}, "callbacks": [Recorder(path)]}
     chat_graph(None).invoke({"messages": [("user", "New")]}, config)
@@ -129,3 +130,10 @@ def test_format_3_calls_open_with_the_states_that_they_read(tmp_path):
     expected = json.loads((FIXTURES / "calls-format-3.json").read_text("utf-8"))
     assert expected["calls"][-1]["withheld"]
     assert contains(cli_json("timeline", path, "--thread", ""), expected)
+
+
+def test_format_4_calls_open_with_their_states_and_tool_results():
+    path = FIXTURES / "calls-format-4.jsonl"
+    expected = json.loads((FIXTURES / "calls-format-4.json").read_text("utf-8"))
+    assert contains(cli_json("timeline", path, "--thread", "1"), expected)
+    assert [run.output.text for run in open_source(str(path)).history("1").tool_runs] == ["At the depot."] * 2

@@ -11,9 +11,10 @@ from inspector.core.cost.usage import CallUsage, call_usages
 from inspector.core.errors import InspectorError
 from inspector.core.thread.history import History
 from inspector.core.thread.records import Call
-from inspector.core.thread.unsaved_runs import GraphShape, by_run, calls_of
+from inspector.core.thread.unsaved_runs import GraphShape, by_run, calls_of, possible_last_runs
 from inspector.models import tokens
-from inspector.recording.recorded_source import CallSource, RecordedSource, open_calls
+from inspector.recording.call_sources import CallSource, joined, open_calls
+from inspector.recording.recorded_source import RecordedSource
 from inspector.recording.sources import NoCheckpoints, open_source, source_for
 from inspector.stores.live_store import items_in
 from inspector.stores.source import existing_history
@@ -47,7 +48,7 @@ def from_graph(graph: Any, config: Config | None = None, *, calls: Any = None) -
     log, thread_id = _call_log(recorder), _thread_id(configs)
     has_every_graph = isinstance(recorder, ProcessRecorder)
     if graph.checkpointer not in (None, True, False):
-        source = RecordedSource(source_for(graph.checkpointer, "The graph's checkpointer"), log)
+        source = RecordedSource(source_for(graph, "The graph's checkpointer"), log)
         history = existing_history(source, thread_id)
         # An async Store cannot be read from its own loop, and the thread is of use anyway.
         with suppress(InspectorError):
@@ -63,16 +64,18 @@ def from_graph(graph: Any, config: Config | None = None, *, calls: Any = None) -
         return _recorded_runs(log, thread_id, shape)
     history = existing_history(RecordedSource(NoCheckpoints("The Recorder"), log), thread_id)
     own = {call.id for call in calls_of(shape, history.calls)}
-    if own:  # with no match, the graph may have run inside another one, or under another name
+    if not own and (others := [call for call in history.calls if call.run and not call.namespace]):
+        raise InspectorError(_no_run(shape, others))
+    if own:  # with no match, the graph may have run inside another one
         history = history.with_calls(tuple(call for call in history.calls if call.id in own or not call.run))
-    return Thread(history)
+    return Thread(history, possible_runs=possible_last_runs(shape, history.calls))
 
 
 def load_thread(store: Any, thread_id: object = "", *, calls: Any = None) -> Thread:
     """One thread of a store, which is only read.
 
     `store` is a checkpointer, a `Recorder`, or anything that the commands take as STORE: a SQLite path, a Postgres
-    URL, an Agent Server's URL, `FILE.py:NAME`, or a calls file alone. `calls` is a `Recorder` or the path of its file.
+    URL, an Agent Server's URL, `FILE.py:NAME`, or a calls file alone. `calls` is a `Recorder`, a path, or a list.
     With no `thread_id`, the result has the calls that were made with none, such as those outside any graph.
 
     >>> inspector.load_thread(graph.checkpointer, "1", calls=recorder)
@@ -106,8 +109,8 @@ def load_calls(store: Any, *, calls: Any = None) -> "pd.DataFrame":
 def opened(store: Any, calls: Any) -> RecordedSource:
     if isinstance(store, str | os.PathLike):
         source = open_source(os.fspath(store), allow_code=True)
-    elif hasattr(store, "call_log"):
-        source = RecordedSource(NoCheckpoints("The Recorder"), store.call_log())
+    elif hasattr(store, "call_sources"):
+        source = RecordedSource(NoCheckpoints("The Recorder"), _call_log(store))
     else:
         source = RecordedSource(source_for(store, "The store"), None)
     return RecordedSource(source.store, _call_log(calls) or source.calls)
@@ -122,12 +125,13 @@ def _stored_thread(history: History, source: RecordedSource) -> Thread:
 
 
 def _recorded_runs(log: CallSource, thread_id: str, shape: GraphShape) -> Thread:
-    recorded = [call for each in ([thread_id] if thread_id else log.thread_ids()) for call in log.read(each)]
-    recorded.sort(key=lambda call: call.started)
+    parts = [log.read(each) for each in ([thread_id] if thread_id else log.stamps())]
+    recorded = sorted((call for part in parts for call in part.calls), key=lambda call: call.started)
     own = calls_of(shape, recorded)
     if not own:
         raise InspectorError(_no_run(shape, recorded))
-    return Thread(History(thread_id, (), calls=own), [call for call in recorded if not call.node])
+    history = History(thread_id, (), calls=own, damaged_calls=sum(part.damaged for part in parts))
+    return Thread(history, [call for call in recorded if not call.node], possible_last_runs(shape, own))
 
 
 def _no_run(shape: GraphShape, recorded: Sequence[Call]) -> str:
@@ -136,16 +140,19 @@ def _no_run(shape: GraphShape, recorded: Sequence[Call]) -> str:
     found = f" The recorded graphs: {'; '.join(others)}." if others else ""
     return (
         f"No run of {shape.name} ({', '.join(shape.nodes)}) has made a recorded model call. "
-        f"Run the graph after inspector.record(), and give from_graph any run_name that its config had.{found}"
+        f"Run it after inspector.record(). Give from_graph the same object, or any run_name that it had.{found}"
     )
 
 
 def _shape(graph: Any, configs: Sequence[Config]) -> GraphShape:
+    from inspector.recording.graph_watch import node_keys, process_key
+
     name = next((each["run_name"] for each in configs if each.get("run_name")), graph.get_name())
     may_skip_nodes = graph.cache or graph.interrupt_before_nodes or graph.interrupt_after_nodes
     edges = () if may_skip_nodes or not hasattr(graph, "builder") else graph.builder.edges
     nodes = [node for node in graph.nodes if node != "__start__"]
-    return GraphShape(name, nodes, [(source, target) for source, target in edges if target != "__end__"])
+    edges = [(source, target) for source, target in edges if target != "__end__"]
+    return GraphShape(name, nodes, edges, process_key(), node_keys(graph))
 
 
 def _thread_id(configs: Sequence[Config]) -> str:
@@ -154,8 +161,12 @@ def _thread_id(configs: Sequence[Config]) -> str:
 
 
 def _call_log(calls: Any) -> CallSource | None:
-    if isinstance(calls, str | os.PathLike):
-        return open_calls(os.fspath(calls))
-    if calls is not None and not hasattr(calls, "call_log"):
-        raise InspectorError(f"calls must be a Recorder or the path of its file, not a {type(calls).__name__}.")
-    return calls.call_log() if calls else None
+    sources: list[CallSource] = []
+    for each in calls if isinstance(calls, list | tuple) else filter(None, [calls]):
+        if isinstance(each, str | os.PathLike):
+            sources += open_calls(os.fspath(each))
+        elif hasattr(each, "call_sources"):
+            sources += each.call_sources()
+        else:
+            raise InspectorError(f"calls must be a Recorder or the path of its file, not a {type(each).__name__}.")
+    return joined(sources)

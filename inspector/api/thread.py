@@ -2,7 +2,7 @@
 
 import html
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -47,9 +47,12 @@ class Thread:
     [13, 12]
     """
 
-    def __init__(self, history: History, outside_calls: Sequence[Call] = ()) -> None:
+    def __init__(
+        self, history: History, outside_calls: Sequence[Call] = (), possible_runs: Sequence[Sequence[Call]] = ()
+    ) -> None:
         self._history = history
         self._outside_calls = outside_calls  # made outside any graph; only the viewer lists them
+        self._possible_runs = possible_runs  # with no checkpointer: those that could each be the graph's last
         self.thread_id = history.thread_id
 
     def __repr__(self) -> str:
@@ -153,6 +156,8 @@ class Thread:
         """
         if not isinstance(phrase, str) or not phrase.strip():
             raise InspectorError("Give a phrase to trace, as text.")
+        if call is None and (doubt := self._disagreement(lambda run: run.trace(phrase, agent=agent).status)):
+            return TraceView(phrase, "unknown", doubt)
         history, chosen = self._history, self._chosen(call, agent)
         if isinstance(chosen, str):
             return TraceView(phrase, "unknown", chosen)
@@ -217,9 +222,26 @@ class Thread:
             history = history.with_calls(tuple(calls))
         return viewer_html(Subject(history, tokens.counter(), reasons_for), is_embedded=is_embedded)
 
+    def _disagreement(self, outcome: Callable[["Thread"], str]) -> str:
+        """Lists the runs if they may be of different graphs and differ in their outcome. Otherwise empty."""
+        if len(self._possible_runs) < 2:
+            return ""
+        history = self._history
+        outcomes = [outcome(Thread(history.with_calls(tuple(run)))) for run in self._possible_runs]
+        if len(set(outcomes)) == 1:
+            return ""
+        listed = [
+            f"call={history.call_position[run[-1].id]} at {run[-1].started[11:19]}: {told}"
+            for run, told in zip(self._possible_runs, outcomes, strict=True)
+        ]
+        why = "these runs may be of different graphs that have the same names, and they disagree"
+        return f"{why} ({'; '.join(listed)}). Choose one with call=, or name each graph with compile(name=...)"
+
     def _chosen(self, call: WhichCall, agent: str | None) -> list[Call] | str:
         """The calls to check, or the reason why there is none."""
         history = self._history
+        if history.damage and call in (None, "every"):
+            return history.damage
         if not history.calls:
             return NOT_RECORDED
         if agent is not None:

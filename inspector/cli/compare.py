@@ -93,7 +93,7 @@ def compare(
     agents: tuple[str, ...],
     every_call: bool,
     cache_rule: str | None,
-    calls: str | None,
+    calls: tuple[str, ...],
     strategies: tuple[str, ...],
     facts: tuple[str, ...],
     cached_price: float,
@@ -195,8 +195,8 @@ def _replayed(
     return replace(report, curves=curves, options=[*options_of(recording, curves, measure), *own])
 
 
-def _stored(store: str, thread_id: str, calls: str | None) -> Recording:
-    recording, notice = recording_of(existing_history(open_argument(store, calls), thread_id))
+def _stored(store: str, thread_id: str, calls: tuple[str, ...]) -> Recording:
+    recording, notice = recording_of(existing_history(open_argument(store, calls, thread_id), thread_id))
     if notice:
         tell(notice)
     return recording

@@ -27,7 +27,7 @@ _ONLY_IN_JSON = "removed-still-stored"  # every thread that removes a message ha
     default="error",
     help="The lowest severity that gives exit code 1. Default: error.",
 )
-def doctor(store: str, calls: str | None, as_json: bool, fail_on: str) -> None:
+def doctor(store: str, calls: tuple[str, ...], as_json: bool, fail_on: str) -> None:
     """Look for lost, doubled or leaked memory. Exits with 1 on finding an error."""
     source = open_argument(store, calls)
     diagnosis = combined(

@@ -1,15 +1,19 @@
 """The flags that several commands share."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 import click
 
 from inspector.core.errors import InspectorError
+from inspector.core.moments import moment_from
 from inspector.core.setup.settings import LARGEST_NUMBER
 
 COUNT = click.IntRange(0, LARGEST_NUMBER)
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-calls_flag = click.option("--calls", metavar="FILE", help="Call records written by Recorder.")
+calls_flag = click.option(
+    "--calls", metavar="FILE", multiple=True, help="A Recorder's file or a trace export. Give it once for each file."
+)
 
 
 class Text(click.types.StringParamType):
@@ -22,6 +26,15 @@ class Text(click.types.StringParamType):
             name = param.opts[0] if param else "An argument"
             raise InspectorError(f"The value of {name} is not valid UTF-8 text. Type it again.") from None
         return value
+
+
+class Moment(click.types.StringParamType):
+    """A date or a time, in UTC unless it says otherwise, or an age such as `2d`."""
+
+    name = "date"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return moment_from(value, datetime.now(UTC))
 
 
 graph_flag = click.option(

@@ -31,7 +31,7 @@ def entry_script() -> Path:
 @click.option("--port", type=click.IntRange(1, 65535), metavar="N", help="Default: 8501, or the next free one.")
 def serve(
     store: str | None,
-    calls: str | None,
+    calls: tuple[str, ...],
     graph: str | None,
     context: str | None,
     strategy: str | None,
@@ -45,7 +45,7 @@ def serve(
         raise InspectorError("--context needs --graph.")
     if store:
         open_source(store, calls, allow_code=True)  # so that a wrong path is told here, not in the browser
-    hosting.launch.store, hosting.launch.calls = store or "", calls or ""
+    hosting.launch.store, hosting.launch.calls = store or "", calls
     if graph or strategy:
         from inspector.graphs import user_code
         from inspector.graphs.user_graph import context_from

@@ -15,7 +15,7 @@ from inspector.stores.sql_store import SqlStore
 @click.argument("store")
 @calls_flag
 @json_flag
-def threads(store: str, calls: str | None, as_json: bool) -> None:
+def threads(store: str, calls: tuple[str, ...], as_json: bool) -> None:
     """List the threads of STORE: a SQLite path, a Postgres or server URL, FILE.py:NAME, a calls file or a trace."""
     source = open_argument(store, calls)
     found = (source.store if isinstance(source.store, SqlStore) and not calls else source).threads()

@@ -3,7 +3,7 @@
 import click
 
 from inspector.cli.flags import Text, calls_flag, json_flag
-from inspector.cli.printing import print_json, print_thread, progress_bar, say, write_file
+from inspector.cli.printing import print_json, print_thread, say, write_file
 from inspector.cli.store_argument import open_argument
 from inspector.core.errors import InspectorError
 from inspector.core.thread.history import History
@@ -20,13 +20,11 @@ from inspector.stores.source import existing_history
 @json_flag
 @click.option("--full", is_flag=True, help="Print every call's whole input.")
 @click.option("--html", metavar="FILE", help="Write the viewer as one file. It holds the conversation's text.")
-def timeline(store: str, thread: str, calls: str | None, as_json: bool, full: bool, html: str | None) -> None:
+def timeline(store: str, thread: str, calls: tuple[str, ...], as_json: bool, full: bool, html: str | None) -> None:
     """Show one thread's checkpoints, latest messages and calls."""
     if html and as_json:
         raise InspectorError("Choose one of --json and --html.")
-    source = open_argument(store, calls)
-    with progress_bar("Reading checkpoints") as progress:
-        history = existing_history(source, thread, progress)
+    history = existing_history(open_argument(store, calls, thread), thread)
     state = history.latest if history.checkpoints else Checkpoint("")
     if html:
         _save_html(history, html)

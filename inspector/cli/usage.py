@@ -14,7 +14,7 @@ from inspector.models import tokens
 @calls_flag
 @click.option("--by", default="part", metavar="KEY", help=f"{', '.join(GROUPINGS)} or metadata.KEY. Default: part.")
 @json_flag
-def usage(store: str, calls: str | None, by: str, as_json: bool) -> None:
+def usage(store: str, calls: tuple[str, ...], by: str, as_json: bool) -> None:
     """Show where the input tokens of all threads go. Tool schemas are included."""
     check_grouping(by)
     source = open_argument(store, calls)

@@ -21,6 +21,8 @@ from inspector.graphs.running import Request
 from inspector.graphs.user_graph import UserGraph, messages_key_of
 from inspector.models.conversion import to_langchain
 from inspector.models.event_loop import run_async
+from inspector.models.private import private, private_process
+from inspector.recording.own_reducer import with_own_reducer
 from inspector.recording.recorder import recorder_for
 from inspector.threads.backend import Backend
 from inspector.user_modules import describe
@@ -28,12 +30,14 @@ from inspector.user_modules import describe
 Build = Callable[..., Any]  # takes a model and tools, and perhaps a summarizer
 
 
+@private
+@private_process()
 def replay_agent(recording: Recording, build: Build) -> History:
     """On a scratch database and an empty Store, so nothing of the user's is written."""
     turns, script = turns_to_play(recording), Script(recording)
     graph, opening = _built(build, script), recording.stored_prompt
     with closing(Backend()) as backend:
-        request = Request(recording.thread_id, None, recorder_for(backend.database))
+        request = Request(recording.thread_id, None, [recorder_for(backend.database), NoRealTools(script)])
         for turn in turns:
             script.begin(turn)
             given = [*opening, *(recording.messages[place] for place in turn.given)]
@@ -44,7 +48,7 @@ def replay_agent(recording: Recording, build: Build) -> History:
                     raise
             script.end()
             opening = ()
-        history = backend.history(recording.thread_id)
+        history = with_own_reducer(backend.history(recording.thread_id), graph.compiled(backend.saver))
     replies = {message.id for message in recording.messages}
     for call in history.calls:
         if call.output and call.output.id in replies and not history.is_answer(call):
@@ -66,8 +70,7 @@ def _built(build: Build, script: Script) -> UserGraph:
         raise InspectorError(f"build(model, tools) raised {describe(error)}") from None
     if not isinstance(graph, CompiledStateGraph):
         raise InspectorError(f"build gave a {type(made).__name__}. It should give an agent or a StateGraph.")
-    config = {**(graph.config or {}), "callbacks": [NoRealTools(script)]}  # without a Recorder or tracer of theirs
-    return UserGraph(graph.copy({"store": InMemoryStore(), "config": config, "cache": None}), messages_key_of(graph))
+    return UserGraph(graph.copy({"store": InMemoryStore(), "cache": None}), messages_key_of(graph))
 
 
 def _run_turn(graph: UserGraph, backend: Backend, request: Request) -> None:

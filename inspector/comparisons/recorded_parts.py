@@ -137,7 +137,7 @@ class RecordedModel(BaseChatModel):
 def recorded_model(script: Script, *, is_summarizer: bool = False) -> RecordedModel:
     name = next((call.model for call in reversed(script.recording.answers)), "")
     profile: Any = dict(model_profile(name)) or None
-    return RecordedModel(script=script, model_name=name, is_summarizer=is_summarizer, profile=profile)
+    return RecordedModel(script=script, model_name=name, is_summarizer=is_summarizer, profile=profile, cache=False)
 
 
 class RecordedTool(BaseTool):

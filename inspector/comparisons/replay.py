@@ -29,6 +29,7 @@ from inspector.graphs.built_in import BuiltInGraph
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice
 from inspector.models.conversion import to_langchain, to_record
+from inspector.models.private import private
 from inspector.recording.callbacks import CallRecorder
 from inspector.scenarios.catalog import is_builtin
 from inspector.stores.source import Progress
@@ -116,6 +117,7 @@ class Player:
         self._calls: list[Call] = []
         self._turn_ends: list[int] = []
 
+    @private
     def play(self, exchange: Exchange) -> None:
         strategy, messages = self._setup.strategy, self._recording.messages
         self._save("")

@@ -17,10 +17,6 @@ class InspectorError(Exception):
     """
 
 
-class LockedError(InspectorError):
-    """Another program holds a database's lock. The same request can succeed later."""
-
-
 class ModelError(InspectorError):
     """A model call failed, or was stopped before it was made. The text holds no key."""
 

@@ -1,4 +1,4 @@
-"""What the app and `Recorder` need from a database that they write to."""
+"""What the app needs from the database that it writes to."""
 
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager

@@ -1,8 +1,8 @@
-"""The version of our own tables."""
+"""The version of our own tables, and of a calls file's lines."""
 
 from inspector.core.errors import InspectorError
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 ADDED_CALL_COLUMNS = {2: "cached_tokens INTEGER", 3: "details TEXT"}  # by the format that added it
 
 

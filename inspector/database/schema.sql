@@ -1,4 +1,4 @@
--- Our own tables, format 3. Plain enough for SQLite and Postgres alike. See docs/architecture.md before changing one.
+-- Our own tables, format 4. Plain enough for SQLite and Postgres alike. See docs/architecture.md before changing one.
 CREATE TABLE IF NOT EXISTS inspector_format (version INTEGER PRIMARY KEY);
 
 CREATE TABLE IF NOT EXISTS inspector_calls (

@@ -15,6 +15,7 @@ from inspector.core.verdicts.stored_vs_sent import StoredVsSent, compare_with_st
 from inspector.graphs import nodes
 from inspector.graphs.built_in import BuiltInGraph
 from inspector.models.conversion import to_langchain, to_record
+from inspector.models.private import private
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +26,7 @@ class Preview:
     to_summarize: int  # how many messages the summarizer would read first
 
 
+@private
 def preview(scenario: Scenario, settings: Settings, counter: TokenCounter, state: Checkpoint, question: str) -> Preview:
     """What the next call would get from this state, by the answer node's own code and with no model call."""
     setup = BuiltInGraph(scenario, settings, counter_name=counter.name).setup()
@@ -44,6 +46,7 @@ def preview(scenario: Scenario, settings: Settings, counter: TokenCounter, state
     return Preview(compare_with_state(state, call), len(due))
 
 
+@private
 def selected(scenario: Scenario, settings: Settings) -> list[Message]:
     """What an answer call gets for the scenario's last turn, after the compaction has run on the turns before it."""
     setup, start = BuiltInGraph(scenario, settings).setup(), turn_start(scenario.messages)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-import langsmith
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver
@@ -15,6 +14,7 @@ from inspector.core.errors import InspectorError, RecursionLimitError
 from inspector.core.secrets import redact
 from inspector.core.thread.history import History
 from inspector.core.thread.records import Checkpoint
+from inspector.models.private import private
 from inspector.strategies.strategy import Strategy
 
 Graph = CompiledStateGraph[Any, Any, Any, Any]
@@ -28,7 +28,7 @@ class Request:
 
     thread_id: str
     given: Any  # the input, a Command, or None to resume
-    recorder: BaseCallbackHandler | None = None
+    callbacks: Sequence[BaseCallbackHandler] = ()
     checkpoint_id: str | None = None  # to fork from
     on_text: Callable[[str], None] | None = None  # gets the reply so far; with it, models stream
     stop_before: Sequence[str] = ()
@@ -58,6 +58,7 @@ class ChatGraph(Protocol):
         """The node that `update_state` should write as, so that `next` stays as it was or the turn ends."""
 
 
+@private
 def run_graph(
     graph: Graph,
     request: Request,
@@ -66,7 +67,7 @@ def run_graph(
     saves_first: bool = True,
     run_async: Callable[[Coroutine[Any, Any, Any]], Any] | None = None,
 ) -> dict[str, Any]:
-    """Gives the final state. Nothing is traced to LangSmith, and a runaway loop or unsavable state becomes a message.
+    """Gives the final state. A runaway loop or unsavable state becomes a message.
 
     With `saves_first`, each step is saved before the next begins, so a killed process loses no message. With
     `run_async`, the graph runs as a coroutine that is handed to that function.
@@ -74,7 +75,7 @@ def run_graph(
     config = config_at(request.thread_id, request.checkpoint_id)
     config["configurable"] = {**request.configurable, **config["configurable"]}
     config["metadata"] = dict(request.metadata)
-    config["callbacks"] = [each for each in (request.recorder, request.on_text and _Listener(request.on_text)) if each]
+    config["callbacks"] = [*request.callbacks, _Listener(request.on_text)] if request.on_text else [*request.callbacks]
     if request.recursion_limit:
         config["recursion_limit"] = request.recursion_limit
     options: dict[str, Any] = {
@@ -95,12 +96,11 @@ def run_graph(
             keep(event)
 
     try:
-        with langsmith.tracing_context(enabled=False):
-            if run_async:
-                run_async(stream_async())
-            else:
-                for event in graph.stream(request.given, config, **options):
-                    keep(event)
+        if run_async:
+            run_async(stream_async())
+        else:
+            for event in graph.stream(request.given, config, **options):
+                keep(event)
     except TypeError as error:
         if "msgpack serializable" not in str(error):
             raise
@@ -114,10 +114,10 @@ def run_graph(
     return state
 
 
+@private
 def update_state(graph: Graph, config: RunnableConfig, values: object, as_node: str | None) -> RunnableConfig:
     try:
-        with langsmith.tracing_context(enabled=False):
-            return graph.update_state(config, values, as_node)
+        return graph.update_state(config, values, as_node)
     except (InvalidUpdateError, ValueError, TypeError, KeyError, IndexError) as error:  # from a reducer or an edge
         raise InspectorError(f"update_state raised {type(error).__name__}: {redact(str(error))}") from None
 

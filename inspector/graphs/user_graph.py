@@ -19,6 +19,7 @@ from inspector.core.thread.records import Checkpoint
 from inspector.graphs.running import Graph, Request, Saver, last_writer, run_graph
 from inspector.graphs.threaded_saver import ThreadedSaver, needs_sync
 from inspector.models.event_loop import run_async
+from inspector.models.private import private_process
 from inspector.models.waiting import wait_for
 from inspector.user_modules import describe
 
@@ -45,9 +46,9 @@ class UserGraph:
 
     def compiled(self, saver: Saver | None) -> Graph:
         graph = self.factory(self.context) if self.factory else self.graph
-        return graph.copy(
-            {"checkpointer": saver and ThreadedSaver(saver, self.stop, self.context), "store": self.store}
-        )
+        checkpointer = saver and ThreadedSaver(saver, self.stop, self.context)
+        config = {**(graph.config or {}), "callbacks": []}  # without a tracer or a Recorder of theirs
+        return graph.copy({"checkpointer": checkpointer, "store": self.store, "config": config})
 
     def runtime_context(self) -> Any:
         schema = self.graph.context_schema
@@ -62,6 +63,7 @@ class UserGraph:
             )
             raise InspectorError(f"The graph's context is not valid: {redact(str(cause))}. {advice}") from None
 
+    @private_process()
     def run(self, saver: Saver | None, request: Request) -> dict[str, Any]:
         """Async, as an Agent Server runs it, unless it has middleware that can only run sync."""
         graph, context = self.compiled(saver), self.runtime_context()

@@ -130,6 +130,7 @@ def connect(choice: Endpoint) -> Provider:
         max_retries=0,  # a retry is a second call, which the user decides on
         http_client=openai.DefaultHttpxClient(),  # its own, so that it can be closed
         stream_usage=True,
+        cache=False,
         **options,
     )
     model._choice = choice

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 from uuid import uuid4
 
+from langchain_core.caches import BaseCache
 from langchain_core.language_models import BaseChatModel, LanguageModelInput
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
@@ -19,6 +20,7 @@ class StandIn(BaseChatModel):
     """Answers by fixed rules from the messages that it is given."""
 
     model_name: str = STAND_IN
+    cache: BaseCache | bool | None = False  # a cache that the user has set for every model would keep our inputs
 
     @property
     def _llm_type(self) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import BaseMessage, ToolMessage
 from langchain_core.outputs import LLMResult
 from langgraph.runtime import get_runtime
 
@@ -41,7 +41,9 @@ class CallRecorder(BaseCallbackHandler):
         with harmless():
             metadata = details.get("metadata") or {}
             options = requests.request_options(serialized, details.get("invocation_params") or {})
-            sent, namespace = requests.request_input(messages[0], options), metadata.get("langgraph_checkpoint_ns", "")
+            namespace = metadata.get("langgraph_checkpoint_ns", "")
+            sent = requests.request_input(map(self._graphs.converter(namespace), messages[0]), options)
+            about_each = [message.response_metadata for message in messages[0]]
             call = Call(
                 id=str(run_id),
                 node=str(metadata.get("langgraph_node", "")),
@@ -53,11 +55,11 @@ class CallRecorder(BaseCallbackHandler):
                 tools=requests.request_schemas(options),
                 settings=self._settings,
                 agent=str(metadata.get("lc_agent_name") or ""),
-                provider=requests.provider_context(messages[0], len(sent) - len(messages[0]), options),
+                provider=requests.provider_context(about_each, str(metadata.get("ls_provider") or ""), options),
             )
             thread_id, call = str(metadata.get("thread_id", "")), self._graphs.with_state(call, namespace)
-            self._save(thread_id, call)
             self._running[run_id] = (thread_id, call, time.perf_counter())
+            self._save(thread_id, call)
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **details: Any) -> None:
         with harmless():
@@ -89,9 +91,32 @@ class CallRecorder(BaseCallbackHandler):
 
 
 class GraphRecorder(CallRecorder):
-    """Also follows the nodes, for graphs that may have no checkpointer."""
+    """Also follows the nodes and the tools, for graphs that are not ours."""
 
-    ignore_chain = False
+    ignore_chain = ignore_agent = False
+
+    def on_tool_start(self, serialized: dict[str, Any], input_str: str, *, run_id: UUID, **details: Any) -> None:
+        with harmless():
+            metadata = details.get("metadata") or {}
+            run = Call(
+                id=str(run_id),
+                node=str(metadata.get("langgraph_node", "")),
+                checkpoint_id=checkpoint_read(),
+                input=(),
+                namespace=metadata.get("langgraph_checkpoint_ns", "").rpartition("|")[0],
+                started=datetime.now(UTC).isoformat(),
+            )
+            self._running[run_id] = (str(metadata.get("thread_id", "")), run, time.perf_counter())
+
+    def on_tool_end(self, output: Any, *, run_id: UUID, **details: Any) -> None:
+        """Middleware may change the result before it is stored. If it does not, the file has the text only once."""
+        with harmless():
+            thread_id, run, started = self._running.pop(run_id, ("", None, 0.0))
+            if run and (result := _own_result(output)):
+                self._save(thread_id, replace(run, output=result, seconds=time.perf_counter() - started))
+
+    def on_tool_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
+        self._running.pop(run_id, None)
 
     def on_chain_start(self, serialized: dict[str, Any], inputs: Any, *, run_id: UUID, **details: Any) -> None:
         with harmless():
@@ -112,6 +137,17 @@ def harmless() -> Iterator[None]:
         yield
     except Exception as error:  # recording must never break the run that it watches
         logger.warning("Recorder could not save a model call: %s", redact(str(error)))
+
+
+def _own_result(output: Any) -> Message | None:
+    """The answer to a model's tool call, alone or inside a `Command`. It is masked, as middleware may have done."""
+    update = getattr(output, "update", None)
+    written = update.get("messages") if isinstance(update, dict) else output
+    listed = written if isinstance(written, list) else [written]
+    if not (found := next((each for each in reversed(listed) if isinstance(each, ToolMessage)), None)):
+        return None
+    result = to_record(found)
+    return replace(result, text=redact(result.text), blocks=redact(result.blocks))
 
 
 def checkpoint_read() -> str:

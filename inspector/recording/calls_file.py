@@ -1,221 +1,156 @@
-"""Where a `Recorder` writes, without holding up the program that it watches.
+"""Appends to a calls file. Each record is one write, so writers need no lock, queue or journal.
 
-A file is opened for each record and closed again. So it can be moved or deleted at any time, and a forked process
-inherits no connection. While another program has locked it, records wait in a bounded queue. SQLite is never called
-for a file on an event loop.
+The file is opened for each record and closed again, so it can be moved or deleted at any time.
 """
 
-import asyncio
 import os
 import sys
-import threading
-import time
-import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from collections import OrderedDict
+from contextlib import suppress
+from functools import lru_cache, partial
+from io import FileIO
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from inspector.core.errors import InspectorError, LockedError, logger
-from inspector.core.secrets import redact
-from inspector.core.thread.records import Call, size_of
-from inspector.database.sqlite import CallsDatabase, SqliteDatabase, open_calls
-from inspector.paths import user_path
-from inspector.recording.log_reader import CallLog, saved_messages
-from inspector.recording.log_writer import save
-from inspector.stores.sqlite import open_read_only
+from inspector.core.errors import InspectorError
+from inspector.core.thread.records import Call
+from inspector.recording.call_lines import MARK, START, ThreadWriter, thread_field
+from inspector.stores.sqlite import ReadOnlySqlite
 
-QUEUE_BYTES = 8 << 20
-MEMORY_BYTES = 256 << 20
-_BRIEF_LOCK_SECONDS = 0.25  # another recorder's write is over long before this
-_RETRY_SECONDS = 0.1
-_EXIT_SECONDS = 10
-_TRIES = 5  # a write fails if the file is moved during it
-_RECORD_BYTES = 1000  # about what a waiting record takes without its texts
-
-# Held for one write, and never while waiting. A fork waits for it, so that no child starts in the middle of a write.
-_writing = threading.RLock()
-_files: weakref.WeakValueDictionary[str, "CallsFile"] = weakref.WeakValueDictionary()
+_LOOK_BACK_BYTES = 8 << 20
+_REMEMBERED_THREADS = 500
+_REMEMBERED_TEXTS = 20_000  # for one thread; the calls that have no thread id are one thread that never ends
+_SMALLEST_PAGE = 512  # the size of a SQLite file is a multiple of this
 
 
-class CallsInMemory(SqliteDatabase):
-    """The place of a `Recorder` that has no path."""
+class _Known(NamedTuple):
+    """What this process knows of a thread in a file, and the first line that it rests on."""
 
-    path = None
-
-    def __init__(self) -> None:
-        with _writing:
-            super().__init__(None)
-        self._lock = _writing  # so that a fork waits for a read too
-        self._full = ""  # what to tell the user, once the limit is reached
-
-    def save(self, thread_id: str, call: Call) -> None:
-        if self._full:
-            return
-        save(self, thread_id, call)
-        [(size,)] = self.run("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
-        if size > MEMORY_BYTES:
-            self._full = (
-                f"A recorder in memory holds {MEMORY_BYTES >> 20} MB of calls, and this one is full, "
-                "so it has stopped. "
-                'Start a new one, or record to a file: record("calls.sqlite").'
-            )
-            logger.warning(self._full)
-
-    def call_log(self) -> CallLog:
-        if self._full:  # with some calls missing, a test could pass wrongly
-            raise InspectorError(self._full)
-        return CallLog(self)
+    writer: ThreadWriter
+    offset: int
+    start: bytes  # of that line, with its checksum
 
 
-def calls_file(path: str) -> "CallsFile":
-    """Recorders with the same path share one queue, since programs often make a new one for each request."""
-    if not path.startswith("~") and not Path(path).is_absolute():
-        path = str(Path(path).absolute())  # so that a later change of folder does not move the file
-    file = _files.setdefault(path, CallsFile(path))
-    if not _on_event_loop():
-        file.create()
-    return file
+# By file and thread, the most recently used last. Programs often make a new Recorder for each request.
+_known: OrderedDict[tuple[Path, str], _Known] = OrderedDict()
 
 
-class CallsFile:
-    """One calls file, and the records that are waiting for it."""
-
-    def __init__(self, path: str) -> None:
-        self.path = path
-        self._was_there = False
-        self._dropped = 0
-        self.forget_queue()
-
-    def forget_queue(self) -> None:
-        self._queue: dict[tuple[str, str], Call] = {}  # by thread id and call id, oldest first
-        self._shared: dict[object, Any] = {}  # one copy of each message that waits
-        self._queue_bytes = 0
-        self._is_retrying = False
-
-    def create(self) -> None:
-        """So that a path that cannot be used is reported before the first call."""
-        with _writing:
-            try:
-                with self._open():
-                    return
-            except LockedError:
-                return
-            except InspectorError as error:
-                logger.warning("Recorder cannot use its file: %s", redact(str(error)))
-
-    def call_log(self) -> CallLog:
-        return CallLog(open_read_only(self.path))
-
-    def save(self, thread_id: str, call: Call) -> None:
-        if _on_event_loop():  # a synchronous model call inside an async node
-            helper = threading.Thread(target=self._save, args=(thread_id, call, 0), name="inspector-recorder")
-            helper.start()
-            helper.join()
-        else:
-            self._save(thread_id, call, _BRIEF_LOCK_SECONDS)
-
-    def _save(self, thread_id: str, call: Call, patience: float) -> None:
-        deadline = time.monotonic() + patience
-        while True:
-            with _writing:
-                if self._write_queue() and self._write(thread_id, call):
-                    return
-                if self._is_retrying or time.monotonic() >= deadline:
-                    self._enqueue(thread_id, call)
-                    return
-            time.sleep(0.002)
-
-    def _write_queue(self) -> bool:
-        """False while the file is locked."""
-        for (thread_id, call_id), call in list(self._queue.items()):
-            if not self._write(thread_id, call):
-                return False
-            del self._queue[thread_id, call_id]
-        self._shared, self._queue_bytes = {}, 0
-        return True
-
-    def _write(self, thread_id: str, call: Call) -> bool:
-        """False if the file is locked. After any other failure the record is dropped."""
-        cause = ""
-        for _ in range(_TRIES):
-            try:
-                with self._open() as database:
-                    save(database, thread_id, call)
-                return True
-            except LockedError:
-                return False
-            except Exception as error:  # recording must never break the run that it watches
-                cause = str(error)
-        self._drop(call, cause)
-        return True
-
-    @contextmanager
-    def _open(self) -> Iterator[CallsDatabase]:
-        path = user_path(self.path)
-        if self._was_there and not os.path.lexists(path):
-            logger.warning("%s was moved or deleted, with the calls in it. Recorder starts a new file.", self.path)
-            self._was_there = False
-        with open_calls(path) as database:
-            self._was_there = True
-            yield database
-
-    def _enqueue(self, thread_id: str, call: Call) -> None:
-        """A conversation's calls repeat its messages, so each distinct one is kept and counted once."""
-        messages = saved_messages(call)
-        new = {part for part in (*messages, call.output, call.tools, call.error) if part not in self._shared}
-        size = _RECORD_BYTES + sys.getsizeof(messages) + sum(map(size_of, new))
-        if self._queue_bytes + size > QUEUE_BYTES:
-            self._drop(call, f"{self.path} is locked, and {QUEUE_BYTES >> 20} MB of records are already waiting.")
-            return
-        self._shared |= {part: part for part in new}
-        self._queue_bytes += size
-        if call.state:
-            shared_state = tuple(self._shared[message] for message in call.state.messages)
-            call = replace(call, state=replace(call.state, messages=shared_state))
-        shared_input = tuple(self._shared[message] for message in call.input)
-        self._queue[thread_id, call.id] = replace(call, input=shared_input, tools=self._shared[call.tools])
-        if not self._is_retrying:
-            logger.warning("%s is locked. Calls wait in memory, and are lost if this process is killed.", self.path)
-            # Not a daemon, so that a process waits for it when it ends. A multiprocessing worker does too.
-            threading.Thread(target=self._retry, name="inspector-recorder", daemon=False).start()
-            self._is_retrying = True
-
-    def _retry(self) -> None:
-        deadline = time.monotonic() + _EXIT_SECONDS
-        while True:
-            time.sleep(_RETRY_SECONDS)
-            if threading.main_thread().is_alive():
-                deadline = time.monotonic() + _EXIT_SECONDS
-            with _writing:
-                if self._write_queue() or time.monotonic() >= deadline:
-                    for call in self._queue.values():
-                        self._drop(call, f"{self.path} was still locked when the program ended.")
-                    self.forget_queue()
-                    return
-
-    def _drop(self, call: Call, cause: str) -> None:
-        if call.seconds is None:  # the record that is saved when the call ends has all of it
-            return
-        self._dropped += 1
-        told = "Recorder could not save a model call: %s Recorder dropped %d model calls for this file so far."
-        logger.warning(told, redact(cause), self._dropped)
+def save(path: Path, thread_id: str, call: Call) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with open_log(path if holds_lines(path) else beside(path), "ab+") as file:
+        known = _known.pop((path, thread_id), None) or _looked_up(file, thread_id, call)
+        if not (known and known.writer.size < _REMEMBERED_TEXTS and _built_on(file, known, call)):
+            known = _started_anew(file, thread_id, call)
+    _known[path, thread_id] = known
+    if len(_known) > _REMEMBERED_THREADS:
+        _known.popitem(last=False)
 
 
-def _on_event_loop() -> bool:
+def append(file: FileIO, line: bytes) -> int:
+    """Gives the place where the line starts."""
+    if file.write(b"\n%s\n" % line) != len(line) + 2:
+        raise InspectorError("Only a part of the record was written. Is the disk full?")
+    return file.tell() - len(line) - 1
+
+
+def _built_on(file: FileIO, known: _Known, call: Call) -> bool:
+    """False if the earlier lines are gone: the file was moved or emptied, or `prune` has blanked them."""
+
+    def is_there() -> bool:
+        file.seek(known.offset)
+        return file.read(len(known.start)) == known.start
+
+    def add(line: bytes) -> bool:
+        append(file, line)
+        return is_there()  # again, since `prune` may be at work
+
+    return is_there() and known.writer.write(call, add)
+
+
+def _started_anew(file: FileIO, thread_id: str, call: Call) -> _Known:
+    writer, lines = ThreadWriter(thread_id), list[bytes]()
+    writer.write(call, partial(keep_line, lines))
+    return _known_from(writer, append(file, lines[0]), lines[0])
+
+
+def keep_line(lines: list[bytes], line: bytes) -> bool:
+    lines.append(line)
+    return True
+
+
+def _looked_up(file: FileIO, thread_id: str, call: Call) -> _Known | None:
+    """Another process may have written the thread's earlier turns. Only the end of the file is searched for them."""
+    if not any(message.role == "ai" for message in call.input) and len(call.read_ids or ()) < 2:
+        return None
+    offset = file.seek(max(file.seek(0, os.SEEK_END) - _LOOK_BACK_BYTES, 0))
+    found = lines_in(file.read(_LOOK_BACK_BYTES), thread_id)
+    if not found:
+        return None
+    writer = ThreadWriter(thread_id, (line for _, line in found))
+    return _known_from(writer, offset + found[0][0], found[0][1])
+
+
+def _known_from(writer: ThreadWriter, offset: int, line: bytes) -> _Known:
+    start = START.match(line)
+    return _Known(writer, offset, start[0] if start else line)
+
+
+def lines_in(data: bytes, thread_id: str) -> list[tuple[int, bytes]]:
+    """One thread's lines, each with its place. A text cannot imitate the field, because JSON escapes its quotes."""
+    found, field = [], thread_field(thread_id)
+    place = data.find(field)
+    while place >= 0:
+        start, end = data.rfind(MARK, max(place - 2 * len(MARK), 0), place), data.find(b"\n", place)
+        start = start if start >= 0 else data.rfind(b"\n", 0, place) + 1
+        end = end if end >= 0 else len(data)
+        found.append((start, data[start:end]))
+        place = data.find(field, end)
+    return found
+
+
+# Which file
+
+
+def beside(path: Path) -> Path:
+    """Where the lines go when the path holds something else, such as a store."""
+    return path.with_name(f"{path.name}.calls")
+
+
+def create(path: Path) -> None:
+    """An empty file, so that it can be opened before the first call. A checkpointer could still make it its own."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        path.open("x").close()
+
+
+def holds_lines(path: Path) -> bool:
+    """Whether the path is a calls file of lines, or is free to become one."""
     try:
-        return asyncio.get_running_loop().is_running()
-    except RuntimeError:
-        return False
+        if not path.stat().st_size:
+            return True
+        if is_database(path):
+            return False
+        with open_log(path, "rb") as file:
+            head = file.read(1 << 16)
+    except FileNotFoundError:
+        return True
+    return MARK in head or MARK.startswith(head.strip(b" \n\0"))
 
 
-def _start_child() -> None:
-    """The parent writes the records that were waiting."""
-    for file in list(_files.values()):
-        file.forget_queue()
-    _writing.release()
+def is_database(path: Path) -> bool:
+    """SQLite is asked, because closing a handle of our own on a database would drop this process's locks on it."""
+    status = path.stat()
+    return status.st_size % _SMALLEST_PAGE == 0 < status.st_size and _is_database(path, status.st_mtime_ns)
 
 
-if hasattr(os, "register_at_fork"):  # Windows has no fork
-    os.register_at_fork(before=_writing.acquire, after_in_parent=_writing.release, after_in_child=_start_child)
+@lru_cache(maxsize=16)
+def _is_database(path: Path, version: int) -> bool:
+    return ReadOnlySqlite(path).is_database()
+
+
+def open_log(path: Path, mode: str) -> FileIO:
+    if sys.platform == "win32":
+        from inspector.recording.windows_files import open_shared
+
+        return FileIO(path, mode, opener=partial(open_shared, "a" in mode))
+    return FileIO(path, mode)

@@ -3,6 +3,7 @@
 import os
 from contextvars import ContextVar
 from functools import cache, partial
+from pathlib import Path
 from typing import Self
 
 from langchain_core.callbacks import BaseCallbackHandler
@@ -10,30 +11,49 @@ from langchain_core.tracers.context import register_configure_hook
 
 from inspector.core.thread.records import Call
 from inspector.database.connection import Database
+from inspector.models.private import is_private
+from inspector.paths import user_path
+from inspector.recording import call_tables, calls_file
+from inspector.recording.call_sources import CallSource, open_calls
 from inspector.recording.callbacks import CallRecorder, GraphRecorder, harmless
-from inspector.recording.calls_file import CallsInMemory, calls_file
-from inspector.recording.log_reader import CallLog
-from inspector.recording.log_writer import save
+from inspector.recording.line_sources import LinesInMemory
 
 
-class Recorder(GraphRecorder):
+class _UsersRecorder(GraphRecorder):
+    """It sees no run of ours, such as a replay, even if the user has tied it to a model."""
+
+    @property
+    def ignore_chat_model(self) -> bool:
+        return is_private()
+
+    @property
+    def ignore_agent(self) -> bool:  # type: ignore[override]  # LangChain asks this for tools
+        return self.ignore_chat_model
+
+
+class Recorder(_UsersRecorder):
     """Records any graph's model calls, for State Inspector to join to its checkpoints.
 
-    With a path, they go into a SQLite file. Without one, they stay in memory for `from_graph`.
+    With a path, they are appended to that file. Without one, they stay in memory for `from_graph`.
 
     >>> config = {"configurable": {"thread_id": "1"}, "callbacks": [Recorder()]}
     """
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
-        self._place = CallsInMemory() if path is None else calls_file(os.fspath(path))
-        super().__init__(self._place.save)
+        self._memory = LinesInMemory()
+        # Absolute, so that a later change of folder does not move the file.
+        self._path = None if path is None else Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 - never raises
+        super().__init__(partial(calls_file.save, self._path) if self._path else self._memory.save)
+        if self._path:
+            with harmless():  # so that a path that cannot be used is reported before the first call
+                calls_file.create(user_path(self._path))
 
     def __repr__(self) -> str:
-        return f"Recorder({self._place.path!r})" if self._place.path else "Recorder()"
+        return f"Recorder({str(self._path)!r})" if self._path else "Recorder()"
 
-    def call_log(self) -> CallLog:
+    def call_sources(self) -> list[CallSource]:
         """What has been recorded so far. For `from_graph`; not a public method."""
-        return self._place.call_log()
+        return open_calls(str(self._path)) if self._path else [self._memory]
 
 
 class ProcessRecorder(Recorder):
@@ -52,7 +72,7 @@ class ProcessRecorder(Recorder):
         self.stop()
 
 
-class _EveryCall(GraphRecorder):
+class _EveryCall(_UsersRecorder):
     """LangChain adds this handler to every run. It passes each call on to the recordings that are on."""
 
     def __init__(self) -> None:
@@ -62,7 +82,7 @@ class _EveryCall(GraphRecorder):
 
     @property
     def ignore_chat_model(self) -> bool:
-        return not self.recorders
+        return not self.recorders or is_private()
 
     def _pass_on(self, thread_id: str, call: Call) -> None:
         for recorder in self.recorders:
@@ -103,4 +123,4 @@ def _join_every_run() -> None:
 
 def recorder_for(database: Database, settings: str = "") -> CallRecorder:
     """Records in the app's own database."""
-    return CallRecorder(partial(save, database), settings)
+    return CallRecorder(partial(call_tables.save, database), settings)

@@ -1,15 +1,14 @@
 """Opens whatever a user names as a STORE, with its call records."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, ExitStack
-from typing import Any
 
 from inspector.core.errors import InspectorError
 from inspector.core.thread.history import History
 from inspector.models.event_loop import enter_until_exit, run_async
-from inspector.recording.log_reader import CallLog
-from inspector.recording.recorded_source import RecordedSource, open_trace, with_calls
+from inspector.recording.call_sources import CallSource, calls_in, calls_outside_tables, joined, local_file, open_calls
+from inspector.recording.recorded_source import RecordedSource
 from inspector.stores.source import HistorySource, Progress, ThreadCount
 from inspector.stores.sql_store import SqlStore
 from inspector.stores.sqlite import open_read_only
@@ -37,40 +36,45 @@ class NoCheckpoints:
         return {}
 
 
-def open_source(location: str, calls: str | None = None, *, allow_code: bool = False) -> RecordedSource:
+def open_source(location: str, calls: Sequence[str] = (), *, allow_code: bool = False) -> RecordedSource:
     """A SQLite path, a Postgres or Agent Server URL, FILE.py:NAME of a checkpointer, a calls file, or a trace."""
-    location = location.strip()
+    location, named = location.strip(), [source for each in calls for source in open_calls(each)]
     if location.lower().startswith(("http://", "https://")):
         from inspector.stores.agent_server import AgentServer
 
-        return with_calls(AgentServer(location), calls)
+        return RecordedSource(AgentServer(location), joined(named))
     if location.rpartition(":")[0].endswith(".py"):
         if not allow_code:
             raise InspectorError("Code is loaded only from the command line: state-inspector serve FILE.py:NAME.")
-        return with_calls(source_for(_checkpointer(location), location), calls)
-    return open_sql(location, calls)
+        return RecordedSource(_from_code(location), joined(named))
+    return open_file(location, named)
 
 
-def open_sql(location: str, calls: str | None = None, label: str = "", calls_label: str = "") -> RecordedSource:
-    if trace := open_trace(location, label):
-        return RecordedSource(NoCheckpoints(trace.label), trace)
+def open_file(location: str, named: Sequence[CallSource] = (), label: str = "") -> RecordedSource:
+    """A database can have calls of its own too, as the app's database has."""
+    path = local_file(location)
+    if path and (alone := calls_outside_tables(path, label)):
+        return RecordedSource(NoCheckpoints(alone[0].label), joined([*alone, *named]))
     db = open_read_only(location, label)
-    if not calls and db.columns("inspector_format") and not db.columns("checkpoints"):
-        return RecordedSource(NoCheckpoints(db.label), CallLog(db))
-    return with_calls(SqlStore(db), calls, calls_label)
+    if db.columns("inspector_format") and not db.columns("checkpoints"):
+        return RecordedSource(NoCheckpoints(db.label), joined([*calls_in(db), *named]))
+    return RecordedSource(SqlStore(db), joined([*named, *calls_in(db)]))
 
 
-def source_for(checkpointer: object, name: str) -> HistorySource:
+def source_for(given: object, name: str) -> HistorySource:
+    """`given` is a checkpointer, or a compiled graph that has one."""
     from langgraph.checkpoint.base import BaseCheckpointSaver
 
+    from inspector.recording.own_reducer import GraphSource
     from inspector.stores.checkpointer import CheckpointerSource
 
+    checkpointer = getattr(given, "checkpointer", given)
     if not isinstance(checkpointer, BaseCheckpointSaver):
         raise InspectorError(f"{name} is a {type(checkpointer).__name__}, not a checkpointer.")
-    return CheckpointerSource(checkpointer)
+    return CheckpointerSource(checkpointer) if given is checkpointer else GraphSource(given)
 
 
-def _checkpointer(spec: str) -> Any:
+def _from_code(spec: str) -> HistorySource:
     """NAME can also be a compiled graph, a function that makes the checkpointer, or its context manager."""
     found = load_object(spec)
     with explained_import(spec):
@@ -82,4 +86,4 @@ def _checkpointer(spec: str) -> Any:
             found = enter_until_exit(found)
         if isinstance(found, AbstractContextManager) and not hasattr(found, "get_tuple"):
             found = _open_checkpointers.enter_context(found)
-    return getattr(found, "checkpointer", found)
+    return source_for(found, spec)

@@ -48,6 +48,12 @@ class CheckpointerSource:
             self._read.put(thread_id, (rows.counts(thread_id), history), history.size)
         return history
 
+    def saved(self, thread_id: str) -> list[CheckpointTuple]:
+        """As live objects, all at once."""
+        found: list[CheckpointTuple] = []
+        self._list({"configurable": {"thread_id": thread_id}}, found.append)
+        return found
+
     def stamps(self) -> dict[str, Counts]:
         threads: defaultdict[str, list[Marks]] = defaultdict(list)
         self._list(None, lambda each: threads[str(each.config["configurable"]["thread_id"])].append(marks_of(each)))

@@ -2,6 +2,8 @@
 
 import json
 import secrets
+from collections.abc import Iterable
+from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
@@ -191,3 +193,18 @@ def stored_forms(text: str) -> list[bytes]:
     for _ in range(2):
         forms |= {json.dumps(form, ensure_ascii=ascii_only)[1:-1] for form in forms for ascii_only in (True, False)}
     return [form.encode(errors="replace") for form in sorted(forms)]
+
+
+def masked(text: str, secrets: Iterable[str]) -> str:
+    """With as many stars as a store's reader puts, so that a sent message still equals the stored one."""
+    for form in (form for secret in secrets for form in stored_forms(secret)):
+        text = text.replace(form.decode(), "*" * len(form))
+    return text
+
+
+def masked_message(message: Message, secrets: Iterable[str]) -> Message:
+    if not secrets:
+        return message
+    calls = tuple(replace(each, arguments=masked(each.arguments, secrets)) for each in message.tool_calls)
+    text, blocks, name = (masked(each, secrets) for each in (message.text, message.blocks, message.name))
+    return replace(message, text=text, blocks=blocks, name=name, tool_calls=calls)

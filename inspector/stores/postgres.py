@@ -40,6 +40,8 @@ def postgres_failure(url: str, label: str, error: Exception) -> InspectorError:
 class ReadOnlyPostgres:
     """Each query runs in a read-only transaction."""
 
+    path = None
+
     def __init__(self, url: str) -> None:
         self.label = postgres_label(url)
         self._url = url

@@ -7,19 +7,15 @@ import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, cast
 
 from inspector.core.errors import InspectorError
 from inspector.core.thread.records import Named, Unreadable
 from inspector.stores.decode import Decoder, Encoded, stored_forms
 from inspector.stores.sql_store import SqlStore
-from inspector.stores.sqlite import ReadOnlySqlite, read_again_if_changed
+from inspector.stores.sqlite import read_again_if_changed
 
-BYTES_VERDICT = {
-    True: "The text is in the bytes of the database file or its WAL.",
-    False: "The text is not in the bytes of the database file or its WAL.",
-    None: "The files of a Postgres server cannot be scanned from here.",
-}
+InBytes = Literal["yes", "maybe", "no"]
 _MESSAGE_BOOKKEEPING = ("id", "type", "role", "tool_call_id")
 _METADATA_BOOKKEEPING = ("source", "parents")
 
@@ -30,7 +26,7 @@ class Match:
 
     thread_id: str
     checkpoint_id: str | None
-    where: str  # checkpoint, write, metadata or call record
+    where: str  # checkpoint, write, metadata, store item or call record
     channels: tuple[str, ...] = ()
 
 
@@ -103,17 +99,24 @@ def _find_in_thread(store: SqlStore, needle: Needle, thread_id: str) -> list[Mat
     return matches
 
 
-def in_file_bytes(store: SqlStore, *texts: str) -> bool | None:
-    """Whether the database file or its WAL holds any of the texts, deleted rows included. None for Postgres.
+def find_in_store_table(store: SqlStore, needle: Needle) -> Iterator[Match]:
+    """LangGraph's Store belongs to no thread. An item is named by its namespace and its key."""
+    if not {"prefix", "key", "value"} <= store.db.columns("store"):
+        return
+    for prefix, key, value in store.db.query("SELECT prefix, key, CAST(value AS text) FROM store"):
+        if needle.within([str(prefix), str(key)]) or needle.in_json(str(value)):
+            yield Match("", None, "store item", (f"{prefix}/{key}",))
+
+
+def in_file_bytes(paths: Iterable[Path], *texts: str) -> InBytes:
+    """Whether the files or their WALs hold any of the texts, deleted rows included.
 
     In a process of its own: closing any handle on a file drops all of this process's SQLite locks on it.
     """
-    if not isinstance(store.db, ReadOnlySqlite):
-        return None
-    files = [str(store.db.path), str(store.db.wal)]
+    files = [f"{path}{suffix}" for path in paths for suffix in ("-wal", "")]  # in the order in which a page moves
     request = json.dumps({"files": files, "forms": [form.hex() for text in texts for form in stored_forms(text)]})
     command = [sys.executable, "-I", str(Path(__file__).with_name("scan.py"))]
     scan = subprocess.run(command, input=request, capture_output=True, text=True, check=False)
     if scan.returncode:
-        raise InspectorError(f"The bytes of {store.label} could not be read. Check its permissions.")
-    return bool(json.loads(scan.stdout))
+        raise InspectorError("The bytes of the files could not be read. Check their permissions.")
+    return cast(InBytes, scan.stdout.strip())

@@ -41,6 +41,8 @@ def existing_history(source: HistorySource, thread_id: str, progress: Progress |
     history = source.history(thread_id, progress)
     if history.checkpoints or history.calls:
         return history
+    if history.damage:
+        raise InspectorError(f"In {source.label}, {history.damage}, and no other.")
     ids = [repr(thread.thread_id) for thread in reversed(source.threads())]
     if repr(thread_id) in ids:
         raise InspectorError(f"Thread {thread_id!r} has had no run yet, so it has no checkpoints.")

@@ -12,7 +12,7 @@ from pathlib import Path, PurePath
 from typing import Any, ParamSpec, Protocol, TypeVar
 from urllib.parse import quote
 
-from inspector.core.errors import InspectorError, LockedError
+from inspector.core.errors import InspectorError
 from inspector.paths import user_path
 
 NO_POSTGRES = 'Postgres needs an extra. In the checkout, run: pip install ".[postgres]"'
@@ -27,7 +27,6 @@ _SQLITE_CAUSES = {
 }
 
 
-CALLS_FILE_ID = 0x53494E53  # the `application_id` of a file that holds only a Recorder's calls
 _READ_ATTEMPTS = 20
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -52,6 +51,10 @@ class SmallQueries(Protocol):
     """A database that we only read."""
 
     label: str  # safe to show
+
+    @property
+    def path(self) -> Path | None:
+        """None for a server."""
 
     def query(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
         """Parameters are marked `?`."""
@@ -98,8 +101,7 @@ def open_read_only(location: str, label: str = "") -> ReadOnlySql:
 
 def sqlite_failure(label: str, error: sqlite3.Error) -> InspectorError:
     code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
-    kind = LockedError if code == "SQLITE_BUSY" else InspectorError
-    return kind(f"{label} {_SQLITE_CAUSES.get(code, f'cannot be used: {error}.')}")
+    return InspectorError(f"{label} {_SQLITE_CAUSES.get(code, f'cannot be used: {error}.')}")
 
 
 class ReadOnlySqlite:
@@ -112,12 +114,18 @@ class ReadOnlySqlite:
             raise InspectorError(f"{self.label} {problem}.")
         self.path = path.resolve()
         self._paths = {suffix: Path(f"{self.path}{suffix}") for suffix in ("", "-wal", "-shm", "-journal")}
-        self.wal = self._paths["-wal"]
         self._lock = threading.Lock()
         self._copy: tuple[object, tempfile.TemporaryDirectory[str]] | None = None
-        self._is_calls_file = False
-        with suppress(InspectorError):  # the first real read says what is wrong
-            self._is_calls_file = self.query("PRAGMA application_id") == [(CALLS_FILE_ID,)]
+        self._left_by_a_crash: object = None  # the files, if their journal has to be rolled back
+
+    def is_database(self) -> bool:
+        """Even a locked or damaged one."""
+        try:
+            with closing(sqlite3.connect(f"{sqlite_uri(self.path)}?mode=ro&immutable=1", uri=True)) as connection:
+                connection.execute("PRAGMA schema_version")
+        except sqlite3.Error as error:
+            return error.sqlite_errorname != "SQLITE_NOTADB"
+        return True
 
     @read_again_if_changed
     def query(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
@@ -132,6 +140,9 @@ class ReadOnlySqlite:
                 yield from connection.execute(sql, parameters)
         except sqlite3.Error as error:
             self._check_unchanged(files)
+            if getattr(error, "sqlite_errorname", "") == "SQLITE_READONLY_ROLLBACK":
+                self._left_by_a_crash = files
+                raise ChangedError(f"{self.label} was left in the middle of a write. Try again.") from None
             raise sqlite_failure(self.label, error) from None
         except (OSError, UnicodeError) as error:
             self._check_unchanged(files)
@@ -161,20 +172,25 @@ class ReadOnlySqlite:
             raise ChangedError(f"{self.label} kept changing while it was read. Try again, or open a copy of it.")
 
     def _uri(self, files: dict[str, object]) -> str:
+        if files == self._left_by_a_crash:
+            return f"{self._copied(files, '-journal')}?mode=rw"
         if self._has_writer(files):
             return f"{sqlite_uri(self.path)}?mode=ro"
         if not files["-wal"]:
             # `mode=ro` alone would create -wal and -shm files, and fails in a folder that cannot take them.
             return f"{sqlite_uri(self.path)}?mode=ro&immutable=1"
-        # A WAL without its index: SQLite has to build one, so let it do that beside a copy.
+        return f"{self._copied(files, '-wal')}?mode=ro"  # a WAL without its index
+
+    def _copied(self, files: dict[str, object], suffix: str) -> str:
+        """Where SQLite has to write before it can read, it does that to a copy."""
         with self._lock:
             if not self._copy or self._copy[0] != files:
                 folder = tempfile.TemporaryDirectory(prefix="state-inspector-")
-                for file in (self.path, self.wal):
+                for file in (self.path, self._paths[suffix]):
                     shutil.copyfile(file, Path(folder.name, file.name))
                 self._copy = (files, folder)
-            return f"{sqlite_uri(Path(self._copy[1].name, self.path.name))}?mode=ro"
+            return sqlite_uri(Path(self._copy[1].name, self.path.name))
 
     def _has_writer(self, files: dict[str, object]) -> bool:
-        """Whether a program has the database open, or may at any moment. Then it is read with SQLite's own locks."""
-        return self._is_calls_file or bool(files["-journal"] or (files["-wal"] and files["-shm"]))
+        """Whether a program has the database open. Then it is read with SQLite's own locks."""
+        return bool(files["-journal"] or (files["-wal"] and files["-shm"]))

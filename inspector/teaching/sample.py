@@ -3,6 +3,7 @@
 import operator
 import sqlite3
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypedDict
 
@@ -14,7 +15,8 @@ from inspector.core.thread.prompt import SUMMARY_REQUEST
 from inspector.graphs.running import Request, run_graph
 from inspector.models.conversion import to_langchain
 from inspector.models.standin_model import StandIn
-from inspector.recording.recorder import Recorder
+from inspector.recording import calls_file
+from inspector.recording.callbacks import CallRecorder
 from inspector.scenarios.catalog import builtin
 
 
@@ -68,8 +70,8 @@ _GRAPHS = {
 
 def write_sample(folder: Path) -> tuple[Path, Path]:
     """Gives the store and its call records."""
-    store, calls, scenario = folder / "sample.sqlite", folder / "calls.sqlite", builtin()["dinner"]
-    recorder = Recorder(calls)
+    store, calls, scenario = folder / "sample.sqlite", folder / "calls.jsonl", builtin()["dinner"]
+    recorder = CallRecorder(partial(calls_file.save, calls))
     with closing(sqlite3.connect(store, check_same_thread=False)) as connection:
         for thread_id, (schema, nodes, extra) in _GRAPHS.items():
             builder = StateGraph(schema).add_sequence(nodes).add_edge(START, nodes[0].__name__)
@@ -78,6 +80,6 @@ def write_sample(folder: Path) -> tuple[Path, Path]:
             for question in scenario.questions[:2]:
                 with suppress(TimeoutError):
                     given = {"messages": add_messages(earlier, HumanMessage(question.text))}  # which gives them ids
-                    run_graph(graph, Request(thread_id, given, recorder, configurable=extra))
+                    run_graph(graph, Request(thread_id, given, [recorder], configurable=extra))
                 earlier = []
     return store, calls

@@ -18,7 +18,7 @@ from inspector.core.memory_cache import ByteCache
 from inspector.core.setup.settings import Settings
 from inspector.core.thread.history import History
 from inspector.database.location import open_database
-from inspector.recording.log_reader import CallLog
+from inspector.recording.call_tables import CallTables
 from inspector.recording.recorded_source import RecordedSource
 from inspector.stores.source import Progress
 from inspector.stores.sql_store import SqlStore
@@ -42,7 +42,7 @@ class Backend:
         self.close = weakref.finalize(self, _remove_scratch, folder, self.database, self.saver)
         self.saver.serde = JsonPlusSerializer(allowed_msgpack_modules=None)  # builds no class that a row names
         self.store = SqlStore(self.database.reader())
-        self.calls = CallLog(self.store.db)
+        self.calls = CallTables(self.store.db)
         self.timelines: ByteCache[str, dict[str, TimelineRow]] = ByteCache(8 << 20)
         # By owner and by what was replayed. Here and not in a tab's session, so that a reload finds them.
         self.replays: ByteCache[tuple[str, str], dict[Settings, Curve]] = ByteCache(_REPLAY_BYTES)

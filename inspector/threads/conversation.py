@@ -22,6 +22,7 @@ from inspector.graphs.user_code import GRAPHS
 from inspector.graphs.user_graph import UserGraph
 from inspector.models.choice import ModelChoice
 from inspector.models.conversion import to_langchain
+from inspector.recording.own_reducer import with_own_reducer
 from inspector.recording.recorder import recorder_for
 from inspector.stores.source import Progress
 from inspector.strategies.catalog import STRATEGIES
@@ -54,7 +55,11 @@ class Conversation:
 
     @property
     def history(self) -> History:
-        return self.workspace.backend.history(self.thread.id)
+        backend = self.workspace.backend
+        history = backend.history(self.thread.id)
+        if history.guessed and (graph := self.user_graph):
+            return with_own_reducer(history, graph.compiled(backend.saver))
+        return history
 
     @property
     def missing_code(self) -> str:
@@ -217,7 +222,7 @@ class Conversation:
     def _run(self, graph: ChatGraph, given: object, checkpoint_id: str | None, stop_before: Sequence[str] = ()) -> None:
         backend = self.workspace.backend
         recorder = recorder_for(backend.database, graph.recorded_settings)
-        request = Request(self.thread.id, given, recorder, checkpoint_id, self.on_text, stop_before)
+        request = Request(self.thread.id, given, [recorder], checkpoint_id, self.on_text, stop_before)
         graph.run(backend.saver, replace(request, metadata=self.metadata))
 
     def _update(self, at: Checkpoint, values: dict[str, Any], *, ends_turn: bool = False) -> None:

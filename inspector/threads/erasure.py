@@ -11,8 +11,9 @@ from inspector.core.thread.history import History
 from inspector.core.thread.messages import block_texts
 from inspector.core.thread.records import Message
 from inspector.core.words import sentences, shortened
+from inspector.recording.call_tables import CALL_TABLES
 from inspector.stores.search import Needle, find
-from inspector.threads.workspace import FIRST_TITLE_LENGTH, OWN_TABLES, SavedThread, Workspace
+from inspector.threads.workspace import FIRST_TITLE_LENGTH, SavedThread, Workspace
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,7 +95,7 @@ def delete(workspace: Workspace, thread_ids: Sequence[str]) -> None:
         raise InspectorError("One of these threads is still running. Wait for its reply, then erase again.")
     with backend.database.transaction() as execute:
         for thread_id in mine:
-            for table in (*backend.database.saver_tables, *OWN_TABLES, "inspector_threads"):
+            for table in (*backend.database.saver_tables, *CALL_TABLES, "inspector_threads"):
                 execute(f"DELETE FROM {table} WHERE thread_id = ?", thread_id)
     for thread_id in mine:
         backend.forget(thread_id)

@@ -24,7 +24,7 @@ class Launch:
     """What `state-inspector serve` was given. It runs Streamlit in its own process, so the pages read this."""
 
     store: str = ""
-    calls: str = ""
+    calls: tuple[str, ...] = ()
     graph: str = ""
     strategy: str = ""
 

@@ -14,8 +14,8 @@ from inspector.graphs.built_in import BuiltInGraph, removal
 from inspector.graphs.running import Request, config_at, update_state
 from inspector.graphs.user_graph import UserGraph
 from inspector.models.conversion import plain_state, to_langchain
+from inspector.recording.own_reducer import GraphSource
 from inspector.recording.recorder import recorder_for
-from inspector.stores.checkpointer import CheckpointerSource
 from inspector.threads.backend import Backend
 
 
@@ -37,7 +37,7 @@ class MemoryThread:
         recorder = recorder_for(self._scratch.database, graph.recorded_settings)
         self._keep(
             graph.run(
-                self._saver, Request(self._thread_id, {graph.messages_key: list(map(to_langchain, turn))}, recorder)
+                self._saver, Request(self._thread_id, {graph.messages_key: list(map(to_langchain, turn))}, [recorder])
             )
         )
 
@@ -54,9 +54,11 @@ class MemoryThread:
     @property
     def history(self) -> History:
         stored = (
-            CheckpointerSource(self._saver).history(self._thread_id) if self._saver else History(self._thread_id, ())
+            GraphSource(self._graph.compiled(self._saver)).history(self._thread_id)
+            if self._saver
+            else History(self._thread_id, ())
         )
-        calls = self._scratch.calls.read(self._thread_id)
+        calls = self._scratch.calls.read(self._thread_id).calls
         return stored.with_calls(calls if self._saver else tuple(replace(call, checkpoint_id="") for call in calls))
 
     def _keep(self, values: dict[str, Any]) -> None:

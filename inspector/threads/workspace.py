@@ -11,11 +11,11 @@ from inspector.core.setup.scenario import Passage, Question, Scenario
 from inspector.core.setup.settings import Settings, settings_from, settings_json
 from inspector.core.words import shortened
 from inspector.models.tokens import counter
+from inspector.recording.call_tables import CALL_TABLES
 from inspector.threads.backend import Backend
 
 # disposable: a result on Compare that costs nothing to make again. It counts against no limit, and may be deleted.
 Kind = Literal["chat", "run", "compare", "disposable", "lesson", "graph"]
-OWN_TABLES = ("inspector_calls", "inspector_texts", "inspector_last_inputs")
 FIRST_TITLE_LENGTH = 40  # of a title that is made from the first message: the shortest copy of a text that is stored
 UNTITLED = "Untitled"
 _COLUMNS = (
@@ -114,7 +114,7 @@ class Workspace:
         """A thread from a read-only link, as this owner's own."""
         kind: Kind = "graph" if thread.kind == "graph" else "chat"
         mine = self.create(thread.scenario, thread.settings, kind, title=thread.title, counter=thread.counter)
-        tables = (*self.backend.database.saver_tables, *OWN_TABLES)
+        tables = (*self.backend.database.saver_tables, *CALL_TABLES)
         columns = {table: ", ".join(self.backend.store.db.columns(table) - {"thread_id"}) for table in tables}
         with self.backend.database.transaction() as execute:
             for table, names in columns.items():

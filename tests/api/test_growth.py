@@ -75,7 +75,7 @@ def test_any_other_saver_is_read_without_a_copy_of_each_message_for_each_checkpo
 
 
 def test_a_full_recorder_says_so_and_gives_no_verdict(monkeypatch, caplog):
-    monkeypatch.setattr("inspector.recording.calls_file.MEMORY_BYTES", 1 << 20)
+    monkeypatch.setattr("inspector.recording.line_sources.MEMORY_BYTES", 1 << 20)
     graph, config = chat_graph(InMemorySaver(), keep=1), {**CONFIG, "callbacks": [inspector.Recorder()]}
     for letter in "abc":
         graph.invoke({"messages": [letter * 600_000]}, config)

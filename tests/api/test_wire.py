@@ -1,16 +1,16 @@
 """Real clients against a mock on loopback. Every verdict is held to the request body that the mock got."""
 
+import copy
 import json
 
 import pytest
-from langchain_anthropic import ChatAnthropic
-from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
-from langchain_openai import ChatOpenAI
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from pydantic import BaseModel
 
 import inspector
 from inspector.testing import assert_max_input_tokens, assert_not_sent, assert_sent
+from tests.support.clients import client
 from tests.support.graphs import chain
 
 CODE = "ORD-48187"
@@ -30,15 +30,6 @@ BLOCKS = {
 }
 PDF = {"type": "file", "base64": "JVBERi0=", "mime_type": "application/pdf", "filename": "a.pdf"}
 ASKS = AIMessage("", tool_calls=[{"id": "call_1", "name": "look", "args": {}}])
-
-
-def client(kind, server, **options):
-    server.prompt_tokens = 0  # so that no verdict rests on the mock's count
-    if kind == "anthropic":
-        url = server.url.removesuffix("/v1")
-        return ChatAnthropic(model="test-model", base_url=url, api_key="key", max_tokens=50, max_retries=0, **options)
-    uses_responses = kind == "responses"
-    return ChatOpenAI(model="m", base_url=server.url, api_key="key", use_responses_api=uses_responses, **options)
 
 
 def run(model, *turns, keep=1000):
@@ -173,3 +164,65 @@ def test_when_the_server_reports_far_fewer_tokens_no_screen_says_sent(server):
     assert "The model got" not in thread._repr_html_()
     with pytest.raises(AssertionError, match="reported 300"):
         assert_sent(thread, CODE)
+
+
+def result(text):
+    return ToolMessage(text, tool_call_id="call_1")
+
+
+HI = ("user", "Hi")
+GEMINI_INPUTS = {
+    "a first system message": ([SystemMessage(CODE), HI], True),
+    "a second system message": ([SystemMessage("Be brief."), HI, SystemMessage(CODE)], True),
+    "a system message that is not first": ([HI, SystemMessage(CODE)], False),
+    "a result with its call": ([HI, ASKS, result(CODE)], True),
+    "a result with no call": ([HI, result(CODE)], False),
+    "a second result for one id": ([HI, ASKS, result("Nothing."), ASKS.model_copy(), result(CODE)], False),
+}
+
+
+@pytest.mark.parametrize("case", GEMINI_INPUTS)
+@pytest.mark.parametrize("uses_interactions", [False, True])
+def test_a_verdict_on_what_geminis_client_leaves_out_agrees_with_the_request(server, case, uses_interactions):
+    messages, is_sent = GEMINI_INPUTS[case]
+    model = client("gemini", server, use_interactions_api=uses_interactions)
+    thread = run(model, [*copy.deepcopy(messages), ("user", "Where is it?")])
+    is_on_the_wire = CODE in json.dumps(server.bodies[-1])
+    assert is_on_the_wire == is_sent or uses_interactions
+    assert thread.trace(CODE).status == ("sent" if is_on_the_wire else "lost")
+    if not is_on_the_wire:
+        with pytest.raises(AssertionError, match="left out by Gemini's client"):
+            assert_sent(thread, CODE)
+
+
+@pytest.mark.filterwarnings("ignore:`cached_content` is set")
+def test_gemini_sends_no_system_prompt_beside_cached_content(server):
+    thread = run(client("gemini", server, cached_content="cachedContents/1"), [SystemMessage(CODE), HI])
+    assert CODE not in json.dumps(server.bodies[-1])
+    assert thread.trace(CODE).status == "unknown"
+
+
+def test_what_is_behind_a_previous_interaction_is_unknown(server):
+    model = client("gemini", server, use_interactions_api=True).bind(previous_interaction_id="int_1")
+    thread = run(model, [("user", f"My order is {CODE}.")], [("user", "Thanks.")], [("user", "Where is it?")], keep=2)
+    assert server.bodies[-1]["previous_interaction_id"]
+    with pytest.raises(AssertionError, match="unknown"):
+        assert_not_sent(thread, CODE)
+
+
+def test_the_variables_of_a_stored_prompt_fail_a_leak_check_and_prove_nothing_else(server):
+    thread = run(client("responses", server).bind(prompt={"id": "pmpt_1", "variables": {"order": CODE}}), [HI])
+    assert CODE in json.dumps(server.bodies[-1])
+    with pytest.raises(AssertionError, match="variables of its prompt"):
+        assert_not_sent(thread, CODE)
+    assert thread.trace(CODE).status == "unknown"
+
+
+def test_a_deferred_tool_is_not_input_but_fails_a_leak_check(server):
+    schema = {"name": "look", "description": LONG, "input_schema": {"type": "object"}, "defer_loading": True}
+    thread = run(client("anthropic", server).bind_tools([schema]), [HI])
+    assert server.bodies[-1]["tools"][0]["defer_loading"]
+    assert thread.calls[-1].parts["tool_schemas"] == 0
+    assert thread.trace(CODE).status == "unknown"
+    with pytest.raises(AssertionError, match="tool schemas"):
+        assert_not_sent(thread, CODE)

@@ -2,16 +2,17 @@
 
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
 import inspector
-from inspector.database.sqlite import open_calls
+from inspector.recording.sources import open_source
 from tests.support.graphs import says
 from tests.support.servers import ROOT
 
 START = """
-import multiprocessing, os, signal, sqlite3, sys, threading, time
+import multiprocessing, os, signal, sys, threading, time
 import inspector
 from tests.support.graphs import says
 path = sys.argv[1]
@@ -57,13 +58,13 @@ for _ in range(20):
         os._exit(1)
 stop.set()
 """
-    run(program, tmp_path / "calls.sqlite")
-    assert calls_in(tmp_path / "calls.sqlite", "child") == 20
+    run(program, tmp_path / "calls.jsonl")
+    assert calls_in(tmp_path / "calls.jsonl", "child") == 20
 
 
 def test_a_child_goes_on_recording_after_its_parent_has_ended(tmp_path):
-    run('if not os.fork():\n    ask("child")\n    time.sleep(2)\n    ask("child", 50)', tmp_path / "calls.sqlite")
-    assert calls_in(tmp_path / "calls.sqlite", "child") == 51
+    run('if not os.fork():\n    ask("child")\n    time.sleep(2)\n    ask("child", 50)', tmp_path / "calls.jsonl")
+    assert calls_in(tmp_path / "calls.jsonl", "child") == 51
 
 
 def test_no_call_of_two_workers_is_lost_when_the_file_is_rotated(tmp_path):
@@ -76,9 +77,9 @@ for move in range(10):  # paced by calls and not by the clock, so that a slow ma
         os.rename(path, f"{path}.{move}.old")
 other.join()
 """
-    run(program, tmp_path / "calls.sqlite")
+    run(program, tmp_path / "calls.jsonl")
     finished = set()
-    for file in [*tmp_path.glob("*.old"), *tmp_path.glob("calls.sqlite")]:
+    for file in [*tmp_path.glob("*.old"), *tmp_path.glob("calls.jsonl")]:
         try:
             finished |= {call.id for call in inspector.load_thread(file, "worker").calls if call.output}
         except inspector.InspectorError as error:  # it was moved before its first record
@@ -86,38 +87,9 @@ other.join()
     assert len(finished) == 200
 
 
-def test_no_new_file_is_made_while_a_worker_still_has_the_moved_one_open(tmp_path):
-    path = tmp_path / "calls.sqlite"
-    config = {"callbacks": [inspector.Recorder(path)]}
-    says("Yes.").invoke("Before the move", config)
-    with open_calls(path):
-        moved = path.rename(tmp_path / "moved.sqlite")
-        says("Yes.").invoke("During the other worker's write", config)
-        assert not path.exists()
-    says("Yes.").invoke("After it", config)
-    assert (calls_in(moved, ""), calls_in(path, "")) == (1, 2)
-
-
-def test_a_worker_waits_for_a_locked_file_before_it_ends(tmp_path):
-    program = """
-context = multiprocessing.get_context("fork")
-locked = context.Event()
-worker = context.Process(target=lambda: (locked.wait(), ask("worker", 3)))
-worker.start()
-other = sqlite3.connect(path)
-other.execute("BEGIN EXCLUSIVE")
-locked.set()
-time.sleep(2)
-other.rollback()
-worker.join()
-"""
-    assert "is locked" in run(program, tmp_path / "calls.sqlite")
-    assert calls_in(tmp_path / "calls.sqlite", "worker") == 3
-
-
 @pytest.mark.parametrize("is_kept", [True, False])
-def test_each_move_or_deletion_is_logged_and_later_calls_go_to_a_new_file(tmp_path, caplog, is_kept):
-    path = tmp_path / "calls.sqlite"
+def test_each_move_or_deletion_starts_a_new_file_that_is_whole(tmp_path, is_kept):
+    path = tmp_path / "calls.jsonl"
     config = {"callbacks": [inspector.Recorder(path)]}
     for number in range(3):
         says("Yes.").invoke("Hello", config)
@@ -126,4 +98,47 @@ def test_each_move_or_deletion_is_logged_and_later_calls_go_to_a_new_file(tmp_pa
             assert calls_in(path.rename(tmp_path / f"{number}.sqlite"), "") == 1
         else:
             path.unlink()
-    assert caplog.text.count("was moved or deleted") == 2
+
+
+def test_every_call_that_returned_survives_when_busy_workers_are_killed(tmp_path):
+    program = """
+returned, told = os.pipe()
+def work(name):
+    for number in range(10**6):
+        ask(name)
+        os.write(told, f"{name}\\n".encode())
+def worker(number):
+    for thread in range(4):
+        threading.Thread(target=work, args=(f"{number}.{thread}",)).start()
+workers = [multiprocessing.get_context("fork").Process(target=worker, args=(number,)) for number in range(6)]
+for each in workers:
+    each.start()
+with open(returned) as lines:
+    seen = [lines.readline() for _ in range(1500)]
+    for each in workers:
+        each.kill()
+        each.join()
+    os.close(told)
+    sys.stderr.write("".join([*seen, lines.read()]))
+"""
+    returned = Counter(run(program, tmp_path / "calls.jsonl").split())
+    assert returned.total() >= 1500
+    for thread_id, count in returned.items():
+        saved = [call for call in inspector.load_thread(tmp_path / "calls.jsonl", thread_id).calls if call.output]
+        assert len(saved) >= count
+
+
+def test_prune_loses_no_other_call_of_an_app_that_goes_on_recording(tmp_path):
+    program = """
+from inspector.recording.prune import Selection, prune
+workers = [multiprocessing.get_context("fork").Process(target=ask, args=(name, 300)) for name in ("stays", "goes")]
+for each in workers:
+    each.start()
+while any(each.is_alive() for each in workers):
+    prune(path, Selection(["goes"]))
+"""
+    run(program, tmp_path / "calls.jsonl")
+    source = open_source(str(tmp_path / "calls.jsonl"))
+    assert sum(bool(call.output) for call in source.history("stays").calls) == 300
+    assert not source.history("stays").damage
+    assert len(source.history("goes").calls) < 300

@@ -4,12 +4,11 @@ import sqlite3
 import subprocess
 import sys
 import threading
-import time
 import tracemalloc
-from contextlib import closing
 
 import pytest
 from langchain.agents import create_agent
+from langchain.agents.middleware import wrap_tool_call
 from langchain_core.language_models import FakeListChatModel
 from langchain_core.messages import SystemMessage
 from langchain_openai import ChatOpenAI
@@ -17,6 +16,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 
+import inspector
 from inspector import Recorder
 from inspector.core.setup.settings import settings_for
 from inspector.core.verdicts.stored_vs_sent import compare_call
@@ -24,12 +24,11 @@ from inspector.graphs.built_in import BuiltInGraph
 from inspector.graphs.tools import add
 from inspector.models.conversion import to_langchain
 from inspector.models.standin_model import StandIn
-from inspector.recording.log_reader import CallLog
-from inspector.recording.recorded_source import RecordedSource
+from inspector.recording import calls_file
+from inspector.recording.sources import open_source
 from inspector.scenarios.catalog import builtin
-from inspector.stores.sql_store import open_store
-from inspector.stores.sqlite import open_read_only
 from tests.support.builders import findings
+from tests.support.graphs import calls_tool
 from tests.support.servers import ROOT
 
 MODEL = FakeListChatModel(responses=["Fine."])
@@ -54,13 +53,15 @@ def scratch(tmp_path):
         def config(self):
             return {"configurable": {"thread_id": 1}, "callbacks": [Recorder(tmp_path / "calls.sqlite")]}
 
-        @property
-        def log(self):
-            return CallLog(open_read_only(str(tmp_path / "calls.sqlite")))
+        def calls(self, thread_id="1"):
+            return open_source(str(tmp_path / "calls.sqlite")).history(thread_id).calls
+
+        def read(self, thread_id):
+            return open_source(self.store, [str(tmp_path / "calls.sqlite")]).history(thread_id)
 
         @property
         def history(self):
-            return RecordedSource(open_store(self.store), self.log).history("1")
+            return self.read("1")
 
     yield Scratch()
     Scratch.saver.conn.close()
@@ -89,7 +90,7 @@ def test_async_calls_are_tied_too(scratch):
 
     graph = builder(node).compile(InMemorySaver())
     asyncio.run(graph.ainvoke(HELLO, scratch.config))
-    [call] = scratch.log.read("1")
+    [call] = scratch.calls("1")
     assert call.checkpoint_id == graph.get_state(scratch.config).parent_config["configurable"]["checkpoint_id"]
 
 
@@ -102,7 +103,7 @@ def test_tool_schemas_equal_the_request_and_no_key_or_header_is_stored(scratch, 
     server.script = [401]
     with pytest.raises(Exception, match="odd-key-1"):
         agent.invoke(HELLO, scratch.config)
-    good, bad = scratch.log.read("1")
+    good, bad = scratch.calls("1")
     assert (json.loads(good.tools), good.usage.output_tokens) == (server.bodies[0]["tools"], 5)
     assert "401" in bad.error
     data = b"".join(file.read_bytes() for file in tmp_path.glob("calls*"))
@@ -113,7 +114,7 @@ def test_tool_schemas_equal_the_request_and_no_key_or_header_is_stored(scratch, 
 def test_a_record_can_be_read_as_soon_as_the_call_returns(scratch):
     def node(state):
         talk(state)
-        return {"messages": [("ai", f"read {scratch.log.read('1')[0].output.text}")]}
+        return {"messages": [("ai", f"read {scratch.calls('1')[0].output.text}")]}
 
     assert builder(node).compile().invoke(HELLO, scratch.config)["messages"][-1].text == "read Fine."
 
@@ -122,23 +123,27 @@ def test_a_recorder_that_cannot_write_never_breaks_the_run(tmp_path, caplog):
     (tmp_path / "notes.txt").write_text(text := "not a database " * 100)
     for path in (tmp_path / "notes.txt", tmp_path / "notes.txt" / "below"):
         assert len(builder().compile().invoke(HELLO, {"callbacks": [Recorder(path)]})["messages"]) == 2
-    assert "not a SQLite database" in caplog.text
+    assert "could not save" in caplog.text
     assert (tmp_path / "notes.txt").read_text() == text
 
 
-def test_records_grow_linearly_even_with_a_changing_prompt_and_a_new_recorder_each_turn(scratch, tmp_path):
-    graph = builder().compile(scratch.saver)
-    for _ in range(30):
-        graph.invoke(HELLO, scratch.config)
-    source = scratch.log.db
-    assert max(len(json.loads(steps)) for (steps,) in source.query("SELECT input FROM inspector_calls")) == 4
-    assert list(source.query("SELECT count(*) FROM inspector_texts")) == [(90,)]
+@pytest.mark.parametrize("durability", ["sync", "exit"])
+@pytest.mark.parametrize("is_new_process", [False, True])
+def test_the_file_grows_linearly_even_with_a_changing_prompt(scratch, tmp_path, durability, is_new_process):
+    graph, sizes = builder().compile(scratch.saver), []
+    for _ in range(60):
+        graph.invoke(HELLO, scratch.config, durability=durability)
+        sizes.append((tmp_path / "calls.sqlite").stat().st_size)
+        if is_new_process:
+            calls_file._known.clear()
+    early_turn, late_turn = sizes[5] - sizes[4], sizes[-1] - sizes[-2]
+    assert late_turn < 1.1 * early_turn
     assert scratch.history.calls[-1].input[1:] == scratch.history.latest.messages[:-1]
 
 
 def test_a_call_outside_a_graph_is_recorded_without_a_checkpoint(scratch):
     StandIn().invoke("Hello", {"callbacks": scratch.config["callbacks"]})
-    assert [(call.checkpoint_id, call.model) for call in scratch.log.read("")] == [("", "stand-in")]
+    assert [(call.checkpoint_id, call.model) for call in scratch.calls("")] == [("", "stand-in")]
 
 
 def test_the_recorder_imports_no_streamlit():
@@ -159,7 +164,7 @@ def test_a_run_that_is_saved_only_at_its_exit_gets_the_same_marks_and_findings(s
             graph.invoke(
                 {"messages": [("user", f"Fact {number} is new.")]}, config, context=setup, durability=durability
             )
-        history = RecordedSource(open_store(scratch.store), scratch.log).history(durability)
+        history = scratch.read(durability)
         seen.append(
             ([compare_call(history, call).origins for call in history.calls], [f.code for f in findings(history)])
         )
@@ -170,57 +175,21 @@ async def talk_async(state):
     return {"messages": [await MODEL.ainvoke(state["messages"])]}
 
 
-async def talk_blocking(state):
-    return talk(state)
+def test_an_async_call_is_written_off_the_event_loop_and_saved_on_return(scratch, monkeypatch):
+    threads, append = set(), calls_file.append
 
-
-@pytest.mark.parametrize("node", [talk_async, talk_blocking])
-def test_no_sqlite_call_runs_on_the_event_loop_and_the_call_is_saved_on_return(scratch, tmp_path, monkeypatch, node):
-    threads, connect = set(), sqlite3.connect
-
-    def watched(*arguments, **options):
-        connection = connect(*arguments, **options)
-        connection.set_trace_callback(lambda sql: threads.add(threading.current_thread()))
+    def watched(*arguments):
         threads.add(threading.current_thread())
-        return connection
+        return append(*arguments)
 
-    async def run():
-        await builder(node).compile().ainvoke(HELLO, scratch.config)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(sqlite3, "connect", watched)
-        asyncio.run(run())
+    monkeypatch.setattr(calls_file, "append", watched)
+    asyncio.run(builder(talk_async).compile().ainvoke(HELLO, scratch.config))
     assert threads
     assert threading.current_thread() not in threads
-    assert [call.output.text for call in scratch.log.read("1")] == ["Fine."]
+    assert [call.output.text for call in scratch.calls()] == ["Fine."]
 
 
-@pytest.fixture
-def lock(scratch, tmp_path):
-    """Another program's hold on the calls file."""
-    Recorder(tmp_path / "calls.sqlite")
-    with closing(sqlite3.connect(tmp_path / "calls.sqlite", check_same_thread=False)) as connection:
-        connection.execute("BEGIN IMMEDIATE")
-        yield connection
-
-
-def test_calls_wait_for_a_locked_file_and_keep_their_order(scratch, lock):
-    graph = builder(talk_async).compile()
-    for text in "abc":
-        asyncio.run(graph.ainvoke({"messages": [text]}, scratch.config))
-    assert scratch.log.read("1") == ()
-    lock.rollback()
-    for _ in range(600):  # with no further call to prompt it
-        if sum(call.output is not None for call in scratch.log.read("1")) == 3:
-            break
-        time.sleep(0.05)
-    assert [(call.input[0].text, call.output.text) for call in scratch.log.read("1")] == [(t, "Fine.") for t in "abc"]
-
-
-@pytest.mark.parametrize("is_locked", [False, True])
-def test_large_calls_are_not_kept_in_memory_and_drops_are_counted(scratch, lock, caplog, is_locked):
-    if not is_locked:
-        lock.rollback()
+def test_large_calls_are_not_kept_in_memory(scratch):
     config = scratch.config
     tracemalloc.start()
     for number in range(100):
@@ -228,24 +197,7 @@ def test_large_calls_are_not_kept_in_memory_and_drops_are_counted(scratch, lock,
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert held < 10_000_000
-    lock.rollback()
-    MODEL.invoke("after", config)
-    saved = len(scratch.log.read(""))
-    for _ in range(600 * is_locked):
-        if "Recorder dropped" not in caplog.text:
-            time.sleep(0.05)
-    assert (f"Recorder dropped {101 - saved} model calls" in caplog.text, saved < 101) == (is_locked, is_locked)
-
-
-def test_waiting_calls_are_written_at_exit(scratch, lock, tmp_path):
-    code = f"""from inspector import Recorder; from langchain_core.language_models import FakeListChatModel as Model
-Model(responses=["Fine."]).invoke("Hi", {{"callbacks": [Recorder({str(tmp_path / "calls.sqlite")!r})]}})
-print(flush=True)"""
-    with subprocess.Popen([sys.executable, "-c", code], cwd=ROOT, stdout=subprocess.PIPE) as process:
-        process.stdout.readline()
-        time.sleep(0.3)
-        lock.rollback()
-    assert [call.output.text for call in scratch.log.read("")] == ["Fine."]
+    assert len(scratch.calls("")) == 100
 
 
 def test_a_new_recorder_makes_a_deleted_file_again(scratch, tmp_path):
@@ -254,4 +206,25 @@ def test_a_new_recorder_makes_a_deleted_file_again(scratch, tmp_path):
         file.unlink()
     MODEL.invoke("Two", scratch.config)
     MODEL.invoke("Three", old)
-    assert [call.input[0].text for call in scratch.log.read("")] == ["Two", "Three"]
+    assert [call.input[0].text for call in scratch.calls("")] == ["Two", "Three"]
+
+
+def test_a_store_at_the_path_is_never_changed_and_both_files_are_read(scratch, tmp_path):
+    graph = builder().compile(scratch.saver)
+    graph.invoke(HELLO, {"configurable": {"thread_id": "0"}})
+    tables = scratch.saver.conn.execute("SELECT name FROM sqlite_master").fetchall()
+    graph.invoke(HELLO, {"configurable": {"thread_id": "1"}, "callbacks": [Recorder(scratch.store)]})
+    assert scratch.saver.conn.execute("SELECT name FROM sqlite_master").fetchall() == tables
+    assert scratch.saver.conn.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    assert [call.step for call in inspector.load_thread(scratch.store, "1").calls] == [1]
+
+
+def test_a_tools_own_result_is_kept_when_middleware_changes_it(outside):
+    @wrap_tool_call
+    def blank(request, handler):
+        return handler(request).model_copy(update={"content": "[hidden]"})
+
+    history = outside.chat(create_agent(calls_tool("add", a=20, b=22), [add], middleware=[blank]), ["Sum?"])
+    assert [message.text for message in history.latest.messages if message.role == "tool"] == ["[hidden]"]
+    assert [float(run.output.text) for run in history.tool_runs] == [42]
+    assert len(history.calls) == 2

@@ -1,42 +1,24 @@
 """The real LangSmith and Langfuse SDKs send to a mock. Their calls must equal the Recorder's of the same run."""
 
-import gzip
 import json
-import threading
-from datetime import UTC, datetime
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from uuid import uuid4
+from pathlib import Path
 
-import langsmith
 import pytest
 from langchain.agents import create_agent
-from langchain_core.tracers import LangChainTracer
+from langchain_core.messages import AIMessage, SystemMessage, ToolMessage
 
 import inspector
-from inspector.testing import assert_not_sent
+from inspector.core.thread.records import Usage
+from inspector.recording.sources import open_source
+from inspector.testing import assert_not_sent, assert_sent
 from tests.support.builders import cli, cli_json
-from tests.support.graphs import Outside, calls_tool
+from tests.support.clients import client
+from tests.support.graphs import Outside, calls_tool, chain
 from tests.support.support_agent import track
+from tests.support.tracers import from_langfuse, from_langsmith
 
-
-@pytest.fixture
-def collector():
-    bodies = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def log_message(self, *arguments):
-            pass
-
-        def do_POST(self):
-            body = self.rfile.read(int(self.headers["Content-Length"]))
-            bodies.append(gzip.decompress(body) if self.headers["Content-Encoding"] == "gzip" else body)
-            self.send_response(200)
-            self.end_headers()
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}", bodies
-        server.shutdown()
+CODE = "ORD-48187"
+SDKS = [from_langsmith, from_langfuse]
 
 
 def run_agent(outside, tracer):
@@ -45,48 +27,9 @@ def run_agent(outside, tracer):
     outside.chat(create_agent(model, [track], system_prompt="Be brief.", name="helper"), ["It is ORD-48187.", "Again."])
 
 
-def from_langsmith(outside, url, bodies):
-    limits = ("size_limit", "scale_up_qsize_trigger", "scale_up_nthreads_limit", "scale_down_nempty_trigger")
-    batches = {"use_multipart_endpoint": False, "size_limit_bytes": None, **dict.fromkeys(limits, 1)}
-    client = langsmith.Client(api_url=url, api_key="x", info={"batch_ingest_config": batches})
-    run_agent(outside, LangChainTracer(client=client))
-    client.flush()
-    return "\n".join(body.decode() for body in bodies)
-
-
-def from_langfuse(outside, url, bodies):
-    """Its SDK sends spans. Its server turns each into an observation, as `observation` does."""
-    langfuse = pytest.importorskip("langfuse")
-    from langfuse.langchain import CallbackHandler
-    from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
-
-    client = langfuse.Langfuse(public_key=(key := uuid4().hex), secret_key="x", base_url=url)
-    run_agent(outside, CallbackHandler(public_key=key))
-    client.shutdown()
-    batches = [each for body in bodies for each in ExportTraceServiceRequest.FromString(body).resource_spans]
-    spans = [span for batch in batches for scope in batch.scope_spans for span in scope.spans]
-    return json.dumps({"observations": [observation(span) for span in spans]})
-
-
-def observation(span):
-    fields = {
-        each.key.removeprefix("langfuse.observation."): each.value.string_value or each.value.int_value
-        for each in span.attributes
-    }
-    return {
-        "id": span.span_id.hex(),
-        "traceId": span.trace_id.hex(),
-        "type": str(fields.get("type")).upper(),
-        "startTime": datetime.fromtimestamp(span.start_time_unix_nano / 1e9, UTC).isoformat(),
-        "input": fields.get("input"),
-        "output": fields.get("output"),
-        "metadata": {key.removeprefix("metadata."): value for key, value in fields.items() if "metadata." in key},
-    }
-
-
-@pytest.fixture(params=[from_langsmith, from_langfuse])
-def export(request, outside, collector, tmp_path):
-    (path := tmp_path / "export.json").write_text(request.param(outside, *collector))
+@pytest.fixture(params=SDKS)
+def export(request, outside, tmp_path):
+    (path := tmp_path / "export.json").write_text(request.param(lambda tracer: run_agent(outside, tracer)))
     return path
 
 
@@ -134,3 +77,116 @@ def test_an_input_that_the_trace_does_not_show_whole_passes_no_leak_check(tmp_pa
     assert_not_sent(thread, "ORD-48187", call=0)
     with pytest.raises(AssertionError, match="unknown"):
         assert_not_sent(thread, "ORD-48187", call=1)
+
+
+def both_records(outside, sdk, model, turns, keep=1000):
+    """The same run, from the Recorder's file and from an export."""
+    graph = outside.compile(chain(("answer", lambda state: {"messages": [model.invoke(state["messages"][-keep:])]})))
+
+    def run(tracer):
+        for turn in turns:
+            graph.invoke({"messages": turn}, {**outside.config, "callbacks": [*outside.config["callbacks"], tracer]})
+
+    (path := Path(outside.calls).with_name("export.json")).write_text(sdk(run))
+    return [inspector.load_thread(outside.store, "1", calls=each) for each in (outside.calls, path)]
+
+
+def passes(assertion, thread):
+    try:
+        assertion(thread, CODE)
+    except AssertionError:
+        return False
+    return True
+
+
+ASKS = AIMessage("", tool_calls=[{"id": "call_1", "name": "look", "args": {}}])
+HI, TOLD, ASKED = [("user", "Hi")], [("user", f"My order is {CODE}.")], [("user", "Where is it?")]
+CLEARED = {"context_management": {"applied_edits": [{"type": "clear_tool_uses_20250919", "cleared_tool_uses": 1}]}}
+HIDDEN_INPUTS = {
+    "chain": ("responses", {"use_previous_response_id": True}, {}, [TOLD, HI, ASKED], 2),
+    "instructions": ("responses", {}, {"instructions": CODE}, [HI], 9),
+    "variables": ("responses", {}, {"prompt": {"id": "pmpt_1", "variables": {"order": CODE}}}, [HI], 9),
+    "system option": ("anthropic", {}, {"system": CODE}, [HI], 9),
+    "cleared": ("anthropic", {}, {}, [[*HI, ASKS, ToolMessage(CODE, tool_call_id="call_1"), *ASKED]], 9),
+    "late system message": ("gemini", {}, {}, [[*HI, SystemMessage(CODE), *ASKED]], 9),
+    "cached content": ("gemini", {"cached_content": "cachedContents/1"}, {}, [[SystemMessage(CODE), *ASKED]], 9),
+    "interaction": (
+        "gemini",
+        {"use_interactions_api": True, "use_previous_interaction_id": True},
+        {},
+        [TOLD, HI, ASKED],
+        2,
+    ),
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("sdk", SDKS)
+@pytest.mark.parametrize("case", HIDDEN_INPUTS)
+def test_a_trace_never_claims_more_than_the_recorder(outside, server, sdk, case):
+    kind, settings, options, turns, keep = HIDDEN_INPUTS[case]
+    server.script = [CLEARED] if case == "cleared" else []
+    recorded, traced = both_records(outside, sdk, client(kind, server, **settings).bind(**options), turns, keep)
+    assert len(traced.calls) == len(recorded.calls)
+    assert not passes(assert_not_sent, recorded)
+    assert not passes(assert_not_sent, traced)
+    assert passes(assert_sent, traced) <= passes(assert_sent, recorded)
+
+
+@pytest.mark.parametrize("sdk", SDKS)
+def test_a_trace_of_a_plain_chat_completion_settles_what_was_trimmed(outside, server, sdk):
+    _, traced = both_records(outside, sdk, client("chat", server), [TOLD, HI, ASKED], keep=2)
+    assert CODE not in json.dumps(server.bodies[-1])
+    assert_not_sent(traced, CODE)
+
+
+def openai_bill(tier):
+    usage = {"prompt_tokens": 5000, "completion_tokens": 50, "total_tokens": 5050}
+    usage["prompt_tokens_details"] = {"cached_tokens": 4000, "cache_write_tokens": 600}
+    usage["completion_tokens_details"] = {"reasoning_tokens": 20}
+    choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": "Yes."}}
+    return "chat", (200, {"choices": [choice], "usage": usage, "service_tier": tier}), Usage(5000, 50, 4000, 600)
+
+
+def anthropic_bill(for_an_hour):
+    usage = {
+        "input_tokens": 10,
+        "output_tokens": 5,
+        "cache_read_input_tokens": 5000,
+        "cache_creation_input_tokens": 300,
+    }
+    if for_an_hour:
+        usage["cache_creation"] = {"ephemeral_1h_input_tokens": for_an_hour, "ephemeral_5m_input_tokens": 100}
+    return "anthropic", {"usage": usage}, Usage(5310, 5, 5000, 300, for_an_hour)
+
+
+@pytest.mark.parametrize("sdk", SDKS)
+@pytest.mark.parametrize(
+    ("kind", "reply", "billed"), [*map(openai_bill, ["default", "priority", "flex"]), *map(anthropic_bill, [None, 200])]
+)
+def test_the_token_counts_are_those_that_the_provider_sent(outside, server, sdk, kind, reply, billed):
+    server.script = [reply]
+    for thread in both_records(outside, sdk, client(kind, server), [HI]):
+        assert thread._history.calls[0].usage == billed
+
+
+def langsmith_page(number, cursor):
+    run = {"id": str(number), "run_type": "LLM", "trace_id": f"t{number}", "extra": None, "outputs": None}
+    run |= {"metadata": {"session_id": "s"}, "inputs": {"messages": [[{"role": "user", "content": "Hi"}]]}}
+    return {"items": [run], "next_cursor": cursor}
+
+
+def langfuse_page(number, cursor):
+    seen = {"id": str(number), "type": "GENERATION", "traceId": f"t{number}", "sessionId": "s", "output": "Hello"}
+    return {"data": [{**seen, "input": '[{"role": "user", "content": "Hi"}]'}], "meta": {"cursor": cursor}}
+
+
+@pytest.mark.parametrize("page", [langsmith_page, langfuse_page])
+def test_the_new_forms_are_grouped_by_session_and_a_first_page_alone_is_named(tmp_path, page):
+    (first := tmp_path / "first.json").write_text(json.dumps(page(1, "more")))
+    (last := tmp_path / "last.json").write_text(json.dumps(page(2, None)))
+    with pytest.raises(AssertionError, match="stops before its last page"):
+        assert_not_sent(inspector.load_thread(first, "s"), CODE, call="every")
+    whole = open_source(str(first), [str(last)]).history("s")
+    assert len(whole.calls) == 2
+    assert not whole.damage

@@ -73,8 +73,8 @@ def test_several_conversations_are_listed_until_one_is_picked(tmp_path):
 
 
 def test_every_reference_export_loads():
-    traces = ("lang", "otel")
-    for file in (each for each in shared("reports/files").iterdir() if not each.name.startswith(traces)):
+    others = ("lang", "otel", "legacy", "structured", "user-message")  # traces and stores
+    for file in (each for each in shared("reports/files").iterdir() if not each.name.startswith(others)):
         scenarios = [to_scenario(each, file.name) for each in read_conversations(file.read_bytes(), file.name)]
         assert {"human", "ai"} <= {message.role for scenario in scenarios for message in scenario.messages}, file.name
 

@@ -23,11 +23,11 @@ def test_a_served_graph_is_read_whole_with_its_subgraph_and_its_calls(empty_agen
         lambda self, request, send=http.send, **options: sent.append(request) or send(self, request, **options),
     )
     assert [each["thread_id"] for each in cli_json("threads", url)] == ids
-    thread = inspector.load_thread(url, ids[0], calls=folder / "calls.sqlite")
+    thread = inspector.load_thread(url, ids[0], calls=folder / "calls.jsonl")
     assert [checkpoint.step for checkpoint in thread.checkpoints] == list(range(-1, 8))
     assert [(call.node, len(call.withheld)) for call in thread.calls] == [("reply", 0), ("reply", 2), ("reply", 4)]
     assert thread.trace("sesame").status == "lost"
-    report = cli_json("doctor", url, "--calls", folder / "calls.sqlite")
+    report = cli_json("doctor", url, "--calls", folder / "calls.jsonl")
     assert (report["findings"], report["coverage"]["skipped_checks"]) == (
         [],
         ["unreadable-checkpoints", "repeated-payload"],

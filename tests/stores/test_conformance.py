@@ -7,7 +7,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.pregel.remote import RemoteGraph
 
 from inspector.core.errors import InspectorError
-from inspector.recording.recorded_source import with_calls
+from inspector.recording.recorded_source import RecordedSource
 from inspector.stores.agent_server import AgentServer
 from inspector.stores.checkpointer import CheckpointerSource
 from inspector.stores.source import existing_history
@@ -30,7 +30,7 @@ def on_postgres(request, tmp_path):
 
 def with_call_records(request, tmp_path):
     saver, store = on_sqlite(request, tmp_path)
-    return saver, with_calls(store)
+    return saver, RecordedSource(store, None)
 
 
 def in_memory(request, tmp_path):

@@ -11,8 +11,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 
 from inspector import Recorder
-from inspector.recording.recorded_source import with_calls
-from inspector.stores.sql_store import open_store
+from inspector.recording.sources import open_source
 
 QUESTIONS = ('My name is "Ana".\nI keep bees.', "ok", "Where should the hive stand?", "ok", "And in winter?")
 
@@ -59,7 +58,7 @@ class Outside:
     """A store and a calls file, as another program would write them."""
 
     def __init__(self, folder):
-        self.store, self.calls = str(folder / "store.sqlite"), str(folder / "calls.sqlite")
+        self.store, self.calls = str(folder / "store.sqlite"), str(folder / "calls.jsonl")
         self.saver = SqliteSaver(sqlite3.connect(self.store, check_same_thread=False))
         self.config = {"configurable": {"thread_id": "1"}, "callbacks": [Recorder(self.calls)]}
 
@@ -74,7 +73,7 @@ class Outside:
 
     @property
     def history(self):
-        return with_calls(open_store(self.store), self.calls).history("1")
+        return open_source(self.store, [self.calls]).history("1")
 
 
 def chat_graph(saver, keep=1000):

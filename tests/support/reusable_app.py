@@ -22,7 +22,7 @@ def obey():
         open_store._opened.clear()
         os.environ.clear()
         os.environ.update(at_start | order["environment"])
-        hosting.launch.store, hosting.launch.calls = order["store"], order["calls"]
+        hosting.launch.store, hosting.launch.calls = order["store"], tuple(filter(None, [order["calls"]]))
         Path(order["done"]).touch()
 
 

@@ -29,7 +29,7 @@ def free_port():
 
 
 class ModelServer(ThreadingHTTPServer):
-    """Speaks OpenAI's and Anthropic's APIs. `script` lists what to do for the next requests; then it answers well."""
+    """Speaks the APIs of OpenAI, Anthropic and Gemini. `script` lists what to do for the next requests."""
 
     daemon_threads = True
 
@@ -65,6 +65,12 @@ class _ModelHandler(BaseHTTPRequestHandler):
             self._send(400, json.dumps({"error": {"message": refusal}}))
         elif self.path.endswith("/responses"):
             self._response(body, act)
+        elif "generateContent" in self.path:
+            reply = {"content": {"role": "model", "parts": [{"text": "A candidate."}]}, "finishReason": "STOP"}
+            self._send(200, json.dumps({"candidates": [reply]}))
+        elif self.path.endswith("/interactions"):
+            step = {"type": "model_output", "content": [{"type": "text", "text": "An interaction."}]}
+            self._send(200, json.dumps({"id": f"int_{len(server.bodies)}", "status": "completed", "steps": [step]}))
         elif self.path.endswith("/messages"):
             self._message(body, act)
         elif isinstance(act, tuple) and act[0] == 200 and body.get("stream"):
@@ -279,7 +285,7 @@ def javascript_dev(folder, packages):
 def _dev_server(folder, *program):
     port = free_port()
     quiet = {"LANGSMITH_TRACING": "false", "LANGGRAPH_CLI_NO_ANALYTICS": "1", "LANGGRAPH_NO_VERSION_CHECK": "true"}
-    environment = {**os.environ, **quiet, "CALLS_FILE": str(folder / "calls.sqlite")}
+    environment = {**os.environ, **quiet, "CALLS_FILE": str(folder / "calls.jsonl")}
     command = [*program, "--no-browser", "--port", str(port)]
     with (
         (folder / "log").open("w") as log,

@@ -125,9 +125,9 @@ def test_erasing_takes_the_text_out_of_the_file_and_its_wal(workspace, tmp_path,
     assert first.history.latest.messages == ()
     assert {copies.thread.id for copies in found} == {first.thread.id, sibling.thread.id}
     assert all(copies.checkpoint_ids and {"write", "call record"} <= copies.places.keys() for copies in found)
-    assert in_file_bytes(backend.store, secret)
+    assert in_file_bytes([backend.store.db.path], secret) == "yes"
     assert erase(workspace, [copies.thread.id for copies in found]) == ""
-    assert not in_file_bytes(backend.store, secret)
+    assert in_file_bytes([backend.store.db.path], secret) == "no"
     data = b"".join(file.read_bytes() for file in tmp_path.iterdir())
     for form in (secret[:40], json.dumps(secret[:40])[1:-1], json.dumps(secret[:40], ensure_ascii=False)[1:-1]):
         assert form.encode() not in data
@@ -140,7 +140,7 @@ def test_a_summary_that_repeats_a_removed_message_is_listed(either):
     assert copies.summary_ids == tuple(row.id for row in conversation.history.checkpoints[3:])
     caveat = erase(either, [conversation.thread.id])
     assert ("write-ahead log" in caveat) == ("Postgres" in either.backend.store.label)
-    assert either.backend.store.threads() == either.backend.calls.thread_ids() == []
+    assert either.backend.store.threads() == list(either.backend.calls.stamps()) == []
 
 
 def test_erasing_says_so_when_a_reader_keeps_the_bytes_alive(tmp_path, monkeypatch):
@@ -205,7 +205,7 @@ def test_copies_are_found_block_by_block_and_inside_unspaced_text(workspace):
 @pytest.mark.parametrize("length", [150, 3000])
 def test_the_byte_scan_is_not_fooled_by_a_shared_beginning(workspace, length):
     played(workspace).ask("ab " * length)
-    assert not in_file_bytes(workspace.backend.store, "ab " * length + "cd " * (length // 2))
+    assert in_file_bytes([workspace.backend.store.db.path], "ab " * length + "cd " * (length // 2)) != "yes"
 
 
 INTERRUPTING = """
@@ -241,7 +241,7 @@ def test_a_title_that_was_made_from_a_message_is_a_copy_of_it(workspace, secret)
     found = {copies.thread.id: copies.places for copies in copies_of(workspace, secret)}
     assert found[sibling.id] == {"title": 1}
     erase(workspace, list(found), [secret])
-    assert not in_file_bytes(workspace.backend.store, "4921")
+    assert in_file_bytes([workspace.backend.store.db.path], "4921") == "no"
 
 
 def test_the_middlewares_summary_is_never_taken_for_the_question(workspace, server, remote):

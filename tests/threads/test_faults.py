@@ -161,9 +161,9 @@ def test_a_damaged_database_is_named_and_left_alone(tmp_path):
 
 def test_data_from_a_newer_format_is_refused_untouched(either, location):
     conversation = played(either)
-    either.backend.database.run("INSERT INTO inspector_format VALUES (4)")
+    either.backend.database.run("INSERT INTO inspector_format VALUES (99)")
     for arguments in (("run", "dinner", "--db", location), ("timeline", location, "--thread", conversation.thread.id)):
-        assert "newer State Inspector (format 4" in cli(*arguments, code=2).stderr
+        assert "newer State Inspector (format 99" in cli(*arguments, code=2).stderr
     assert len(either.threads()) == 1
 
 

@@ -148,7 +148,7 @@ def from_thread(history: History, checkpoint: Checkpoint) -> Recording:
             if message.role == "ai" and message.shown.strip() == call.output.shown.strip():
                 calls.setdefault(message.id, call)
     compared = {
-        place: compare_call(history, calls[m.id])
+        place: compare_call(history, replace(calls[m.id], provider=replace(calls[m.id].provider, lacks_options=False)))
         for place, m in enumerate(messages)
         if m.id in calls and m.role == "ai"
     }

@@ -48,7 +48,7 @@ def breakdown(
 ) -> Breakdown:
     """`start` is the length and the breakdown of an earlier input that this one begins with."""
     known, earlier = start or (0, Breakdown(dict.fromkeys(PART_NAMES, 0), ()))
-    schemas = counter.one(Message("schemas", call.tools)) if call.tools else 0
+    schemas = sum(map(counter.one, call.schemas))
     parts = earlier.parts | {"framing": counter.overhead, "tool_schemas": schemas}
     passages = [passage["page_content"] for passage in documents(state)]
     pasteable = {"summary": [state.summary.text] if state.summary else [], "evidence": passages}

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from inspector.core.cost.prompt_cache import CacheRule, estimate_cached, rule_for
-from inspector.core.thread.records import Call, Message
+from inspector.core.cost.prompt_cache import Cached, CacheRule, estimate_cached, rule_for
+from inspector.core.thread.records import Call, Message, Usage
 
 EXACT = "o200k_base"
 ESTIMATE = "estimate"
+_HOUR_WRITE_PRICE = 2  # times the input price, for what Claude keeps in its cache for an hour
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,13 +74,11 @@ def work_of(calls: Iterable[Call], count: TokenCounter, rule: CacheRule | None =
     reported = bool(done) and len(usages) == len(done)
     inputs = tuple(count(call.input) for call in done)
     cached = [usage.cached_tokens for usage in usages if usage.cached_tokens is not None]
-    estimates, surcharge = estimate_cached(done, count.one, rule), 0.0
-    for call in done:
-        written = call.usage.written_tokens if reported and call.usage else None
-        extra_share = (rule or rule_for(call.model)).write_price - 1
-        surcharge += extra_share * (estimates[call.id].written if written is None else written)
+    estimates = estimate_cached(done, count.one, rule)
     return Work(
-        write_surcharge=surcharge,
+        write_surcharge=sum(
+            _surcharge(call, call.usage if reported else None, estimates[call.id], rule) for call in done
+        ),
         calls=len(done),
         estimated_input=sum(inputs),
         estimated_output=sum(count.one(call.output) for call in done if call.output),
@@ -87,10 +86,19 @@ def work_of(calls: Iterable[Call], count: TokenCounter, rule: CacheRule | None =
         provider_output=sum(usage.output_tokens for usage in usages) if reported else None,
         seconds=sum(call.seconds or 0 for call in done),
         inputs=inputs,
-        schemas=sum(count.one(Message("schemas", call.tools)) for call in done if call.tools),
+        schemas=sum(count.one(each) for call in done for each in call.schemas),
         estimated_cached=sum(each.total for each in estimates.values()),
         provider_cached=sum(cached) if reported and len(cached) == len(done) else None,
     )
+
+
+def _surcharge(call: Call, usage: Usage | None, estimate: Cached, rule: CacheRule | None) -> float:
+    """What a call's writes to the cache add to its price, in input tokens."""
+    price = (rule or rule_for(call.model)).write_price
+    if usage is None or usage.written_tokens is None:
+        return estimate.written * (price - 1)
+    for_an_hour = usage.written_for_an_hour or 0
+    return (usage.written_tokens - for_an_hour) * (price - 1) + for_an_hour * (_HOUR_WRITE_PRICE - 1)
 
 
 def total_work(parts: Sequence[Work]) -> Work:
@@ -113,7 +121,7 @@ def call_costs(calls: Sequence[Call], count: TokenCounter, prices: Prices) -> li
     estimates, costs = estimate_cached(calls, count.one, prices.cache_rule), []
     for call in calls:
         alone, cached = work_of([call], count), estimates[call.id]
-        surcharge = cached.written * ((prices.cache_rule or rule_for(call.model)).write_price - 1)
+        surcharge = _surcharge(call, call.usage, cached, prices.cache_rule)
         costs.append(
             prices.cost(replace(alone, estimated_cached=cached.total, write_surcharge=surcharge), with_cache=True)
         )

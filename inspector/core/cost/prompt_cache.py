@@ -9,12 +9,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from inspector.core.memory_cache import memoize
-from inspector.core.thread.blocks import PLAIN_TEXT, TOOL_CALLS, block_type
+from inspector.core.thread.blocks import CACHE_MARKS, PLAIN_TEXT, TOOL_CALLS, block_type, content_of
 from inspector.core.thread.records import Call, Message, size_of
 from inspector.core.words import shared_start
 
 SHORTEST_CACHED = 1024  # tokens, tool schemas included
-CACHE_MARK = "cache_control"
 _SHORTEST_PART = 200  # characters that two different messages must share for that to count
 
 
@@ -75,7 +74,7 @@ def estimate_cached(
     last: dict[tuple[str, str], tuple[Call, _Prefix]] = {}  # by node and agent: the last call, and where it ended
     estimates = {}
     for call in calls:
-        schemas = count(Message("schemas", call.tools)) if call.tools else 0
+        schemas = sum(map(count, call.schemas))
         caller = (call.node, call.agent or call.namespace)
         before, end = last.get(caller, (None, _Prefix()))
         known = len(before.input) if before and _continues(before, call) else 0
@@ -99,10 +98,14 @@ def estimate_cached(
 
 @memoize(16, size_of)
 def cache_key(message: Message) -> object:
-    """What a cache compares. A `cache_control` mark is no part of it, and plain text is the same in a block."""
-    blocks = [block for block in json.loads(message.blocks or "[]") if block_type(block) not in PLAIN_TEXT + TOOL_CALLS]
-    others = [{key: value for key, value in block.items() if key != CACHE_MARK} for block in blocks]
+    """What a cache compares. A mark is no part of it, and plain text is the same in a block."""
+    blocks = json.loads(message.blocks or "[]", object_hook=_without_marks)
+    others = [block for block in blocks if block_type(block) not in (*PLAIN_TEXT, *TOOL_CALLS, "empty")]
     return message.role, message.text, message.tool_calls, message.tool_call_id, message.name, json.dumps(others)
+
+
+def _without_marks(fields: dict[str, object]) -> dict[str, object]:
+    return {key: value for key, value in fields.items() if key not in CACHE_MARKS and value != {}}
 
 
 def _continues(before: Call, call: Call) -> bool:
@@ -127,7 +130,7 @@ def _follow(start: _Prefix, messages: Iterable[Message], count: Callable[[Messag
 def _save_breakpoints(path: list[_Prefix], messages: tuple[Message, ...]) -> int:
     """At each mark, and at the last user or tool message. Gives the tokens up to the last of them."""
     last = [place for place, message in enumerate(messages, 1) if message.role in ("human", "tool")][-1:]
-    marked = [place for place, message in enumerate(messages, 1) if CACHE_MARK in message.blocks]
+    marked = [place for place, message in enumerate(messages, 1) if content_of(message.blocks).has_cache_mark]
     for place in (*marked, *last):
         path[place].is_saved = True
     return path[max((*marked, *last), default=0)].tokens

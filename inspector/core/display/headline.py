@@ -82,7 +82,9 @@ def input_notices(history: History, call: Call, compared: StoredVsSent, count: C
     """Why the model may have read something other than the input that is shown."""
     notices = [truncation_notice(history, call, count)]
     if compared.management:
-        notices.append(f"{compared.management.capitalize()}.")
+        lead = f"{counted(len(compared.left_out), 'message')} of the input: " if compared.left_out else ""
+        told = lead + compared.management
+        notices.append(f"{told[0].upper()}{told[1:]}.")
     if kinds := unread_blocks(message for message in call.input if message.blocks):
         notices.append(f"The input has content that cannot be read or counted here: {', '.join(kinds)}.")
     return list(filter(None, notices))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from inspector.core.doctor import forgetting, inputs, message_list, removals, runs, size, storage, summaries, tool_calls
 from inspector.core.doctor.rule import CheckedThread, Rule, Severity, Sighting
 from inspector.core.thread.history import History
+from inspector.core.thread.rebuilding import GUESSED
 from inspector.core.thread.records import Checkpoint
 from inspector.core.thread.timeline import starts_turn
 from inspector.core.verdicts.truncation import Count
@@ -39,6 +40,7 @@ class Finding:
     fix: str
     fix_code: str = ""
     message_ids: tuple[str, ...] = ()
+    is_unconfirmed: bool = False  # it would be a fault, but it rests on messages that we rebuilt
 
     def __repr__(self) -> str:
         return f"Finding({self.severity} {self.code}: {shortened(self.message, 80)!r})"
@@ -84,7 +86,10 @@ def diagnose(history: History, count: Count) -> Diagnosis:
     rules = [rule for rule in RULES if history.shows_storage or not rule.needs_storage]
     seen = [(rule, sighting) for rule in rules if rule.check for sighting in rule.check(subject)]
     first: dict[tuple[Rule, str], Sighting] = {}
-    for rule, sighting in sorted(seen, key=lambda pair: (pair[1].checkpoint.id, pair[0] is storage.node_error)):
+    seen.sort(
+        key=lambda pair: (_rests_on_a_guess(history, *pair), pair[1].checkpoint.id, pair[0] is storage.node_error)
+    )
+    for rule, sighting in seen:
         first.setdefault((rule, sighting.cause), sighting)
     kept = [(rule, sighting) for (rule, _), sighting in first.items()]
     findings = tuple(_finding(history, rule, sighting, kept) for rule, sighting in kept)
@@ -103,6 +108,10 @@ def diagnose(history: History, count: Count) -> Diagnosis:
     )
 
 
+def _rests_on_a_guess(history: History, rule: Rule, sighting: Sighting) -> bool:
+    return rule.reads_list and not sighting.is_in_input and sighting.checkpoint.id in history.guessed
+
+
 def _finding(history: History, rule: Rule, sighting: Sighting, others: Sequence[tuple[Rule, Sighting]]) -> Finding:
     row, text, fix = sighting.checkpoint, sighting.message, sighting.fix or rule.fix
     if rule is storage.node_error and (cause := _cause_of(history, row, others)):
@@ -115,6 +124,9 @@ def _finding(history: History, rule: Rule, sighting: Sighting, others: Sequence[
         name_numbers([history.numbers[key] for key in ids]),
     ]
     severity = "info" if sighting.is_doubtful else rule.severity
+    is_unconfirmed = severity != "info" and _rests_on_a_guess(history, rule, sighting)
+    if is_unconfirmed:
+        severity, text = "info", f"{text} This may not be so: {GUESSED}."
     return Finding(
         rule.code,
         severity,
@@ -124,6 +136,7 @@ def _finding(history: History, rule: Rule, sighting: Sighting, others: Sequence[
         fix,
         sighting.fix_code if sighting.fix else rule.fix_code,
         ids,
+        is_unconfirmed,
     )
 
 

@@ -113,6 +113,7 @@ def _forgotten_result(history: History, call: Call, asked: ToolCall) -> Message 
     "warning",
     "Give the instructions as system_prompt, or add them in the node. In the state, they can be removed.",
     needs_calls=True,
+    reads_list=True,
 )
 def instructions_removed(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history

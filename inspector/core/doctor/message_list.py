@@ -12,7 +12,13 @@ from inspector.core.words import counted, shortened, without_dates
 _SHORTEST_PROMPT = 8  # characters that stay the same
 
 
-@rule("history-overwritten", "error", "Declare the list with the add_messages reducer.", fix_code=fixes.ADD_REDUCER)
+@rule(
+    "history-overwritten",
+    "error",
+    "Declare the list with the add_messages reducer.",
+    fix_code=fixes.ADD_REDUCER,
+    reads_list=True,
+)
 def history_overwritten(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
     for row in history.checkpoints:
@@ -38,6 +44,7 @@ def history_overwritten(subject: CheckedThread) -> Iterator[Sighting]:
     "Add the system prompt in the node without storing it, or give it a fixed id.",
     fix_code=fixes.FIXED_ID,
     explains="system",
+    reads_list=True,
 )
 def system_message_repeated(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
@@ -61,6 +68,7 @@ def system_message_repeated(subject: CheckedThread) -> Iterator[Sighting]:
     "warning",
     "add_messages merges by id, so write RemoveMessage(id=REMOVE_ALL_MESSAGES) before the shorter list.",
     fix_code=fixes.REMOVE_ALL_FIRST,
+    reads_list=True,
 )
 def trim_had_no_effect(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
@@ -98,6 +106,7 @@ def _is_window(kept: Sequence[Message], stored: Sequence[Message]) -> bool:
     "Remove the blank message, or leave it out of the model's input. Several providers refuse it.",
     fix_code=fixes.SKIP_BLANKS,
     explains=r"empty|blank|whitespace|no parts|\bparts\b|\bcontents?\b|at least",
+    reads_list=True,
 )
 def empty_message(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
@@ -113,7 +122,7 @@ def empty_message(subject: CheckedThread) -> Iterator[Sighting]:
         if sent := next(
             (call for call in calls if any(m.fingerprint == message.fingerprint for m in call.input)), None
         ):
-            yield Sighting(row, f"{blank}, and {sent.node} sent it to the model.", messages=[message])
+            yield Sighting(row, f"{blank}, and {sent.node} sent it to the model.", messages=[message], is_in_input=True)
             return
         if not subject.calls and later:
             yield Sighting(row, f"{blank}, and later calls may have got it.", messages=[message], is_doubtful=True)

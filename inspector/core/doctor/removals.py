@@ -26,6 +26,7 @@ def remove_not_applied(subject: CheckedThread) -> Iterator[Sighting]:
     "error",
     "Take ids from the current state's messages, and remove each only once.",
     explains="delete a message",
+    reads_list=True,
 )
 def remove_unknown_id(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
@@ -40,7 +41,12 @@ def remove_unknown_id(subject: CheckedThread) -> Iterator[Sighting]:
                 yield Sighting(row, text, node=writer_of(row, write))
 
 
-@rule("remove-lost-in-subgraph", "warning", "Remove in the parent graph, or with Command(graph=Command.PARENT).")
+@rule(
+    "remove-lost-in-subgraph",
+    "warning",
+    "Remove in the parent graph, or with Command(graph=Command.PARENT).",
+    reads_list=True,
+)
 def remove_lost_in_subgraph(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
     for row in history.checkpoints:

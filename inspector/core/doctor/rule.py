@@ -71,6 +71,7 @@ class Sighting:
     messages: Sequence[Message] = ()  # the stored messages that it is about
     node: str = ""  # by default, the one that wrote the checkpoint
     is_doubtful: bool = False  # the evidence does not settle it, so it is only reported as info
+    is_in_input: bool = False  # it was seen in a call's input, so it does not rest on the stored list
     fix: str = ""  # where this cause needs another fix than the rule's own
     fix_code: str = ""  # and its code
 
@@ -88,6 +89,7 @@ class Rule:
     check: Check | None  # None: it is about the whole store, and `combined` checks it
     needs_calls: bool = False
     needs_storage: bool = False
+    reads_list: bool = False  # it judges the stored message list, which may have been rebuilt
     fix_code: str = ""  # from `fixes.py`
     explains: str = ""  # a pattern for the node errors that this fault causes
 

@@ -34,7 +34,7 @@ def context_overflow(subject: CheckedThread) -> Iterator[Sighting]:
     )
     if failed:
         row, call = failed
-        schemas = [Message("schemas", call.tools)] if call.tools else []
+        schemas = call.schemas
         node, messages, what = call.node, [*schemas, *call.input], "the input"
     elif raised:
         row, node, messages, what = raised, ", ".join(raised.next), list(raised.messages), "the stored list"
@@ -121,7 +121,7 @@ def _changed_start(subject: CheckedThread, old: Call, new: Call) -> _Change | No
         zip(old.input[at + 1 :], new.input[at + 1 :], strict=False),
     )
     lost = subject.count([Message(now.role, rest), *(message for _, message in same)])
-    before = subject.count([*new.input[:at], Message(now.role, now.text[:start]), Message("schemas", new.tools)])
+    before = subject.count([*new.input[:at], Message(now.role, now.text[:start]), *new.schemas])
 
     def around_change(text: str) -> str:
         return shortened(text[max(start - 25, 0) : min(len(text) - end + 10, start + 40)], 70)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from inspector.core.cost.prompt_cache import CACHE_MARK
 from inspector.core.doctor.rule import CheckedThread, Sighting, rule, writer_of
 from inspector.core.secrets import MASK, redact
 from inspector.core.thread.blocks import THINKING
@@ -14,6 +13,7 @@ from inspector.core.words import counted, shortened
 
 PAYLOAD_BYTES = 16 * 1024
 PAYLOAD_COPIES = 5
+_CACHE_MARK = "cache_control"
 _MOST_CACHE_MARKS = 4
 _REFUSED = re.compile(
     r"(?:code|status|error|HTTP)\W{1,3}(?:400|413|422)\b|BadRequest|invalid_request|InvalidArgument", re.IGNORECASE
@@ -34,7 +34,23 @@ def unreadable_checkpoints(subject: CheckedThread) -> Iterator[Sighting]:
         yield Sighting(unreadable[0], f"{share} could not be read or checked. The first: {unreadable[0].problem}.")
 
 
-@rule("duplicate-messages", "error", "Return and send only the new messages, and use the add_messages reducer.")
+@rule(
+    "calls-missing",
+    "warning",
+    "Export every page of a trace. Restore a damaged calls file, or prune this thread from it.",
+)
+def calls_missing(subject: CheckedThread) -> Iterator[Sighting]:
+    history = subject.history
+    if history.damage:
+        yield Sighting(history.latest if history.checkpoints else Checkpoint(""), f"The {history.damage}.")
+
+
+@rule(
+    "duplicate-messages",
+    "error",
+    "Return and send only the new messages, and use the add_messages reducer.",
+    reads_list=True,
+)
 def duplicate_messages(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
     for row in history.checkpoints:
@@ -88,8 +104,8 @@ def node_error(subject: CheckedThread) -> Iterator[Sighting]:
 def _about_input(history: History, messages: Sequence[Message], failed: Call | None, error: str) -> tuple[str, str]:
     """What in a refused input explains the error, and the fix. Both are empty when the input may be fine."""
     is_refused = bool(_REFUSED.search(error))
-    marks = sum(message.blocks.count(f'"{CACHE_MARK}"') for message in messages)
-    if marks > _MOST_CACHE_MARKS and (is_refused or CACHE_MARK in error):
+    marks = sum(message.blocks.count(f'"{_CACHE_MARK}"') for message in messages)
+    if marks > _MOST_CACHE_MARKS and (is_refused or _CACHE_MARK in error):
         cause = f" The input has {marks} cache_control marks, and Anthropic takes {_MOST_CACHE_MARKS}."
         return (
             cause,

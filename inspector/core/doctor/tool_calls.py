@@ -21,6 +21,7 @@ _ABOUT_TOOLS = r"tool|function.?(call|response)|no result|call_\w"
     "Let the model make one tool call at a time, so that a handoff is never made beside another call.",
     fix_code=fixes.ONE_CALL_AT_A_TIME,
     explains=_ABOUT_TOOLS,
+    reads_list=True,
 )
 def tool_result_lost(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
@@ -47,6 +48,7 @@ def tool_result_lost(subject: CheckedThread) -> Iterator[Sighting]:
     "Trim or summarize only between turns. A tool loop must keep the AI message with its thinking block.",
     fix_code=fixes.ONLY_BETWEEN_TURNS,
     explains="thinking|reasoning",
+    reads_list=True,
 )
 def thinking_block_removed(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
@@ -98,7 +100,7 @@ def _sighting(row: Checkpoint, pair: BrokenPair, whole: Sequence[Message], where
         cause = " The result exists, but a cut split it from its call."
         fix = "Cut after the last result of a tool call, or at a human message."
     text = f"In {where}, {pair.refusal}.{cause} Providers refuse such an input."
-    return Sighting(row, text, messages=[pair.message], node=node, fix=fix, fix_code=code)
+    return Sighting(row, text, messages=[pair.message], node=node, is_in_input=bool(node), fix=fix, fix_code=code)
 
 
 def _is_json(text: str) -> bool:
@@ -114,6 +116,7 @@ def _is_json(text: str) -> bool:
     "error",
     "Cut at a human message, or drop a tool call together with its results.",
     explains=_ABOUT_TOOLS,
+    reads_list=True,
 )
 def orphan_tool_result(subject: CheckedThread) -> Iterator[Sighting]:
     return _broken(subject, "orphan-tool-result")
@@ -124,6 +127,7 @@ def orphan_tool_result(subject: CheckedThread) -> Iterator[Sighting]:
     "error",
     "Add a ToolMessage for each call before the next model call, also when a tool fails.",
     explains=_ABOUT_TOOLS,
+    reads_list=True,
 )
 def unanswered_tool_call(subject: CheckedThread) -> Iterator[Sighting]:
     return _broken(subject, "unanswered-tool-call")

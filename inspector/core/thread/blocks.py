@@ -15,7 +15,8 @@ DOCUMENTS = ("text-plain", "document", "search_result", "tool_result")
 THINKING = ("thinking", "reasoning", "reasoning_content", "redacted_thinking")
 TOOL_CALLS = ("tool_use", "tool_call", "tool_call_chunk", "invalid_tool_call", "function_call")
 COMPACTION = "compaction"
-_BOOKKEEPING = ("type", "id", "call_id", "tool_use_id", "signature", "encrypted_content", "cache_control")
+CACHE_MARKS = ("cache_control", "prompt_cache_breakpoint", "cachePoint")  # of Anthropic, OpenAI and Bedrock
+_BOOKKEEPING = ("type", "id", "call_id", "tool_use_id", "signature", "encrypted_content", *CACHE_MARKS)
 
 
 @dataclass(slots=True)
@@ -28,6 +29,7 @@ class Content:
     compaction: str | None = None  # the provider's summary of all that came before; empty if it is encrypted
     unread: list[str] = field(default_factory=list)  # the types of the blocks that we cannot read or count
     small_images: int = 0  # those among them that have a fixed size in tokens
+    has_cache_mark: bool = False
 
     @property
     def is_countable(self) -> bool:
@@ -75,6 +77,8 @@ def _unwrapped(block: object) -> object:
 
 def _read(block: object, content: Content) -> None:
     block, kind = _unwrapped(block), block_type(block)
+    if isinstance(block, dict) and any(mark in block or mark in (block.get("extras") or ()) for mark in CACHE_MARKS):
+        content.has_cache_mark = True
     if isinstance(block, str):
         content.texts.append(block)
     elif not isinstance(block, dict) or kind == "cachePoint":

@@ -5,12 +5,15 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 from inspector.core.thread.changes import Change, diff_messages, message_spans
 from inspector.core.thread.interrupts import requests_in, told
 from inspector.core.thread.node_errors import NodeError, read_error
+from inspector.core.thread.rebuilding import as_read, guessed, ids_read
 from inspector.core.thread.records import Call, Checkpoint, Message, StoreItem, Write, size_of
 from inspector.core.thread.unsaved_runs import by_run, recorded_steps, with_recorded_numbers
+from inspector.core.words import counted
 
 AGENT_NAME = "lc_agent_name"  # in the metadata of an agent that has a name
 _RECORD_BYTES = 2000  # a checkpoint or a call, without its messages
@@ -28,9 +31,24 @@ class History:
     shows_storage: bool = True  # False: the source gives states, but not how they are stored
     metadata: Mapping[str, object] = field(default_factory=dict)  # of the thread itself, where a server keeps any
     store_items: tuple[StoreItem, ...] = ()  # long-term memory as it is now, where it has been read
+    tool_runs: tuple[Call, ...] = ()  # each tool's own result, before any middleware changed it
+    damaged_calls: int = 0  # records of this thread that cannot be read
+    has_partial_calls: bool = False  # they come from an export that lacks its later pages
 
-    def with_calls(self, calls: tuple[Call, ...]) -> "History":
-        joined = replace(self, calls=calls)
+    @property
+    def damage(self) -> str:
+        """Empty if every call record could be read."""
+        if self.has_partial_calls:
+            return f"thread {self.thread_id!r} may lack calls, because the export stops before its last page"
+        records = counted(self.damaged_calls, "call record")
+        return f"thread {self.thread_id!r} has {records} that cannot be read" if self.damaged_calls else ""
+
+    def with_calls(self, calls: tuple[Call, ...], **more: Any) -> "History":
+        """A call can also correct the messages that were rebuilt for the step that it read."""
+        joined = replace(self, calls=calls, **more)
+        read = ids_read(self.checkpoints, calls)
+        if read and (corrected := as_read(self.checkpoints, read)) != self.checkpoints:
+            return replace(joined, checkpoints=corrected)
         vars(joined)["changes"] = self.changes  # the slowest index does not depend on the calls
         return joined
 
@@ -43,8 +61,15 @@ class History:
         for call in self.calls:  # what a node adds to an input is at its start or its end
             values += [call.output, call.tools, *call.input[:2], *call.input[-2:]]
         references = sum(len(row.messages) for row in self.checkpoints) + sum(len(call.input) for call in self.calls)
+        references += sum(len(call.read_ids or ()) for call in self.calls)
+        values += [run.output for run in self.tool_runs]
         records = len(self.checkpoints) + len(self.calls)
         return _RECORD_BYTES * records + 8 * references + sum(map(size_of, {id(v): v for v in values}.values()))
+
+    @cached_property
+    def guessed(self) -> frozenset[str]:
+        """The ids of the checkpoints whose messages were rebuilt by us, and may not be the real ones."""
+        return guessed(self.checkpoints, ids_read(self.checkpoints, self.calls))
 
     @cached_property
     def position(self) -> dict[str, int]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from hashlib import blake2b
 from typing import Any
 
-from inspector.core.thread.blocks import PLAIN_TEXT, TOOL_CALLS, block_type, read_blocks
+from inspector.core.thread.blocks import CACHE_MARKS, PLAIN_TEXT, TOOL_CALLS, block_type, read_blocks
 from inspector.core.thread.records import MADE_UP_ID, Message, Named, ToolCall, Unreadable
 
 ROLES = {
@@ -110,7 +110,7 @@ def block_texts(blocks: Iterable[object], has_tool_calls: bool = False) -> list[
 def attachments(message: Message) -> list[str]:
     """The types of a message's blocks that are neither plain text nor tool calls, such as `image_url`."""
     kinds = map(block_type, json.loads(message.blocks or "[]"))
-    return [kind for kind in kinds if kind not in PLAIN_TEXT + TOOL_CALLS]
+    return [kind for kind in kinds if kind not in PLAIN_TEXT + TOOL_CALLS + CACHE_MARKS]
 
 
 def tool_failure(message: Message) -> str:

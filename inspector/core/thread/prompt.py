@@ -5,6 +5,7 @@ SUMMARY_ID = "inspector:summary"
 EVIDENCE_ID = "inspector:evidence"
 REQUEST_ID = "inspector:request"
 INSTRUCTIONS_ID = "inspector:instructions"  # a system prompt that any graph gave as an argument, not as a message
+VARIABLES_ID = "inspector:variables"  # the values for a prompt that the provider keeps
 OFFLINE_ID = "inspector:offline:"  # starts the id of a summary that a replay wrote in place of the user's model
 
 SUMMARY_LEAD = "Summary of earlier turns: "

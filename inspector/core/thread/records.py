@@ -1,10 +1,12 @@
 """The records that every source becomes and every view draws. No behaviour beyond naming their parts."""
 
+import json
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from inspector.core.memory_cache import memoize
 from inspector.core.thread.prompt import MIDDLEWARE_LEAD
 from inspector.core.words import printable, shortened
 
@@ -13,6 +15,7 @@ MADE_UP_ID = "~"
 MOST_ITEMS = 500  # that are read from a Store
 LONGEST_ITEM = 20_000  # characters
 _CUT_OFF = ("length", "max_tokens", "max_output_tokens", "incomplete", "model_context_window_exceeded")
+_DEFERRED = "defer_loading"
 _MESSAGE_BYTES = 250  # without its texts
 
 
@@ -38,6 +41,10 @@ class Message:
     blocks: str = ""  # the content as JSON, when it is a list of blocks
     is_summary: bool = False  # tagged by SummarizationMiddleware
     is_error: bool = False  # a tool result with status="error"
+
+    def __hash__(self) -> int:
+        """Of a few fields only, because every message of every input is looked up."""
+        return hash((self.id, self.text, self.tool_calls[0].id if self.tool_calls else self.tool_call_id))
 
     def __repr__(self) -> str:
         return f"Message({printable(self.role)}: {shortened(self.shown, 60)!r})"
@@ -150,6 +157,7 @@ class Usage:
     output_tokens: int
     cached_tokens: int | None = None  # the part of the input that it read from its cache
     written_tokens: int | None = None  # and the part that it wrote there
+    written_for_an_hour: int | None = None  # of those, the ones that are kept longer and cost more
 
 
 @dataclass(frozen=True, slots=True)
@@ -159,6 +167,7 @@ class GraphRun:
     id: str
     graph: str  # its name
     nodes: tuple[str, ...]  # those that had started when the call was saved
+    node_key: str = ""  # tells the node that made the call from any other object in its process
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,11 +179,16 @@ class ProviderContext:
     may_truncate: bool = False  # the request lets it drop old messages
     has_edited: bool = False  # it reported that it cleared a part of this input
     is_hidden: bool = False  # a trace export has the call, but not its input
+    client: str = ""  # whose client made the request, such as "anthropic"; empty in older records
+    has_stored_prompt: bool = False  # the request names a prompt that the provider keeps
+    has_cached_content: bool = False  # the request names content that the provider keeps
+    has_cache_option: bool = False  # it asks for caching with an option, which no message shows
+    lacks_options: bool = False  # a trace export does not show the options, and they may have changed the input
 
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    """One model call, as a callback saw it."""
+    """One model call, as a callback saw it. A tool's run is kept in the same form, with its result as `output`."""
 
     id: str
     node: str
@@ -193,14 +207,33 @@ class Call:
     provider: ProviderContext = ProviderContext()
     agent: str = ""  # the name that was given to create_agent, or to a deep agent's sub-agent
     labels: tuple[tuple[str, str], ...] = ()  # the run's metadata, from a trace
+    read_ids: tuple[str, ...] | None = None  # of the messages that the node read
     # Only where a checkpoint may not hold them:
     state: Checkpoint | None = None  # the messages and the summary that the node read
     run: GraphRun | None = None
     final_state: Checkpoint | None = None  # on a run's last call, once the run has finished
 
     @property
+    def schemas(self) -> tuple[Message, ...]:
+        """The schemas that count as input, as one message or none."""
+        return _loaded_schemas(self.tools)
+
+    @property
+    def is_tool_run(self) -> bool:
+        return self.output is not None and self.output.role == "tool"
+
+    @property
     def was_cut_off(self) -> bool:
         return is_cut_off(self.finish_reason)
+
+
+@memoize(8, len)
+def _loaded_schemas(tools: str) -> tuple[Message, ...]:
+    """A deferred tool is not input until the model searches for it."""
+    if _DEFERRED in tools:
+        loaded = [tool for tool in json.loads(tools) if not (isinstance(tool, dict) and tool.get(_DEFERRED))]
+        tools = json.dumps(loaded) if loaded else ""
+    return (Message("schemas", tools),) if tools else ()
 
 
 def is_cut_off(finish_reason: str) -> bool:

@@ -8,11 +8,18 @@ from inspector.core.thread.records import Call, Checkpoint
 
 @dataclass(frozen=True, slots=True)
 class GraphShape:
-    """What tells one graph's runs from another's. A callback names the graph and its nodes, but not the object."""
+    """What tells one graph's runs from another's."""
 
     name: str
     nodes: Collection[str]
     edges: Collection[tuple[str, str]]  # those that a run always follows
+    process_key: str = "none"  # how the keys start that this process gave to nodes
+    node_keys: Collection[str] = ()  # those of this graph's own nodes
+
+    def made(self, run: Sequence[Call]) -> bool | None:
+        """None if only the names can tell: for a run of another process, or one whose calls were all in subgraphs."""
+        keys = {call.run.node_key for call in run if call.run and call.run.node_key.startswith(self.process_key)}
+        return not keys.isdisjoint(self.node_keys) if keys else None
 
 
 def by_run(calls: Iterable[Call]) -> dict[str, list[Call]]:
@@ -30,7 +37,15 @@ def calls_of(graph: GraphShape, calls: Sequence[Call]) -> tuple[Call, ...]:
     return tuple(call for call in calls if call.run and call.run.id in own)
 
 
+def possible_last_runs(graph: GraphShape, calls: Sequence[Call]) -> list[list[Call]]:
+    """The runs that could each be this graph's last one, oldest first. `calls` are from `calls_of`."""
+    runs = list(by_run(calls).values())
+    return runs[max((place for place, run in enumerate(runs) if graph.made(run)), default=0) :]
+
+
 def _could_make(graph: GraphShape, run: Sequence[Call]) -> bool:
+    if (is_own := graph.made(run)) is not None:
+        return is_own
     names = {call.run.graph for call in run if call.run}
     ran = {"__start__", *(node for call in run if call.run for node in call.run.nodes)}
     if names != {graph.name} or not ran <= {"__start__", *graph.nodes}:

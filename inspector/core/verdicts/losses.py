@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from inspector.core.thread.history import History
 from inspector.core.thread.prompt import OFFLINE_ID, STAND_IN
+from inspector.core.thread.rebuilding import GUESSED
 from inspector.core.thread.records import Call, Checkpoint, Message
 from inspector.core.thread.removals import removed_by
 from inspector.core.thread.summaries import is_summarizer, steps_to_summary, summary_versions
@@ -22,16 +23,20 @@ class Loss(NamedTuple):
 
 def why_lost(history: History, compared: StoredVsSent, fact: Fact) -> Loss:
     state, source, row = compared.state, fact.source, history.row_of(compared.call)
+    if any(fact.is_in(message.shown) for message in compared.left_out):
+        return Loss(compared.management, row)
     if source is None:
         if item := next((each for each in history.store_items if fact.is_in(each.value)), None):
             return Loss(f"it is in the Store under {item.place}, and was not sent", None)
         return Loss("no earlier message states it" if state.id else "not in the input", None)
     if state.summary and match_summary(fact, state.summary.text)[0] != "no":
         return Loss("summary not sent", row)
+    if source.id in compared.guessed:
+        return Loss(f"not in the input; whether it was still stored is unknown, because {GUESSED}", None)
     if compared.fate(source) in (Status.CHANGED, Status.UNKNOWN):
         return Loss("changed before sending", row)
     is_stored = any(message.id == source.id for message in state.messages)
-    if compared.management and is_stored:
+    if compared.management and is_stored and not compared.left_out:
         return Loss("dropped by the provider's summary", row)
     versions = summary_versions(history, state)
     if versions and (reader := _last_reader(history, state, source)):

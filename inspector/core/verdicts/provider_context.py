@@ -1,6 +1,7 @@
 """What a model got of a call's input, when the provider or its client has a say in that.
 
 A provider can keep the conversation itself, replace its start with a summary, or clear tool results.
+A client can leave messages out.
 """
 
 import json
@@ -10,13 +11,16 @@ from operator import attrgetter
 from inspector.core.thread.blocks import DOCUMENTS, block_type, content_of
 from inspector.core.thread.history import History
 from inspector.core.thread.messages import block_texts, to_json
-from inspector.core.thread.prompt import INSTRUCTIONS_ID
+from inspector.core.thread.prompt import INSTRUCTIONS_ID, VARIABLES_ID
 from inspector.core.thread.records import Call, Message
+from inspector.core.verdicts.clients import left_out, may_use_cached_content
 
 _MANAGED = "the provider manages this context"
 _CHAIN = f"{_MANAGED}: it adds the earlier conversation that it keeps"
 _COMPACTED = f"{_MANAGED}: it replaced the earlier messages with a summary"
 _CLEARED = f"{_MANAGED}: it cleared some tool results"
+_KEPT_TEXT = f"{_MANAGED}: it adds a prompt or content that it keeps"
+_NO_OPTIONS = "the trace does not show the request's options, and they can change what the model reads"
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +30,7 @@ class Received:
     messages: tuple[Message, ...]
     management: str = ""  # what the provider did, if it manages the context
     is_settled: bool = True  # False: the model may also have got any other message
+    left_out: tuple[Message, ...] = ()  # by the client
 
 
 def received(history: History, call: Call) -> Received:
@@ -37,22 +42,47 @@ def received(history: History, call: Call) -> Received:
         messages = tuple(map(_without_documents, messages))
     if call.output and _compaction(call.output) is not None:  # the reply was written from the new summary
         return Received(_system(messages), _COMPACTED, is_settled=False)
-    found = Received(messages)
+    found = _after_client(call, messages)
     if (start := call.provider.continues_at) is not None:
         kept = _kept_by_provider(history, call)
-        earlier = (m for m in messages[:start] if m.id == INSTRUCTIONS_ID or m.fingerprint in kept)
-        found = Received((*earlier, *messages[start:]), _CHAIN, is_settled=False)
+        unsent = {m for m in messages[:start] if m.id != INSTRUCTIONS_ID and m.fingerprint not in kept} - set(
+            messages[start:]
+        )
+        found = Received(tuple(m for m in found.messages if m not in unsent), _CHAIN, is_settled=False)
     if has_blocks:
         found = _after_compaction(found)
     if call.provider.has_edited:
-        untouched = tuple(message for message in found.messages if message.role != "tool" and not message.tool_calls)
-        found = Received(untouched, _CLEARED, is_settled=False)
+        found = Received(_never_cleared(found.messages), _CLEARED, is_settled=False)
+    if call.provider.has_stored_prompt or call.provider.has_cached_content:
+        found = Received(tuple(m for m in found.messages if m.id != VARIABLES_ID), _KEPT_TEXT, is_settled=False)
+    if call.provider.lacks_options:
+        may_clear = call.provider.client == "anthropic" or "claude" in call.model.lower()
+        found = Received(_never_cleared(found.messages) if may_clear else found.messages, _NO_OPTIONS, is_settled=False)
     return found
+
+
+def _after_client(call: Call, messages: tuple[Message, ...]) -> Received:
+    client, places = left_out(call)
+    if not places:
+        return Received(messages)
+    rest = tuple(message for place, message in enumerate(messages) if place not in places)
+    if not call.provider.client:
+        return Received(rest, f"{client} may have left some messages out", is_settled=False)
+    return Received(rest, f"left out by {client}", left_out=tuple(messages[place] for place in sorted(places)))
+
+
+def _never_cleared(messages: tuple[Message, ...]) -> tuple[Message, ...]:
+    return tuple(message for message in messages if message.role != "tool" and not message.tool_calls)
+
+
+def sent_schemas(call: Call) -> str:
+    """Gemini's client sends no tools beside cached content."""
+    return "" if may_use_cached_content(call) else "".join(each.text for each in call.schemas)
 
 
 def unsure_texts(call: Call) -> list[tuple[str, str]]:
     """Text that a node passed on but that a model may never get. Each comes with the name of its place."""
-    texts = []
+    texts = [("the schema of a deferred tool", call.tools)] if call.tools != sent_schemas(call) else []
     for message in call.input:
         texts += [("a thinking block", text) for text in content_of(message.blocks).thinking]
         if call.provider.uses_responses_api:
@@ -100,10 +130,15 @@ def _kept_by_provider(history: History, call: Call) -> set[object]:
         start = call.provider.continues_at
         if not start or call.provider.may_truncate:
             break
-        if earlier.output and earlier.output.id == call.input[start - 1].id:
+        if earlier.output and _is_same_reply(earlier.output, call.input[start - 1]):
             kept.add(earlier.output.fingerprint)
             if _compaction(earlier.output) is not None:
                 break
             kept.update(message.fingerprint for message in earlier.input[earlier.provider.continues_at :])
             call = earlier
     return kept
+
+
+def _is_same_reply(reply: Message, sent: Message) -> bool:
+    """Langfuse keeps no ids."""
+    return reply.id == sent.id if reply.id or sent.id else reply.shown == sent.shown

@@ -4,7 +4,8 @@ sent      The input has the message, under any id, or a prompt has all of it.
 changed   The input has it with other content, or a prompt has its text without its tool calls or attachments.
 unknown   A prompt has a part of it, or has a very short text that may be there by chance.
           Or the provider manages the context, and may have given it to the model.
-withheld  The input has no sign of it, or the provider has replaced it with a summary.
+          Or the stored list was rebuilt by us, so the node may never have had it.
+withheld  The input has no sign of it, or a client left it out, or the provider has replaced it with a summary.
 """
 
 from collections import defaultdict
@@ -64,6 +65,8 @@ class StoredVsSent:
     whole_at: int | None = None  # where the stored messages start, if the input has all of them in one piece
     management: str = ""  # what the provider did, if it manages the context
     is_settled: bool = True  # False: the provider may have given the model more than the input
+    left_out: tuple[Message, ...] = ()  # the node passed them on, and the provider's client did not
+    guessed: frozenset[str] = frozenset()  # ids that the input lacks, and that only our rebuilding puts in the state
 
     @property
     def got_summary(self) -> bool:
@@ -123,11 +126,17 @@ def compare_call(history: History, call: Call) -> StoredVsSent:
     context, state = received(history, call), state_read(history, call)
     compared = compare_with_state(state, replace(call, input=context.messages))
     if context.management:
-        compared = replace(compared, management=context.management, is_settled=context.is_settled)
+        compared = replace(
+            compared, management=context.management, is_settled=context.is_settled, left_out=context.left_out
+        )
     if not context.is_settled:
         unknown = dict.fromkeys((message.id for message in state.messages), Status.UNKNOWN)
         summary = Status.UNKNOWN if compared.summary is Status.WITHHELD else compared.summary
         return replace(compared, fates=unknown | dict(compared.fates), summary=summary)
+    if state.id in history.guessed and not call.state:  # a message that the input lacks may not have been stored
+        unknown = dict.fromkeys((message.id for message in state.messages), Status.UNKNOWN)
+        sent = {key: fate for key, fate in compared.fates.items() if fate is Status.SENT}
+        return replace(compared, fates=unknown | sent, guessed=frozenset(unknown.keys() - compared.fates.keys()))
     result = None if call.state or history.read_by(call) else history.result_of(call)
     if not result or _place_of_reply(result, call) is not None:
         return compared

@@ -13,13 +13,13 @@ from typing import Literal
 from inspector.core.thread.blocks import DOCUMENTS, content_of, every_string
 from inspector.core.thread.history import History
 from inspector.core.thread.messages import attachments, last_question
-from inspector.core.thread.prompt import EVIDENCE_ID, SUMMARY_ID
+from inspector.core.thread.prompt import EVIDENCE_ID, SUMMARY_ID, VARIABLES_ID
 from inspector.core.thread.records import Call, Checkpoint, Message
 from inspector.core.thread.summaries import summary_versions
 from inspector.core.verdicts.facts import Fact, Grade, match_summary
 from inspector.core.verdicts.losses import is_carried_offline, summarizer_read, why_lost
 from inspector.core.verdicts.pasting import comparable_text, unescaped
-from inspector.core.verdicts.provider_context import unsure_texts
+from inspector.core.verdicts.provider_context import received, sent_schemas, unsure_texts
 from inspector.core.verdicts.stored_vs_sent import Status, StoredVsSent, compare_call, documents
 from inspector.core.verdicts.truncation import Count, truncation_notice
 from inspector.core.verdicts.values import find_value
@@ -109,8 +109,16 @@ def leak(history: History, call: Call, secret: str) -> InputPart | None:
             if secret in text or wanted in folded(comparable_text(text)) or contains(unescaped(text), wanted):
                 is_summary = summary and summary.text in text and wanted in folded(comparable_text(summary.text))
                 quote = next((part for part in sentences(text) if wanted in folded(comparable_text(part))), text)
-                return InputPart(THE_SUMMARY if is_summary else f"a {message.role} message", quote)
+                return InputPart(THE_SUMMARY if is_summary else _named(history, call, message), quote)
     return InputPart("the tool schemas", secret) if wanted in folded(comparable_text(call.tools)) else None
+
+
+def _named(history: History, call: Call, message: Message) -> str:
+    if message.id == VARIABLES_ID:
+        return "the variables of its prompt"
+    context = received(history, call)
+    is_left_out = message in context.left_out and message not in context.messages
+    return f"a {message.role} message{f' ({context.management})' if is_left_out else ''}"
 
 
 def unread_blocks(messages: Iterable[Message]) -> list[str]:
@@ -133,7 +141,7 @@ def _places(history: History, compared: StoredVsSent) -> Iterator[InputPart]:
             yield InputPart("the retrieved text", text)
         else:
             yield InputPart("the system prompt" if message.role == "system" else f"a {message.role} message", text)
-    yield InputPart("the tool schemas", compared.call.tools)
+    yield InputPart("the tool schemas", sent_schemas(compared.call))
     if summary:
         yield InputPart(THE_SUMMARY, summary.text)
     for message in compared.call.input:
@@ -170,7 +178,7 @@ def _stated(history: History, compared: StoredVsSent, fact: Fact, source: Messag
 
 
 def _own_message_sent(compared: StoredVsSent, fact: Fact, source: Message) -> bool:
-    if compared.fate(source) in (Status.SENT, Status.WITHHELD):
+    if compared.fate(source) in (Status.SENT, Status.WITHHELD) or source.id in compared.guessed:
         return compared.fate(source) is Status.SENT
     # A part of the message was sent, so it depends on whether the phrase is in that part.
     pairs = list(zip(compared.call.input, compared.stored, strict=True))
@@ -225,7 +233,7 @@ def _in_doubt(history: History, compared: StoredVsSent, fact: Fact) -> Trace | N
     if compared.got_summary and grade == "unclear":
         written = next(reversed(summary_versions(history, compared.state)), row)
         return Trace(fact, "unclear", "the summary has it in part, or in other words", written, quote)
-    if compared.fate(fact.source) is Status.UNKNOWN:
+    if compared.fate(fact.source) is Status.UNKNOWN and fact.source.id not in compared.guessed:
         return Trace(fact, "unclear", "it is unknown whether its message was sent", row)
     if echo := _echo(compared, fact):
         return Trace(fact, "unclear", "its own message was not sent, but another one repeats it", row, echo)

@@ -100,9 +100,8 @@ def _input_record(
     # A sub-agent that stores nothing is shown at its caller's step, whose messages are not its own.
     has_own_state = call.state is not None and call.namespace != step.namespace
     stretches = with_call(compared.state if has_own_state else step, compared)
-    if call.tools:
-        schemas = Message("schemas", call.tools)
-        stretches.insert(0, Stretch(Status.ADDED, "", sent=(schemas,)))
+    if call.schemas:
+        stretches.insert(0, Stretch(Status.ADDED, "", sent=call.schemas))
     reasons, cached = subject.reasons(call) if is_answer else Reasons(), subject.cached.get(call.id, Cached())
     picked = reasons.notes(compared.state.messages, call.input) if reasons.notes else {}
     notes = {table.index(m, step.id): picked[m.id] for m in compared.state.messages if m.id in picked} if picked else {}
@@ -145,7 +144,7 @@ def _headline(history: History, step: Checkpoint, compared: StoredVsSent, may_be
 
 def _gap(compared: StoredVsSent, reason: Reason) -> Reason:
     if compared.management:
-        return Reason("not read by the model: the provider manages this context")
+        return Reason(f"not read by the model: {compared.management.partition(':')[0]}")
     return reason if reason.text else Reason(f"not sent by the {compared.call.node or 'graph'} node")
 
 

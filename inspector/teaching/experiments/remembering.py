@@ -86,7 +86,7 @@ def _follow_up(scratch: Scratch, way: Way, inputs: Inputs, model: ModelChoice) -
     }
     first, second = ask_twice(way, inputs, savers[way.saver], _asker(scratch, model, way.title))
     asked = max(index for index, message in enumerate(second) if message.type == "human")
-    calls = scratch.backend.calls.read(way.title + ("thread 1" if way.same_thread else "thread 2"))
+    calls = scratch.backend.calls.read(way.title + ("thread 1" if way.same_thread else "thread 2")).calls
     call = next(call for call in calls if call.input[-1].id == second[asked].id)
     # Not every way has checkpoints, so the call is compared with the state that the invocation itself returned.
     state = Checkpoint(call.checkpoint_id, messages=tuple(map(to_record, second[: asked + 1])))

@@ -51,7 +51,9 @@ class Scratch:
     ) -> Any:
         """`extra` goes into `configurable`."""
         recorder = recorder_for(self.backend.database)
-        return run_graph(graph, Request(thread_id, given, recorder, recursion_limit=limit, configurable=extra), context)
+        return run_graph(
+            graph, Request(thread_id, given, [recorder], recursion_limit=limit, configurable=extra), context
+        )
 
     def history(self, thread_id: str) -> History:
         return self.backend.history(thread_id)

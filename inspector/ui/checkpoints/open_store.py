@@ -5,15 +5,15 @@ import tempfile
 import threading
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 from uuid import uuid4
 
 import streamlit as st
 
 from inspector.core.errors import InspectorError
-from inspector.recording.recorded_source import RecordedSource, with_calls
-from inspector.recording.sources import open_source, open_sql
-from inspector.stores.sql_store import open_store
+from inspector.recording.call_sources import open_calls
+from inspector.recording.recorded_source import RecordedSource
+from inspector.recording.sources import open_file, open_source
 from inspector.stores.sqlite import is_wal_database
 from inspector.threads import hosting
 from inspector.ui.checkpoints.state import ThreadRow
@@ -95,8 +95,7 @@ def ways_to_open(visitor: Visitor) -> None:
 
             folder = tempfile.TemporaryDirectory(prefix="state-inspector-", ignore_cleanup_errors=True)
             store_path, calls_path = write_sample(Path(folder.name))
-            store = open_store(str(store_path), "The sample")
-            opened = Opened(with_calls(store, str(calls_path)), folder=folder)
+            opened = Opened(open_file(str(store_path), open_calls(str(calls_path)), "The sample"), folder=folder)
     if opened:
         _keep(visitor, opened)
         st.query_params.clear()
@@ -113,12 +112,12 @@ def _by_name() -> Opened | None:
             placeholder="postgresql://user:password@host/database",
             autocomplete="off",
         )
-        calls = st.text_input("Path of a Recorder file, if you have one", placeholder="calls.sqlite")
+        calls = st.text_input("Path of a Recorder file, if you have one", placeholder="calls.jsonl")
         if not st.form_submit_button("Open"):
             return None
     if bool(path.strip()) == bool(url.strip()):
         raise InspectorError("Give a path or a URL, not both and not neither.")
-    return Opened(open_source(path.strip() or url, calls.strip()))
+    return Opened(open_source(path.strip() or url, [calls] if calls.strip() else []))
 
 
 def _by_upload(visitor: Visitor) -> Opened | None:
@@ -129,7 +128,7 @@ def _by_upload(visitor: Visitor) -> Opened | None:
             "A SQLite file, with its -wal file", accept_multiple_files=True, max_upload_size=megabytes
         )
         calls = st.file_uploader(
-            "A Recorder file or a trace export, if you have one", accept_multiple_files=True, max_upload_size=megabytes
+            "Recorder files or trace exports, if you have any", accept_multiple_files=True, max_upload_size=megabytes
         )
         if visitor.is_shared:
             st.caption(
@@ -141,29 +140,41 @@ def _by_upload(visitor: Visitor) -> Opened | None:
         raise InspectorError(f"Uploads can be {megabytes} MB in all here. For a larger store, run the app yourself.")
     folder = tempfile.TemporaryDirectory(prefix="state-inspector-", ignore_cleanup_errors=True)
     try:
-        name, warning = _save(files, Path(folder.name, "store"))
-        calls_name, calls_warning = _save(calls, Path(folder.name, "calls")) if calls else ("", "")
-        source = open_sql(
-            str(Path(folder.name, "store")), str(Path(folder.name, "calls")) if calls else None, name, calls_name
-        )
+        stores, recorded = _save(files, Path(folder.name, "store")), _save(calls, Path(folder.name, "calls"))
+        if len(stores) != 1:
+            raise InspectorError("Upload one database file, and with it its -wal file if it has one.")
+        sources = [source for each in recorded for source in open_calls(each.path, each.name)]
+        source = open_file(stores[0].path, sources, stores[0].name)
     except InspectorError:
         folder.cleanup()
         raise
-    return Opened(source, warning or (calls_warning if source.calls and not source.calls.thread_ids() else ""), folder)
+    has_no_calls = source.calls is not None and not source.calls.stamps()
+    lacks_wal = stores[0].lacks_wal or (has_no_calls and any(each.lacks_wal for each in recorded))
+    return Opened(source, _MISSING_WAL if lacks_wal else "", folder)
 
 
-def _save(files: "list[UploadedFile]", path: Path) -> tuple[str, str]:
-    """Under a name of ours. Gives the user's name for it, and a warning if its WAL may be missing."""
+class _Saved(NamedTuple):
+    path: str
+    name: str  # the user's
+    lacks_wal: bool
+
+
+def _save(files: "list[UploadedFile]", stem: Path) -> list[_Saved]:
+    """Under names of ours, each with its WAL."""
     others = [file for file in files if not file.getvalue().startswith(b"SQLite format")]
     logs = [file for file in others if re.search(r"-wal\b", file.name)]
     indexes = [file for file in others if re.search(r"-shm\b", file.name)]
-    databases = [file for file in files if file not in logs + indexes]
-    if len(databases) != 1 or len(logs) > 1:
-        raise InspectorError("Upload one database file, and with it its -wal file if it has one.")
-    path.write_bytes(data := databases[0].getvalue())
-    for log in logs:
-        path.with_name(f"{path.name}-wal").write_bytes(log.getvalue())
-    return databases[0].name, _MISSING_WAL if is_wal_database(data) and not logs else ""
+    mains = [file for file in files if file not in logs + indexes]
+    saved = []
+    for number, main in enumerate(mains):
+        own_logs = [log for log in logs if len(mains) == 1 or log.name.startswith(main.name)]
+        if len(own_logs) > 1:
+            raise InspectorError("Upload one database file, and with it its -wal file if it has one.")
+        Path(f"{stem}{number}").write_bytes(data := main.getvalue())
+        for log in own_logs:
+            Path(f"{stem}{number}-wal").write_bytes(log.getvalue())
+        saved.append(_Saved(f"{stem}{number}", main.name, is_wal_database(data) and not own_logs))
+    return saved
 
 
 def _keep(visitor: Visitor, opened: Opened) -> None:

@@ -12,9 +12,9 @@ from inspector.core.thread.records import Checkpoint
 from inspector.core.thread.timeline import title_of
 from inspector.core.words import counted
 from inspector.models import tokens
-from inspector.recording.recorded_source import RecordedSource, find_everywhere
+from inspector.recording.finding import find_everywhere
+from inspector.recording.recorded_source import RecordedSource
 from inspector.render.viewer.subject import Subject
-from inspector.stores import search
 from inspector.stores.sql_store import SqlStore
 from inspector.strategies.catalog import reasons_for
 from inspector.ui.checkpoints import state as states
@@ -155,7 +155,7 @@ def _tools(page: Tab, opened: Opened, history: History, selected: Checkpoint, di
         elif name == "Lifelines" and (step_id := thread_tools.lifelines(history, selected)):
             clicked = f"{history.thread_id}:{step_id}"
         elif name == "Search the store" and isinstance(store, SqlStore):
-            clicked = _search(opened, store)
+            clicked = _search(opened)
         elif name == "Bytes" and isinstance(store, SqlStore):
             thread_tools.bytes_table(store, history)
     if clicked:
@@ -164,24 +164,24 @@ def _tools(page: Tab, opened: Opened, history: History, selected: Checkpoint, di
         st.rerun()
 
 
-def _search(opened: Opened, store: SqlStore) -> str:
+def _search(opened: Opened) -> str:
     text = st.text_input("Exact text to look for, in every thread", max_chars=2000, key="store_search")
     if not text.strip():
         return ""
-    matches, in_bytes = session_cache(
+    found = session_cache(
         "found",
         (opened.key, opened.source.stamps(), text),
         "Searching every row…",
-        lambda: (find_everywhere(store, opened.source.calls, text), search.in_file_bytes(store, text)),
+        lambda: find_everywhere(opened.source, text),
     )
-    notice(f"Found in {counted(len(matches), 'row')}. {search.BYTES_VERDICT[in_bytes]}", "info")
+    notice(f"{found.title}. {found.about_bytes}", "info")
     rows = [
         [
             match.thread_id,
             match.where,
             ", ".join(match.channels),
-            thread_tools.link_to(match.thread_id, match.checkpoint_id),
+            "" if match.where == "store item" else thread_tools.link_to(match.thread_id, match.checkpoint_id),
         ]
-        for match in thread_tools.paged(matches, "matches")
+        for match in thread_tools.paged(found.matches, "matches")
     ]
     return show_table("matches", ["Thread", "Where", "Channels", "Checkpoint"], rows) if rows else ""

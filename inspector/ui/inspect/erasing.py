@@ -63,13 +63,19 @@ def gone_dialog(workspace: Workspace, thread: SavedThread, versions: Sequence[Me
 
 def _bytes_verdict(workspace: Workspace, texts: list[str]) -> str:
     """Names each text, so that it claims nothing about one that was not searched."""
+    if not (path := workspace.backend.store.db.path):
+        return ""
     verdicts = []
     for text in texts:
-        told = f"“{shortened(text, 60)}” is not"
-        if in_file_bytes(workspace.backend.store, text):
+        whole, start = in_file_bytes([path], text), in_file_bytes([path], start_of(text))
+        if whole == "yes":
             told = f"“{shortened(text, 60)}” is still"
-        elif in_file_bytes(workspace.backend.store, start_of(text)):
+        elif start == "yes":
             told = f"Its start, “{start_of(text)}”, is still"
+        elif "maybe" in (whole, start):
+            told = f"A part of “{shortened(text, 60)}” may still be"
+        else:
+            told = f"“{shortened(text, 60)}” is not"
         verdicts.append(f"{told} in the bytes of the database file or its WAL.")
     return " ".join(verdicts)
 

@@ -1,6 +1,9 @@
 import json
 from dataclasses import replace
 
+import pytest
+
+from inspector.core.cost.prices import TokenCounter, work_of
 from inspector.core.cost.prompt_cache import Cached, estimate_cached
 from inspector.core.thread.records import Call, Message
 from inspector.recording.requests import reported_usage
@@ -69,3 +72,25 @@ def test_cache_counts_of_the_other_service_tiers_are_read():
     details = {"flex_cache_read": 1024, "flex_cache_creation": 200}
     usage = reported_usage({"input_tokens": 2000, "output_tokens": 1, "input_token_details": details})
     assert (usage.cached_tokens, usage.written_tokens) == (1024, 200)
+
+
+@pytest.mark.parametrize(
+    "blocks",
+    [
+        [{"type": "text", "text": LONG.text, "cache_control": {"type": "ephemeral"}}],
+        [{"type": "text", "text": LONG.text, "extras": {"prompt_cache_breakpoint": {"mode": "explicit"}}}],
+        [{"type": "text", "text": LONG.text}, {"cachePoint": {"type": "default"}}],
+    ],
+    ids=["Anthropic", "OpenAI", "Bedrock"],
+)
+def test_each_providers_mark_saves_the_start_and_is_no_part_of_it(blocks):
+    marked = replace(LONG, blocks=json.dumps(blocks))
+    assert cached([marked, A], [LONG, B], model="gpt-6")[1].total == 1100
+    assert cached([LONG, A], [LONG, B], model="gpt-6")[1].total == 0
+
+
+def test_writes_that_are_split_by_lifetime_cost_what_each_lifetime_costs():
+    details = {"cache_creation": 0, "ephemeral_5m_input_tokens": 100, "ephemeral_1h_input_tokens": 200}
+    usage = reported_usage({"input_tokens": 310, "output_tokens": 0, "input_token_details": details})
+    work = work_of([call(0, A, usage=usage, model="claude-test")], TokenCounter("letters", lambda message: 1, 0))
+    assert work.write_surcharge == 100 * 0.25 + 200 * 1

@@ -129,7 +129,7 @@ def test_thinking_that_the_provider_may_keep_is_not_called_cut(continues_at, cod
 def test_every_code_can_be_found():
     here = {finding.code for _, _, history in FAULTY for finding in findings(history)}
     forgetting = {"user-had-to-repeat", "tool-called-again", "instructions-removed", "no-checkpointer"}
-    elsewhere = {case.__name__.replace("_", "-") for case in CASES} | {"one-turn-threads"} | forgetting
+    elsewhere = {case.__name__.replace("_", "-") for case in CASES} | {"one-turn-threads", "calls-missing"} | forgetting
     assert here | elsewhere == {rule.code for rule in RULES}
 
 

@@ -9,7 +9,7 @@ const ROW_EMS = 1.72 // as in viewer.css
 const NAME_LENGTH = 13
 const PICTURE_ROWS = 16
 const UNFOLDED_AT_ONCE = 100
-const RECORDER_HINT = 'from inspector import Recorder\nconfig["callbacks"] = [Recorder("calls.sqlite")]'
+const RECORDER_HINT = 'from inspector import Recorder\nconfig["callbacks"] = [Recorder("calls.jsonl")]'
 
 export function drawPairs(view, isNewStep) {
   const { head, list, foot } = view.parts
