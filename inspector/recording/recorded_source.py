@@ -6,7 +6,7 @@ from inspector.core.errors import logger
 from inspector.core.memory_cache import ByteCache
 from inspector.core.thread.history import History
 from inspector.core.thread.records import StoreItem
-from inspector.recording.call_sources import CallSource
+from inspector.recording.call_sources import CallSource, SeveralSources
 from inspector.stores.search import Needle, find
 from inspector.stores.source import CACHE_BYTES, HistorySource, Progress, ThreadCount
 from inspector.stores.sql_store import SqlStore
@@ -80,6 +80,8 @@ class RecordedSource:
 
     def mismatch(self) -> str:
         """Says so when no recorded call belongs to a step in the store. Otherwise empty."""
+        if isinstance(self.calls, SeveralSources):
+            return next(filter(None, (RecordedSource(self.store, each).mismatch() for each in self.calls.sources)), "")
         if self._has_placed_a_call or not self.calls or self.calls.label == self.label:
             return ""
         recorded = self.calls.stamps()

@@ -16,7 +16,7 @@ def test_an_item_of_the_store_table_is_found(outside):
     outside.chat(chat_graph(None), ["Hello"])
     with SqliteStore.from_conn_string(outside.store) as store:
         store.put(("users", "1"), "card", {"number": CARD})
-    assert [match["where"] for match in cli_json("find", outside.store, CARD)["matches"]] == ["store"]
+    assert [match["where"] for match in cli_json("find", outside.store, CARD)["matches"]] == ["store item"]
 
 
 def test_a_text_that_is_split_across_pages_is_never_called_absent(tmp_path):

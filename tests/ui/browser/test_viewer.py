@@ -59,7 +59,7 @@ def test_under_trim_the_point_is_in_sight_on_a_projector(start, visit):
 
 def test_a_real_agent_has_twelve_messages_in_sight_and_a_small_file(start, visit, tmp_path):
     subprocess.run([sys.executable, shared("real/into_store.py"), shared("real/airline-1.json"), tmp_path], check=True)
-    store, calls = tmp_path / "airline-1.sqlite", tmp_path / "airline-1-calls.jsonl"
+    store, calls = tmp_path / "airline-1.sqlite", tmp_path / "airline-1-calls.sqlite"
     tab = visit(start(store, calls=calls).url)
     expect(tab.headline).to_contain_text("all 61 stored messages")
     for message in tab.panel("Stored in state").all()[-12:]:
