@@ -32,5 +32,5 @@ with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         tab.go(f"{app.url}/lesson?step=02-stored-or-sent")
         tab.click("Presenter")
         tab.fill("Your guess", 6)
-        tab.press("Commit and run")
+        tab.press("Run and check my guess")
         capture(tab, "lesson", ".reply")

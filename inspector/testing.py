@@ -21,18 +21,24 @@ _PROVIDER_FRAMING = 400  # tokens; some providers add a prompt of their own abou
 
 
 def assert_sent(
-    thread: Thread, phrase: str, call: WhichCall = None, *, agent: str | None = None, allow_summarized: bool = False
+    thread: Thread,
+    phrase: str,
+    call: WhichCall = None,
+    *,
+    agent: str | None = None,
+    allow_summarized: bool = False,
+    judge: object = None,
 ) -> None:
     """A value or a phrase reached the last answer, or `call`.
 
     A value, such as an order number, can be anywhere in the input. A phrase must be in its own message, a later
-    statement of it by the user, or the summary. `call` and `agent` are as for `Thread.trace`.
+    statement of it by the user, or the summary. `call`, `agent` and `judge` are as for `Thread.trace`.
 
     >>> assert_sent(thread, "sesame")
     Traceback (most recent call last):
     AssertionError: 'sesame' did not reach the call by answer at step 4. It was lost at step 4: trimmed.
     """
-    traced = thread.trace(phrase, call, agent=agent)
+    traced = thread.trace(phrase, call, agent=agent, judge=judge)
     if traced.is_summarized and allow_summarized:
         return
     if traced.is_summarized and traced.status == "in_summary":
@@ -41,7 +47,15 @@ def assert_sent(
         )
     if traced.status == "lost":
         where = "It was lost" if traced.step is None else f"It was lost at step {traced.step}"
-        raise AssertionError(f"{phrase!r} did not reach {_named(traced.call)}. {where}: {traced.cause}.")
+        judged = f", as {traced.judge} judges" if traced.judge else ""
+        raise AssertionError(f"{phrase!r} did not reach {_named(traced.call)}. {where}: {traced.cause}{judged}.")
+    if traced.to_check:
+        raise AssertionError(
+            f"{phrase!r} is to check: {traced.cause}.\n"
+            f"  The conversation: {shortened(traced.to_check, 200)!r}\n"
+            f"  The summary: {shortened(traced.quote, 200) or 'no sentence shares a word with it'!r}\n"
+            "Pass judge=model, and a chat model settles it."
+        )
     if traced.status not in ("sent", "in_summary"):
         raise AssertionError(_unsettled(traced))
 
@@ -70,7 +84,7 @@ def assert_not_sent(thread: Thread, phrase: str, call: WhichCall = None, *, agen
     if traced.call and (kinds := unread_blocks(traced.call.input)):
         cause = f"the input has a block that cannot be read: {', '.join(kinds)}"
         raise AssertionError(_unsettled(replace(traced, cause=cause, quote="")))
-    if traced.status != "lost":
+    if traced.status != "lost" and not traced.to_check:  # a summary in other words does not have the text
         raise AssertionError(_unsettled(traced))
 
 

@@ -86,7 +86,7 @@ def test_format_1_lesson_progress_is_kept_and_its_runs_are_reused(saved_runs):
     workspace, _ = saved_runs
     steps, notebook = load_lesson().steps, load_notebook(workspace, load_lesson())
     done = [steps[1], steps[3], steps[8]]
-    assert notebook.done(workspace, steps) == {step.key for step in done}
+    assert notebook.not_done(workspace, steps).keys() == {step.key for step in steps if step not in done}
     for step in done:
         attempt = notebook.attempt(step)
         assert notebook.outcome(workspace, step)

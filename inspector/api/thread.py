@@ -20,6 +20,7 @@ from inspector.core.verdicts.every_call import worst_call
 from inspector.core.verdicts.facts import earlier_than, pin
 from inspector.core.verdicts.needs import needs_of
 from inspector.core.verdicts.stored_vs_sent import Status, compare_call
+from inspector.core.verdicts.summary_match import Judge
 from inspector.core.words import counted
 from inspector.models import tokens
 from inspector.paths import user_path
@@ -146,25 +147,37 @@ class Thread:
             for need in needs_of(history, tokens.count)
         ]
 
-    def trace(self, phrase: str, call: WhichCall = None, *, agent: str | None = None) -> TraceView:
+    def trace(self, phrase: str, call: WhichCall = None, *, agent: str | None = None, judge: Any = None) -> TraceView:
         """Whether a value or a phrase reached the last answer, or `call`: a call or its index.
 
         With `call="every"`, the result is that of the answer which fared worst. With `agent`, only its calls count.
+        `judge` is a chat model. It is asked only if the words of a summary do not settle the fact.
 
         >>> thread.trace("sesame", call=0).status
         'sent'
         """
         if not isinstance(phrase, str) or not phrase.strip():
             raise InspectorError("Give a phrase to trace, as text.")
-        if call is None and (doubt := self._disagreement(lambda run: run.trace(phrase, agent=agent).status)):
+        if call is None and (
+            doubt := self._disagreement(lambda run: run.trace(phrase, agent=agent, judge=judge).status)
+        ):
             return TraceView(phrase, "unknown", doubt)
         history, chosen = self._history, self._chosen(call, agent)
         if isinstance(chosen, str):
             return TraceView(phrase, "unknown", chosen)
-        checked, traced = worst_call(history, chosen, pin(phrase, earlier_than(history, chosen[-1])), tokens.count)
-        step, view = traced.step.step if traced.step else None, self.calls[history.call_position[checked.id]]
+        fact = pin(phrase, earlier_than(history, chosen[-1]))
+        checked, traced = worst_call(history, chosen, fact, tokens.count, None if judge is None else _judge(judge))
         return TraceView(
-            phrase, traced.status, traced.cause, step, traced.quote, view, traced.where, traced.is_left_to_summary
+            phrase=phrase,
+            status=traced.status,
+            cause=traced.cause,
+            step=traced.step.step if traced.step else None,
+            quote=traced.quote,
+            call=self.calls[history.call_position[checked.id]],
+            where=traced.where,
+            is_summarized=traced.is_left_to_summary,
+            to_check=traced.open_fact.said if traced.open_fact and traced.is_to_check else "",
+            judge=traced.judge or None,
         )
 
     def to_pandas(self) -> "pd.DataFrame":
@@ -262,3 +275,9 @@ class Thread:
             return {each.id: each for each in among}[call.id]
         except (IndexError, KeyError, AttributeError):
             raise InspectorError(f'call must be one of these {len(among)} calls, its index, or "every".') from None
+
+
+def _judge(model: Any) -> Judge:
+    from inspector.models.judge import judge_from  # it loads LangChain
+
+    return judge_from(model)

@@ -78,9 +78,12 @@ class TraceView:
     call: CallView | None = field(default=None, compare=False)
     where: str = ""
     is_summarized: bool = False  # it rests on a summary that a replay wrote offline
+    to_check: str = ""  # the user's sentence, if a reader has to compare it with `quote`
+    judge: str | None = None  # the model that was asked
 
     def __repr__(self) -> str:
-        told = filter(None, [self.status, self.cause, "" if self.step is None else f"at step {self.step}"])
+        at_step = "" if self.step is None else f"at step {self.step}"
+        told = filter(None, [self.status, self.cause, at_step, self.judge and f"judged by {self.judge}"])
         agent = f" for {self.call.agent!r}" if self.call and self.call.agent else ""
         return printable(f"Trace({self.phrase!r}{agent}: {', '.join(told)})")
 

@@ -10,7 +10,7 @@ import click
 
 from inspector.cli.flags import Text, calls_flag, conversation_flag, json_flag
 from inspector.cli.printing import print_json, print_table, progress_bar, say, tell, write_file
-from inspector.cli.run_flags import model_flags, model_from, setting_flags, warn
+from inspector.cli.run_flags import model_flags, setting_flags, warn
 from inspector.cli.store_argument import open_argument
 from inspector.comparisons.all_threads import MOST_THREADS, agent_result, narrowed, try_options
 from inspector.comparisons.own_agent import Build
@@ -32,7 +32,7 @@ from inspector.core.thread.tool_pairs import refusals
 from inspector.core.verdicts.needs import LOWER_BOUND
 from inspector.graphs.user_code import resolve_strategy
 from inspector.models import tokens
-from inspector.models.choice import ModelChoice
+from inspector.models.choice import ModelChoice, named_model
 from inspector.paths import user_path
 from inspector.render.comparison import Table, about_costs, replayed_facts_table, result_table, work_table
 from inspector.render.comparison_files import Report, break_even_lines, report_csv, report_html, report_json
@@ -111,7 +111,7 @@ def compare(
         raise InspectorError("Give --thread once, or --all-threads.")
     if calls and not (threads or all_threads):
         raise InspectorError("--calls needs a STORE, with --thread or --all-threads.")
-    choice, counter = model_from(model, base_url), tokens.counter()
+    choice, counter = named_model(model, base_url), tokens.counter()
     prices = Prices(cached_share=cached_price, cache_rule=CACHE_RULES.get(cache_rule or ""))
     measure, builds = Measure(counter, facts, every_call, prices.cache_rule), {spec: _build(spec) for spec in agents}
     names = list(dict.fromkeys(map(resolve_strategy, strategies)))

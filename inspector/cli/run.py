@@ -7,7 +7,7 @@ import click
 
 from inspector.cli.flags import COUNT, Text, context_flag, conversation_flag, graph_flag, json_flag
 from inspector.cli.printing import print_json, print_thread, say, tell
-from inspector.cli.run_flags import model_flags, model_from, setting_flags, warn
+from inspector.cli.run_flags import model_flags, setting_flags, warn
 from inspector.core.errors import InspectorError, ModelError
 from inspector.core.setup.scenario import Scenario, with_open_question
 from inspector.core.setup.settings import Settings, settings_for
@@ -22,7 +22,7 @@ from inspector.graphs.tools import tools_named
 from inspector.graphs.user_code import GRAPHS, load_graph, resolve_strategy
 from inspector.graphs.user_graph import context_from
 from inspector.models import tokens
-from inspector.models.choice import ModelChoice
+from inspector.models.choice import ModelChoice, named_model
 from inspector.render.thread_json import thread_json
 from inspector.scenarios.catalog import load_scenario
 from inspector.threads.backend import Backend, default_location
@@ -81,7 +81,7 @@ def run(
         name = resolve_strategy(strategy)
     given = {**numbers, "strategy": name}
     questions = list(ask or (question.text for question in loaded.questions))
-    choice = model_from(model, base_url)
+    choice = named_model(model, base_url)
     if not all(question.strip() for question in questions) or not (questions or loaded.messages):
         raise InspectorError("There is nothing to ask. Give --ask some text, or add questions to the scenario.")
     if memory == "sqlite":

@@ -1,6 +1,5 @@
 """The flags and warnings of the commands that run a graph."""
 
-import os
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -11,8 +10,6 @@ from inspector.cli.printing import tell
 from inspector.core.cost.prices import EXACT, TokenCounter
 from inspector.core.thread.records import Call
 from inspector.models import tokens
-from inspector.models.choice import ModelChoice, choose_model
-from inspector.models.endpoint import PRESETS
 from inspector.strategies.catalog import declared_settings
 
 Command = Callable[..., Any]
@@ -34,13 +31,6 @@ def model_flags(command: Command) -> Command:
         "--base-url", type=Text(), metavar="URL", help="An OpenAI-compatible server. Its key is INSPECTOR_API_KEY."
     )
     return model(base_url(command))
-
-
-def model_from(name: str | None, base_url: str | None) -> ModelChoice:
-    if name is None and base_url is None:
-        return ModelChoice()
-    provider = "OpenAI" if base_url is None else "Other server"
-    return choose_model(provider, name or "", os.environ.get(PRESETS[provider].key_name, ""), base_url or "")
 
 
 def warn(counter: TokenCounter, calls: Iterable[Call]) -> None:

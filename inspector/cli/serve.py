@@ -26,6 +26,10 @@ def entry_script() -> Path:
 @context_flag
 @click.option("--strategy", metavar="FILE.py:NAME", help="Add your messages -> messages function as a strategy.")
 @click.option(
+    "--model", type=Text(), metavar="NAME", help="Preset this model for every visitor. Alone it means OpenAI."
+)
+@click.option("--base-url", type=Text(), metavar="URL", help="That model's server. Its key is INSPECTOR_API_KEY.")
+@click.option(
     "--host", type=Text(), default="127.0.0.1", metavar="H", help="Beyond loopback, the app runs in shared mode."
 )
 @click.option("--port", type=click.IntRange(1, 65535), metavar="N", help="Default: 8501, or the next free one.")
@@ -35,6 +39,8 @@ def serve(
     graph: str | None,
     context: str | None,
     strategy: str | None,
+    model: str | None,
+    base_url: str | None,
     host: str,
     port: int | None,
 ) -> None:
@@ -46,6 +52,8 @@ def serve(
     if store:
         open_source(store, calls, allow_code=True)  # so that a wrong path is told here, not in the browser
     hosting.launch.store, hosting.launch.calls = store or "", calls
+    hosting.launch.model, hosting.launch.base_url = model or "", base_url or ""
+    hosting.host_model(shared=hosting.is_shared(host))
     if graph or strategy:
         from inspector.graphs import user_code
         from inspector.graphs.user_graph import context_from

@@ -30,7 +30,15 @@ _OTHER_STOP_WORDS = frozenset(  # Spanish, Portuguese, French, Italian, German a
         wat""",
     )
 )
-_NEGATION = re.compile(r"\b(?:not|no|never|none|nor|neither|cannot|without|denied|refused)\b|n['’]t\b", re.IGNORECASE)
+_NEGATION = re.compile(
+    r"\b(?:not|no|never|none|nor|neither|cannot|without|denied|refused|nicht|kein\w*|pas|non|não|nunca|sin|не|нет)\b"
+    r"|n['’]t\b|[不没未]|ない|ません",
+    re.IGNORECASE,
+)
+# Small words that can turn a statement around.
+_TELLING_WORDS = frozenset(
+    "above after before below if may might no nor not off only over under until whether without".split()  # noqa: SIM905
+)
 _ASKING = re.compile(
     r"¿|(?:please )?(?:what|where|which|who|why|how|tell me|remind me"
     r"|(?:when )?(?:is|are|do|does|did|can) (?:my|the|i|you))\b",
@@ -93,6 +101,7 @@ def content_words(text: str) -> frozenset[str]:
     return frozenset(stem(word) for word in words(text) if word not in _STOP_WORDS)
 
 
+@memoize(8, lambda text: 10 * len(text))
 def key_words(text: str) -> frozenset[str]:
     """Also without the small words of other languages: those of one or two letters, and the commonest others."""
     kept = (word for word in words(text) if word not in _OTHER_STOP_WORDS and not _SHORT_WORD.fullmatch(word))
@@ -118,6 +127,17 @@ def contains(text: str, phrase: str) -> bool:
 @memoize(8, lambda text: 2 * len(text))
 def _only_words(text: str) -> str:
     return " ".join(words(text))
+
+
+def differing_words(text: str, other: str) -> list[tuple[str, bool]]:
+    """A text in pieces, each with whether it is a word that the other text lacks. Most small words do not count."""
+    known, pieces, end = {stem(word) for word in words(other)}, [], 0
+    for found in _WORD.finditer(text):
+        word = folded(found[0])
+        if stem(word) not in known and (word not in _STOP_WORDS or word in _TELLING_WORDS):
+            pieces += [(text[end : found.start()], False), (found[0], True)]
+            end = found.end()
+    return [*pieces, (text[end:], False)]
 
 
 def numbers(text: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Which model answers: the stand-in, a preset provider, or any OpenAI-compatible address."""
 
+import os
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -44,3 +45,11 @@ def choose_model(provider: str, name: str, key: str, base_url: str = "") -> Mode
     if not (key.isascii() and key.isprintable()):
         raise InspectorError("The key holds a character that keys do not have. Copy it again.")
     return ModelChoice(name, address.removesuffix("/chat/completions"), key)
+
+
+def named_model(name: str | None, base_url: str | None) -> ModelChoice:
+    """From a command's flags. A name alone means OpenAI, and no name means the stand-in."""
+    if name is None and base_url is None:
+        return ModelChoice()
+    provider = "OpenAI" if base_url is None else "Other server"
+    return choose_model(provider, name or "", os.environ.get(PRESETS[provider].key_name, ""), base_url or "")

@@ -35,6 +35,7 @@ class Endpoint:
     key: str = field(default="", repr=False, compare=False)
     timeout: float = field(default=60, repr=False, compare=False)
     reply_limit: int | None = None
+    label: str = field(default="", repr=False, compare=False)  # what messages say in place of the address
     before_call: Callable[[], None] | None = field(default=None, repr=False, compare=False)
     stop: threading.Event | None = field(default=None, repr=False, compare=False)  # set by the Stop button
 

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
+from urllib.parse import urlsplit
 
 import openai
 from langchain_core import exceptions
@@ -157,13 +158,13 @@ def _account_headers() -> list[str]:
 
 
 def explain(error: Exception, choice: Endpoint) -> str:
-    address, kind = choice.base_url, type(error).__name__
+    address, kind = choice.label or f"The server at {choice.base_url}", type(error).__name__
     if isinstance(error, openai.APITimeoutError) or "Timeout" in kind:
         return f"{address} sent nothing for {choice.timeout:g} seconds. Check the server, or use a faster model."
     if isinstance(error, ConnectionError) or kind in ("RemoteProtocolError", "ReadError"):
         return f"{address} dropped the connection before the reply was complete. Check the server."
     if isinstance(error, openai.APIConnectionError):
-        return f"No complete answer from {address}. Start the server, or check the address and the network."
+        return f"{address} gave no complete answer. Start it, or check the address and the network."
     if not isinstance(error, openai.APIError | _ReplyError):
         return f"{address} answered with something that is not a chat completion. Check that the address ends in /v1."
     body = error.body if isinstance(error.body, dict) else {"message": error.body}
@@ -172,7 +173,8 @@ def explain(error: Exception, choice: Endpoint) -> str:
     status = getattr(error, "status_code", 0) or (int(code) if (code := str(body.get("code"))).isdecimal() else 0)
     cause = _cause(status, f"{said} {body.get('code')} {body.get('type')}", choice)
     # Only the server's words are searched for the key. Ours do not hold it, and a short key could match them.
-    return cause if status == 401 else f"{cause} It said: {shortened(redact(said, [choice.key]), 400)}"
+    hidden = [choice.key, urlsplit(choice.base_url).hostname or ""] if choice.label else [choice.key]
+    return cause if status == 401 else f"{cause} It said: {shortened(redact(said, hidden), 400)}"
 
 
 def _causes(details: Any) -> list[object]:
@@ -181,7 +183,7 @@ def _causes(details: Any) -> list[object]:
 
 
 def _cause(status: int, said: str, choice: Endpoint) -> str:
-    address = choice.base_url
+    address = choice.label or f"The server at {choice.base_url}"
     if status == 401 or (status == 403 and _BAD_KEY.search(said)):
         return f"{address} refused the key. Check that it is complete, and that it belongs to this provider."
     if status == 403:

@@ -12,7 +12,9 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from inspector.core.thread.messages import to_json
 from inspector.core.thread.prompt import model_label
 from inspector.core.verdicts.stored_vs_sent import Status
-from inspector.core.words import counted, shortened
+from inspector.core.verdicts.tracing import Trace
+from inspector.core.words import counted, differing_words, shortened
+from inspector.render.markdown import markdown_html, plain_text
 
 MARKS: dict[str, tuple[str, str]] = {
     Status.STORED: ("•", "stored"),
@@ -30,6 +32,7 @@ MARKS: dict[str, tuple[str, str]] = {
     "in_summary": ("Σ", "in the summary"),
     "summarized": ("Σ", "left to the summary"),
     "unclear": ("?", "unclear"),
+    "to_check": ("?", "to check"),
     "lost": ("✕", "lost"),
     "yes": ("✓", "yes"),
     "no": ("✕", "no"),
@@ -39,6 +42,7 @@ MARKS: dict[str, tuple[str, str]] = {
 }
 PAGE_SIZE = 30
 TEXT_LIMIT = 600
+_LONGEST_SENTENCE = 300
 T = TypeVar("T")
 
 
@@ -92,11 +96,14 @@ def _environment() -> Environment:
         "MARKS": MARKS,
         "TEXT_LIMIT": TEXT_LIMIT,
         "stylesheet": stylesheet,
+        "side_by_side": side_by_side,
     }
     environment.filters |= {
         "counted": counted,
         "shortened": shortened,
         "json": to_json,
+        "markdown": markdown_html,
+        "plain": plain_text,
         "model": model_label,
         "n": "{:,}".format,
     }
@@ -118,6 +125,19 @@ def stylesheet() -> str:
     return "\n".join(file.read_text("utf-8") for file in sorted(Path(__file__).parent.rglob("*.css")))
 
 
+def side_by_side(traced: Trace) -> list[list[tuple[str, bool]]]:
+    """An open fact's own sentence and the summary's closest one, each with the words that the other lacks."""
+    if not traced.open_fact:
+        return []
+    said, written = (shortened(plain_text(text), _LONGEST_SENTENCE) for text in (traced.open_fact.said, traced.quote))
+    if not written:
+        return [[(said, False)], [("No sentence shares a word with it.", False)]]
+    return [differing_words(said, written), differing_words(written, said)]
+
+
 def table_html(heads: Sequence[str], rows: Sequence[Sequence[Any]], paging: Paging, *, even: bool = False) -> str:
-    """A cell is text, a mark `{status, words, note}`, `{code}`, a button `{action, value, words}`, or a list."""
+    """A cell is text, a mark `{status, words, note}`, a button `{action, value, words}`, or a list of cells.
+
+    It can also be `{code}`, a model's text as `{prose}`, or a fact as `{trace}`.
+    """
     return render("table", heads=heads, rows=rows, paging=paging, even=even)

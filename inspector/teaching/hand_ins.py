@@ -2,10 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from inspector.core.errors import InspectorError
 from inspector.core.words import counted, folded
@@ -22,6 +24,7 @@ class Written(BaseModel, frozen=True):
 
     question: str
     answer: str
+    key: str = ""  # it outlasts a rewording; files of 0.3.0 have none
 
 
 class FirstGuess(BaseModel, frozen=True):
@@ -31,12 +34,17 @@ class FirstGuess(BaseModel, frozen=True):
     question: str
     guess: str | None = None
     answer: str = ""
+    key: str = ""
+    result: Literal["right", "wrong", "to check", "not done"] | None = None
 
     @property
     def mark(self) -> str:
         if self.guess is None:
             return "not done"
-        return "right" if self.guess == self.answer else "wrong"
+        return self.result or ("right" if self.guess == self.answer else "wrong")
+
+
+Item = TypeVar("Item", Written, FirstGuess)
 
 
 class HandIn(BaseModel, frozen=True):
@@ -46,10 +54,15 @@ class HandIn(BaseModel, frozen=True):
     written: list[Written]
     guesses: list[FirstGuess]
     flags: list[str]  # judgements that their runs contradict
+    learner: str = ""
+    round: str = ""  # changes when the lesson is started again, perhaps by the next student at that computer
+    time: AwareDatetime = datetime.min.replace(tzinfo=UTC)
 
     @property
     def score(self) -> str:
-        return f"{sum(guess.mark == 'right' for guess in self.guesses)} of {len(self.guesses)} right"
+        marks = Counter(guess.mark for guess in self.guesses)
+        to_check = f", {marks['to check']} to check" if marks["to check"] else ""
+        return f"{marks['right']} of {len(self.guesses)} right{to_check}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,21 +78,37 @@ class ClassWork:
 
 
 def read_class(files: Iterable[tuple[str, bytes]]) -> ClassWork:
-    """Takes each file's name and content. A hand-in with no name goes by its file's."""
-    found: dict[str, tuple[str, HandIn]] = {}
-    left_out = []
+    """Takes each file's name and content. Each student's newest file counts."""
+    found, left_out = [], []
     for file, data in files:
         try:
-            work = _read(data)
+            found.append((file, _read(data)))
         except InspectorError as error:
             left_out.append((file, str(error)))
-            continue
-        name = " ".join(work.name.split()) or f"(no name: {file})"
-        if folded(name) in found:
-            left_out.append((file, f"It repeats the name {name}. Only {found[folded(name)][0]} is counted."))
+    counted_files: dict[object, str] = {}  # by each sign that tells whose file it is
+    newest = []
+    for file, work in sorted(found, key=lambda pair: pair[1].time, reverse=True):
+        signs = [work.round, (work.learner, folded(work.name))] if work.learner else [work.model_dump_json()]
+        newer = next((counted_files[sign] for sign in signs if sign in counted_files), None)
+        counted_files = dict.fromkeys(signs, newer or file) | counted_files
+        if newer is None:
+            newest.append((file, work))
         else:
-            found[folded(name)] = (file, work.model_copy(update={"name": name}))
-    return ClassWork([work for _, (_, work) in sorted(found.items())], left_out)
+            left_out.append((file, f"The same student handed in {newer}, which is counted."))
+    return ClassWork(_with_distinct_names(newest), left_out)
+
+
+def _with_distinct_names(files: Sequence[tuple[str, HandIn]]) -> list[HandIn]:
+    """A name that is missing, or that two students have, gets the file's name beside it."""
+    names = [" ".join(work.name.split()) for _, work in files]
+    copies = Counter(map(folded, names))
+    named = [
+        work.model_copy(
+            update={"name": name if name and copies[folded(name)] == 1 else f"{name or 'no name'} ({file})"}
+        )
+        for name, (file, work) in zip(names, files, strict=True)
+    ]
+    return sorted(named, key=lambda work: folded(work.name))
 
 
 def _read(data: bytes) -> HandIn:
@@ -145,19 +174,30 @@ def class_csv(work: ClassWork) -> bytes:
 
 
 def _guesses(work: ClassWork) -> dict[str, list[tuple[str, FirstGuess]]]:
-    by_question: dict[str, list[tuple[str, FirstGuess]]] = {}
-    for each in work.hand_ins:
-        for guess in each.guesses:
-            by_question.setdefault(f"{guess.step}: {guess.question}", []).append((each.name, guess))
-    return by_question
+    return _by_question(work, lambda each: [(f"{guess.step}: {guess.question}", guess) for guess in each.guesses])
 
 
 def _answers(work: ClassWork) -> dict[str, list[tuple[str, str]]]:
-    by_question: dict[str, list[tuple[str, str]]] = {}
-    for each in work.hand_ins:
-        for written in each.written:
-            by_question.setdefault(written.question, []).append((each.name, written.answer))
-    return by_question
+    found = _by_question(work, lambda each: [(written.question, written) for written in each.written])
+    return {question: [(name, written.answer) for name, written in given] for question, given in found.items()}
+
+
+def _by_question(
+    work: ClassWork, listed: Callable[[HandIn], list[tuple[str, Item]]]
+) -> dict[str, list[tuple[str, Item]]]:
+    """Under its newest wording. A question is known by its key, or else by its text, so a rewording splits no row."""
+    headings: dict[str, str] = {}  # by each key and text that a question has had
+    rows: dict[str, list[tuple[str, Item]]] = {}
+    for each in sorted(work.hand_ins, key=lambda each: each.time, reverse=True):
+        used = set()  # two steps of one lesson can ask the same
+        for heading, item in listed(each):
+            names = [name for name in (item.key, heading, item.question) if name]
+            known = (headings[name] for name in names if name in headings and headings[name] not in used)
+            heading = next(known, heading)
+            used.add(heading)
+            headings = dict.fromkeys(names, heading) | headings
+            rows.setdefault(heading, []).append((each.name, item))
+    return {heading: sorted(given, key=lambda pair: folded(pair[0])) for heading, given in rows.items()}
 
 
 def _misses(given: Sequence[tuple[str, FirstGuess]]) -> list[object]:

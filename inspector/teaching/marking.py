@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 from inspector.comparisons.strategy_run import StrategyRun, run_comparison
 from inspector.core.comparing.columns import Column, read_cell, read_column
@@ -15,19 +15,24 @@ from inspector.core.thread.removals import default_earlier
 from inspector.core.thread.summaries import is_summarizer
 from inspector.core.thread.turns import turns_of
 from inspector.core.verdicts.facts import earlier_than, pin
+from inspector.core.verdicts.summary_match import Judge
 from inspector.core.verdicts.tracing import Trace, trace
 from inspector.core.words import counted
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice
 from inspector.stores.source import Progress
+from inspector.strategies.catalog import STRATEGIES
 from inspector.strategies.trim import BUDGET
 from inspector.teaching.lessons import RunSpec, Step, scenario_of
 from inspector.threads.cache_keys import digest, lesson_key, scenario_key
 from inspector.threads.conversation import Conversation
 from inspector.threads.erasure import delete
+from inspector.threads.judgements import saved_judge
 from inspector.threads.workspace import SavedThread, Workspace
 
 Place = Sequence[str]  # where a run ended: its thread and checkpoint
+Guess = int | list[str]
+Mark = Literal["right", "wrong", "to check", "not done"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,8 +53,26 @@ class Outcome:
     """A step's runs, and the answer that they give."""
 
     runs: Sequence[Seen]
-    answer: int | list[str]
+    answer: Guess
     evidence: str
+    is_one_of: bool = False  # the guess names one run, and any run of the answer is right
+
+    @property
+    def unsettled(self) -> list[str]:
+        """The runs whose fact is neither known to be kept nor known to be lost."""
+        if self.is_one_of or isinstance(self.answer, int):
+            return []
+        return [seen.label for seen in self.runs if seen.trace and seen.trace.status in ("unclear", "unknown")]
+
+    def mark(self, guess: Guess) -> Mark:
+        """A guess is never wrong on a fact that is open."""
+        if isinstance(guess, int) or isinstance(self.answer, int):
+            return "right" if guess == self.answer else "wrong"
+        if self.is_one_of:
+            return "right" if set(guess) <= set(self.answer) else "wrong"
+        if set(guess) - set(self.unsettled) != set(self.answer):
+            return "wrong"
+        return "to check" if self.unsettled else "right"
 
 
 def settings_of(step: Step, run: RunSpec, changes: Mapping[str, Any]) -> Settings:
@@ -76,11 +99,17 @@ def real_changes(step: Step, changes: Mapping[str, Any]) -> dict[str, Any]:
     run = next((run for run in step.runs if run.editable), None)
     start = settings_of(step, run, {}) if run else None
     was = {"budget": start.number(BUDGET), "summary_rules": start.summary_rules} if start else {}
-    return {name: value for name, value in changes.items() if name in was and value != was[name]}
+    return {
+        name: value for name, value in changes.items() if name in was and str(value).split() != str(was[name]).split()
+    }
 
 
-def questions_asked(step: Step) -> int:
-    return sum(len(scenario_of(step).questions) if step.compare else len(run.ask) for run in step.runs)
+def calls_needed(step: Step) -> str:
+    """In words. A summary or a tool round depends on what the model says."""
+    scenario = scenario_of(step)
+    answers = sum(len(scenario.questions) if step.compare else len(run.ask) for run in step.runs)
+    others = answers if scenario.tools else sum(STRATEGIES[run.strategy].summarizes for run in step.runs)
+    return f"{'about ' if others else ''}{counted(answers + others, 'call')}"
 
 
 def run_step(
@@ -128,12 +157,14 @@ def _played(workspace: Workspace, scenario: Scenario, settings: Settings, run: R
 
 def outcome_of(workspace: Workspace, step: Step, places: Sequence[Place]) -> Outcome | None:
     """None when a run has been erased since."""
-    found = [_seen(workspace, step, run, place) for run, place in zip(step.runs, places, strict=False)]
+    judge = saved_judge(workspace)
+    found = [_seen(workspace, step, run, place, judge) for run, place in zip(step.runs, places, strict=False)]
     runs = [seen for seen in found if seen]
-    return Outcome(runs, *_measure(step, runs)) if len(runs) == len(step.runs) == len(places) else None
+    is_whole = len(runs) == len(step.runs) == len(places)
+    return Outcome(runs, *_measure(step, runs), is_one_of=step.measure == "costliest") if is_whole else None
 
 
-def _seen(workspace: Workspace, step: Step, run: RunSpec, place: Place) -> Seen | None:
+def _seen(workspace: Workspace, step: Step, run: RunSpec, place: Place, judge: Judge) -> Seen | None:
     thread, scenario = workspace.find(place[0]), scenario_of(step)
     if thread is None:
         return None
@@ -141,14 +172,16 @@ def _seen(workspace: Workspace, step: Step, run: RunSpec, place: Place) -> Seen 
     question = scenario.questions[(step.question if step.compare else run.ask[-1]) - 1]
     end, column = history.get(place[1]), None
     if step.compare:
-        cells = [read_cell(history, each, tokens.counter(thread.counter)) for each in scenario.questions]
+        cells = [read_cell(history, each, tokens.counter(thread.counter), judge=judge) for each in scenario.questions]
         column = read_column(run.label, run.label, thread.settings, {}, history, cells, tokens.counter(thread.counter))
         end = cells[step.question - 1].end if column.is_complete else None
     if end is None or not (calls := _turn_calls(history, end)):
         return None
     call = next((call for call in calls if not is_summarizer(history, call)), calls[0])
     phrase = step.fact or next(iter(question.needs), "")
-    traced = trace(history, call, pin(phrase, earlier_than(history, call)), tokens.count) if phrase else None
+    traced = (
+        trace(history, call, pin(phrase, earlier_than(history, call)), tokens.count, judge=judge) if phrase else None
+    )
     return Seen(run.label, thread, history, end, call, traced, column)
 
 
@@ -158,7 +191,7 @@ def _turn_calls(history: History, end: Checkpoint) -> list[Call]:
     return [call for row in rows[start:] for call in history.calls_at(row)]
 
 
-def _measure(step: Step, runs: Sequence[Seen]) -> tuple[int | list[str], str]:
+def _measure(step: Step, runs: Sequence[Seen]) -> tuple[Guess, str]:
     first = runs[0]
     stored, sent = len(first.end.messages), len(first.call.input)
     match step.measure:

@@ -4,17 +4,28 @@ A step is known by its name (`Step.is_named`), a run by its step and its place t
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from itertools import product
 from typing import Any
+from uuid import uuid4
 
 from inspector.teaching.lessons import ExitQuestion, Lesson, Record, Step
-from inspector.teaching.marking import Outcome, Place, digest_of, outcome_of, prediction_digest, real_changes
+from inspector.teaching.marking import (
+    Guess,
+    Mark,
+    Outcome,
+    Place,
+    digest_of,
+    outcome_of,
+    prediction_digest,
+    real_changes,
+)
+from inspector.threads.judgements import forget_readings
 from inspector.threads.workspace import Workspace
 
-Guess = int | list[str]
 _DRAFT = "lesson draft "
+_ROUND = "lesson round"
 _NUMBERED_JUDGEMENT = re.compile(r"[012] ")
 
 
@@ -29,7 +40,9 @@ class Attempt:
     changes: Mapping[str, Any] = field(default_factory=dict)
     digest: str | None = None
     prediction: str | None = None
-    first_answer: Guess | None = None  # what the first guess is marked against, once the step has been run again
+    first_places: Sequence[Place] | None = None  # of the runs that the first guess is marked against
+    first_answer: Guess | None = None  # what those gave, for when they are gone
+    editable: Sequence[int] | None = None  # the runs that `changes` applied to
     is_twin: bool = False  # so it belongs only to the step that has its whole name
     judgements: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by the run's place, then by the check
 
@@ -59,17 +72,51 @@ class Notebook:
         others = {key: text for key, text in self.answers.items() if key not in asked and text}
         return {key: text for key, text in others.items() if not _NUMBERED_JUDGEMENT.match(key)}
 
-    def done(self, workspace: Workspace, steps: Sequence[Step]) -> set[str]:
-        """The steps that were run, with a change if they ask for one, and whose threads have not been erased since."""
+    def why_not_done(self, step: Step, thread_ids: Collection[str]) -> str:
+        """The one rule for "done". It gives an empty text for a step that is."""
+        attempt = self.attempt(step)
+        if not attempt:
+            return "the step has changed since it was run" if _keys_of(self, step) else "it has not been run"
+        if any(place[0] not in thread_ids for place in attempt.places):
+            return "its runs were erased"
+        return "nothing was changed" if lacks_change(step, attempt) else ""
+
+    def not_done(self, workspace: Workspace, steps: Sequence[Step]) -> dict[str, str]:
+        """The reason for each step that is not done, by its key."""
         saved = {thread.id for thread in workspace.threads()}
-        made = {
-            step.key: attempt for step in steps if (attempt := self.attempt(step)) and not lacks_change(step, attempt)
-        }
-        return {key for key, attempt in made.items() if all(place[0] in saved for place in attempt.places)}
+        return {step.key: why for step in steps if (why := self.why_not_done(step, saved))}
+
+    def first_result(self, workspace: Workspace, step: Step) -> "FirstResult | None":
+        """The first guess, with the run that it was made for."""
+        attempt = self.attempt(step)
+        if not attempt:
+            return None
+        places = attempt.first_places or (attempt.places if attempt.first_answer is None else None)
+        if outcome := outcome_of(workspace, step, places) if places else None:
+            return FirstResult(
+                attempt.first_guess, outcome.mark(attempt.first_guess), answer_words(outcome), outcome.evidence
+            )
+        if attempt.first_answer is None:
+            return None
+        mark: Mark = "right" if attempt.first_guess == attempt.first_answer else "wrong"
+        return FirstResult(attempt.first_guess, mark, spoken(attempt.first_answer), "")
+
+    def outcomes(self, workspace: Workspace, steps: Sequence[Step]) -> dict[str, Outcome]:
+        return {step.key: outcome for step in steps if (outcome := self.outcome(workspace, step))}
 
     def outcome(self, workspace: Workspace, step: Step) -> Outcome | None:
         attempt = self.attempt(step)
         return outcome_of(workspace, step, attempt.places) if attempt else None
+
+
+@dataclass(frozen=True, slots=True)
+class FirstResult:
+    """A first guess and its mark, with the answer and the evidence in words."""
+
+    guess: Guess
+    mark: Mark
+    answer: str
+    evidence: str
 
 
 def lacks_change(step: Step, attempt: Attempt) -> bool:
@@ -84,16 +131,24 @@ def commit(
     changes: Mapping[str, Any],
     earlier_outcome: Outcome | None = None,
 ) -> Notebook:
-    """The first guess stays, with the answer of its own run. So do the judgements of the runs that did not change."""
+    """The first guess stays, with its own runs. So do the judgements of the runs that did not change."""
     earlier = notebook.attempt(step) or Attempt(guess, guess, places)
     same = {str(place) for place, run in enumerate(places) if run[0] == earlier.places[place][0]}
-    first_answer = earlier.first_answer
-    if first_answer is None and earlier_outcome:
-        first_answer = earlier_outcome.answer
+    first = (
+        replace(earlier, first_places=earlier.first_places or earlier.places)
+        if earlier.first_answer is None
+        else earlier
+    )
+    if first.first_answer is None and earlier_outcome and not earlier_outcome.unsettled:
+        first = replace(first, first_answer=earlier_outcome.answer)
+    if notebook.attempt(step) and lacks_change(step, earlier) and first.first_places == earlier.places:
+        first = Attempt(guess, guess, places, first_places=places)  # that try did not count
     attempt = Attempt(
         guess=guess,
-        first_guess=earlier.first_guess,
-        first_answer=first_answer,
+        first_guess=first.first_guess,
+        first_places=first.first_places,
+        first_answer=first.first_answer,
+        editable=_editable(step),
         places=places,
         labels=[run.label for run in step.runs],
         changes=changes,
@@ -117,6 +172,10 @@ def write(notebook: Notebook, answers: Mapping[str, str]) -> Notebook:
     return replace(notebook, answers={**notebook.answers, **answers})
 
 
+def _editable(step: Step) -> list[int]:
+    return [place for place, run in enumerate(step.runs) if run.editable]
+
+
 def _keys_of(notebook: Notebook, step: Step) -> list[str]:
     """Under which its attempts are saved. The one to use comes last."""
     found = [key for key, each in notebook.attempts.items() if step.is_named(key) and not each.is_twin]
@@ -132,6 +191,9 @@ def _with_attempt(notebook: Notebook, step: Step, attempt: Attempt) -> Notebook:
 def _fitted(attempt: Attempt, step: Step) -> Attempt | None:
     """The attempt with its guesses under today's labels, if it still answers the step."""
     if attempt.digest not in (None, digest_of(step)) or attempt.prediction not in (None, prediction_digest(step)):
+        return None
+    was_editable = _editable(step) if attempt.editable is None else list(attempt.editable)
+    if attempt.changes and (not _editable(step) or was_editable != _editable(step)):
         return None
     labels = [run.label for run in step.runs]
     renamed = dict(zip(attempt.labels or labels, labels, strict=False))
@@ -199,11 +261,29 @@ def save_draft(workspace: Workspace, step: Step, draft: Mapping[str, Any]) -> No
 
 def start_again(workspace: Workspace) -> None:
     save_notebook(workspace, Notebook())
+    workspace.delete_note(_ROUND)
+    forget_readings(workspace)
     for name in workspace.notes(_DRAFT):
         workspace.delete_note(name)
 
 
+def learner_ids(workspace: Workspace) -> tuple[str, str]:
+    """Random ids for this workspace's learner, and for their present go at the lesson."""
+    for name in ("lesson learner", _ROUND):
+        if not workspace.note(name):
+            workspace.save_note(name, uuid4().hex)
+    return workspace.note("lesson learner"), workspace.note(_ROUND)
+
+
 # In words
+
+
+def answer_words(outcome: Outcome) -> str:
+    if outcome.is_one_of and isinstance(outcome.answer, list):
+        return " or ".join(outcome.answer)
+    if isinstance(outcome.answer, int) or not outcome.unsettled:
+        return spoken(outcome.answer)
+    return ", ".join([*outcome.answer, *(f"perhaps {label}" for label in outcome.unsettled)])
 
 
 def guess_words(attempt: Attempt) -> str:

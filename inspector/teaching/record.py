@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from inspector.core.cost.prices import TokenCounter
 from inspector.core.thread.prompt import model_label
@@ -10,7 +11,8 @@ from inspector.render.html import Paging, render, table_html
 from inspector.teaching.hand_ins import FirstGuess, HandIn, Written
 from inspector.teaching.lessons import Lesson, Step, built_in_checks
 from inspector.teaching.marking import Outcome, Seen
-from inspector.teaching.progress import Notebook, modification, spoken
+from inspector.teaching.progress import FirstResult, Notebook, learner_ids, modification, spoken
+from inspector.threads.workspace import Workspace
 
 JUDGEMENTS = ("yes", "no", "unclear")
 _FACTS, _ANSWERS, _FIGURES = range(3)  # what each check is shown beside
@@ -42,13 +44,10 @@ def evidence(seen: Seen, check: int) -> list[object]:
     """What a run shows for one of the record's three checks."""
     cells = seen.column.cells if seen.column else ()
     if check == _FACTS:
-        return [
-            {"status": t.status, "note": f"“{t.quote}”" if t.status != "lost" else f"{t.fact.phrase}: {t.cause}"}
-            for cell in cells
-            for t in cell.traces
-        ]
+        return [{"trace": each} for cell in cells for each in cell.traces]
     if check == _ANSWERS:
-        return [f"Q: {cell.question.text}\nA ({model_label(seen.call.model)}): {cell.answer}" for cell in cells]
+        model = model_label(seen.call.model)
+        return [part for cell in cells for part in (f"{cell.question.text} ({model})", {"prose": cell.answer or ""})]
     figures = [figure for cell in cells for figure in cell.unsupported]
     return [f"Not in its input: {', '.join(figures)}" if figures else "Every figure in the answers is in their input."]
 
@@ -62,16 +61,24 @@ COST_HEADING = "Estimated input and calls, the summary included"
 
 
 def contradiction(seen: Seen, number: int, check: str, judgement: str) -> str:
-    """What a run shows against a judgement. A reworded check may ask the opposite, so it is left alone."""
+    """What a run shows against a judgement. A reworded check may ask the opposite, so it is left alone.
+
+    So is a fact that the summary's words did not settle.
+    """
     cells = seen.column.cells if seen.column else ()
     if check != built_in_checks()[number]:
         return ""
     traces = [trace for cell in cells for trace in cell.traces]
-    lost = [trace.fact.phrase for trace in traces if trace.status == "lost"]
+    lost = [trace.fact.phrase for trace in traces if trace.status == "lost" and not trace.open_fact]
     figures = [figure for cell in cells for figure in cell.unsupported]
     if number == _FACTS and judgement == "yes" and lost:
         return f"“{lost[0]}” was not in the input"
-    if number == _FACTS and judgement == "no" and traces and all(trace.is_kept for trace in traces):
+    if (
+        number == _FACTS
+        and judgement == "no"
+        and traces
+        and all(trace.is_kept and not trace.open_fact for trace in traces)
+    ):
         return "every statement was in the input"
     if number == _FIGURES and judgement == "yes" and figures:
         return f"an answer has {figures[0]}, which was not in its input"
@@ -80,18 +87,38 @@ def contradiction(seen: Seen, number: int, check: str, judgement: str) -> str:
     return ""
 
 
-def hand_in(lesson: Lesson, outcomes: Mapping[str, Outcome], notebook: Notebook, counter: TokenCounter) -> str:
+def hand_in(workspace: Workspace, lesson: Lesson, notebook: Notebook, counter: TokenCounter) -> str:
+    not_done = notebook.not_done(workspace, lesson.steps)
+    outcomes = notebook.outcomes(workspace, lesson.steps)
     runs = record_runs(lesson, outcomes)
     record, flags = _record_table(lesson, runs, notebook)
+    learner, lesson_round = learner_ids(workspace)
+    firsts = [None if step.key in not_done else notebook.first_result(workspace, step) for step in lesson.steps]
     work = HandIn(
         name=notebook.answers.get("name", "").strip(),
+        learner=learner,
+        round=lesson_round,
+        time=datetime.now(UTC),
         written=_written(lesson, notebook),
-        guesses=[_guess(step, outcomes.get(step.key), notebook) for step in lesson.steps],
+        guesses=[_guess(step, first) for step, first in zip(lesson.steps, firsts, strict=True)],
         flags=flags,
     )
     guesses = [
-        [each.step, each.question, each.guess or "", each.mark, each.answer, outcome.evidence if outcome else ""]
-        for each, outcome in zip(work.guesses, (outcomes.get(step.key) for step in lesson.steps), strict=True)
+        [
+            each.step,
+            each.question,
+            each.guess or "",
+            each.mark,
+            each.answer,
+            first.evidence if first else not_done.get(each.key, ""),
+        ]
+        for each, first in zip(work.guesses, firsts, strict=True)
+    ]
+    readings = [
+        [step.title, seen.label, {"trace": seen.trace}]
+        for step in lesson.steps
+        for seen in (outcomes[step.key].runs if step.key in outcomes and step.measure == "got_fact" else ())
+        if seen.trace and seen.trace.open_fact
     ]
     whole = Paging(everything=True)
     sections = [
@@ -102,27 +129,33 @@ def hand_in(lesson: Lesson, outcomes: Mapping[str, Outcome], notebook: Notebook,
         ),
         ("Record", table_html(["Check", *(run.label for run in runs)], record, whole)),
     ]
+    if readings:
+        sections.insert(2, ("Summaries that had to be read", table_html(["Step", "Run", "The fact"], readings, whole)))
     models = dict.fromkeys(seen.call.model for outcome in outcomes.values() for seen in outcome.runs)
     title = f"Stored state and model context{f': {work.name}' if work.name else ''}"
-    return render("report", title=title, models=models, counter=counter, sections=sections, work=work.model_dump())
+    return render(
+        "report", title=title, models=models, counter=counter, sections=sections, work=work.model_dump(mode="json")
+    )
 
 
 def _written(lesson: Lesson, notebook: Notebook) -> list[Written]:
-    answers = {question.text: notebook.answer(question) for question in lesson.record.questions}
-    answers |= {f"Asked earlier: {asked}": text for asked, text in notebook.earlier_answers(lesson.record).items()}
+    written = [
+        Written(key=each.key, question=each.text, answer=notebook.answer(each)) for each in lesson.record.questions
+    ]
+    for asked, text in notebook.earlier_answers(lesson.record).items():
+        written.append(Written(question=f"Asked earlier: {asked}", answer=text))
     for step in lesson.steps:
         attempt = notebook.attempt(step)
         if attempt and (changed := modification(step, attempt)):
-            answers[f"What I changed in “{step.title}”"] = changed
-    return [Written(question=question, answer=answer) for question, answer in answers.items()]
+            written.append(Written(key=step.key, question=f"What I changed in “{step.title}”", answer=changed))
+    return written
 
 
-def _guess(step: Step, outcome: Outcome | None, notebook: Notebook) -> FirstGuess:
-    attempt = notebook.attempt(step)
-    if not (attempt and outcome):
-        return FirstGuess(step=step.title, question=step.predict)
-    answer = spoken(outcome.answer if attempt.first_answer is None else attempt.first_answer)
-    return FirstGuess(step=step.title, question=step.predict, guess=spoken(attempt.first_guess), answer=answer)
+def _guess(step: Step, first: FirstResult | None) -> FirstGuess:
+    asked = {"key": step.key, "step": step.title, "question": step.predict}
+    if not first:
+        return FirstGuess.model_validate(asked)
+    return FirstGuess(**asked, guess=spoken(first.guess), answer=first.answer, result=first.mark)
 
 
 def _record_table(

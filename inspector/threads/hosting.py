@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from inspector.core.errors import InspectorError
+from inspector.models.choice import ModelChoice, named_model
 
 LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "[::1]")
 _PROXY_HEADERS = ("forwarded", "x-forwarded-", "x-original-", "x-real-ip", "via", "cf-connecting-ip", "true-client-ip")
@@ -27,6 +28,8 @@ class Launch:
     calls: tuple[str, ...] = ()
     graph: str = ""
     strategy: str = ""
+    model: str = ""
+    base_url: str = ""
 
 
 launch = Launch()
@@ -57,6 +60,19 @@ def is_shared(address: str | None) -> bool:
     return os.environ.get("INSPECTOR_SHARED", "").strip().lower() not in ("", "0", "false", "no") or not is_loopback(
         address
     )
+
+
+def host_model(*, shared: bool) -> ModelChoice | None:
+    """The model that the host has preset for every visitor. Its messages never name its address."""
+    name = launch.model or os.environ.get("INSPECTOR_MODEL", "").strip()
+    address = launch.base_url or os.environ.get("INSPECTOR_BASE_URL", "").strip()
+    if not (name or address):
+        return None
+    if shared and not host_key_calls():
+        raise InspectorError(
+            "Every visitor can use this model, so set INSPECTOR_HOST_KEY_CALLS to the most calls a day."
+        )
+    return replace(named_model(name, address or None), label="The model's server")
 
 
 def host_key_calls() -> int:

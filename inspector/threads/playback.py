@@ -23,16 +23,23 @@ def calls_needed(scenario: Scenario, settings: Settings, turns: Sequence[Turn]) 
 
 
 def existing_sibling(
-    workspace: Workspace, thread: SavedThread, settings: Settings, turns: Sequence[Turn], model: ModelChoice
+    workspace: Workspace,
+    thread: SavedThread,
+    settings: Settings,
+    turns: Sequence[Turn],
+    model: ModelChoice,
+    *,
+    untouched: bool = False,
 ) -> SavedThread | None:
-    """A thread of the same family that is already exactly what playing these turns would make."""
+    """A thread of the same family that has played these turns in this way. It may have changes by hand since."""
     for sibling in workspace.family(thread):
         if _is_same(sibling.settings, settings) and (history := workspace.backend.history(sibling.id)).checkpoints:
             line = history.line(history.latest)
             calls = [call for row in line for call in history.calls_at(row)]
-            untouched = not line[-1].next and all(row.source != "update" for row in line)
-            same_run = all(ran_with(call, settings, model.name) for call in calls)
-            if untouched and same_run and _contents(user_turns(history, line[-1])) == _contents(turns):
+            if line[-1].next or (untouched and any(row.source == "update" for row in line)):
+                continue
+            is_same_run = all(ran_with(call, settings, model.name) for call in calls)
+            if is_same_run and _contents(user_turns(history, line[-1])) == _contents(turns):
                 return sibling
     return None
 

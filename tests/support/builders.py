@@ -61,9 +61,9 @@ def call(read, *sent, node="answer", output=Message("ai", "reply", "reply"), **m
     return Call(f"call {read} {node}", node, f"c{read:03}", sent, output=output, seconds=1.0, **more)
 
 
-def summarizing(read, *sent, summary):
+def summarizing(read, *sent, summary, **more):
     """A call whose reply becomes the summary."""
-    return call(read, *sent, node="compress", output=Message("ai", summary, "written"))
+    return call(read, *sent, node="compress", output=Message("ai", summary, "written"), **more)
 
 
 def thread(*rows, calls=(), writes=()):

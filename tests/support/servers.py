@@ -38,6 +38,7 @@ class ModelServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.bodies, self.keys, self.headers, self.script = [], [], [], []
         self.prompt_tokens = 100
+        self.writer = None  # a function that gives the reply to a request's body
         self.release = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
@@ -91,6 +92,9 @@ class _ModelHandler(BaseHTTPRequestHandler):
         elif isinstance(act, int):
             said = "maximum context length is 8 tokens" if act == 400 else f"refused {key}"
             self._send(act, json.dumps({"error": {"message": said}}))
+        elif server.writer:
+            server.prompt_tokens = 0
+            self._reply(body, act, [server.writer(body)])
         else:
             self._reply(body, act, [" "] if act == "blank" else ["Reply ", f"number {len(server.bodies)}."])
 

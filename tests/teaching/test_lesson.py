@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from inspector.core.errors import InspectorError
+from inspector.core.verdicts.summary_match import Judgement
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice
 from inspector.teaching.lessons import lesson_folder, load_lesson, scenario_of
@@ -10,6 +11,8 @@ from inspector.teaching.marking import outcome_of, run_step
 from inspector.teaching.progress import Notebook, commit, judge, load_notebook, modification, write
 from inspector.teaching.record import hand_in, record_runs
 from inspector.threads.erasure import erase
+from inspector.threads.judgements import LEARNER, save_judgement
+from tests.support.rewording import rewording
 
 
 def answer(workspace, step, **changes):
@@ -120,7 +123,7 @@ def test_a_guess_survives_a_new_label_number_and_name_but_not_a_new_measure(work
 def test_a_copied_step_is_not_done(workspace, editable, own_id):
     notebook = committed(workspace, Notebook(), load_lesson().steps[2], ["120 tokens"])
     edit(shutil.copy(editable / "03-trim.md", editable / "11-trim.md"), "minutes", f"{own_id}minutes")
-    assert notebook.done(workspace, load_lesson().steps) == {"03-trim"}
+    assert "03-trim" not in notebook.not_done(workspace, load_lesson().steps)
 
 
 def test_renumbering_back_shows_the_newest_work(workspace, editable):
@@ -163,7 +166,7 @@ def test_a_second_try_keeps_the_first_guess_and_is_judged_afresh(workspace):
     assert modification(step, notebook.attempt(step)) == "budget: 70"
     notebook = committed(workspace, notebook, step, ["Your modification"], budget=80)
     assert [notebook.judgement(step, place, check) for place in (0, 1)] == ["no", ""]
-    file = hand_in(lesson, {step.key: notebook.outcome(workspace, step)}, notebook, tokens.counter())
+    file = hand_in(workspace, lesson, notebook, tokens.counter())
     for expected in (">none of them<", "budget: 80", "My old answer."):
         assert expected in file
 
@@ -185,4 +188,31 @@ def test_a_step_is_to_be_done_again_when_its_runs_are_edited_but_not_its_prose(w
     file = editable / "03-trim.md"
     file.write_text(file.read_text().replace(old, new))
     steps = load_lesson().steps
-    assert (bool(notebook.outcome(workspace, steps[2])), bool(notebook.done(workspace, steps))) == (kept, kept)
+    assert bool(notebook.outcome(workspace, steps[2])) == kept
+    assert (steps[2].key not in notebook.not_done(workspace, steps)) == kept
+
+
+def test_a_result_is_dropped_when_its_run_can_no_longer_be_changed(workspace, editable):
+    step, changes = load_lesson().steps[8], {"budget": 80}
+    notebook = commit(Notebook(), step, [], run_step(workspace, step, changes, ModelChoice()), changes)
+    edit(editable / "09-modify.md", "editable = true", "")
+    assert notebook.not_done(workspace, load_lesson().steps)[step.key] == "the step has changed since it was run"
+
+
+def test_any_run_of_a_tie_is_the_costliest(workspace, editable):
+    edit(editable / "10-cost.md", 'strategy = "summary-recent"', 'strategy = "full"')
+    step = load_lesson().steps[9]
+    outcome = outcome_of(workspace, step, run_step(workspace, step, {}, ModelChoice()))
+    assert [outcome.mark([run.label]) for run in step.runs] == ["right", "wrong", "right"]
+
+
+def test_a_reworded_summary_marks_no_guess_wrong_until_the_learner_has_read_it(workspace, server, remote):
+    server.writer, step = rewording, load_lesson().steps[6]
+    places = run_step(workspace, step, {}, remote)
+    outcome = outcome_of(workspace, step, places)
+    assert outcome.mark(["Node adds the summary"]) == outcome.mark([]) == "to check"
+    assert outcome.mark(["Node leaves it out"]) == "wrong"
+    save_judgement(workspace, outcome.runs[0].trace.open_fact, Judgement(LEARNER, "kept"))
+    assert outcome_of(workspace, step, places).mark(["Node adds the summary"]) == "right"
+    file = hand_in(workspace, load_lesson(), commit(Notebook(), step, [], places, {}), tokens.counter())
+    assert "judged by the learner" in file

@@ -81,14 +81,15 @@ def test_a_preview_is_what_the_next_call_gets(workspace, budget):
     ]
 
 
-def test_a_sibling_is_reused_only_while_it_is_what_playing_would_make(workspace):
+def test_a_sibling_that_played_the_same_turns_is_reused_with_its_edits(workspace):
     conversation = played(workspace, strategy="full")
     thread, history = conversation.thread, conversation.history
     turns = user_turns(history, history.latest)
     assert existing_sibling(workspace, thread, thread.settings, turns, ModelChoice()).id == thread.id
     assert existing_sibling(workspace, thread, thread.settings, turns, ModelChoice("other", "http://127.0.0.1")) is None
     conversation.remove(history.latest, [history.latest.messages[0].id])
-    assert existing_sibling(workspace, thread, thread.settings, turns, ModelChoice()) is None
+    assert existing_sibling(workspace, thread, thread.settings, turns, ModelChoice()).id == thread.id
+    assert existing_sibling(workspace, thread, thread.settings, turns, ModelChoice(), untouched=True) is None
 
 
 def test_threads_calls_and_settings_are_there_after_a_restart(either, location):

@@ -16,6 +16,7 @@ from inspector.core.thread.records import Call, Checkpoint
 from inspector.core.thread.summaries import is_summarizer
 from inspector.core.verdicts.facts import earlier_than, pinned_fact, unsupported_numbers
 from inspector.core.verdicts.stored_vs_sent import StoredVsSent, compare_call, documents, state_read
+from inspector.core.verdicts.summary_match import Judge
 from inspector.core.verdicts.tracing import Trace, trace
 
 COMPARED = {"compared": True}  # marks a comparison's own checkpoints, as against what a user adds there in Inspect
@@ -117,6 +118,7 @@ def read_cell(
     count: TokenCounter,
     pinned: Sequence[str | int] = (),
     *,
+    judge: Judge | None = None,
     excuses_stand_in: bool = False,
 ) -> Cell:
     end, answered = fork_end(history, question)
@@ -136,7 +138,14 @@ def read_cell(
         compare_call(history, call),
         tuple(str(passage["metadata"]["source"]) for passage in documents(state_read(history, call))),
         tuple(
-            trace(history, call, pinned_fact(history, each, earlier), count, excuses_stand_in=excuses_stand_in)
+            trace(
+                history,
+                call,
+                pinned_fact(history, each, earlier),
+                count,
+                judge=judge,
+                excuses_stand_in=excuses_stand_in,
+            )
             for each in dict.fromkeys((*question.needs, *pinned))
         ),
         tuple(unsupported_numbers(call)),

@@ -1,89 +1,111 @@
 """The earlier messages that the viewer points at for one call, and what the headline says about them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from inspector.core.display.headline import about_fact
 from inspector.core.setup.scenario import Question
 from inspector.core.thread.history import History
 from inspector.core.thread.messages import last_question
-from inspector.core.thread.prompt import STAND_IN
 from inspector.core.thread.records import Call, Message
-from inspector.core.verdicts.closest import closest_match
-from inspector.core.verdicts.facts import Fact, earlier_than, needed_facts, pinned_fact
+from inspector.core.verdicts.every_call import badness
+from inspector.core.verdicts.facts import Fact, earlier_than, needed_facts
 from inspector.core.verdicts.needs import needed_values
-from inspector.core.verdicts.stored_vs_sent import state_read
-from inspector.core.verdicts.tracing import trace
+from inspector.core.verdicts.stored_vs_sent import StoredVsSent
+from inspector.core.verdicts.summary_match import Judge
+from inspector.core.verdicts.tracing import Trace, trace
 from inspector.core.verdicts.truncation import Count
-from inspector.core.words import question_in, sentences, shortened
+from inspector.core.words import key_words, question_in, sentences, shortened
+
+_MOST_STATEMENTS = 20
+_VERDICTS = {
+    "sent": "It got {}",
+    "in_summary": "The summary carries {}",
+    "summarized": "Whether it gets {} is left to the summary",
+    "to_check": "To check: does the summary keep {}?",
+    "unclear": "It is unclear whether it got {}",
+    "unknown": "It is unknown whether it got {}",
+    "lost": "It did not get {}",
+}
 
 
 @dataclass(frozen=True, slots=True)
 class Focus:
-    """`kind` is why the messages are pointed at: needed, closest or followed."""
+    """`kind` is why the messages are pointed at: needed or followed. `told` is the fact that the headline names."""
 
     kind: str = ""
     messages: Sequence[Message] = ()
-    words: str = ""
+    told: Trace | None = None
+    traces: Sequence[Trace] = ()
 
 
-def on_needs(history: History, call: Call, questions: Sequence[Question], count: Count) -> Focus | None:
+@dataclass(frozen=True, slots=True)
+class Followed:
+    """A message by its content, since under another strategy it has another id and can have another number."""
+
+    role: str
+    text: str
+    copy: int = 0  # its place among the messages that are equal to it
+
+    def among(self, messages: Iterable[Message]) -> Message | None:
+        copies = _copies(self.role, self.text, messages)
+        return copies[self.copy] if self.copy < len(copies) else None
+
+
+def followed_as(message: Message, messages: Iterable[Message]) -> Followed:
+    ids = [each.id for each in _copies(message.role, message.shown, messages)]
+    return Followed(message.role, message.shown, ids.index(message.id) if message.id in ids else 0)
+
+
+def _copies(role: str, text: str, messages: Iterable[Message]) -> list[Message]:
+    return [message for message in messages if message.role == role and message.shown == text]
+
+
+def on_needs(
+    history: History, call: Call, questions: Sequence[Question], count: Count, judge: Judge | None
+) -> Focus | None:
     """The facts that a scenario lists, and the values that the reply's tool calls use."""
     listed = needed_facts(history, call, questions)
     facts = [*listed, *(fact for _, fact in needed_values(history, call))]
     if not facts:
         return None
-    traces = [trace(history, call, fact, count) for fact in facts]
-    worst = next((each for each in traces if each.status != "sent"), traces[0] if listed else None)
-    return Focus("needed", [fact.source for fact in facts if fact.source], about_fact(history, worst) if worst else "")
+    traces = [trace(history, call, fact, count, judge=judge) for fact in facts]
+    worst = max(traces, key=badness)
+    told = worst if listed or worst.status != "sent" else None
+    return Focus("needed", [fact.source for fact in facts if fact.source], told, traces)
 
 
-def on_followed(history: History, call: Call, number: int, count: Count) -> Focus | None:
+def on_followed(history: History, call: Call, followed: Followed, count: Count, judge: Judge | None) -> Focus | None:
     """None if that message does not come before the call's question."""
-    earlier = earlier_than(history, call)
-    fact = pinned_fact(history, number, earlier)
-    if not fact.source:
+    if not (message := followed.among(earlier_than(history, call))):
         return None
-    closest = closest_match(_question(history, call), earlier)
-    may_answer = closest is None or closest.source == fact.source
-    return Focus("followed", [fact.source], _told("You follow", history, call, fact, count, may_answer=may_answer))
+    traced = trace(history, call, Fact(message.shown, message), count, judge=judge)
+    return Focus("followed", [message], traced, [traced])
 
 
-def on_closest(history: History, call: Call, count: Count) -> Focus | None:
-    """None unless the call answers a question with words."""
-    question = _question(history, call)
-    if not question:
-        return None
-    if fact := closest_match(question, earlier_than(history, call)):
-        words = _told("The question's closest match is", history, call, fact, count, may_answer=True)
-        return Focus("closest", [fact.source] if fact.source else [], words)
-    return Focus(words="No earlier statement shares a key word with the question. Press a ☆ to follow a message.")
+def about_fact(history: History, traced: Trace, phrase: str) -> str:
+    """What became of a fact, for the headline. `phrase` is the fact in the form to show."""
+    source = f" from #{history.numbers[traced.fact.source.id]}" if traced.fact.source else ""
+    sentence = _VERDICTS[traced.mark].format(f"“{shortened(phrase, 50)}”{source}")
+    if traced.is_to_check:
+        return sentence
+    remarks = [traced.cause if traced.status == "lost" else "", traced.judge and f"judged by {traced.judge}"]
+    return f"{sentence} ({', '.join(filter(None, remarks))})." if any(remarks) else f"{sentence}."
 
 
-def _question(history: History, call: Call) -> str:
-    """Empty if the user asked nothing, or if the call is a part of a tool loop."""
-    asked = last_question(state_read(history, call).messages)
-    if not (asked and call.output) or call.output.tool_calls or any(m.role == "tool" for m in call.input[-1:]):
-        return ""
-    return question_in(asked.text)
+def missed_statements(history: History, compared: StoredVsSent) -> list[Message]:
+    """The user's statements that a call did not get. Those that share the most words with its question come first.
+
+    The order is a guess, so it only decides what stays in sight.
+    """
+    question = last_question(compared.state.messages)
+    asked = key_words(question.text) if question else frozenset()
+    missed = [
+        message
+        for message in earlier_than(history, compared.call)
+        if message.is_from_user and not compared.reached(message) and _states_something(message.text)
+    ]
+    return sorted(missed, key=lambda message: -len(asked & key_words(message.text)))[:_MOST_STATEMENTS]
 
 
-def _told(lead: str, history: History, call: Call, fact: Fact, count: Count, *, may_answer: bool) -> str:
-    assert fact.source
-    traced = trace(history, call, fact, count)
-    verdict = {
-        "sent": "It was sent",
-        "in_summary": "It was sent in the summary",
-        "unclear": "It is unclear whether it was sent",
-        "unknown": "It is unknown whether it was sent",
-        "lost": f"It was not sent ({traced.cause})",
-    }[traced.status]
-    is_by_stand_in = call.model == STAND_IN and _question(history, call)
-    if traced.is_kept and may_answer and is_by_stand_in and not _quotes(call, fact):
-        verdict += ", but the stand-in did not understand it as the answer: it only matches words"
-    return f"{lead} #{history.numbers[fact.source.id]}, “{shortened(fact.phrase, 50)}” {verdict}."
-
-
-def _quotes(call: Call, fact: Fact) -> bool:
-    reply = call.output.text if call.output else ""
-    return any(shortened(sentence, 100).rstrip("…") in reply for sentence in sentences(fact.phrase))
+def _states_something(text: str) -> bool:
+    return not all(map(question_in, sentences(text)))

@@ -5,9 +5,9 @@ from inspector.core.thread.history import History
 from inspector.core.thread.records import Call, Checkpoint, Message
 from inspector.core.thread.summaries import is_summarizer
 from inspector.core.verdicts.stored_vs_sent import Status, StoredVsSent, compare_call
-from inspector.core.verdicts.tracing import Trace, unread_blocks
+from inspector.core.verdicts.tracing import unread_blocks
 from inspector.core.verdicts.truncation import Count, truncation_notice
-from inspector.core.words import counted, shortened
+from inspector.core.words import counted
 
 _ABOUT_SUMMARY = {
     Status.SENT: ", plus the summary",
@@ -128,21 +128,6 @@ def share_sent(compared: StoredVsSent) -> str:
 def about_summary(compared: StoredVsSent) -> str:
     summary = compared.state.summary
     return _ABOUT_SUMMARY[compared.summary] if compared.summary and summary and not summary.message_id else ""
-
-
-def about_fact(history: History, trace: Trace) -> str:
-    """What became of a fact that the question needs."""
-    source = f" from #{history.numbers[trace.fact.source.id]}" if trace.fact.source else ""
-    fact = f"“{shortened(trace.fact.phrase, 40)}”{source}"
-    if trace.is_left_to_summary:
-        return f"Whether it gets {fact} is left to the summary."
-    return {
-        "sent": f"It got {fact}.",
-        "in_summary": f"The summary carries {fact}.",
-        "unclear": f"It is unclear whether it got {fact}.",
-        "unknown": f"It is unknown whether it got {fact}.",
-        "lost": f"It did not get {fact}.",
-    }[trace.status]
 
 
 def _remarks(compared: StoredVsSent) -> str:

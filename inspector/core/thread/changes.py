@@ -1,6 +1,5 @@
 """What differs between two states. The truth comes from here, never from the writes table."""
 
-import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from difflib import SequenceMatcher
 from typing import Any, Literal
 
 from inspector.core.thread.records import Checkpoint, Message
+from inspector.core.words import sentences
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +80,7 @@ def diff_fields(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Fie
 
 def diff_text(before: str, after: str) -> list[TextPiece]:
     """Sentence by sentence: summaries are rewritten whole, and a word diff of two rewrites is confetti."""
-    old, new = (re.findall(r"\S.*?(?:[.!?](?=\s|$)|$)", text, re.MULTILINE) for text in (before, after))
+    old, new = sentences(before), sentences(after)
     pieces = []
     for operation, i, j, k, m in SequenceMatcher(None, old, new).get_opcodes():
         if operation != "equal":

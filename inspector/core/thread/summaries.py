@@ -1,9 +1,10 @@
 """Which calls and steps wrote a conversation's summary. A node's name is not evidence."""
 
 from inspector.core.thread.history import History
-from inspector.core.thread.prompt import REQUEST_ID
+from inspector.core.thread.prompt import OFFLINE_ID, REQUEST_ID, STAND_IN
 from inspector.core.thread.records import Call, Checkpoint
 from inspector.core.verdicts.pasting import comparable_text
+from inspector.core.words import sentences
 
 _SHORTEST_PIECE = 20  # characters; a shorter reply, such as a router's, can be in a summary by chance
 _LANGCHAIN_SUMMARIZER = "SummarizationMiddleware."  # LangChain names this node after its own class
@@ -40,3 +41,21 @@ def steps_to_summary(history: History, state: Checkpoint) -> tuple[Checkpoint, .
     if steps[-1].summary == state.summary:
         return steps
     return steps + tuple(row for row in history.children(state) if row.summary == state.summary)[:1]
+
+
+def only_quotes(history: History, state: Checkpoint) -> bool:
+    """Whether the summary of a state is made of copied sentences: the stand-in wrote it, and any edit only cut it."""
+    before: set[str] = set()
+    for row in summary_versions(history, state):
+        written = set(sentences(row.summary.text if row.summary else ""))
+        writers = [call for call in history.calls_at(row) if call.output and is_summarizer(history, call)]
+        is_by_stand_in = bool(writers) and all(call.model == STAND_IN or is_offline(call) for call in writers)
+        if not (is_by_stand_in or written <= before):
+            return False
+        before = written
+    return True
+
+
+def is_offline(call: Call) -> bool:
+    """Whether a replay wrote this summary in place of the user's model."""
+    return call.output is not None and call.output.id.startswith(OFFLINE_ID)

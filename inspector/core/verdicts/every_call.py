@@ -7,6 +7,7 @@ from inspector.core.thread.messages import last_question
 from inspector.core.thread.records import Call
 from inspector.core.verdicts.facts import Fact, earlier_than
 from inspector.core.verdicts.stored_vs_sent import state_read
+from inspector.core.verdicts.summary_match import Judge
 from inspector.core.verdicts.tracing import Trace, trace
 from inspector.core.verdicts.truncation import Count
 
@@ -18,14 +19,16 @@ def badness(traced: Trace) -> tuple[int, bool]:
     return _BEST_FIRST.index(status), traced.status == "unclear"
 
 
-def worst_call(history: History, calls: Sequence[Call], fact: Fact, count: Count) -> tuple[Call, Trace]:
+def worst_call(
+    history: History, calls: Sequence[Call], fact: Fact, count: Count, judge: Judge | None = None
+) -> tuple[Call, Trace]:
     """The first of the calls that fared worst. `fact` is pinned for the last one."""
     question = last_question(state_read(history, calls[-1]).messages)
     if fact.source:
         later = [call for call in calls[:-1] if _came_after(history, call, fact)]
     else:  # such as a rule in the system prompt, which every call should have
         later = [] if question and fact.is_in(question.shown) else list(calls[:-1])
-    traces = ((call, trace(history, call, fact, count)) for call in (*later, calls[-1]))
+    traces = ((call, trace(history, call, fact, count, judge=judge)) for call in (*later, calls[-1]))
     return max(traces, key=lambda pair: badness(pair[1]))
 
 

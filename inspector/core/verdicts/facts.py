@@ -13,10 +13,8 @@ from inspector.core.verdicts.stored_vs_sent import state_read
 from inspector.core.verdicts.values import find_value, is_value
 from inspector.core.words import (
     contains,
-    content_words,
     counted,
     folded,
-    is_negated,
     numbers,
     quantities,
     sentences,
@@ -104,28 +102,6 @@ def pinned_fact(history: History, wanted: str | int, earlier: Sequence[Message])
 
 def message_fact(number: int, message: Message | None) -> Fact:
     return Fact(message.shown if message else f"#{number}", message)
-
-
-def match_summary(fact: Fact, summary: str) -> tuple[Grade, str]:
-    """How well a summary holds a fact, and the sentence that comes closest."""
-    if fact.value:
-        return ("yes", fact.quote_from(summary)) if fact.is_in(summary) else ("no", "")
-    parts = sentences(summary)
-    exact = [part for part in parts if contains(part, fact.phrase)]
-    stated = quantities(fact.sentence)
-    for part in exact:
-        other_number = stated - quantities(part) and quantities(part) - stated
-        if not other_number and is_negated(part) == is_negated(fact.sentence):
-            return "yes", part
-    if exact:
-        return "unclear", exact[0]
-    if contains(summary, fact.phrase):  # the phrase spans sentences
-        return "yes", fact.phrase
-    wanted = content_words(fact.phrase)
-    closest = max(parts, key=lambda part: len(wanted & content_words(part)), default="")
-    shared = len(wanted & content_words(closest))
-    one_sentence = any(contains(closest, sentence) for sentence in sentences(fact.phrase))
-    return ("unclear", closest) if one_sentence or (shared and 2 * shared >= len(wanted)) else ("no", "")
 
 
 def needed_facts(history: History, call: Call, questions: Sequence[Question]) -> list[Fact]:

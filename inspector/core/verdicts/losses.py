@@ -4,14 +4,15 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from inspector.core.thread.history import History
-from inspector.core.thread.prompt import OFFLINE_ID, STAND_IN
+from inspector.core.thread.prompt import STAND_IN
 from inspector.core.thread.rebuilding import GUESSED
-from inspector.core.thread.records import Call, Checkpoint, Message
+from inspector.core.thread.records import Checkpoint, Message
 from inspector.core.thread.removals import removed_by
-from inspector.core.thread.summaries import is_summarizer, steps_to_summary, summary_versions
-from inspector.core.verdicts.facts import Fact, Grade, match_summary
+from inspector.core.thread.summaries import is_offline, is_summarizer, only_quotes, steps_to_summary, summary_versions
+from inspector.core.verdicts.facts import Fact, Grade
 from inspector.core.verdicts.pasting import holds_text
 from inspector.core.verdicts.stored_vs_sent import Status, StoredVsSent, compare_call
+from inspector.core.verdicts.summary_match import match_summary
 
 
 class Loss(NamedTuple):
@@ -29,7 +30,7 @@ def why_lost(history: History, compared: StoredVsSent, fact: Fact) -> Loss:
         if item := next((each for each in history.store_items if fact.is_in(each.value)), None):
             return Loss(f"it is in the Store under {item.place}, and was not sent", None)
         return Loss("no earlier message states it" if state.id else "not in the input", None)
-    if state.summary and match_summary(fact, state.summary.text)[0] != "no":
+    if not compared.got_summary and in_summary(history, state, fact)[0] != "no":
         return Loss("summary not sent", row)
     if source.id in compared.guessed:
         return Loss(f"not in the input; whether it was still stored is unknown, because {GUESSED}", None)
@@ -39,9 +40,9 @@ def why_lost(history: History, compared: StoredVsSent, fact: Fact) -> Loss:
     if compared.management and is_stored and not compared.left_out:
         return Loss("dropped by the provider's summary", row)
     versions = summary_versions(history, state)
-    if versions and (reader := _last_reader(history, state, source)):
+    if versions and (reader := _last_reader(history, state, fact)):
         later = [reader, *(version for version in versions if version.id > reader.id)]
-        step = next((v for v in later if not v.summary or match_summary(fact, v.summary.text)[0] == "no"), later[-1])
+        step = next((v for v in later if in_summary(history, v, fact)[0] == "no"), later[-1])
         return Loss("edited out of the summary" if step.source == "update" else "dropped by the summarizer", step)
     if compared.call.namespace and not is_stored and not _was_in_subgraph(history, compared, source):
         removal = removed_by(history, history.top(state), source.id) if state.namespace else None
@@ -52,13 +53,30 @@ def why_lost(history: History, compared: StoredVsSent, fact: Fact) -> Loss:
     return Loss(_how_left_out(compared, source), row) if is_stored else Loss("removed", removal)
 
 
-def summarizer_read(history: History, state: Checkpoint, source: Message) -> Grade | None:
-    """None when no summarizer's call is recorded."""
+def in_summary(history: History, state: Checkpoint, fact: Fact) -> tuple[Grade, str]:
+    """Whether a state's summary holds a fact, and its closest sentence.
+
+    If its writer never read the user's statement, it does not hold that statement, whatever its words are.
+    """
     if not state.summary:
+        return "no", ""
+    grade, quote = match_summary(fact, state.summary.text, only_quotes=only_quotes(history, state))
+    is_exact_value = bool(fact.value) and grade == "yes"
+    if grade != "no" and not is_exact_value and summarizer_read(history, state, fact) == "no":
+        return "no", ""
+    return grade, quote
+
+
+def summarizer_read(history: History, state: Checkpoint, fact: Fact) -> Grade | None:
+    """None when a version of the summary may have been written from the message by a call that we do not have."""
+    if not (state.summary and fact.source):
         return None
-    if _last_reader(history, state, source):
+    if _last_reader(history, state, fact):
         return "yes"
-    return "no" if _summarized_at(history, state) else None
+    stated_at = min((span.start for span in history.spans.get(fact.source.id, ())), default=0)
+    later = [row for row in summary_versions(history, state) if history.position[row.id] >= stated_at]
+    recorded = _summarized_at(history, state)
+    return "no" if all(row in recorded for row in later) else None
 
 
 def is_carried_offline(history: History, compared: StoredVsSent, fact: Fact, excuses_stand_in: bool) -> bool:
@@ -70,15 +88,11 @@ def is_carried_offline(history: History, compared: StoredVsSent, fact: Fact, exc
         calls = [call for call in history.calls_at(row) if call.output and is_summarizer(history, call)]
         if not calls and row.summary == (history.before(row) or row).summary:
             continue
-        offline = [call for call in calls if _is_offline(call) or (excuses_stand_in and call.model == STAND_IN)]
+        offline = [call for call in calls if is_offline(call) or (excuses_stand_in and call.model == STAND_IN)]
         read = "\n".join(message.shown for call in offline for message in call.input)
         has_read = bool(offline) and (fact.is_in(read) or bool(carrier and holds_text(read, carrier)))
         carrier = row.summary.text if has_read and row.summary else ""
     return bool(carrier)
-
-
-def _is_offline(call: Call) -> bool:
-    return call.output is not None and call.output.id.startswith(OFFLINE_ID)
 
 
 def _summarized_at(history: History, state: Checkpoint) -> list[Checkpoint]:
@@ -86,14 +100,15 @@ def _summarized_at(history: History, state: Checkpoint) -> list[Checkpoint]:
     return [row for row in versions if any(is_summarizer(history, call) for call in history.calls_at(row))]
 
 
-def _last_reader(history: History, state: Checkpoint, source: Message) -> Checkpoint | None:
-    """The last step whose summarizer got the message."""
+def _last_reader(history: History, state: Checkpoint, fact: Fact) -> Checkpoint | None:
+    """The last step whose summarizer got the fact's own message, or another in which the user says it."""
     for row in reversed(steps_to_summary(history, state)):
-        for call in history.calls_at(row):
-            if not (call.output and history.holds(history.before(row) or row, source.id)):
-                continue
-            if is_summarizer(history, call) and compare_call(history, call).fate(source) is not Status.WITHHELD:
-                return row
+        for call in (call for call in history.calls_at(row) if call.output and is_summarizer(history, call)):
+            compared = compare_call(history, call)
+            for message in compared.with_fate(Status.SENT, Status.CHANGED, Status.UNKNOWN):
+                is_source = fact.source is not None and message.id == fact.source.id
+                if is_source or (message.is_from_user and fact.is_in(message.text)):
+                    return row
     return None
 
 

@@ -5,7 +5,6 @@ statement of it by the user, or the summary was sent. A phrase that no earlier m
 """
 
 import json
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -16,11 +15,12 @@ from inspector.core.thread.messages import attachments, last_question
 from inspector.core.thread.prompt import EVIDENCE_ID, SUMMARY_ID, VARIABLES_ID
 from inspector.core.thread.records import Call, Checkpoint, Message
 from inspector.core.thread.summaries import summary_versions
-from inspector.core.verdicts.facts import Fact, Grade, match_summary
-from inspector.core.verdicts.losses import is_carried_offline, summarizer_read, why_lost
+from inspector.core.verdicts.facts import Fact, Grade
+from inspector.core.verdicts.losses import in_summary, is_carried_offline, summarizer_read, why_lost
 from inspector.core.verdicts.pasting import comparable_text, unescaped
 from inspector.core.verdicts.provider_context import received, sent_schemas, unsure_texts
 from inspector.core.verdicts.stored_vs_sent import Status, StoredVsSent, compare_call, documents
+from inspector.core.verdicts.summary_match import Judge, Judgement, OpenFact, Reading, match_summary
 from inspector.core.verdicts.truncation import Count, truncation_notice
 from inspector.core.verdicts.values import find_value
 from inspector.core.words import contains, content_words, folded, is_question, sentences, words
@@ -28,7 +28,7 @@ from inspector.core.words import contains, content_words, folded, is_question, s
 FactStatus = Literal["sent", "in_summary", "unclear", "unknown", "lost"]
 THE_SUMMARY = "the summary"
 _LEFT_OUT_OFFLINE = "dropped by the summarizer, which is an offline one here; your own model decides"
-_REQUEST = re.compile(r"\b(?:if|whether|unless|suppose|assume)\b", re.IGNORECASE)
+_REWORDED = "the summary may have it in other words"
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +46,20 @@ class Trace:
     summarizer_read: Grade | None = None
     in_summary: Grade | None = None
     is_left_to_summary: bool = False  # an offline summarizer read it, so the user's own model would decide
+    open_fact: OpenFact | None = None  # the words of the summary did not settle it
+    judge: str = ""  # who was asked about that,
+    reading: Reading | None = None  # and the answer
+
+    @property
+    def is_to_check(self) -> bool:
+        return self.open_fact is not None and self.status == "unclear"
+
+    @property
+    def mark(self) -> str:
+        """The status, with the two kinds of `unclear` that the screens name apart."""
+        if self.is_left_to_summary:
+            return "summarized"
+        return "to_check" if self.is_to_check else self.status
 
     @property
     def is_kept(self) -> bool:
@@ -60,7 +74,9 @@ class Trace:
     def verdict(self) -> str:
         if self.is_left_to_summary:
             return "left to the summary"
-        return f"{self.status.replace('_', ' ')}{f' ({self.cause})' if self.cause else ''}"
+        judged = f"judged by {self.judge}" if self.judge and not self.is_to_check else ""
+        remarks = ", ".join(filter(None, [self.cause, judged]))
+        return self.mark.replace("_", " ") + (f" ({remarks})" if remarks else "")
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +87,15 @@ class InputPart:
     text: str
 
 
-def trace(history: History, call: Call, fact: Fact, count: Count, *, excuses_stand_in: bool = False) -> Trace:
+def trace(
+    history: History,
+    call: Call,
+    fact: Fact,
+    count: Count,
+    *,
+    judge: Judge | None = None,
+    excuses_stand_in: bool = False,
+) -> Trace:
     """With `excuses_stand_in`, the stand-in's summaries count as offline ones, so what they omit is not lost."""
     steps, compared = history.around(call), compare_call(history, call)
     source, state = fact.source, compared.state
@@ -79,24 +103,40 @@ def trace(history: History, call: Call, fact: Fact, count: Count, *, excuses_sta
         found = _stated(history, compared, fact, source)
     else:
         found = _anywhere(history, compared, fact)
-    traced = found or _out_of_sight(call, compared, fact) or _in_doubt(steps, compared, fact)
+    grade, quote = in_summary(steps, state, fact)
+    if not found and source and grade == "yes" and compared.got_summary:
+        found = Trace(fact, "in_summary", quote=quote, where=THE_SUMMARY)
+    traced = found or _out_of_sight(call, compared, fact) or _in_doubt(steps, compared, fact, grade, quote)
+    is_offline = not (found and found.status == "sent") and is_carried_offline(steps, compared, fact, excuses_stand_in)
+    if traced and traced.open_fact and not is_offline and judge and (judgement := judge(traced.open_fact)):
+        traced = _judged(traced, judgement)
+        grade = grade if traced.is_to_check else "yes" if traced.is_kept else "no"
+        if traced.status == "lost" and (other := _in_doubt(steps, compared, fact, "no", "")):
+            traced = other
     if traced is None:
         cause, step = why_lost(steps, compared, fact)
-        quote = match_summary(fact, state.summary.text)[1] if state.summary else ""
         traced = Trace(fact, "lost", cause, step, quote)
-    elif notice := truncation_notice(history, call, count):
-        traced = replace(traced, status="unclear", cause=notice, step=steps.row_of(call))
-    if traced.status != "sent" and is_carried_offline(steps, compared, fact, excuses_stand_in):
-        traced = replace(traced, is_left_to_summary=True)
-        if traced.status != "in_summary":
-            traced = replace(traced, status="unclear", cause=_LEFT_OUT_OFFLINE, quote="")
+    elif traced.status != "lost" and (notice := truncation_notice(history, call, count)):
+        traced = Trace(fact, "unclear", notice, steps.row_of(call), traced.quote, traced.where)
+    if is_offline:
+        traced = traced if traced.status == "in_summary" else Trace(fact, "unclear", _LEFT_OUT_OFFLINE, traced.step)
     return replace(
         traced,
         step=traced.step if steps is history else None,  # a run with no checkpointer has no step to show
         in_state="yes" if source and any(message.id == source.id for message in state.messages) else "no",
-        summarizer_read=summarizer_read(steps, state, source) if source else None,
-        in_summary=match_summary(fact, state.summary.text)[0] if state.summary else None,
+        summarizer_read=summarizer_read(steps, state, fact),
+        in_summary=grade if state.summary else None,
+        is_left_to_summary=is_offline,
     )
+
+
+def _judged(traced: Trace, judgement: Judgement) -> Trace:
+    traced = replace(traced, judge=judgement.judge, reading=judgement.reading, quote=judgement.quote or traced.quote)
+    if judgement.reading is None:
+        return replace(traced, cause=f"{judgement.judge} gave no answer that can be used")
+    if judgement.reading == "kept":
+        return replace(traced, status="in_summary", cause="", step=None, where=THE_SUMMARY)
+    return replace(traced, status="lost", cause=f"{judgement.reading} by the summarizer")
 
 
 def leak(history: History, call: Call, secret: str) -> InputPart | None:
@@ -153,14 +193,14 @@ def _numbered(history: History, message: Message) -> str:
 
 
 def _anywhere(history: History, compared: StoredVsSent, fact: Fact) -> Trace | None:
-    in_summary = None
+    summarized = None
     for place in _places(history, compared):
         if fact.is_in(place.text):
             found = Trace(fact, "sent", quote=fact.quote_from(place.text), where=place.name)
             if place.name != THE_SUMMARY:
                 return found
-            in_summary = in_summary or replace(found, status="in_summary")
-    return in_summary
+            summarized = summarized or replace(found, status="in_summary")
+    return summarized
 
 
 def _stated(history: History, compared: StoredVsSent, fact: Fact, source: Message) -> Trace | None:
@@ -170,10 +210,6 @@ def _stated(history: History, compared: StoredVsSent, fact: Fact, source: Messag
     for message in compared.with_fate(Status.SENT):
         if message.is_from_user and (statement := _statement(message, fact, is_last=message is question)):
             return Trace(fact, "sent", quote=statement, where=_numbered(history, message))
-    if compared.state.summary and compared.got_summary:
-        grade, quote = match_summary(fact, compared.state.summary.text)
-        if grade == "yes":
-            return Trace(fact, "in_summary", quote=quote, where=THE_SUMMARY)
     return None
 
 
@@ -199,10 +235,8 @@ def _statement(message: Message, fact: Fact, *, is_last: bool) -> str:
         return ""
     said = [sentence for sentence in sentences(message.text) if not is_question(sentence)]
     grade, sentence = match_summary(fact, "\n".join(said))
-    # A request such as "Tell me if it was approved." has no question mark.
-    may_be_request = _REQUEST.search(sentence) and not _REQUEST.search(fact.sentence)
     is_the_question = is_last and len(sentences(message.text)) == 1 and not contains(sentence, fact.sentence)
-    return sentence if grade == "yes" and not (may_be_request or is_the_question) else ""
+    return sentence if grade == "yes" and not is_the_question else ""
 
 
 # Not settled
@@ -221,18 +255,19 @@ def _out_of_sight(call: Call, compared: StoredVsSent, fact: Fact) -> Trace | Non
     return None
 
 
-def _in_doubt(history: History, compared: StoredVsSent, fact: Fact) -> Trace | None:
+def _in_doubt(history: History, compared: StoredVsSent, fact: Fact, grade: Grade, quote: str) -> Trace | None:
+    """`grade` and `quote` are those of the summary."""
     row, summary = history.row_of(compared.call), compared.state.summary
+    if summary and fact.source and compared.got_summary and grade == "unclear":
+        written = next(reversed(summary_versions(history, compared.state)), row)
+        open_fact = OpenFact(fact.phrase, fact.sentence, summary.text)
+        return Trace(fact, "unclear", _REWORDED, written, quote, open_fact=open_fact)
     if fact.value:
         spellings = (find_value(fact.value, message.shown, any_case=True) for message in compared.call.input)
         other = next(filter(None, spellings), "")
         return Trace(fact, "unclear", "the input has it in another letter case", row, other) if other else None
     if not fact.source:
         return None
-    grade, quote = match_summary(fact, summary.text) if summary else ("no", "")
-    if compared.got_summary and grade == "unclear":
-        written = next(reversed(summary_versions(history, compared.state)), row)
-        return Trace(fact, "unclear", "the summary has it in part, or in other words", written, quote)
     if compared.fate(fact.source) is Status.UNKNOWN and fact.source.id not in compared.guessed:
         return Trace(fact, "unclear", "it is unknown whether its message was sent", row)
     if echo := _echo(compared, fact):

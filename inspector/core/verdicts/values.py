@@ -32,11 +32,22 @@ _ATTRIBUTE = re.compile(
     r"|jpg|zip|docx|xlsx|com|org|net|io)\Z)[a-z][a-z0-9]*"
 )
 _ALNUM = "[A-Za-z0-9]"
+_NOT_ALNUM = re.compile(r"[\W_]+")
+_DATE_OR_AMOUNT = re.compile(
+    r"\d{4}|\d+00|\d{1,4}(?:[-/.]\d{1,4}){1,2}(?:T.+)?|\d\d?-?[A-Za-z]{3}-?\d{2,4}|[A-Z]{3}\d+00"
+)
 
 
 def is_value(text: str) -> bool:
     """Whether a fact is an identifier. Anything else is a phrase: words that someone said."""
     return bool(_VALUE.fullmatch(text))
+
+
+def may_be_reworded(value: str, text: str) -> bool:
+    """Whether a text that lacks a value may have it in another form. A date or a sum has other forms."""
+    letters, written = _NOT_ALNUM.sub("", value.lower()), _NOT_ALNUM.sub("", text.lower())
+    digits = max(re.findall(r"\d{3,}", value), key=len, default=letters)
+    return digits in written or bool(_DATE_OR_AMOUNT.fullmatch(value))
 
 
 def find_value(value: str, text: str, *, any_case: bool = False) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from inspector.core.cost.input_parts import Breakdown
 from inspector.core.cost.prompt_cache import Cached
 from inspector.core.display.alignment import Stretch, with_call
-from inspector.core.display.focus import Focus, on_closest, on_followed, on_needs
+from inspector.core.display.focus import Focus, about_fact, missed_statements, on_followed, on_needs
 from inspector.core.display.headline import (
     about_input,
     about_summary,
@@ -24,11 +24,13 @@ from inspector.core.thread.tool_pairs import refusals
 from inspector.core.verdicts.stored_vs_sent import Status, StoredVsSent
 from inspector.core.verdicts.truncation import Count, truncation_notice
 from inspector.models.profiles import context_size
+from inspector.render.html import side_by_side
+from inspector.render.markdown import plain_text
 from inspector.render.viewer.message_table import MessageTable
 from inspector.render.viewer.shapes import CallRecord, StretchRecord
 from inspector.render.viewer.subject import Subject
 
-MATCHED_CALLS = 50  # the newest ones; each search reads the whole conversation
+_RANKED_CALLS = 50  # the newest ones; ranking the statements that a call missed reads the whole conversation
 _CUT_OFF = "The reply was cut off at the output limit. Raise the reply limit or shorten the input, then ask again."
 _NO_REPLY = "No reply is recorded: the call is still running, or its process was stopped."
 
@@ -43,14 +45,19 @@ def call_record(
         return size.message_tokens if messages is call.input else subject.counter(messages)
 
     summarizes = is_summarizer(history, call)
-    focus = Focus() if summarizes or not call.output else _focus(subject, call, count)
+    focus = Focus() if summarizes or not call.output else focus_of(subject, call, count)
+    is_recent = len(history.calls) - history.call_position[call.id] <= _RANKED_CALLS
+    missed = missed_statements(history, compared) if is_recent and not summarizes else []
     record = _input_record(subject, table, step, compared, size, is_answer=not summarizes)
     removed = sum(stop - start for start, stop in record.gone or ())
     return replace(
         record,
         title="summarizer" if summarizes else call.agent or call.node or "model",
         headline=_headline(history, step, compared, bool(truncation_notice(history, call, count)), removed),
-        verdict=focus.words,
+        verdict=about_fact(history, focus.told, plain_text(focus.told.fact.phrase)) if focus.told else "",
+        check=side_by_side(focus.told) if focus.told else (),
+        is_to_check=any(each.is_to_check for each in focus.traces),
+        statements=[table.index(message, step.id) for message in missed],
         pointed=[table.index(message, step.id) for message in focus.messages],
         pointer=focus.kind,
         reply=table.index(call.output, step.id) if call.output else None,
@@ -63,13 +70,10 @@ def call_record(
     )
 
 
-def _focus(subject: Subject, call: Call, count: Count) -> Focus:
-    history = subject.history
-    focus = on_followed(history, call, subject.followed, count) if subject.followed else None
-    focus = focus or on_needs(history, call, subject.questions, count)
-    if not focus and subject.is_chat and len(history.calls) - history.call_position[call.id] <= MATCHED_CALLS:
-        focus = on_closest(history, call, count)
-    return focus or Focus()
+def focus_of(subject: Subject, call: Call, count: Count) -> Focus:
+    history, followed = subject.history, subject.followed
+    focus = on_followed(history, call, followed, count, subject.judge) if followed else None
+    return focus or on_needs(history, call, subject.questions, count, subject.judge) or Focus()
 
 
 def preview_record(

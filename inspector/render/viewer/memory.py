@@ -5,6 +5,7 @@ from inspector.core.thread.history import History
 from inspector.core.thread.records import Checkpoint
 from inspector.core.thread.removals import BranchRemovals, MessageRange, name_steps, surviving_copies
 from inspector.core.verdicts.stored_vs_sent import unread_by_summarizer
+from inspector.render.markdown import markdown_html, plain_text
 from inspector.render.viewer.message_table import MessageTable
 from inspector.render.viewer.shapes import RangeRecord, RemovalRecord, SideRecord, SummaryRecord
 from inspector.render.viewer.subject import Subject
@@ -24,11 +25,13 @@ def summary_record(
     history: History, table: MessageTable, written: Checkpoint, previous: Checkpoint | None
 ) -> SummaryRecord:
     assert written.summary
-    summary = written.summary
-    pieces = diff_text(previous.summary.text, summary.text) if previous and previous.summary else []
+    summary, before = written.summary, previous.summary.text if previous and previous.summary else ""
+    pieces = diff_text(plain_text(before), plain_text(summary.text)) if before else []
     place = f"Kept in {summary.where}." if summary.where != "summary" else ""
     return SummaryRecord(
-        pieces=[(piece.operation, piece.text) for piece in pieces] or [("same", summary.text)],
+        text=summary.text,
+        html=markdown_html(summary.text),
+        pieces=[(piece.operation, piece.text) for piece in pieces],
         previous=history.label(previous) if previous else "",
         place=place if summary.where else f"Not a field here: it is message #{history.numbers[summary.message_id]}.",
         is_field=bool(summary.where) and "." not in summary.where,

@@ -1,30 +1,23 @@
 """Each message once, in the form that the viewer draws. Lists of messages refer to it by ranges."""
 
 import json
-import re
 from itertools import groupby
 from typing import Any
 
-from markdown_it import MarkdownIt
-
 from inspector.core.cost.prices import TokenCounter
-from inspector.core.memory_cache import memoize
 from inspector.core.thread.blocks import content_of
 from inspector.core.thread.changes import diff_text
 from inspector.core.thread.history import History
 from inspector.core.thread.messages import attachments, tool_failure
 from inspector.core.thread.records import Message
 from inspector.core.words import counted
+from inspector.render.markdown import is_markdown, markdown_html, plain_text
 from inspector.render.viewer.shapes import MessageRecord, Ranges
 
 TEXT_LIMIT = 100_000  # characters of one message
 _DIFF_PIECE = 400
-_MARKDOWN_LIMIT = 20_000
+_LONGEST_LINE = 1300
 _ROLES = {"human": "user", "ai": "AI"}
-_LOOKS_LIKE_MARKDOWN = re.compile(r"\*\*|`|^\s*(?:#{1,6}|[-*>]|\d+\.) |^\|", re.MULTILINE)
-# No raw HTML, no images and no links, so a message can neither run nor load anything.
-_markdown = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable("table")
-_markdown.disable(["image", "link", "autolink", "reference"])
 
 
 class MessageTable:
@@ -86,7 +79,7 @@ class MessageTable:
         self._tool_names |= {call.id: call.name for call in message.tool_calls}
         text = (message.shown if message.role == "remove" else message.text)[:TEXT_LIMIT]
         is_json, content = _is_json(text), content_of(message.blocks)
-        is_prose = message.role != "tool" and not is_json and len(text) <= _MARKDOWN_LIMIT
+        has_markdown = message.role != "tool" and not is_json and is_markdown(text)
         name = message.name or self._tool_names.get(message.tool_call_id, "")
         return MessageRecord(
             role=_ROLES.get(message.role, message.role),
@@ -99,18 +92,14 @@ class MessageTable:
             calls=[(call.name, call.arguments[:TEXT_LIMIT]) for call in message.tool_calls],
             failure=tool_failure(message),
             is_json=is_json,
-            html=_html(text) if is_prose and _LOOKS_LIKE_MARKDOWN.search(text) else "",
+            html=markdown_html(text) if has_markdown else "",
+            line=plain_text(text)[:_LONGEST_LINE] if has_markdown else "",
             attachments=attachments(message) if message.blocks else (),
             unread=content.unread,
             thinking="\n".join(content.thinking)[:TEXT_LIMIT],
             compaction=(content.compaction or "")[:TEXT_LIMIT],
             left_out=max(len(message.text) - TEXT_LIMIT, 0),
         )
-
-
-@memoize(16, lambda text: 3 * len(text))
-def _html(text: str) -> str:
-    return str(_markdown.render(text))
 
 
 def _is_json(text: str) -> bool:

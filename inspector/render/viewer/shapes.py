@@ -15,6 +15,7 @@ from inspector.core.setup.reasons import Reason
 
 Ranges = list[list[int]]  # each is a start and a stop
 Pairs = Sequence[tuple[str, str]]
+Marked = Sequence[tuple[str, bool]]  # a text in pieces, and whether each is marked
 
 
 @dataclass(slots=True)
@@ -32,6 +33,7 @@ class MessageRecord:
     failure: str = ""
     is_json: bool = False
     html: str = ""
+    line: str = ""  # the start of the text without its Markdown
     attachments: Sequence[str] = ()
     unread: Sequence[str] = ()
     thinking: str = ""
@@ -70,13 +72,16 @@ class CallRecord:
     headline: str = ""
     verdict: str = ""  # about the messages that are pointed at
     pointed: Sequence[int] = ()
-    pointer: str = ""  # why they are: needed, closest or followed
+    pointer: str = ""  # why they are: needed or followed
+    check: Sequence[Marked] = ()  # for a fact to check: its sentence, and the summary's closest one
+    statements: Sequence[int] = ()  # the user's that this call did not get, in the order in which to keep them in sight
     reply: int | None = None
     model: str = ""
     usage: str = ""
     error: str = ""
     warnings: Sequence[str] = ()
     can_ask_again: bool = False
+    is_to_check: bool = False
     is_summarizer: bool = False
     is_preview: bool = False
 
@@ -137,6 +142,8 @@ class TurnRecord:
 class SummaryRecord:
     """One version of the summary, as a change to the one before."""
 
+    text: str
+    html: str
     pieces: Pairs
     previous: str
     place: str

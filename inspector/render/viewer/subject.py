@@ -6,11 +6,13 @@ from functools import cached_property
 
 from inspector.core.cost.prices import TokenCounter
 from inspector.core.cost.prompt_cache import Cached, estimate_cached
+from inspector.core.display.focus import Followed
 from inspector.core.setup.reasons import Reasons
 from inspector.core.setup.scenario import Question
 from inspector.core.thread.history import History
 from inspector.core.thread.records import Call, Checkpoint
 from inspector.core.verdicts.stored_vs_sent import StoredVsSent
+from inspector.core.verdicts.summary_match import Judge
 
 
 @dataclass(frozen=True)
@@ -25,8 +27,8 @@ class Subject:
     listed: Sequence[Checkpoint] = ()  # rows from get_state_history, where a graph is at hand
     preview: StoredVsSent | None = None  # the next call, shown at the step that it would read
     preview_note: str = ""
-    is_chat: bool = False  # the user types its questions, so each gets its closest match
-    followed: int = 0  # the number of the message that the user follows
+    followed: Followed | None = None
+    judge: Judge | None = None
 
     def reasons(self, call: Call) -> Reasons:
         return self.explain(call.settings) if self.explain and call.settings else Reasons()

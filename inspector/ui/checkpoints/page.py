@@ -42,7 +42,7 @@ def checkpoints_page(visitor: Visitor) -> None:
     if not opened:
         ways_to_open(visitor)
         return
-    tab: Tab = st.session_state.setdefault("checkpoints", Tab(StoreState(opened.key)))
+    tab: Tab = st.session_state.setdefault("checkpoints", Tab(StoreState(opened.key), visitor.workspace))
     known = tab.state if tab.state.store == opened.key else StoreState(opened.key)
     tab.state = states.follow_address(known, st.query_params.to_dict())
     toolbar = st.container(key="toolbar", horizontal=True, vertical_alignment="center")
@@ -149,7 +149,9 @@ def _tools(page: Tab, opened: Opened, history: History, selected: Checkpoint, di
         if name == "Doctor":
             clicked = thread_tools.findings_table(diagnosis, can_try=True)
         elif name == "Fact tracer":
-            thread_tools.fact_tracer(replace(history, store_items=opened.source.store_items()), selected)
+            thread_tools.fact_tracer(
+                page.workspace, replace(history, store_items=opened.source.store_items()), selected
+            )
         elif name == "Store":
             thread_tools.store_table(replace(history, store_items=opened.source.store_items()), selected)
         elif name == "Lifelines" and (step_id := thread_tools.lifelines(history, selected)):

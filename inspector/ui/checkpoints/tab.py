@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import streamlit as st
 
+from inspector.threads.workspace import Workspace
 from inspector.ui.checkpoints.state import StoreState
 
 
@@ -12,6 +13,7 @@ class Tab:
     """An object, so that a download, which is made outside the page's run, can read the state too."""
 
     state: StoreState
+    workspace: Workspace
 
     def move(self, state: StoreState) -> StoreState:
         self.state = state

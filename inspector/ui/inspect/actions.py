@@ -7,7 +7,11 @@ import streamlit as st
 
 from inspector.core.errors import InspectorError
 from inspector.core.thread.history import History
+from inspector.models import tokens
+from inspector.render.viewer.subject import Subject
+from inspector.strategies.catalog import reasons_for
 from inspector.threads.conversation import Conversation
+from inspector.threads.judgements import saved_judge
 from inspector.threads.operations import Operation
 from inspector.ui.inspect import state as states
 from inspector.ui.inspect.state import Decision, InspectState, Notice
@@ -142,3 +146,10 @@ def _begin(conversation: Conversation, label: str, outcome: Decision, wait: floa
 def _perform(conversation: Conversation, operations: list[Operation], job: jobs.Job) -> None:
     for operation in operations:
         conversation.perform(operation, job.progress)
+
+
+def subject_of(conversation: Conversation, history: History) -> Subject:
+    """What the viewer shows of this thread, on the page and in a saved file."""
+    thread, state = conversation.thread, st.session_state["inspect"]
+    judge, counter = saved_judge(conversation.workspace), tokens.counter(thread.counter)
+    return Subject(history, counter, reasons_for, thread.scenario.questions, followed=state.followed, judge=judge)

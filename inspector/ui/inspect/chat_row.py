@@ -6,7 +6,6 @@ import streamlit as st
 
 from inspector.core.comparing.columns import failure
 from inspector.core.thread.history import History
-from inspector.core.thread.prompt import STAND_IN
 from inspector.core.thread.records import Checkpoint
 from inspector.core.thread.turns import next_question, open_question
 from inspector.core.words import counted, shortened
@@ -59,10 +58,6 @@ def _unfinished(conversation: Conversation, history: History, state: InspectStat
     if history.interrupts(end) and _paused(conversation, history, state, end):
         return
     label = "Retry" if failure(history, end) else "Resume"
-    called = next((call.model for call in reversed(history.calls_at(end))), STAND_IN)
-    if conversation.strategy and called != STAND_IN and not conversation.model.is_real:
-        label = f"{label} with the stand-in"
-        st.caption(f"This call went to {literal(called)}. To use it, choose it under Model again.", width=230)
     if st.button(label, type="primary", help=f"Runs {literal(', '.join(dict.fromkeys(end.next)))}"):
         actions.apply(conversation, "Resuming", states.retry(state, history))
     if open_question(end):

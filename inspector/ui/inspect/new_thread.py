@@ -6,6 +6,9 @@ import streamlit as st
 
 from inspector.core.setup.scenario import Scenario
 from inspector.core.setup.settings import Settings, settings_for
+from inspector.core.thread.history import History
+from inspector.core.thread.prompt import STAND_IN
+from inspector.core.thread.records import Checkpoint
 from inspector.core.thread.turns import Turn, opening_turns, user_turns
 from inspector.graphs.tools import tools_named
 from inspector.models.choice import ModelChoice
@@ -17,18 +20,29 @@ from inspector.threads.playback import calls_needed, existing_sibling, start_sib
 from inspector.threads.workspace import Workspace
 from inspector.ui.inspect import actions
 from inspector.ui.inspect.state import shown, switched
-from inspector.ui.shared.notices import explained
+from inspector.ui.shared.notices import explained, notice
+from inspector.ui.shared.widgets import literal
 
 
 def open_scenario(
-    workspace: Workspace, scenario: Scenario, strategy: str, model: ModelChoice, *, afresh: bool = False
+    workspace: Workspace,
+    scenario: Scenario,
+    strategy: str,
+    model: ModelChoice,
+    *,
+    afresh: bool = False,
+    untouched: bool = False,
 ) -> None:
+    """It reopens the thread that this scenario has. With `untouched`, only if the user has changed nothing in it."""
     key, settings, turns = (
         chat_key(scenario, strategy, model),
         settings_for(scenario, strategy),
         opening_turns(scenario),
     )
-    if not afresh and (thread := workspace.find_by_key(key)):
+    thread = None if afresh else workspace.find_by_key(key)
+    if thread and untouched:
+        thread = existing_sibling(workspace, thread, settings, turns, model, untouched=True)
+    if thread:
         actions.go_to(workspace.update(thread).id)
         return
     tools_named(scenario.tools)
@@ -46,14 +60,26 @@ def open_own_graph(workspace: Workspace) -> None:
     actions.go_to(workspace.create(Scenario(), Settings(name), "graph").id)
 
 
-def switch_strategy(conversation: Conversation, name: str) -> None:
+def offer_real_run(conversation: Conversation, history: History) -> None:
+    """After a real model is chosen, the thread on screen still has the stand-in's replies."""
+    model, thread = conversation.model, conversation.thread
+    is_by_stand_in = bool(history.calls) and all(call.model == STAND_IN for call in history.calls)
+    if not (model.is_real and is_by_stand_in and conversation.strategy and conversation.workspace.find(thread.id)):
+        return
+    calls = calls_needed(thread.scenario, thread.settings, user_turns(history, _tip(history)))
+    notice("These replies are the stand-in's.", "info")
+    if st.button(f"Run it again with {literal(model.name)}: {calls}"):
+        switch_strategy(conversation, thread.settings.strategy, is_confirmed=True)
+        st.rerun()
+
+
+def switch_strategy(conversation: Conversation, name: str, *, is_confirmed: bool = False) -> None:
     workspace, thread, history = conversation.workspace, conversation.thread, conversation.history
     settings = thread.settings.changed(strategy=name)
     if not history.checkpoints:
         workspace.update(thread, settings=settings)
         return
-    state = actions.current(history)
-    tip = history.tip(shown(state, history))
+    state, tip = actions.current(history), _tip(history)
     turns = user_turns(history, tip)
 
     def go_to(sibling_id: str) -> None:
@@ -68,8 +94,14 @@ def switch_strategy(conversation: Conversation, name: str) -> None:
 
     if existing := existing_sibling(workspace, thread, settings, turns, conversation.model):
         go_to(workspace.update(existing, settings=settings).id)  # also those that this strategy does not read
+    elif is_confirmed:
+        begin()
     else:
         _after_confirming(thread.scenario, settings, turns, conversation.model, begin)
+
+
+def _tip(history: History) -> Checkpoint:
+    return history.tip(history.top(shown(actions.current(history), history)))
 
 
 def _after_confirming(

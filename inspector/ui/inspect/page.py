@@ -16,10 +16,10 @@ from inspector.graphs.take_away import input_line
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice
 from inspector.render.diagram import diagram_dot
-from inspector.render.viewer.subject import Subject
+from inspector.render.viewer.calls import focus_of
 from inspector.scenarios.catalog import OPENING, builtin
 from inspector.stores.live_store import items_in
-from inspector.strategies.catalog import STRATEGIES, reasons_for
+from inspector.strategies.catalog import STRATEGIES
 from inspector.threads import hosting
 from inspector.threads.conversation import Conversation
 from inspector.threads.erasure import versions_of
@@ -30,11 +30,12 @@ from inspector.ui.inspect import state as states
 from inspector.ui.inspect.chat_row import chat_row
 from inspector.ui.inspect.dialogs import edit_dialog, remove_dialog
 from inspector.ui.inspect.erasing import gone_dialog
-from inspector.ui.inspect.new_thread import open_own_graph, open_scenario
+from inspector.ui.inspect.new_thread import offer_real_run, open_own_graph, open_scenario
 from inspector.ui.inspect.own_graph import typed_context
 from inspector.ui.inspect.state import InspectState
 from inspector.ui.inspect.toolbar import shared_banner, toolbar
-from inspector.ui.shared import thread_tools
+from inspector.ui.shared import jobs, thread_tools
+from inspector.ui.shared.judging import JOB, start_judging, unasked
 from inspector.ui.shared.model_menu import current_model
 from inspector.ui.shared.navigation import CHECKPOINTS
 from inspector.ui.shared.notices import explained, notice, show_flash
@@ -75,7 +76,7 @@ def _open_default(workspace: Workspace) -> None:
     launch = hosting.launch
     thread = workspace.latest("graph" if launch.graph else "chat")
     if (linked := st.query_params.get("strategy", "")) in STRATEGIES:
-        open_scenario(workspace, builtin()[OPENING], linked, ModelChoice())
+        open_scenario(workspace, builtin()[OPENING], linked, ModelChoice(), untouched=True)
     elif thread and thread.settings.strategy == (launch.graph or launch.strategy or thread.settings.strategy):
         actions.go_to(thread.id)
     elif launch.graph:
@@ -119,7 +120,7 @@ def _workbench(conversation: Conversation, *, read_only: bool) -> None:
         if action and action.name == "edit_summary":
             state = actions.save(states.before_editing(state, history))
         if action and action.name == "follow":
-            state = actions.save(states.follow(state, action.value))
+            state = actions.save(states.follow(state, history, action.value))
         can_change = not (read_only or job or conversation.missing_code)
         _notices(conversation, history, state)
         with st.container():
@@ -157,6 +158,10 @@ def _notices(conversation: Conversation, history: History, state: InspectState) 
         else:
             st.caption(f"{about} **Token counts are rough estimates.**", help=tokens.HOW_TO_GET_EXACT)
     with st.container(horizontal=True, vertical_alignment="center"):
+        if not jobs.pending(conversation.workspace.owner, JOB) and not state.notice:
+            offer_real_run(conversation, history)
+        if state.followed and history.checkpoints and not state.followed.among(history.versions):
+            notice("The message that you follow is not in this thread.", "info")
         if state.notice:
             notice(state.notice.text, state.notice.kind)
             if state.notice.link and st.button("Go back to it", type="tertiary"):
@@ -171,8 +176,7 @@ def _viewer(
     counter, selected = tokens.counter(thread.counter), state.selected
     # get_state_history rebuilds every message of every row, so it is asked for the newest rows only.
     listed = conversation.timeline(history.checkpoints[-40 if len(history.latest.messages) <= 400 else -4 :])
-    subject = Subject(history, counter, reasons_for, thread.scenario.questions, thread_tools.marked(thread.id), listed)
-    subject = replace(subject, is_chat=True, followed=state.followed)
+    subject = replace(actions.subject_of(conversation, history), marked=thread_tools.marked(thread.id), listed=listed)
     if editable and strategy and state.preview:
         end = states.end_of_turn(state, history)
         question = next_question(thread.scenario, history, end)
@@ -194,7 +198,8 @@ def _viewer(
         isRunning=is_running,
         canAskAgain=bool(strategy),
         canFollow=True,
-        followed=state.followed,
+        followed=bool(state.followed),
+        judge=conversation.model.name if conversation.model.is_real and editable else "",
         summaryLine=input_line(thread.settings) if strategy and strategy.has_summary_field else "",
         summarySwitch=thread.settings.send_summary if strategy and strategy.has_summary_field else None,
     )
@@ -207,7 +212,9 @@ def _tools(conversation: Conversation, history: History, selected: Checkpoint) -
         name, tab = open_tab(["Fact tracer", second, "Lifelines", "Graph", "Doctor", "Bytes"], "tools")
     with tab:
         if name == "Fact tracer":
-            thread_tools.fact_tracer(_with_store(conversation, history), selected, thread.scenario.questions)
+            thread_tools.fact_tracer(
+                conversation.workspace, _with_store(conversation, history), selected, thread.scenario.questions
+            )
         elif name == "Show the code" and conversation.strategy:
             thread_tools.show_code(thread)
         elif name == "Store":
@@ -267,6 +274,10 @@ def _respond(
                 workspace.check_length,
                 lambda text: actions.apply(conversation, "Editing", states.edit_summary(state, history, text)),
             )
+        case "judge":
+            subject = actions.subject_of(conversation, history)
+            calls = [call for call in history.calls_at(step) if call.output]
+            start_judging(workspace, unasked(t for call in calls for t in focus_of(subject, call, tokens.count).traces))
         case "again":
             actions.apply(conversation, "Asking again", states.ask_again(state, history))
         case "switch":

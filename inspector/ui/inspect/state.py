@@ -7,12 +7,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from inspector.core.comparing.columns import failure
+from inspector.core.display.focus import Followed, followed_as
 from inspector.core.thread.answers import last_answer
 from inspector.core.thread.history import History
 from inspector.core.thread.messages import turn_start
 from inspector.core.thread.records import Call, Checkpoint
 from inspector.core.thread.tool_pairs import broken_pairs
 from inspector.core.thread.turns import landing, manual_changes, open_question, turn_end, turn_opening
+from inspector.core.verdicts.facts import conversation
 from inspector.core.words import counted
 from inspector.threads.operations import (
     Ask,
@@ -47,7 +49,7 @@ class InspectState:
     draft: str = ""  # text to put into the chat box
     sending: str = ""  # the question that is being asked, until it is saved
     notice: Notice | None = None
-    followed: int = 0  # the number of the message that the user follows
+    followed: Followed | None = None
 
 
 Decision = tuple[InspectState, Sequence[Operation]]
@@ -75,9 +77,11 @@ def select(state: InspectState, history: History, step_id: str) -> InspectState:
     return replace(state, selected=step_id, is_picked=not is_newest, preview=False, notice=None)
 
 
-def follow(state: InspectState, number: str) -> InspectState:
-    """With no number, the following ends."""
-    return replace(state, followed=int(number) if number.isdecimal() else 0)
+def follow(state: InspectState, history: History, message_id: str) -> InspectState:
+    """With no id, the following ends."""
+    said = conversation(history, history.tip(shown(state, history)))
+    message = next((each for each in (*said, *history.versions) if each.id == message_id), None)
+    return replace(state, followed=followed_as(message, said) if message else None)
 
 
 def with_preview(state: InspectState, history: History) -> InspectState:

@@ -11,11 +11,8 @@ from inspector.core.setup.scenario import Scenario
 from inspector.core.setup.settings import settings_for
 from inspector.core.thread.turns import as_scenario
 from inspector.core.words import shortened
-from inspector.models import tokens
-from inspector.render.viewer.subject import Subject
 from inspector.scenarios.catalog import builtin
 from inspector.scenarios.scenario_file import DEFAULT_SUMMARY_RULES, DEFAULT_SYSTEM, scenario_file
-from inspector.strategies.catalog import reasons_for
 from inspector.strategies.trim import BUDGET
 from inspector.threads import hosting
 from inspector.threads.conversation import Conversation
@@ -53,7 +50,7 @@ def threads_menu(conversation: Conversation, strategy: str, *, can_share: bool) 
     with st.container(horizontal=True):
         if history.checkpoints:
             save_button(
-                Subject(history, tokens.counter(thread.counter), reasons_for, thread.scenario.questions),
+                actions.subject_of(conversation, history),
                 thread.title,
                 lambda: state.selected,
             )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -12,6 +13,7 @@ from inspector.core.thread.records import Checkpoint
 from inspector.core.words import counted
 from inspector.graphs.take_away import function_from, take_away
 from inspector.render.comparison import work_bars_html
+from inspector.render.panels import traces_html
 from inspector.strategies.summarize import REQUEST_CODE
 from inspector.strategies.trim import BUDGET
 from inspector.teaching import marking
@@ -30,12 +32,14 @@ from inspector.teaching.progress import (
     save_draft,
     save_notebook,
 )
+from inspector.threads.cache_keys import digest
 from inspector.threads.workspace import SavedThread, Workspace
 from inspector.ui.lesson.record import record_and_hand_in
 from inspector.ui.lesson.writing import Field, writing_fields
 from inspector.ui.shared import jobs
 from inspector.ui.shared.columns import show_columns
 from inspector.ui.shared.fragments import show_html
+from inspector.ui.shared.judging import judge_button, reading_control
 from inspector.ui.shared.model_menu import current_model
 from inspector.ui.shared.navigation import INSPECT
 from inspector.ui.shared.notices import flash_errors, notice, show_flash
@@ -47,6 +51,7 @@ from inspector.ui.shared.widgets import literal, picker
 _CODE_LINE = 26  # pixels
 _LONGEST_RULES = 2000
 _NONE = "None of them"
+_SIGNS = {"right": "✓", "wrong": "✕", "to check": "?"}
 
 
 def lesson_page(visitor: Visitor) -> None:
@@ -65,22 +70,24 @@ def lesson_page(visitor: Visitor) -> None:
     notebook = load_notebook(workspace, lesson)  # a run may have ended since the toolbar was drawn
     attempt, outcome = notebook.attempt(step), notebook.outcome(workspace, step)
     if attempt and outcome and st.query_params.get("again") != step.key:
-        see_and_explain(lesson.steps, step, outcome, attempt)
+        see_and_explain(workspace, lesson.steps, step, outcome, attempt)
     else:
         predict_and_run(workspace, lesson, step, attempt.changes if attempt else {})
 
 
 def choose_step(workspace: Workspace, steps: Sequence[Step], notebook: Notebook) -> Step | None:
     """None is the record at the end. Without a step in the address, the first one that is not done."""
-    done = notebook.done(workspace, steps)
-    labels = {step.key: f"{n}{' ✓' if step.key in done else ''}" for n, step in enumerate(steps, 1)}
+    not_done, labels = notebook.not_done(workspace, steps), {}
+    for number, each in enumerate(steps, 1):
+        first = None if each.key in not_done else notebook.first_result(workspace, each)
+        labels[each.key] = f"{number} {_SIGNS[first.mark]}" if first else str(number)
     labels[RECORD_PAGE] = "Record and hand in"
     key = st.query_params.get("step", "")
     if key not in labels:
-        key = next((step.key for step in steps if step.file == key or step.is_named(key)), key)
+        key = next((step.key for step in steps if step.is_named(key)), key)
     if key not in labels:
         # The address is left as it is until a run starts, so that Back needs one press.
-        key = next((step.key for step in steps if step.key not in done), RECORD_PAGE)
+        key = next((step.key for step in steps if step.key in not_done), RECORD_PAGE)
     step = next((step for step in steps if step.key == key), None)
     with st.container(key="toolbar", horizontal=True, vertical_alignment="center"):
         st.subheader(f"{steps.index(step) + 1}. {step.title}" if step else "Record and hand in", anchor=False)
@@ -95,16 +102,20 @@ def predict_and_run(workspace: Workspace, lesson: Lesson, step: Step, earlier_ch
     with st.container(key="prose"):
         st.markdown(step.setting)
         changes = _changes(workspace, step, earlier_changes)
-        with st.form(f"predict.{step.key}"):
+        labels = [run.label for run in step.runs]
+        version = digest(marking.digest_of(step), marking.prediction_digest(step), step.predict, labels)
+        if st.session_state.get(f"asked.{step.key}", version) != version:
+            notice("This step was edited while it was open. Read it again, then make your guess.", "warning")
+        st.session_state[f"asked.{step.key}"] = version
+        with st.form(f"predict.{step.key}.{version}"):
             st.markdown(f"**Predict.** {step.predict}")
             guess = _guess(step)
-            questions = counted(marking.questions_asked(step), "question")
-            cost = f": up to {questions} to {literal(model.name)}, with their summaries and tool rounds"
-            if not st.form_submit_button(f"Commit and run{cost if model.is_real else ''}", type="primary"):
+            cost = f" ({marking.calls_needed(step)} to {literal(model.name)})" if model.is_real else ""
+            if not st.form_submit_button(f"Run and check my guess{cost}", type="primary"):
                 return
         if guess is None:
             hint = f" “{_NONE}” goes with no other choice." if step.measure == "got_fact" else ""
-            notice(f"Commit to a guess first; a wrong one costs nothing.{hint}", "warning")
+            notice(f"Make a guess first; a wrong one costs nothing.{hint}", "warning")
             return
 
     def work(job: jobs.Job) -> None:
@@ -159,13 +170,19 @@ def _guess(step: Step) -> int | list[str] | None:
     )
 
 
-def see_and_explain(steps: Sequence[Step], step: Step, outcome: Outcome, attempt: Attempt) -> None:
-    right, guess = attempt.guess == outcome.answer, guess_words(attempt)
-    said = f"Your guess, {guess}, is right." if right else f"You guessed {guess}, which is not right."
+def see_and_explain(
+    workspace: Workspace, steps: Sequence[Step], step: Step, outcome: Outcome, attempt: Attempt
+) -> None:
+    mark, guess = outcome.mark(attempt.guess), guess_words(attempt)
+    said = {
+        "right": f"Your guess, {guess}, is right.",
+        "wrong": f"You guessed {guess}, which is not right.",
+        "to check": f"You guessed {guess}. Read the summary below to settle it.",
+    }[mark]
     with st.container(key="setting"):
         st.caption(step.setting)
     st.markdown(f"**{step.predict}**")
-    notice(f"{said} {outcome.evidence}", "new" if right else "warning")
+    notice(f"{said} {outcome.evidence}", {"right": "new", "wrong": "warning"}.get(mark, "info"))
     see, explain = st.container(key="taught").columns([3, 1], gap="medium")
     with see:
         if "columns" in step.panels:
@@ -177,6 +194,10 @@ def see_and_explain(steps: Sequence[Step], step: Step, outcome: Outcome, attempt
                 notice(f"{asked} Your modification: {changed}" if changed else asked, "info")
         _see(step, outcome.runs)
     with explain:
+        measured = {seen.label: seen.trace for seen in outcome.runs if seen.trace and step.measure == "got_fact"}
+        for label, traced in measured.items():
+            reading_control(workspace, label, traced)
+        judge_button(workspace, measured.values())
         st.markdown(step.explanation)
         following = next(iter(steps[steps.index(step) + 1 :]), None)
         st.button(
@@ -223,10 +244,12 @@ def _see(step: Step, runs: Sequence[Seen]) -> None:
         return
     shown = []
     for seen in runs:
-        status, source = (seen.trace.status, seen.trace.fact.source) if seen.trace else ("", None)
-        note = f"“{seen.trace.fact.phrase}”: {status.replace('_', ' ')}" if seen.trace else ""
-        marked = frozenset([source.id] if source else [])
-        shown.append(Run(seen.label, seen.history, _shown(seen), status, note, marked))
+        traced = seen.trace if step.measure == "got_fact" else None
+        note = f"“{traced.fact.phrase}”: {traced.mark.replace('_', ' ')}" if traced else ""
+        marked = frozenset([traced.fact.source.id] if traced and traced.fact.source else [])
+        shown.append(Run(seen.label, seen.history, _shown(seen), traced.status if traced else "", note, marked))
+        if traced and traced.open_fact:
+            show_html(f"open {seen.label}", partial(traces_html, seen.history, [traced]))
     thread = _as_it_ran(runs[0])
     code = function_from(take_away(thread.settings, thread.counter), "to_send") if step.code else ""
     if len(shown) == 1:

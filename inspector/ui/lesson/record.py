@@ -10,7 +10,6 @@ from inspector.models import tokens
 from inspector.teaching import progress
 from inspector.teaching.hand_ins import class_csv, class_html, read_class, tables_html
 from inspector.teaching.lessons import Lesson
-from inspector.teaching.marking import Outcome
 from inspector.teaching.progress import Notebook, load_notebook, save_notebook, start_again
 from inspector.teaching.record import COST_HEADING, JUDGEMENTS, RecordedRun, cost, evidence, hand_in, record_runs
 from inspector.threads.workspace import Workspace
@@ -24,16 +23,21 @@ _LONGEST_NAME = 100
 
 
 def record_and_hand_in(workspace: Workspace, lesson: Lesson, notebook: Notebook) -> None:
-    outcomes = {step.key: outcome for step in lesson.steps if (outcome := notebook.outcome(workspace, step))}
-    done = notebook.done(workspace, lesson.steps)
-    if missing := [str(n) for n, step in enumerate(lesson.steps, 1) if step.key not in done]:
-        text = f"Steps not done yet: {', '.join(missing)}. The table and the hand-in fill in from their runs."
-        notice(text, "warning")
+    outcomes, not_done = notebook.outcomes(workspace, lesson.steps), notebook.not_done(workspace, lesson.steps)
+    numbers: dict[str, list[str]] = {}
+    for number, step in enumerate(lesson.steps, 1):
+        first = None if step.key in not_done else notebook.first_result(workspace, step)
+        if first and first.mark == "to check":
+            numbers.setdefault("to check: open the step, and read its summary", []).append(str(number))
+        elif step.key in not_done:
+            numbers.setdefault(f"not done: {not_done[step.key]}", []).append(str(number))
+    if numbers:
+        notice("\n".join(f"Step {', '.join(steps)} is {why}." for why, steps in numbers.items()), "warning")
     if runs := record_runs(lesson, outcomes):
         _judgements(workspace, lesson, runs, notebook)
     st.subheader("Explain", anchor=False)
     with st.container(key="prose"):
-        _writing(workspace, lesson, outcomes, notebook)
+        _writing(workspace, lesson, notebook)
         if earlier := notebook.earlier_answers(lesson.record):
             show_table("earlier", ["A question that has changed since", "Your answer"], list(earlier.items()))
         with st.popover("Start the lesson again"):
@@ -63,7 +67,7 @@ def _judgements(workspace: Workspace, lesson: Lesson, runs: Sequence[RecordedRun
     show_table("costs", labels, [[cost(run.seen) for run in runs]], even=True)
 
 
-def _writing(workspace: Workspace, lesson: Lesson, outcomes: Mapping[str, Outcome], notebook: Notebook) -> None:
+def _writing(workspace: Workspace, lesson: Lesson, notebook: Notebook) -> None:
     def save(answers: Mapping[str, str]) -> None:
         save_notebook(workspace, progress.write(load_notebook(workspace, lesson), answers))
 
@@ -72,7 +76,7 @@ def _writing(workspace: Workspace, lesson: Lesson, outcomes: Mapping[str, Outcom
         Field(each.key, each.text, notebook.answer(each), _LONGEST_ANSWER, link=each.screen) for each in questions
     ]
     fields.append(Field("name", "Your name, if you hand this in", notebook.answers.get("name", ""), _LONGEST_NAME, 1))
-    file = partial(hand_in, lesson, outcomes, notebook, tokens.counter())
+    file = partial(hand_in, workspace, lesson, notebook, tokens.counter())
     name = file_name(f"{notebook.answers.get('name', '')} hand-in", "html")
     writing_fields(workspace.owner, fields, save, file, name)
 

@@ -23,8 +23,10 @@ from inspector.models import tokens
 from inspector.render.html import render
 from inspector.render.panels import lifelines_html, traces_html
 from inspector.stores.sql_store import SqlStore
-from inspector.threads.workspace import SavedThread
+from inspector.threads.judgements import saved_judge
+from inspector.threads.workspace import SavedThread, Workspace
 from inspector.ui.shared.fragments import show_html, show_table
+from inspector.ui.shared.judging import judge_button
 from inspector.ui.shared.navigation import COMPARE
 from inspector.ui.shared.notices import explained, notice
 from inspector.ui.shared.widgets import session_cache
@@ -52,7 +54,9 @@ def _raw(store: SqlStore, thread_id: str, checkpoint: Checkpoint) -> None:
             st.json(raw, expanded=3)
 
 
-def fact_tracer(history: History, selected: Checkpoint, questions: Sequence[Question] = ()) -> None:
+def fact_tracer(
+    workspace: Workspace, history: History, selected: Checkpoint, questions: Sequence[Question] = ()
+) -> None:
     with st.container(horizontal=True):
         phrase = st.text_input(
             "Pin a phrase", key="tracer.phrase", max_chars=500, placeholder="Words from an earlier message"
@@ -67,8 +71,10 @@ def fact_tracer(history: History, selected: Checkpoint, questions: Sequence[Ques
     facts = needed_facts(history, call, questions) + pinned
     row = history.row_of(call) or selected
     st.caption(f"To the answer at step {row.step}." if facts else "Pin something to see whether it reached the model.")
-    traces = [trace(history, call, fact, tokens.count) for fact in dict.fromkeys(facts)]
+    judge = saved_judge(workspace)
+    traces = [trace(history, call, fact, tokens.count, judge=judge) for fact in dict.fromkeys(facts)]
     show_html("traces", lambda paging: traces_html(history, traces, paging))
+    judge_button(workspace, traces)
 
 
 def store_table(history: History, selected: Checkpoint) -> None:

@@ -7,9 +7,10 @@ from inspector.core.cost.prices import Prices, TokenCounter, Work, break_even, t
 from inspector.core.errors import InspectorError
 from inspector.core.setup.scenario import Passage, Question, Scenario, best_passages
 from inspector.core.setup.settings import Settings
-from inspector.core.thread.prompt import EVIDENCE_ID, SUMMARY_ID
+from inspector.core.thread.prompt import EVIDENCE_ID, STAND_IN, SUMMARY_ID
 from inspector.core.thread.records import Message, Usage
-from inspector.core.verdicts.facts import earlier_than, match_summary, pin, unsupported_numbers
+from inspector.core.verdicts.facts import earlier_than, pin, unsupported_numbers
+from inspector.core.verdicts.summary_match import match_summary
 from inspector.core.verdicts.tracing import trace
 from tests.support.builders import ai, call, human, row, summarizing, thread
 
@@ -26,7 +27,9 @@ def traced(*rows, sent, earlier_calls=()):
 def summarized(text, *, read=(FACT, OTHER), send=True):
     rows = row(0, FACT, OTHER), row(1, summary=text), row(2, ASKED, summary=text)
     return traced(
-        *rows, sent=[human(text, SUMMARY_ID)] * send + [ASKED], earlier_calls=[summarizing(0, *read, summary=text)]
+        *rows,
+        sent=[human(text, SUMMARY_ID)] * send + [ASKED],
+        earlier_calls=[summarizing(0, *read, summary=text, model=STAND_IN)],
     )
 
 
@@ -66,12 +69,14 @@ def test_each_way_that_a_summary_loses_a_fact_is_named_with_its_step():
 def test_a_later_version_of_the_summary_can_be_the_one_that_drops_it(source, cause):
     rows = (
         row(0, FACT),
-        row(1, summary=FACT.text),
+        row(1, summary=(both := f"{FACT.text} Nice.")),
         row(2, summary="Nice.", source=source),
         row(3, ASKED, summary="Nice."),
     )
     assert traced(
-        *rows, sent=[human("Nice.", SUMMARY_ID), ASKED], earlier_calls=[summarizing(0, FACT, summary=FACT.text)]
+        *rows,
+        sent=[human("Nice.", SUMMARY_ID), ASKED],
+        earlier_calls=[summarizing(0, FACT, summary=both, model=STAND_IN)],
     ) == (
         "lost",
         cause,
@@ -92,7 +97,7 @@ def test_a_later_version_of_the_summary_can_be_the_one_that_drops_it(source, cau
     ],
 )
 def test_a_summary_that_differs_in_wording_number_or_negation_is_unclear(summary, grade):
-    assert match_summary(pin(PHRASE, [FACT]), summary)[0] == grade
+    assert match_summary(pin(PHRASE, [FACT]), summary, only_quotes=True)[0] == grade
 
 
 def test_a_pinned_message_of_several_sentences():

@@ -416,7 +416,7 @@ def test_a_budget_outlasts_a_visit_to_another_strategy_and_a_step_one_to_another
         tab.see(words)
     tab.step(1)
     tab.press("Lesson", "link")
-    tab.see("Commit and run")
+    tab.see("Run and check my guess")
     tab.settle()
     tab.page.go_back()
     expect(tab.headline).to_contain_text("Step 1:")

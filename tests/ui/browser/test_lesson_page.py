@@ -21,8 +21,8 @@ GUESSES = [
 def test_the_lesson_from_start_to_hand_in(start, visit):
     app = start()
     tab = visit(f"{app.url}/lesson")
-    tab.press("Commit and run")
-    tab.see("Commit to a guess first")
+    tab.press("Run and check my guess")
+    tab.see("Make a guess first")
     for number, guess in enumerate(GUESSES, 1):
         tab.see(re.compile(rf"^{number}\. "))
         expect(tab.page.locator(".panel")).to_have_count(0)
@@ -33,7 +33,7 @@ def test_the_lesson_from_start_to_hand_in(start, visit):
         else:
             tab.settle()
             tab.page.get_by_test_id("stForm").get_by_text(guess, exact=True).click()
-        tab.press("Commit and run")
+        tab.press("Run and check my guess")
         tab.see("You guessed" if number in (2, 8, 10) else "is right.")
         if number == 4:
             tab.go(f"{app.url}/lesson")
@@ -101,7 +101,7 @@ def test_a_modification_survives_a_reload_and_its_last_letter_is_committed(start
     expect(tab.page.get_by_label("Your budget")).to_have_value("70")
     tab.click("None of them")
     rules.fill("Keep the bicycle.")
-    tab.page.get_by_role("button", name="Commit and run").click(delay=120)
+    tab.page.get_by_role("button", name="Run and check my guess").click(delay=120)
     tab.see("Your modification: budget: 70; summary instructions: Keep the bicycle.")
 
 

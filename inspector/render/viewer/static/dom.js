@@ -50,6 +50,11 @@ export function diffText(pieces) {
   return el(".text", { dir: "auto" }, pieces.map(([operation, text]) => [el(tags[operation], text), " "]))
 }
 
+// Python makes this HTML, with raw HTML, images and links turned off.
+export function markdown(html) {
+  return Object.assign(el(".markdown", { dir: "auto" }), { innerHTML: html })
+}
+
 export function scrollWithin(list, element) {
   const [outer, inner] = [list.getBoundingClientRect(), element.getBoundingClientRect()]
   const margin = Math.min(56, outer.height / 4)

@@ -7,7 +7,7 @@ export function buildFind(view) {
   const matches = (query) => {
     const holds = (text) => text.toLowerCase().includes(query.toLowerCase())
     const messages = view.thread.messages.flatMap((message, index) => (holds(message.text) || message.calls?.flat().some(holds) ? [{ index }] : []))
-    const summaries = Object.entries(view.thread.summaries).filter(([, summary]) => holds(summaryText(summary)))
+    const summaries = Object.entries(view.thread.summaries).filter(([, summary]) => holds(summary.text))
     return [...messages, ...summaries.map(([stepId]) => ({ stepId }))]
   }
   const oninput = ({ target }) => {
@@ -26,8 +26,4 @@ export function buildFind(view) {
     else view.goToMessage(found[at].index, query)
   }
   return el(".find", status, el("input", { type: "search", placeholder: "Find in the thread", "aria-label": "Find in the thread", oninput, onkeydown }))
-}
-
-function summaryText({ pieces }) {
-  return pieces.flatMap(([operation, text]) => (operation === "dropped" ? [] : [text])).join(" ")
 }

@@ -21,17 +21,22 @@ export function flatten(stretches) {
   })
 }
 
-// Gives rows, and arrays of rows for folds. First each long stretch loses its start. If the list is still too long,
+// `items` has rows, and arrays of rows for folds. First each long stretch loses its start. If the list is still too long,
 // all but its end is folded. `isPinned` rows stay in sight, and so do `isRevealed` ones, which may make it scroll.
-export function fold(rows, capacity, isPinned, isRevealed) {
+// The stored or removed messages in `wishes` stay in sight as far as they fit. Those that do are `wished`.
+export function fold(rows, capacity, isPinned, isRevealed, wishes = []) {
   const pinned = rows.map(isPinned)
+  const removed = new Set(rows.flatMap((row) => row.gone ?? []))
   const attempts = []
   for (let tail = capacity; tail >= 2; tail--) attempts.push((row) => row.fromEnd <= tail)
   for (let end = capacity; end >= 3; end--) attempts.push((row, i) => rows.length - i <= end && row.fromEnd <= end)
   attempts.push((_, i) => rows.length - i <= 2)
-  const fits = (test) => height(grouped(rows, (row, i) => pinned[i] || test(row, i))) <= capacity
-  const chosen = attempts.find(fits) ?? attempts.at(-1)
-  return grouped(rows, (row, i) => pinned[i] || chosen(row, i) || isRevealed(row))
+  const shows = (test, wished) => (row, i) => pinned[i] || wished.includes(row.stored) || test(row, i)
+  const fits = (test, wished) => height(grouped(rows, shows(test, wished))) + wished.filter((index) => removed.has(index)).length <= capacity
+  let wished = wishes
+  while (wished.length > 1 && !fits(attempts.at(-1), wished)) wished = wished.slice(0, -1)
+  const isShown = shows(attempts.find((test) => fits(test, wished)) ?? attempts.at(-1), wished)
+  return { items: grouped(rows, (row, i) => isShown(row, i) || isRevealed(row)), wished }
 }
 
 function grouped(rows, isVisible) {

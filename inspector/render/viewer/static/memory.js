@@ -1,5 +1,5 @@
 // The Summary field and RemoveMessage panels.
-import { counted, diffText, el, expand, link, refill } from "./dom.js"
+import { counted, diffText, el, expand, link, markdown, refill } from "./dom.js"
 import { messageLine, nameMessages, openedMessage, statusMark } from "./messages.js"
 
 const LISTED = 4
@@ -30,11 +30,18 @@ export function drawSummary(view) {
       ".body",
       { tabindex: 0 },
       summary.place && el("p.soft", summary.place),
-      el(".card.summary", diffText(summary.pieces)),
+      el(".card.summary", summaryText(view, summary)),
+      summary.html && link(view.opened.has("exact summary") ? "Formatted" : "Exact text", () => view.toggle("exact summary"), { "data-key": "exact summary" }),
       summary.previous && el("p.soft", isChanged ? [el("ins", "added"), " and ", el("del", "dropped"), ` since step ${summary.previous}`] : "Same sentences as before."),
       unread.length > 0 && [el("p.notice.warning", "Removed, but never read by the summarizer:"), messageList(view, unread, "unread")],
     ),
   )
+}
+
+function summaryText(view, { text, html, pieces }) {
+  if (view.opened.has("exact summary")) return el("pre", { dir: "auto" }, text)
+  if (pieces.length) return diffText(pieces)
+  return html ? markdown(html) : el(".text", { dir: "auto" }, text)
 }
 
 function gotIt(call) {

@@ -1,5 +1,5 @@
 // A message as one line, and opened.
-import { counted, diffText, el, figure, link } from "./dom.js"
+import { counted, diffText, el, figure, link, markdown } from "./dom.js"
 
 // Each status has a symbol and words, so that colour is never needed.
 export const STATUS = {
@@ -15,7 +15,6 @@ export const STATUS = {
   edited: ["✎", "edited"],
   removed: ["✕", "removed"],
   needed: ["★", "needed"],
-  closest: ["★", "closest match"],
   followed: ["★", "followed"],
   marked: ["★", "look here"],
 }
@@ -45,7 +44,7 @@ export function oneLine(message, length = LINE_LENGTH) {
   const calls = (message.calls ?? []).map(([name, given]) => el("code", el("b", name), `(${start(given.replace(/^\s*{|}\s*$/g, ""))}) `))
   const tool = message.role === "tool" && message.name && el("code", el("b", message.name), " → ")
   const attached = (message.attachments ?? []).map((kind) => `[${kind}] `)
-  return [...calls, tool, ...attached, start(message.text) || (calls.length || attached.length ? "" : "(empty)")]
+  return [...calls, tool, ...attached, start(message.line ?? message.text) || (calls.length || attached.length ? "" : "(empty)")]
 }
 
 // `tags` are statuses to name at the end of the line. `key` says which row opens.
@@ -76,7 +75,7 @@ function canFollow(view, message) {
 
 function follow(view, message, event) {
   event.stopPropagation()
-  view.act("follow", String(message.number))
+  view.act("follow", message.id)
 }
 
 // `twin` is what was sent in place of a changed message.
@@ -108,10 +107,7 @@ function content(view, message, isExact) {
   const block = (selector, text) => el(selector, { dir: "auto" }, isSearched ? highlighted(text, view.query) : text)
   let body = block(isExact || message.role === "tool" ? "pre" : ".text", message.isJson && !isExact ? indented(message.text) : message.text)
   if (message.isJson && !isExact) body.className = "json"
-  if (message.html && !isExact && !isSearched) {
-    body = el(".markdown", { dir: "auto" })
-    body.innerHTML = message.html // made by Python, with raw HTML, images and links turned off
-  }
+  if (message.html && !isExact && !isSearched) body = markdown(message.html)
   return el(
     "",
     message.thinking && el(".soft", el("b", "Thinking"), block(".text", message.thinking)),

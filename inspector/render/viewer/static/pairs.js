@@ -28,7 +28,10 @@ export function drawPairs(view, isNewStep) {
   const found = view.opensFound && rows.find(isFound)
   if (found) view.opened.add(found.key)
   const shown = withRemoved(view, rows.filter((row) => isShown(view, row)))
-  const items = fold(shown, capacity - fields.length - extraRows(view, shown), pinner(view, shown), (row) => view.revealed.has(row.key) || isFound(row))
+  const room = capacity - fields.length - extraRows(view, shown)
+  const statements = view.shows("stored") ? (view.call?.statements ?? []).filter((index) => !view.pointerAt(index)) : []
+  const { items, wished } = fold(shown, room, pinner(view, shown), (row) => view.revealed.has(row.key) || isFound(row), statements)
+  view.keptInSight = wished
   const content = [...blocks(view, items), ...fields]
   refill(list, el(".rows", content.length ? content : emptyList(view)), view.live && liveRows(view.live), !view.call && view.shows("sent") && noCall(view))
   list.querySelector(".message")?.removeAttribute("tabindex")
@@ -113,8 +116,8 @@ function storedSide(view, row) {
 }
 
 function removedLines(view, indexes) {
-  const isListed = (index) => view.pointerAt(index) || view.revealed.has(`gone ${index}`)
-  const hidden = indexes.filter((index) => !view.revealed.has(`gone ${index}`))
+  const isListed = (index) => view.pointerAt(index) || view.keptInSight.includes(index) || view.revealed.has(`gone ${index}`)
+  const hidden = indexes.filter((index) => !isListed(index))
   const onclick = () => view.reveal(hidden.slice(-UNFOLDED_AT_ONCE).map((index) => `gone ${index}`))
   const lines = indexes.filter(isListed).flatMap((index) => {
     const key = `gone ${index}`
@@ -218,7 +221,7 @@ function reply(view) {
   if (call?.reply == null) return null
   const isOpen = view.opened.has("reply")
   const who = `${call.isSummarizer ? "Summarizer's reply" : "Reply"}${call.model ? ` from ${call.model}` : ""}: `
-  const line = el(`button.said.${call.isSummarizer ? "whole" : ""}`, { onclick: () => view.toggle("reply"), "aria-expanded": String(isOpen), "data-key": "reply" }, el("span.soft", who), el("bdi", oneLine(view.thread.messages[call.reply], WRAPPED_LENGTH)))
+  const line = el("button.said", { onclick: () => view.toggle("reply"), "aria-expanded": String(isOpen), "data-key": "reply" }, el("span.soft", who), el("bdi", oneLine(view.thread.messages[call.reply], WRAPPED_LENGTH)))
   const again = view.canEdit() && view.options.canAskAgain && call.canAskAgain && link("Ask again", () => view.act("again"), { title: "On a new branch, with the present settings" })
   return el(".reply", el(".first", line, call.usage && el("span.soft.usage", call.usage), again), isOpen && openedMessage(view, call.reply, "reply"))
 }

@@ -72,7 +72,7 @@ function drawRows(view, start, stop) {
 }
 
 function heading(view, turn) {
-  const words = turn.question != null && view.thread.messages[turn.question].text.slice(0, 200)
+  const words = turn.question != null && oneLine(view.thread.messages[turn.question]).at(-1)
   return [turn.note && el(".branch", `↳ ${turn.note}`), words && el(".turn", { dir: "auto", title: words }, `“${words}”`)]
 }
 

@@ -16,7 +16,7 @@ export function createViewer(root) {
 }
 
 // Options: panels, arrowKeys, editable, raw, canLoad, canAskAgain, summarySwitch, modelIsNamed, stepWord, headline,
-// reply, isRunning, isPresenting, isPicture, canFollow, followed, summaryLine.
+// reply, isRunning, isPresenting, isPicture, canFollow, followed, judge, summaryLine.
 // The host can set onSelect(stepId) and onAction(name, value, stepId).
 class Viewer {
   opened = new Set()
@@ -69,6 +69,7 @@ class Viewer {
     refill(
       this.root,
       el(".top", part("headline", "p.headline", { role: "status" }), part("model", "span.chip", "Replies: stand-in, not a language model"), this.shows("timeline") && [buildFind(this), pictureButton(this, createViewer)]),
+      part("check", ".check"),
       part("chart", ".chart"),
       part("board", ".board", this.shows("timeline") && timeline, (this.shows("stored") || this.shows("sent")) && pairs, shown.length > 0 && el(".memory", shown)),
     )
@@ -97,7 +98,9 @@ class Viewer {
     const { step, call } = this
     const lead = call?.isPreview ? "Preview" : step.isLoose ? `Call ${step.label.split(" ")[1]}` : `${this.options.stepWord ?? "Step"} ${step.label}`
     this.parts.headline.parentElement.hidden = this.options.headline === false
-    refill(this.parts.headline, el("b", `${lead}: `), (call ?? step).headline ?? "", call?.verdict && el("span.verdict", ` ${call.verdict}`), this.options.followed > 0 && [" ", link("Stop following", () => this.act("follow"))])
+    refill(this.parts.headline, el("b", `${lead}: `), (call ?? step).headline ?? "", call?.verdict && el("span.verdict", ` ${call.verdict}`), this.options.followed && [" ", link("Stop following", () => this.act("follow"))], call?.isToCheck && this.options.judge && [" ", link(`Ask ${this.options.judge} to judge`, () => this.act("judge"))])
+    const marked = (pieces) => el("span", { dir: "auto" }, pieces.map(([text, differs]) => (differs ? el("mark", text) : text)))
+    refill(this.parts.check, this.options.headline !== false && call?.check?.map((pieces, i) => [el("span.soft", i ? "Summary" : "Said"), marked(pieces)]))
     markChart(this)
     if (this.shows("summary")) drawSummary(this)
     if (this.shows("removal")) drawRemoval(this)
