@@ -19,7 +19,7 @@ def is_markdown(text: str) -> bool:
 @memoize(16, lambda text: 3 * len(text))
 def markdown_html(text: str) -> str:
     """Empty for a text that has no Markdown."""
-    return str(_parser.render(text)) if is_markdown(text) else ""
+    return str(_parser.render(_with_headings_apart(text))) if is_markdown(text) else ""
 
 
 @memoize(16, lambda text: 2 * len(text))
@@ -28,7 +28,7 @@ def plain_text(text: str) -> str:
     if not is_markdown(text):
         return text
     lines, lead = [], ""
-    for token in _parser.parse(text):
+    for token in _parser.parse(_with_headings_apart(text)):
         if token.type == "list_item_open":
             lead = f"{token.info}. " if token.info else "• "
         elif token.content:
@@ -36,3 +36,8 @@ def plain_text(text: str) -> str:
             lines.append(lead + "".join(words).strip())
             lead = ""
     return "\n".join(lines)
+
+
+def _with_headings_apart(text: str) -> str:
+    """A node often puts a few words of its own before a summary, on the line of its first heading."""
+    return re.sub(r"\A([^\n]*?:) (?=#{1,6} )", r"\1\n\n", text)
