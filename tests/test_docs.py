@@ -43,7 +43,12 @@ def test_the_commands_run(page, tmp_path, monkeypatch):
         write_the_readme_s_store(tmp_path)
     monkeypatch.setattr("inspector.cli.serve.runpy.run_module", lambda *given, **options: print(*sys.argv))
     monkeypatch.setattr(sys, "argv", sys.argv)
-    commands = [shlex.split(line) for block in blocks(page, "sh") for line in block.splitlines() if "venv" not in line and "uv run" not in line]
+    commands = [
+        shlex.split(line)
+        for block in blocks(page, "sh")
+        for line in block.splitlines()
+        if "venv" not in line and "uv run" not in line
+    ]
     for program, *arguments in sorted(commands, key=lambda command: command[0] != "python"):
         if program == "python" and arguments[:2] == ["-m", "benchmarks"]:
             subprocess.run([sys.executable, *arguments, "--help"], cwd=ROOT, check=True, capture_output=True)

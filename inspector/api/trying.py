@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from inspector.api.thread import Thread
-from inspector.comparisons.own_agent import replay_agent
-from inspector.comparisons.replay import replay_one
-from inspector.comparisons.stored import recording_of
-from inspector.comparisons.strategy_run import DEFAULT_STRATEGIES, StrategyRun, run_comparison
-from inspector.core.comparing.columns import Column, comparable
-from inspector.core.comparing.replays import Recording
-from inspector.core.comparing.results import result_of
 from inspector.core.errors import InspectorError
+from inspector.core.scoring.answers import Column, comparable
+from inspector.core.scoring.comparison import result_of
+from inspector.core.scoring.transcript import Transcript
 from inspector.core.setup.settings import settings_for
 from inspector.core.thread.tool_pairs import refusals
 from inspector.graphs.user_code import resolve_strategy, strategy_from
 from inspector.models.choice import ModelChoice
+from inspector.playing.asking import DEFAULT_STRATEGIES, AskedRun, run_comparison
+from inspector.playing.own_agent import replay_agent
+from inspector.playing.player import replay_one
+from inspector.playing.stored import recording_of
 from inspector.scenarios.catalog import load_scenario
 from inspector.strategies.catalog import STRATEGIES, checked_numbers
 from inspector.threads.backend import Backend
@@ -44,7 +44,7 @@ def replay(source: Thread | str | os.PathLike[str], build: Callable[..., Any] | 
     if isinstance(source, Thread):
         recording, _ = recording_of(source._history)
     elif isinstance(source, str | os.PathLike):
-        recording = Recording(load_scenario(os.fspath(source)))
+        recording = Transcript(load_scenario(os.fspath(source)))
     else:
         raise InspectorError(
             f"replay needs a Thread or the path of a conversation file, not a {type(source).__name__}."
@@ -84,7 +84,7 @@ def compare(
     rows: dict[str, tuple[int, int, int, str]] = {}
     for given in [strategies] if isinstance(strategies, str) or callable(strategies) else strategies:
         with _listed(given) as name:
-            run = StrategyRun(workspace, asked, settings_for(asked, name).changed(**numbers), ModelChoice())
+            run = AskedRun(workspace, asked, settings_for(asked, name).changed(**numbers), ModelChoice())
             run_comparison([run])
             column = run.column()
         label = name if isinstance(given, str) else column.label

@@ -12,19 +12,13 @@ from inspector.cli.flags import Text, calls_flag, conversation_flag, json_flag
 from inspector.cli.printing import print_json, print_table, progress_bar, say, tell, write_file
 from inspector.cli.run_flags import model_flags, setting_flags, warn
 from inspector.cli.store_argument import open_argument
-from inspector.comparisons.all_threads import MOST_THREADS, agent_result, narrowed, try_options
-from inspector.comparisons.own_agent import Build
-from inspector.comparisons.replay import most_calls, replay_all
-from inspector.comparisons.stored import recording_of
-from inspector.comparisons.stored_bytes import with_stored_bytes
-from inspector.comparisons.strategy_run import DEFAULT_STRATEGIES, StrategyRun, run_comparison, sweep
-from inspector.core.comparing.columns import Column, comparable
-from inspector.core.comparing.options import Measure, options_of
-from inspector.core.comparing.replays import REPLAY_CAVEAT, Recording
-from inspector.core.comparing.results import advice, ranking_note
 from inspector.core.cost.prices import Prices
 from inspector.core.cost.prompt_cache import CACHE_RULES
 from inspector.core.errors import InspectorError, ModelError
+from inspector.core.scoring.answers import Column, comparable
+from inspector.core.scoring.comparison import advice, ranking_note
+from inspector.core.scoring.score import Measure, options_of
+from inspector.core.scoring.transcript import REPLAY_CAVEAT, Transcript
 from inspector.core.setup.scenario import Scenario
 from inspector.core.setup.settings import Settings, settings_for
 from inspector.core.thread.prompt import model_label
@@ -34,6 +28,12 @@ from inspector.graphs.user_code import resolve_strategy
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice, named_model
 from inspector.paths import user_path
+from inspector.playing.all_threads import MOST_THREADS, agent_result, narrowed, try_options
+from inspector.playing.asking import DEFAULT_STRATEGIES, AskedRun, run_comparison, sweep
+from inspector.playing.own_agent import Build
+from inspector.playing.player import most_calls, replay_all
+from inspector.playing.stored import recording_of
+from inspector.playing.stored_bytes import with_stored_bytes
 from inspector.render.comparison import Table, about_costs, replayed_facts_table, result_table, work_table
 from inspector.render.comparison_files import Report, break_even_lines, report_csv, report_html, report_json
 from inspector.scenarios.catalog import load_scenario
@@ -115,7 +115,7 @@ def compare(
     prices = Prices(cached_share=cached_price, cache_rule=CACHE_RULES.get(cache_rule or ""))
     measure, builds = Measure(counter, facts, every_call, prices.cache_rule), {spec: _build(spec) for spec in agents}
     names = list(dict.fromkeys(map(resolve_strategy, strategies)))
-    report = Report(Recording(Scenario(title="all threads")), counter, choice.name, prices)
+    report = Report(Transcript(Scenario(title="all threads")), counter, choice.name, prices)
     if all_threads:
         with progress_bar("Replaying threads") as progress:
             choose = partial(narrowed, names=names, numbers=numbers)
@@ -125,7 +125,7 @@ def compare(
         report = replace(report, options=trial.results, coverage=trial.coverage, recorded_model=trial.model)
     else:
         recording = (
-            _stored(scenario, threads[0], calls) if threads else Recording(load_scenario(scenario, conversation, tell))
+            _stored(scenario, threads[0], calls) if threads else Transcript(load_scenario(scenario, conversation, tell))
         )
         names = names or list(STRATEGIES if threads else DEFAULT_STRATEGIES)
         settings = {name: settings_for(recording.scenario, name).changed(**numbers) for name in names}
@@ -195,7 +195,7 @@ def _replayed(
     return replace(report, curves=curves, options=[*options_of(recording, curves, measure), *own])
 
 
-def _stored(store: str, thread_id: str, calls: tuple[str, ...]) -> Recording:
+def _stored(store: str, thread_id: str, calls: tuple[str, ...]) -> Transcript:
     recording, notice = recording_of(existing_history(open_argument(store, calls, thread_id), thread_id))
     if notice:
         tell(notice)
@@ -204,7 +204,7 @@ def _stored(store: str, thread_id: str, calls: tuple[str, ...]) -> Recording:
 
 def _compared(scenario: Scenario, settings: list[Settings], model: ModelChoice, measure: Measure) -> list[Column]:
     workspace = Workspace(Backend())
-    runs = [StrategyRun(workspace, scenario, each, model) for each in settings]
+    runs = [AskedRun(workspace, scenario, each, model) for each in settings]
     if model.is_real:
         tell(f"Making {sum(run.calls_needed() for run in runs):,} calls to {model.name}.")
     with progress_bar("Asking questions") as progress:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from inspector.core.comparing.columns import Cell, Column, Sweep
-from inspector.core.comparing.results import Result, baseline_of, cost_share, same_results, trade_off
 from inspector.core.cost.prices import Prices, TokenCounter, Work
 from inspector.core.cost.prompt_cache import SHORTEST_CACHED, rule_for
+from inspector.core.scoring.answers import Cell, Column, Sweep
+from inspector.core.scoring.comparison import Result, baseline_of, cost_share, same_results, trade_off
 from inspector.core.verdicts.every_call import worst_of_each
 from inspector.core.verdicts.needs import Need, NeedStatus, need_status
 from inspector.core.verdicts.tracing import Trace

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from inspector.core.comparing.columns import Cell, Column, Sweep
-from inspector.core.comparing.replays import REPLAY_CAVEAT, Curve, Recording, cost_verdict, verdict
-from inspector.core.comparing.results import Result, advice, best_of, cost_share, ranking_note, result_of
 from inspector.core.cost.prices import Prices, TokenCounter, break_even, work_of
+from inspector.core.scoring.answers import Cell, Column, Sweep
+from inspector.core.scoring.comparison import Result, advice, best_of, cost_share, ranking_note, result_of
+from inspector.core.scoring.transcript import REPLAY_CAVEAT, Curve, Transcript, cost_verdict, verdict
 from inspector.core.thread.messages import last_question
 from inspector.core.thread.prompt import model_label
 from inspector.core.verdicts.every_call import worst_of_each
@@ -25,7 +25,7 @@ from inspector.render.html import Paging, render, table_html
 class Report:
     """All that a comparison has shown: questions asked, a replay, or both."""
 
-    recording: Recording
+    recording: Transcript
     counter: TokenCounter
     model: str
     prices: Prices

@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from inspector.comparisons.strategy_run import StrategyRun, run_comparison
-from inspector.core.comparing.columns import Column, read_cell, read_column
 from inspector.core.errors import InspectorError, ModelError
+from inspector.core.scoring.answers import Column, read_cell, read_column
 from inspector.core.setup.scenario import Scenario
 from inspector.core.setup.settings import Settings, settings_for
 from inspector.core.thread.history import History
@@ -20,6 +19,7 @@ from inspector.core.verdicts.tracing import Trace, trace
 from inspector.core.words import counted
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice
+from inspector.playing.asking import AskedRun, run_comparison
 from inspector.stores.source import Progress
 from inspector.strategies.catalog import STRATEGIES
 from inspector.strategies.trim import BUDGET
@@ -49,7 +49,7 @@ class Seen:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class StepResult:
     """A step's runs, and the answer that they give."""
 
     runs: Sequence[Seen]
@@ -130,7 +130,7 @@ def run_step(
 
 
 def _compared(workspace: Workspace, scenario: Scenario, settings: Settings, model: ModelChoice) -> Place:
-    run = StrategyRun(workspace, scenario, settings, model, kind="lesson")
+    run = AskedRun(workspace, scenario, settings, model, kind="lesson")
     run_comparison([run])
     column = run.column()
     if not column.is_complete:
@@ -155,13 +155,13 @@ def _played(workspace: Workspace, scenario: Scenario, settings: Settings, run: R
     return place
 
 
-def outcome_of(workspace: Workspace, step: Step, places: Sequence[Place]) -> Outcome | None:
+def outcome_of(workspace: Workspace, step: Step, places: Sequence[Place]) -> StepResult | None:
     """None when a run has been erased since."""
     judge = saved_judge(workspace)
     found = [_seen(workspace, step, run, place, judge) for run, place in zip(step.runs, places, strict=False)]
     runs = [seen for seen in found if seen]
     is_whole = len(runs) == len(step.runs) == len(places)
-    return Outcome(runs, *_measure(step, runs), is_one_of=step.measure == "costliest") if is_whole else None
+    return StepResult(runs, *_measure(step, runs), is_one_of=step.measure == "costliest") if is_whole else None
 
 
 def _seen(workspace: Workspace, step: Step, run: RunSpec, place: Place, judge: Judge) -> Seen | None:

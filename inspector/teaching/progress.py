@@ -14,8 +14,8 @@ from inspector.teaching.lessons import ExitQuestion, Lesson, Record, Step
 from inspector.teaching.marking import (
     Guess,
     Mark,
-    Outcome,
     Place,
+    StepResult,
     digest_of,
     outcome_of,
     prediction_digest,
@@ -101,10 +101,10 @@ class Notebook:
         mark: Mark = "right" if attempt.first_guess == attempt.first_answer else "wrong"
         return FirstResult(attempt.first_guess, mark, spoken(attempt.first_answer), "")
 
-    def outcomes(self, workspace: Workspace, steps: Sequence[Step]) -> dict[str, Outcome]:
+    def outcomes(self, workspace: Workspace, steps: Sequence[Step]) -> dict[str, StepResult]:
         return {step.key: outcome for step in steps if (outcome := self.outcome(workspace, step))}
 
-    def outcome(self, workspace: Workspace, step: Step) -> Outcome | None:
+    def outcome(self, workspace: Workspace, step: Step) -> StepResult | None:
         attempt = self.attempt(step)
         return outcome_of(workspace, step, attempt.places) if attempt else None
 
@@ -129,7 +129,7 @@ def commit(
     guess: Guess,
     places: Sequence[Place],
     changes: Mapping[str, Any],
-    earlier_outcome: Outcome | None = None,
+    earlier_outcome: StepResult | None = None,
 ) -> Notebook:
     """The first guess stays, with its own runs. So do the judgements of the runs that did not change."""
     earlier = notebook.attempt(step) or Attempt(guess, guess, places)
@@ -278,7 +278,7 @@ def learner_ids(workspace: Workspace) -> tuple[str, str]:
 # In words
 
 
-def answer_words(outcome: Outcome) -> str:
+def answer_words(outcome: StepResult) -> str:
     if outcome.is_one_of and isinstance(outcome.answer, list):
         return " or ".join(outcome.answer)
     if isinstance(outcome.answer, int) or not outcome.unsettled:

@@ -10,7 +10,7 @@ from inspector.core.words import counted
 from inspector.render.html import Paging, render, table_html
 from inspector.teaching.hand_ins import FirstGuess, HandIn, Written
 from inspector.teaching.lessons import Lesson, Step, built_in_checks
-from inspector.teaching.marking import Outcome, Seen
+from inspector.teaching.marking import Seen, StepResult
 from inspector.teaching.progress import FirstResult, Notebook, learner_ids, modification, spoken
 from inspector.threads.workspace import Workspace
 
@@ -28,7 +28,7 @@ class RecordedRun:
     seen: Seen
 
 
-def record_runs(lesson: Lesson, outcomes: Mapping[str, Outcome]) -> list[RecordedRun]:
+def record_runs(lesson: Lesson, outcomes: Mapping[str, StepResult]) -> list[RecordedRun]:
     """A run that a later step repeats under the same label is listed once."""
     runs: list[RecordedRun] = []
     for step in (each for each in lesson.recorded_steps if each.key in outcomes):

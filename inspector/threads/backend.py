@@ -12,9 +12,9 @@ from typing import Any
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from platformdirs import user_data_path
 
-from inspector.core.comparing.replays import Curve
 from inspector.core.errors import InspectorError, ProviderError
 from inspector.core.memory_cache import ByteCache
+from inspector.core.scoring.transcript import Curve
 from inspector.core.setup.settings import Settings
 from inspector.core.thread.history import History
 from inspector.database.location import open_database

@@ -14,10 +14,10 @@ from langgraph.graph import MessagesState
 from langgraph.store.memory import InMemoryStore
 
 import inspector
-from inspector.comparisons.stored import recording_of
 from inspector.core.setup.settings import LARGEST_NUMBER, settings_for
 from inspector.core.verdicts.values import values_in_arguments
 from inspector.graphs.take_away import memory_test, take_away
+from inspector.playing.stored import recording_of
 from inspector.scenarios.scenario_file import scenario_file
 from inspector.strategies.catalog import STRATEGIES
 from inspector.testing import assert_needs_sent, assert_sent

@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from inspector.comparisons.strategy_run import StrategyRun, drop_old_results, results_of, run_comparison
-from inspector.core.comparing.results import result_of
 from inspector.core.errors import InspectorError
+from inspector.core.scoring.comparison import result_of
 from inspector.models.choice import ModelChoice
+from inspector.playing.asking import AskedRun, drop_old_results, results_of, run_comparison
 from inspector.scenarios.catalog import builtin
 from inspector.threads.workspace import Limits
 from inspector.ui.compare import state as states
@@ -16,9 +16,7 @@ REFUND = builtin()["refund"]
 
 
 def compared(workspace, choices=Choices(), scenario=REFUND):  # noqa: B008
-    runs = [
-        StrategyRun(workspace, scenario, each, ModelChoice()) for each in states.runs_of(choices, scenario).values()
-    ]
+    runs = [AskedRun(workspace, scenario, each, ModelChoice()) for each in states.runs_of(choices, scenario).values()]
     drop_old_results(workspace, runs)
     run_comparison(runs)
     return runs

@@ -23,7 +23,7 @@ from inspector.ui.shared.visitor import Visitor
 if TYPE_CHECKING:
     from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-    from inspector.comparisons.all_threads import Trial
+    from inspector.playing.all_threads import Trial
 
 _MOST_OPEN = 100
 _MISSING_WAL = (

@@ -5,14 +5,14 @@ from functools import partial
 
 import streamlit as st
 
-from inspector.comparisons import replay
-from inspector.comparisons.all_threads import MOST_THREADS, for_recording, try_options
-from inspector.comparisons.stored import recording_of
-from inspector.core.comparing.replays import REPLAY_CAVEAT
-from inspector.core.comparing.results import Result, advice
+from inspector.core.scoring.comparison import Result, advice
+from inspector.core.scoring.transcript import REPLAY_CAVEAT
 from inspector.core.thread.history import History
 from inspector.core.verdicts.needs import LOWER_BOUND, Need
 from inspector.models.choice import ModelChoice
+from inspector.playing import player as replay
+from inspector.playing.all_threads import MOST_THREADS, for_recording, try_options
+from inspector.playing.stored import recording_of
 from inspector.render.comparison_files import Report
 from inspector.stores.source import HistorySource
 from inspector.threads.cache_keys import digest

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import streamlit as st
 
-from inspector.comparisons.strategy_run import StrategyRun, drop_old_results, run_comparison, sweep
-from inspector.core.comparing.columns import Column, Sweep, comparable
 from inspector.core.errors import InspectorError
+from inspector.core.scoring.answers import Column, Sweep, comparable
 from inspector.core.setup.scenario import Question, Scenario
 from inspector.core.words import counted, shortened
+from inspector.playing.asking import AskedRun, drop_old_results, run_comparison, sweep
 from inspector.render import comparison
 from inspector.render.comparison_files import Report
 from inspector.strategies.catalog import STRATEGIES
@@ -39,7 +39,7 @@ def asked_questions(visitor: Visitor, request: Comparison, report: Report) -> Re
         else request.in_detail
     )
     runs = {
-        name: StrategyRun(visitor.workspace, scenario, request.runs[name], model, "" if name in STRATEGIES else name)
+        name: AskedRun(visitor.workspace, scenario, request.runs[name], model, "" if name in STRATEGIES else name)
         for name in names
     }
     _run_what_is_missing(visitor.workspace, list(runs.values()))
@@ -52,7 +52,7 @@ def asked_questions(visitor: Visitor, request: Comparison, report: Report) -> Re
     return replace(report, sweep=_budget_sweep(request, scenario, question))
 
 
-def _run_what_is_missing(workspace: Workspace, runs: Sequence[StrategyRun]) -> None:
+def _run_what_is_missing(workspace: Workspace, runs: Sequence[AskedRun]) -> None:
     model = current_model()
 
     def ask(job: jobs.Job) -> None:

@@ -6,8 +6,8 @@ import altair as alt
 import pandas as pd
 import streamlit as st
 
-from inspector.core.comparing.columns import Sweep
-from inspector.core.comparing.results import baseline_of, best_of, cost_share, same_results
+from inspector.core.scoring.answers import Sweep
+from inspector.core.scoring.comparison import baseline_of, best_of, cost_share, same_results
 from inspector.render.comparison_files import Report
 
 _COLOURS = [

@@ -7,15 +7,15 @@ from typing import Any
 
 import streamlit as st
 
-from inspector.comparisons.stored import recording_of
-from inspector.core.comparing.options import Measure
-from inspector.core.comparing.replays import Recording
 from inspector.core.cost.prices import Prices
 from inspector.core.cost.prompt_cache import CACHE_RULES
 from inspector.core.doctor.trials import TRIABLE, trial_of
+from inspector.core.scoring.score import Measure
+from inspector.core.scoring.transcript import Transcript
 from inspector.core.setup.scenario import Scenario
 from inspector.core.setup.settings import LARGEST_NUMBER, Settings
 from inspector.models import tokens
+from inspector.playing.stored import recording_of
 from inspector.scenarios.catalog import FIRST_COMPARED, builtin
 from inspector.stores.source import existing_history
 from inspector.strategies.catalog import STRATEGIES, declared_settings, label_with_numbers, strategy_label
@@ -45,7 +45,7 @@ class Source:
     """The conversation that is being compared."""
 
     key: str  # under which its choices are saved
-    recording: Recording
+    recording: Transcript
     version: str = ""  # changes when a stored thread does
     missing: str = ""  # a sentence on what is not known about it
 
@@ -222,7 +222,7 @@ def _source(visitor: Visitor, page: PageChoices) -> Source:
     )
     if st.session_state.pop("compare.dialog", False):
         upload_dialog(visitor, use)
-    return stored or Source(key, Recording(scenario))
+    return stored or Source(key, Transcript(scenario))
 
 
 def _stored(visitor: Visitor) -> Source | None:
@@ -238,7 +238,7 @@ def _stored(visitor: Visitor) -> Source | None:
         flash("The store with that thread is no longer open. Open it again on Your checkpoints.", "warning")
         return None
     if thread_id is None:
-        return Source(_ALL_THREADS, Recording(Scenario(title=f"All threads of {opened.name}")), opened.key)
+        return Source(_ALL_THREADS, Transcript(Scenario(title=f"All threads of {opened.name}")), opened.key)
     history = existing_history(opened.source, thread_id)
     recording, missing = session_cache(
         "compare.stored", (history, step), "Reading the thread…", lambda: recording_of(history, step)

@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from inspector.core.comparing.replays import exchanges
+from inspector.core.scoring.transcript import exchanges
 from inspector.models import tokens
 from inspector.render.comparison_files import Report, options_csv, report_csv, report_html, turns_csv
 from inspector.ui.compare.all_threads import all_threads

@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import streamlit as st
 
-from inspector.comparisons import replay
-from inspector.comparisons.stored_bytes import with_stored_bytes
-from inspector.core.comparing.options import options_of
-from inspector.core.comparing.replays import REPLAY_CAVEAT, Curve, exchanges
-from inspector.core.comparing.results import advice
 from inspector.core.errors import InspectorError
+from inspector.core.scoring.comparison import advice
+from inspector.core.scoring.score import options_of
+from inspector.core.scoring.transcript import REPLAY_CAVEAT, Curve, exchanges
 from inspector.core.setup.settings import Settings
 from inspector.core.verdicts.needs import LOWER_BOUND
 from inspector.core.words import counted
+from inspector.playing import player as replay
+from inspector.playing.stored_bytes import with_stored_bytes
 from inspector.render import comparison
 from inspector.render.comparison_files import Report, break_even_lines
 from inspector.threads import hosting

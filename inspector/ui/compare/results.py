@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import streamlit as st
 
-from inspector.core.comparing.columns import comparable
-from inspector.core.comparing.results import Result, baseline_of, best_of, ranking_note
+from inspector.core.scoring.answers import comparable
+from inspector.core.scoring.comparison import Result, baseline_of, best_of, ranking_note
 from inspector.core.thread.history import History
 from inspector.core.thread.records import Message
 from inspector.core.verdicts.needs import Need, need_status

@@ -7,14 +7,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
-from inspector.comparisons.strategy_run import DEFAULT_STRATEGIES
-from inspector.core.comparing.replays import Recording, exchanges
 from inspector.core.cost.prices import Prices
 from inspector.core.cost.prompt_cache import CACHE_RULES
 from inspector.core.errors import InspectorError
+from inspector.core.scoring.transcript import Transcript, exchanges
 from inspector.core.setup.scenario import Scenario
 from inspector.core.setup.settings import LARGEST_NUMBER, Settings, settings_for
 from inspector.core.words import shortened
+from inspector.playing.asking import DEFAULT_STRATEGIES
 from inspector.scenarios.catalog import FIRST_COMPARED, is_builtin
 from inspector.strategies.catalog import STRATEGIES, label_with_numbers
 
@@ -111,7 +111,7 @@ def _defaults(scenario: Scenario) -> Settings:
     return settings_for(scenario).changed(trim_tokens_to_summarize=None if is_builtin(scenario) else LARGEST_NUMBER)
 
 
-def is_asked(choices: Choices, recording: Recording) -> bool:
+def is_asked(choices: Choices, recording: Transcript) -> bool:
     """A conversation with questions is asked. A recorded one is replayed."""
     has_questions = bool(recording.scenario.questions or choices.question.strip())
     return has_questions or not exchanges(recording)

@@ -1,9 +1,9 @@
 """The conversations that a visitor has brought to the Compare page."""
 
-from inspector.comparisons.strategy_run import results_of
 from inspector.core.errors import InspectorError
 from inspector.core.setup.scenario import Scenario
 from inspector.core.words import shortened
+from inspector.playing.asking import results_of
 from inspector.scenarios.scenario_file import read_scenario, scenario_file
 from inspector.threads.cache_keys import digest
 from inspector.threads.erasure import erase

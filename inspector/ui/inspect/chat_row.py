@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from inspector.core.comparing.columns import failure
+from inspector.core.scoring.answers import failure
 from inspector.core.thread.history import History
 from inspector.core.thread.records import Checkpoint
 from inspector.core.thread.turns import next_question, open_question

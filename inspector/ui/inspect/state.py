@@ -6,8 +6,8 @@ Nothing here imports Streamlit or changes a thread, so `tests/ui/test_inspect_st
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from inspector.core.comparing.columns import failure
 from inspector.core.display.focus import Followed, followed_as
+from inspector.core.scoring.answers import failure
 from inspector.core.thread.answers import last_answer
 from inspector.core.thread.history import History
 from inspector.core.thread.messages import turn_start

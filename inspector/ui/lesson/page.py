@@ -7,7 +7,7 @@ from typing import Any
 
 import streamlit as st
 
-from inspector.core.comparing.results import result_of
+from inspector.core.scoring.comparison import result_of
 from inspector.core.setup.settings import settings_from
 from inspector.core.thread.records import Checkpoint
 from inspector.core.words import counted
@@ -19,7 +19,7 @@ from inspector.strategies.trim import BUDGET
 from inspector.teaching import marking
 from inspector.teaching.experiments.scratch import Run
 from inspector.teaching.lessons import RECORD_PAGE, Lesson, Step, load_lesson, scenario_of
-from inspector.teaching.marking import Outcome, Seen
+from inspector.teaching.marking import Seen, StepResult
 from inspector.teaching.progress import (
     Attempt,
     Notebook,
@@ -171,7 +171,7 @@ def _guess(step: Step) -> int | list[str] | None:
 
 
 def see_and_explain(
-    workspace: Workspace, steps: Sequence[Step], step: Step, outcome: Outcome, attempt: Attempt
+    workspace: Workspace, steps: Sequence[Step], step: Step, outcome: StepResult, attempt: Attempt
 ) -> None:
     mark, guess = outcome.mark(attempt.guess), guess_words(attempt)
     said = {

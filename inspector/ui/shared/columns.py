@@ -5,7 +5,7 @@ from functools import partial
 
 import streamlit as st
 
-from inspector.core.comparing.columns import Column
+from inspector.core.scoring.answers import Column
 from inspector.core.thread.history import History
 from inspector.models import tokens
 from inspector.render.comparison import cell_html

@@ -1,10 +1,10 @@
 import pytest
 
-from inspector.core.comparing.columns import Sweep, comparable
-from inspector.core.comparing.replays import Curve, verdict
-from inspector.core.comparing.results import Result, advice, trade_off
 from inspector.core.cost.prices import Prices, TokenCounter, Work, break_even, total_work, work_of
 from inspector.core.errors import InspectorError
+from inspector.core.scoring.answers import Sweep, comparable
+from inspector.core.scoring.comparison import Result, advice, trade_off
+from inspector.core.scoring.transcript import Curve, verdict
 from inspector.core.setup.scenario import Passage, Question, Scenario, best_passages
 from inspector.core.setup.settings import Settings
 from inspector.core.thread.prompt import EVIDENCE_ID, STAND_IN, SUMMARY_ID

@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import quantiles
 
-from inspector.comparisons.own_agent import Build, replay_agent
-from inspector.comparisons.replay import replay_one, turns_to_play
-from inspector.comparisons.stored import recording_of
-from inspector.core.comparing.options import Measure, as_recorded, over_threads, replayed, without_figures
-from inspector.core.comparing.replays import Recording
-from inspector.core.comparing.results import Result
 from inspector.core.errors import InspectorError, ModelError
+from inspector.core.scoring.comparison import Result
+from inspector.core.scoring.score import Measure, as_recorded, over_threads, replayed, without_figures
+from inspector.core.scoring.transcript import Transcript
 from inspector.core.setup.settings import LARGEST_NUMBER, Settings, settings_for
 from inspector.core.words import counted
 from inspector.models.choice import ModelChoice
+from inspector.playing.own_agent import Build, replay_agent
+from inspector.playing.player import replay_one, turns_to_play
+from inspector.playing.stored import recording_of
 from inspector.stores.source import HistorySource, Progress
 from inspector.strategies.catalog import label_with_numbers, strategy_named
 
@@ -76,11 +76,11 @@ def narrowed(options: list[Settings], names: Sequence[str], numbers: Mapping[str
     return list({label_with_numbers(option): option for option in changed}.values())
 
 
-def for_recording(option: Settings, recording: Recording) -> Settings:
+def for_recording(option: Settings, recording: Transcript) -> Settings:
     return settings_for(recording.scenario, option.strategy).changed(**dict(option.numbers))
 
 
-def agent_result(recording: Recording, name: str, build: Build, measure: Measure) -> Result:
+def agent_result(recording: Transcript, name: str, build: Build, measure: Measure) -> Result:
     try:
         return replayed(recording, name, Settings(name), replay_agent(recording, build), measure)
     except InspectorError as error:
@@ -126,7 +126,7 @@ def try_options(
     return Trial([over_threads(column) for column in zip(*rows, strict=True)], len(rows), len(ids), called, left_out)
 
 
-def _option_result(recording: Recording, option: Settings, model: ModelChoice, measure: Measure) -> Result:
+def _option_result(recording: Transcript, option: Settings, model: ModelChoice, measure: Measure) -> Result:
     label, settings = label_with_numbers(option), for_recording(option, recording)
     try:
         result = replayed(recording, label, settings, replay_one(recording, settings, model), measure)
@@ -137,7 +137,7 @@ def _option_result(recording: Recording, option: Settings, model: ModelChoice, m
     return replace(result, numbers=strategy_named(option.strategy).numbers_in_use(option))
 
 
-def _recordings(source: HistorySource, ids: Sequence[str], left_out: dict[str, str]) -> Iterator[Recording]:
+def _recordings(source: HistorySource, ids: Sequence[str], left_out: dict[str, str]) -> Iterator[Transcript]:
     for thread_id in ids:
         try:
             recording, _ = recording_of(source.history(thread_id))

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from inspector.core.comparing.columns import COMPARED, Column, Sweep, fork_end, loaded, read_cell, read_column
 from inspector.core.cost.prompt_cache import CacheRule
 from inspector.core.errors import ModelError, ProviderError
+from inspector.core.scoring.answers import COMPARED, Column, Sweep, fork_end, loaded, read_cell, read_column
 from inspector.core.setup.scenario import Question, Scenario
 from inspector.core.setup.settings import Settings
 from inspector.core.thread.history import History
@@ -34,7 +34,7 @@ _SPARE_RESULTS = 15
 
 
 @dataclass(frozen=True)
-class StrategyRun:
+class AskedRun:
     """One strategy, with its settings, to run on a scenario."""
 
     workspace: Workspace
@@ -101,7 +101,7 @@ class StrategyRun:
             conversation.resume(end, stop_before=stop)
 
 
-def run_comparison(runs: Sequence[StrategyRun], progress: Progress | None = None) -> None:
+def run_comparison(runs: Sequence[AskedRun], progress: Progress | None = None) -> None:
     """Goes on past a failed cell, but stops when the server fails twice in a row; the rest waits for the next run."""
     cells = [(run, question) for run in runs for question in run.scenario.questions]
     failures, unloadable = 0, None
@@ -120,7 +120,7 @@ def run_comparison(runs: Sequence[StrategyRun], progress: Progress | None = None
                 return
 
 
-def drop_old_results(workspace: Workspace, runs: Sequence[StrategyRun]) -> None:
+def drop_old_results(workspace: Workspace, runs: Sequence[AskedRun]) -> None:
     """Of the disposable threads that these runs do not need, only the newest stay. Another tab may be showing those."""
     needed = {run.cache_key for run in runs}
     spare = [each.id for each in workspace.threads() if each.kind == "disposable" and each.cache_key not in needed]

@@ -15,9 +15,8 @@ from langchain_core.messages import AnyMessage
 from langgraph.graph import add_messages
 from langgraph.runtime import Runtime
 
-from inspector.comparisons.offline_summaries import OfflineSummarizer, wanted_values
-from inspector.core.comparing.replays import Curve, Exchange, Frame, Recording, exchanges
 from inspector.core.errors import InspectorError
+from inspector.core.scoring.transcript import Curve, Frame, Transcript, Turn, exchanges
 from inspector.core.setup.settings import Settings, settings_json
 from inspector.core.thread.convert import to_checkpoint
 from inspector.core.thread.history import History
@@ -30,6 +29,7 @@ from inspector.models import tokens
 from inspector.models.choice import ModelChoice
 from inspector.models.conversion import to_langchain, to_record
 from inspector.models.private import private
+from inspector.playing.offline_summaries import OfflineSummarizer, wanted_values
 from inspector.recording.callbacks import CallRecorder
 from inspector.scenarios.catalog import is_builtin
 from inspector.stores.source import Progress
@@ -39,14 +39,14 @@ from inspector.strategies.strategy import Plan
 MAX_TURNS = 1000
 
 
-def most_calls(recording: Recording, runs: Iterable[Settings]) -> int:
+def most_calls(recording: Transcript, runs: Iterable[Settings]) -> int:
     turns, messages = exchanges(recording), recording.scenario.messages
     answers = sum(messages[place].role == "ai" for turn in turns for place in turn.replies)
     strategies = (strategy_named(settings.strategy) for settings in runs)
     return sum(answers if each.runs_each_call else len(turns) for each in strategies if each.summarizes)
 
 
-def turns_to_play(recording: Recording, most: int = MAX_TURNS) -> list[Exchange]:
+def turns_to_play(recording: Transcript, most: int = MAX_TURNS) -> list[Turn]:
     turns = exchanges(recording)
     if not turns:
         raise InspectorError("Replay needs recorded replies, and this conversation has none.")
@@ -55,7 +55,7 @@ def turns_to_play(recording: Recording, most: int = MAX_TURNS) -> list[Exchange]
     return turns
 
 
-def replay_one(recording: Recording, settings: Settings, model: ModelChoice) -> History:
+def replay_one(recording: Transcript, settings: Settings, model: ModelChoice) -> History:
     player = Player(recording, settings, model)
     for turn in turns_to_play(recording):
         player.play(turn)
@@ -63,7 +63,7 @@ def replay_one(recording: Recording, settings: Settings, model: ModelChoice) -> 
 
 
 def replay_all(
-    recording: Recording,
+    recording: Transcript,
     runs: Mapping[str, Settings],
     model: ModelChoice,
     progress: Progress | None = None,
@@ -88,7 +88,7 @@ def replay_all(
     ]
 
 
-def setup_for(recording: Recording, settings: Settings, model: ModelChoice) -> nodes.Setup:
+def setup_for(recording: Transcript, settings: Settings, model: ModelChoice) -> nodes.Setup:
     """A replay adds each call's own system prompt, and runs no tool."""
     return BuiltInGraph(
         replace(recording.scenario, tools=()), settings.changed(system="", input_budget=0), model
@@ -98,7 +98,7 @@ def setup_for(recording: Recording, settings: Settings, model: ModelChoice) -> n
 class Player:
     """One strategy's replay."""
 
-    def __init__(self, recording: Recording, settings: Settings, model: ModelChoice) -> None:
+    def __init__(self, recording: Transcript, settings: Settings, model: ModelChoice) -> None:
         scenario = recording.scenario
         self._recording, self._settings, self._recorded_settings = recording, settings, settings_json(settings)
         system = (Message("system", settings.system, SYSTEM_ID),) if settings.system else ()
@@ -118,7 +118,7 @@ class Player:
         self._turn_ends: list[int] = []
 
     @private
-    def play(self, exchange: Exchange) -> None:
+    def play(self, exchange: Turn) -> None:
         strategy, messages = self._setup.strategy, self._recording.messages
         self._save("")
         self._add("__start__", exchange.given)

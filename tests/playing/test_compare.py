@@ -11,15 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from langchain_core.runnables import RunnableLambda
 
-from inspector.comparisons.offline_summaries import OfflineSummarizer, wanted_values
-from inspector.comparisons.replay import Player, replay_all
-from inspector.comparisons.stored_bytes import with_stored_bytes
-from inspector.comparisons.strategy_run import StrategyRun, run_comparison, sweep
-from inspector.core.comparing.columns import comparable
-from inspector.core.comparing.options import Measure, options_of
-from inspector.core.comparing.replays import Recording, exchanges
-from inspector.core.comparing.results import ranking_note, result_of, trade_off
 from inspector.core.cost.prices import Prices, break_even
+from inspector.core.scoring.answers import comparable
+from inspector.core.scoring.comparison import ranking_note, result_of, trade_off
+from inspector.core.scoring.score import Measure, options_of
+from inspector.core.scoring.transcript import Transcript, exchanges
 from inspector.core.setup.scenario import Question, Scenario
 from inspector.core.setup.settings import settings_for
 from inspector.core.verdicts.stored_vs_sent import PARTS
@@ -29,6 +25,10 @@ from inspector.graphs.running import Request, run_graph
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice
 from inspector.models.conversion import to_langchain, to_record
+from inspector.playing.asking import AskedRun, run_comparison, sweep
+from inspector.playing.offline_summaries import OfflineSummarizer, wanted_values
+from inspector.playing.player import Player, replay_all
+from inspector.playing.stored_bytes import with_stored_bytes
 from inspector.render.comparison import result_table, work_table
 from inspector.render.comparison_files import Report, report_csv
 from inspector.scenarios.catalog import builtin
@@ -41,14 +41,14 @@ REFUND = builtin()["refund"]
 
 
 def column(workspace, name, model=None, scenario=REFUND, **changes):
-    run = StrategyRun(workspace, scenario, settings_for(scenario, name).changed(**changes), model or ModelChoice())
+    run = AskedRun(workspace, scenario, settings_for(scenario, name).changed(**changes), model or ModelChoice())
     run_comparison([run])
     return run.column()
 
 
 @pytest.mark.parametrize("name", STRATEGIES)
 def test_compaction_runs_once_and_no_question_sees_anothers_answer(workspace, server, remote, name):
-    run = StrategyRun(workspace, REFUND, settings_for(REFUND, name), remote)
+    run = AskedRun(workspace, REFUND, settings_for(REFUND, name), remote)
     promised = run.calls_needed()
     run_comparison([run, run])
     assert (
@@ -100,7 +100,7 @@ def test_the_sweep_agrees_with_real_trimming(workspace):
 
 def test_the_long_scenario_crosses_over_and_a_short_one_does_not():
     def turn(scenario):
-        full, other = replay_all(Recording(scenario), {"s": settings_for(scenario, "summary-recent")}, ModelChoice())
+        full, other = replay_all(Transcript(scenario), {"s": settings_for(scenario, "summary-recent")}, ModelChoice())
         assert list(full.stored_bytes) == sorted(set(full.stored_bytes))
         return break_even(full.tokens, other.tokens)
 
@@ -109,7 +109,7 @@ def test_the_long_scenario_crosses_over_and_a_short_one_does_not():
 
 def test_only_summarizer_calls_reach_the_model_in_a_replay(server, remote):
     picnic = builtin()["picnic"]
-    full, summarize = replay_all(Recording(picnic), {"summarize": settings_for(picnic)}, remote)
+    full, summarize = replay_all(Transcript(picnic), {"summarize": settings_for(picnic)}, remote)
     assert len(full.history.calls) == 5
     assert len(summarize.history.calls) == 6
     assert len(server.bodies) == 1
@@ -128,14 +128,14 @@ def test_a_dead_server_is_tried_twice_and_a_longer_time_out_repeats_nothing(work
     server.script = ["answer", 500, 500]
     for model, calls in ((remote, 3), (replace(remote, timeout=99), 8)):
         run_comparison(
-            [StrategyRun(workspace, REFUND, settings_for(REFUND, n), model) for n in ("full", "trim", "window")]
+            [AskedRun(workspace, REFUND, settings_for(REFUND, n), model) for n in ("full", "trim", "window")]
         )
         assert len(server.bodies) == calls
 
 
 def test_finished_curves_are_not_replayed(server, remote):
     finished, runs = {}, {"summarize": settings_for(REFUND)}
-    first, again = (replay_all(Recording(REFUND), runs, remote, finished=finished) for _ in range(2))
+    first, again = (replay_all(Transcript(REFUND), runs, remote, finished=finished) for _ in range(2))
     assert (again, len(server.bodies)) == (first, 1)
 
 
@@ -148,7 +148,7 @@ def test_a_replay_has_the_inputs_and_bytes_of_the_real_graph(messages, name, bud
     messages = [replace(message, id="") for message in (*messages, ai("Done."))]
     scenario = Scenario(tuple(messages), summary_rules="At most 9 words.")
     chosen = settings_for(scenario, name).changed(budget=budget, keep=keep, trigger=keep + 2, step=step)
-    player, backend, inputs = Player(Recording(scenario), chosen, ModelChoice()), Backend(), []
+    player, backend, inputs = Player(Transcript(scenario), chosen, ModelChoice()), Backend(), []
     recorded = [replace(message, id=f"{place:036}") for place, message in enumerate(messages)]
     waiting = [to_langchain(message) for message in recorded if message.role != "human"]
 
@@ -156,15 +156,15 @@ def test_a_replay_has_the_inputs_and_bytes_of_the_real_graph(messages, name, bud
         return {"messages": [waiting.pop(0) for _ in state["messages"][-1].tool_calls]}
 
     model = RunnableLambda(lambda sent: inputs.append([to_record(m) for m in sent]) or waiting.pop(0))
-    summarizer = OfflineSummarizer(wanted=wanted_values(Recording(scenario)))
+    summarizer = OfflineSummarizer(wanted=wanted_values(Transcript(scenario)))
     setup = replace(BuiltInGraph(scenario, chosen).setup(), model=model, summarizer=summarizer)
     graph = wire(setup.strategy, documents=False, tools=results).compile(backend.saver)
-    for turn in exchanges(Recording(scenario)):
+    for turn in exchanges(Transcript(scenario)):
         player.play(turn)
         run_graph(
             graph, Request("replay", {"messages": [to_langchain(recorded[place]) for place in turn.given]}), setup
         )
-    curve = with_stored_bytes(Recording(scenario), player.curve())
+    curve = with_stored_bytes(Transcript(scenario), player.curve())
     answers = [call for call in curve.history.calls if call.node == "answer"]
     assert [[m.fingerprint for m in call.input] for call in answers] == [
         [m.fingerprint for m in sent] for sent in inputs
@@ -214,9 +214,9 @@ def test_trimming_can_save_tokens_and_still_cost_more_with_caching():
     messages = tuple((human, ai)[n % 2](f"Message {n}. " + "word " * 300, "") for n in range(30))
     scenario = Scenario(messages, system="Be brief.")
     curves = replay_all(
-        Recording(scenario), {"trim": settings_for(scenario, "trim").changed(budget=3000)}, ModelChoice()
+        Transcript(scenario), {"trim": settings_for(scenario, "trim").changed(budget=3000)}, ModelChoice()
     )
-    full, trim = options_of(Recording(scenario), curves, Measure(tokens.counter()))
+    full, trim = options_of(Transcript(scenario), curves, Measure(tokens.counter()))
     assert "Trim is cheaper than Full without it, and dearer with it" in ranking_note([full, trim], Prices())
     assert re.fullmatch(r"Costs \d+% less than Full, and \d+% more with caching\.", trade_off(trim, full, Prices()))
 
@@ -251,7 +251,7 @@ def test_every_figure_adds_up_by_hand(workspace, server, remote):
     assert picnic[2].count("+") == 2
     for row in csv.DictReader(
         io.StringIO(
-            report_csv(Report(Recording(REFUND), tokens.counter(), "", Prices(), [column(workspace, "trim")])).decode(
+            report_csv(Report(Transcript(REFUND), tokens.counter(), "", Prices(), [column(workspace, "trim")])).decode(
                 "utf-8-sig"
             )
         )
@@ -267,7 +267,7 @@ def test_a_message_is_pinned_by_identity_and_filter_names_its_own_cause(workspac
         system="Open at nine.",
         questions=(Question("Well?"),),
     )
-    run = StrategyRun(workspace, scenario, settings_for(scenario, "window").changed(keep=2), ModelChoice())
+    run = AskedRun(workspace, scenario, settings_for(scenario, "window").changed(keep=2), ModelChoice())
     run_comparison([run])
     assert [trace.status for trace in run.column([1, 3]).cells[0].traces] == ["unclear", "sent"]
     assert sweep(scenario, run.settings, scenario.questions[0], ["at nine", 3]).smallest == {"at nine": 0, "Yes.": 15}

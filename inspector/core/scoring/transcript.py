@@ -34,7 +34,7 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class Recording:
+class Transcript:
     """Each AI message stands for one model call, unless it was given as input."""
 
     scenario: Scenario
@@ -68,7 +68,7 @@ class Recording:
 
 
 @dataclass(frozen=True, slots=True)
-class Exchange:
+class Turn:
     """The places of what came in, and of the replies and tool results that followed."""
 
     given: range
@@ -107,7 +107,7 @@ def replay_id(place: int) -> str:
     return f"{place:036}"
 
 
-def exchanges(recording: Recording) -> list[Exchange]:
+def exchanges(recording: Transcript) -> list[Turn]:
     """Results that no reply follows are a part of the next exchange's input."""
     messages, found, start = recording.scenario.messages, [], 0
 
@@ -123,12 +123,12 @@ def exchanges(recording: Recording) -> list[Exchange]:
             if not is_reply(following):
                 break
             last = following
-        found.append(Exchange(range(start, first), range(first, last + 1)))
+        found.append(Turn(range(start, first), range(first, last + 1)))
         start = last + 1
     return found
 
 
-def from_thread(history: History, checkpoint: Checkpoint) -> Recording:
+def from_thread(history: History, checkpoint: Checkpoint) -> Transcript:
     """A branch's whole conversation, removed messages included, with each call's own prompt and tool schemas."""
     tip = history.tip(history.top(checkpoint))
     messages = conversation(history, tip)
@@ -166,7 +166,7 @@ def from_thread(history: History, checkpoint: Checkpoint) -> Recording:
     on_branch = tuple(call for call in history.calls if (row := history.row_of(call)) and history.top(row).id in line)
     known = {message.id for message in (*stored_prompt, *messages)}
     problem = next(filter(None, (_problem(each, known) for each in compared.values())), "")
-    return Recording(scenario, given, frames, numbers, history, stored_prompt, on_branch, problem)
+    return Transcript(scenario, given, frames, numbers, history, stored_prompt, on_branch, problem)
 
 
 def _problem(compared: StoredVsSent, conversation_ids: set[str]) -> str:

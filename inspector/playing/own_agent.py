@@ -11,10 +11,8 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 
-from inspector.comparisons.recorded_parts import NoRealTools, Script, recorded_model, recorded_tools
-from inspector.comparisons.replay import turns_to_play
-from inspector.core.comparing.replays import Recording
 from inspector.core.errors import InspectorError
+from inspector.core.scoring.transcript import Transcript
 from inspector.core.thread.history import History
 from inspector.core.thread.interrupts import Pending
 from inspector.graphs.running import Request
@@ -22,6 +20,8 @@ from inspector.graphs.user_graph import UserGraph, messages_key_of
 from inspector.models.conversion import to_langchain
 from inspector.models.event_loop import run_async
 from inspector.models.private import private, private_process
+from inspector.playing.player import turns_to_play
+from inspector.playing.recorded_parts import NoRealTools, Script, recorded_model, recorded_tools
 from inspector.recording.own_reducer import with_own_reducer
 from inspector.recording.recorder import recorder_for
 from inspector.threads.backend import Backend
@@ -32,7 +32,7 @@ Build = Callable[..., Any]  # takes a model and tools, and perhaps a summarizer
 
 @private
 @private_process()
-def replay_agent(recording: Recording, build: Build) -> History:
+def replay_agent(recording: Transcript, build: Build) -> History:
     """On a scratch database and an empty Store, so nothing of the user's is written."""
     turns, script = turns_to_play(recording), Script(recording)
     graph, opening = _built(build, script), recording.stored_prompt

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from inspector.core.comparing.replays import Curve, Recording, replay_id
-from inspector.core.comparing.results import AS_RECORDED, Result
 from inspector.core.cost.prices import TokenCounter, Work, total_work, work_of
 from inspector.core.cost.prompt_cache import CacheRule
+from inspector.core.scoring.comparison import AS_RECORDED, Result
+from inspector.core.scoring.transcript import Curve, Transcript, replay_id
 from inspector.core.setup.settings import Settings
 from inspector.core.thread.history import History
 from inspector.core.thread.records import Call, Message
@@ -29,7 +29,7 @@ class Measure:
     rule: CacheRule | None = None
 
 
-def as_recorded(recording: Recording, measure: Measure) -> Result:
+def as_recorded(recording: Transcript, measure: Measure) -> Result:
     """The real calls. They are counted as a replay's are, so that the two can be compared."""
     history, settings = recording.history, Settings(AS_RECORDED)
     if not (history and recording.answers):
@@ -47,7 +47,7 @@ def as_recorded(recording: Recording, measure: Measure) -> Result:
     )
 
 
-def replayed(recording: Recording, label: str, settings: Settings, history: History, measure: Measure) -> Result:
+def replayed(recording: Transcript, label: str, settings: Settings, history: History, measure: Measure) -> Result:
     """`history` is the option's replay. What it could not change is added from the recording."""
     replies = {message.id: place for place, message in enumerate(recording.messages)}
     answers = [call for call in history.calls if call.output and call.output.id in replies]
@@ -66,7 +66,7 @@ def replayed(recording: Recording, label: str, settings: Settings, history: Hist
     return Result(label, settings, traces, _estimated(calls, measure), _estimated(summarizing, measure), needs=needs)
 
 
-def options_of(recording: Recording, curves: Sequence[Curve], measure: Measure) -> list[Result]:
+def options_of(recording: Transcript, curves: Sequence[Curve], measure: Measure) -> list[Result]:
     """For a stored thread, As recorded comes first."""
     results = [as_recorded(recording, measure)] if recording.history else []
     for curve in curves:
@@ -103,7 +103,7 @@ def _traces(history: History, answers: Sequence[Call], facts: Sequence[Fact], me
     return [worst_call(history, calls, fact, measure.counter)[1] for fact in facts]
 
 
-def _numbered(recording: Recording, number: int, earlier: Sequence[Message]) -> Fact:
+def _numbered(recording: Transcript, number: int, earlier: Sequence[Message]) -> Fact:
     wanted = replay_id(recording.numbers.get(number, number - 1))
     message = next((message for message in earlier if message.id == wanted), None)
     return message_fact(number, message)

@@ -13,17 +13,17 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import Checkpoint, CheckpointMetadata, CheckpointTuple, get_checkpoint_metadata
 from langgraph.checkpoint.memory import InMemorySaver
 
-from inspector.comparisons.replay import setup_for
-from inspector.core.comparing.replays import Curve, Recording, exchanges
+from inspector.core.scoring.transcript import Curve, Transcript, exchanges
 from inspector.graphs.nodes import wire
 from inspector.graphs.running import Request, config_at, run_graph
 from inspector.models.choice import ModelChoice
 from inspector.models.conversion import to_langchain
+from inspector.playing.player import setup_for
 
 _LONGEST_SHORT_LIST = 15  # msgpack needs two more bytes to start a longer one
 
 
-def with_stored_bytes(recording: Recording, curve: Curve) -> Curve:
+def with_stored_bytes(recording: Transcript, curve: Curve) -> Curve:
     """The graph gets the summaries that the replay got, so no model is called."""
     summaries = [call.output.text for call in curve.history.calls if call.output and call.node != "answer"]
     setup = replace(

@@ -8,7 +8,7 @@ from uuid import uuid4
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
-from inspector.core.comparing.replays import Recording
+from inspector.core.scoring.transcript import Transcript
 from inspector.core.thread.prompt import OFFLINE_ID, SUMMARY_REQUEST
 from inspector.core.thread.records import Message
 from inspector.core.verdicts.values import find_value, values_in_arguments, values_in_text
@@ -39,7 +39,7 @@ def offline_summary(given: Sequence[Message], wanted: Sequence[str]) -> AIMessag
     return AIMessage(f"{text} Also: {', '.join(values)}." if values else text, id=f"{OFFLINE_ID}{uuid4().hex[:18]}")
 
 
-def wanted_values(recording: Recording) -> list[str]:
+def wanted_values(recording: Transcript) -> list[str]:
     """Those that the user typed, and those that tool calls used."""
     values: list[str] = []
     for message in recording.messages:

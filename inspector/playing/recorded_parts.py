@@ -14,13 +14,13 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from inspector.comparisons.offline_summaries import offline_summary, wanted_values
-from inspector.core.comparing.replays import Exchange, Recording
 from inspector.core.errors import InspectorError
+from inspector.core.scoring.transcript import Transcript, Turn
 from inspector.core.thread.records import Call, Message
 from inspector.core.verdicts.pasting import holds_text
 from inspector.models.conversion import to_langchain, to_record
 from inspector.models.profiles import model_profile
+from inspector.playing.offline_summaries import offline_summary, wanted_values
 
 _PROVIDER = "recorded"
 _ABOUT_SUMMARY = re.compile("summar|compact|compress", re.IGNORECASE)
@@ -29,7 +29,7 @@ _ABOUT_SUMMARY = re.compile("summar|compact|compress", re.IGNORECASE)
 class Script:
     """Where a replay stands in its recording."""
 
-    def __init__(self, recording: Recording) -> None:
+    def __init__(self, recording: Transcript) -> None:
         self.recording = recording
         self.failure = ""  # kept here too, because an agent may catch the error
         self.has_ended = False
@@ -41,7 +41,7 @@ class Script:
         answers = {call.id for call in recording.answers}
         self._side_replies = {_content(c.input): c.output for c in recording.calls if c.output and c.id not in answers}
 
-    def begin(self, turn: Exchange) -> None:
+    def begin(self, turn: Turn) -> None:
         messages = self.recording.messages
         self._turn, self.has_ended = self._turn + 1, False
         self._waiting = deque(place for place in turn.replies if messages[place].role == "ai")

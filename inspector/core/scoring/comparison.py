@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from inspector.core.comparing.columns import Column
 from inspector.core.cost.prices import Prices, Work
+from inspector.core.scoring.answers import Column
 from inspector.core.setup.settings import Settings
 from inspector.core.verdicts.every_call import worst_of_each
 from inspector.core.verdicts.needs import Need, NeedStatus, need_status
