@@ -140,7 +140,7 @@ def compare(folder):
     compared = median_run(3, "-m", "inspector", "compare", path, "--json")
     report("compare, 700 messages, seconds", f"{len(json.loads(compared.stdout)['rows'])} answers", compared.seconds)
     replayed = run_python("-m", "inspector", "compare", path, "--replay", "--json")
-    figures = f"{replayed.seconds:.0f} s, {replayed.stderr.count('Replaying')} lines of progress"
+    figures = f"{replayed.seconds:.0f} s"
     report("replay, 700 messages, peak MB", figures, replayed.megabytes)
 
 

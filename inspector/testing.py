@@ -41,9 +41,10 @@ def assert_sent(
     traced = thread.trace(phrase, call, agent=agent, judge=judge)
     if traced.is_summarized and allow_summarized:
         return
-    if traced.is_summarized and traced.status == "in_summary":
-        warnings.warn(
-            f"{phrase!r} is only in a summary that was written offline. Your model may drop it.", stacklevel=2
+    if traced.is_summarized:
+        raise AssertionError(
+            f"{phrase!r} is left to a summary. The replay wrote that summary offline, and your own model may drop it. "
+            "To accept that, pass allow_summarized=True."
         )
     if traced.status == "lost":
         where = "It was lost" if traced.step is None else f"It was lost at step {traced.step}"

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from inspector import Recorder
-from inspector.core.setup.settings import settings_for
 from inspector.models.choice import ModelChoice
 from inspector.playing.asking import AskedRun
+from inspector.playing.trying import option_for
 from inspector.recording.sources import open_source
 from inspector.scenarios.catalog import builtin
 from inspector.teaching.lessons import load_lesson
@@ -74,10 +74,10 @@ def test_a_format_1_chat_is_found_by_its_key_and_its_link(saved_runs):
 def test_format_1_compare_columns_need_no_call(saved_runs):
     workspace, expected = saved_runs
     picnic, refund = builtin()["picnic"], builtin()["refund"]
-    runs = [AskedRun(workspace, picnic, settings_for(picnic, name), ModelChoice()) for name in expected["columns"]]
+    runs = [AskedRun(workspace, picnic, option_for(picnic, name), ModelChoice()) for name in expected["columns"]]
     odd = replace(refund, messages=(replace(refund.messages[0], text='Ünï "it\'s" 日本\n'), refund.messages[1]))
     paid = ModelChoice("paid-model", expected["paid"]["url"], "another key", reply_limit=50)
-    runs.append(AskedRun(workspace, odd, settings_for(odd, "trim"), paid))
+    runs.append(AskedRun(workspace, odd, option_for(odd, "trim"), paid))
     assert [run.history.thread_id for run in runs] == [*expected["columns"].values(), expected["paid"]["thread"]]
     assert [run.calls_needed() for run in runs] == [0] * len(runs)
 

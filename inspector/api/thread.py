@@ -137,12 +137,12 @@ class Thread:
         history = self._history
         return [
             NeedView(
-                need.value,
-                need.source,
-                self.calls[history.call_position[need.call_id]],
-                need.status,
-                need.tool,
-                need.cause,
+                value=need.trace.fact.value,
+                source=need.trace.fact.source,
+                call=self.calls[history.call_position[need.call_id]],
+                status=need.status,
+                tool=need.tool,
+                cause=need.trace.cause,
             )
             for need in needs_of(history, tokens.count)
         ]
@@ -175,7 +175,7 @@ class Thread:
             quote=traced.quote,
             call=self.calls[history.call_position[checked.id]],
             where=traced.where,
-            is_summarized=traced.is_left_to_summary,
+            is_summarized=traced.verdict == "summarized",
             to_check=traced.open_fact.said if traced.open_fact and traced.is_to_check else "",
             judge=traced.judge or None,
         )

@@ -9,17 +9,15 @@ from uuid import uuid4
 
 from inspector.api.thread import Thread
 from inspector.core.errors import InspectorError
-from inspector.core.scoring.answers import Column, comparable
-from inspector.core.scoring.comparison import result_of
-from inspector.core.scoring.transcript import Transcript
-from inspector.core.setup.settings import settings_for
+from inspector.core.scoring.answers import comparable
+from inspector.core.scoring.outcome import Checks, Option, Outcome
+from inspector.core.scoring.transcript import from_scenario
 from inspector.core.thread.tool_pairs import refusals
 from inspector.graphs.user_code import resolve_strategy, strategy_from
+from inspector.models import tokens
 from inspector.models.choice import ModelChoice
 from inspector.playing.asking import DEFAULT_STRATEGIES, AskedRun, run_comparison
-from inspector.playing.own_agent import replay_agent
-from inspector.playing.player import replay_one
-from inspector.playing.stored import recording_of
+from inspector.playing.trying import option_for, play, transcript_of
 from inspector.scenarios.catalog import load_scenario
 from inspector.strategies.catalog import STRATEGIES, checked_numbers
 from inspector.threads.backend import Backend
@@ -42,23 +40,22 @@ def replay(source: Thread | str | os.PathLike[str], build: Callable[..., Any] | 
     'sent'
     """
     if isinstance(source, Thread):
-        recording, _ = recording_of(source._history)
+        transcript = transcript_of(source._history)
     elif isinstance(source, str | os.PathLike):
-        recording = Transcript(load_scenario(os.fspath(source)))
+        transcript = from_scenario(load_scenario(os.fspath(source)))
     else:
         raise InspectorError(
             f"replay needs a Thread or the path of a conversation file, not a {type(source).__name__}."
         )
     if isinstance(build, str):
-        if recording.problem:
-            raise InspectorError(f"This thread cannot be replayed truthfully under a strategy: {recording.problem}.")
-        chosen = settings_for(recording.scenario, resolve_strategy(build)).changed(**checked_numbers(settings))
-        return Thread(replay_one(recording, chosen, ModelChoice()))
-    if settings or not callable(build):
+        option = option_for(transcript.scenario, resolve_strategy(build), **checked_numbers(settings))
+    elif settings or not callable(build):
         raise InspectorError(
             "Give replay a function build(model, tools) alone, or a strategy's name with its settings."
         )
-    return Thread(replay_agent(recording, build))
+    else:
+        option = Option("agent", "agent", agent=build)
+    return Thread(play(transcript, option, ModelChoice()))
 
 
 def compare(
@@ -84,12 +81,12 @@ def compare(
     rows: dict[str, tuple[int, int, int, str]] = {}
     for given in [strategies] if isinstance(strategies, str) or callable(strategies) else strategies:
         with _listed(given) as name:
-            run = AskedRun(workspace, asked, settings_for(asked, name).changed(**numbers), ModelChoice())
+            run = AskedRun(workspace, asked, option_for(asked, name, **numbers), ModelChoice())
             run_comparison([run])
-            column = run.column()
-        label = name if isinstance(given, str) else column.label
+            outcome = run.outcome(Checks(tokens.counter()))
+        label = name if isinstance(given, str) else outcome.option.label
         others = sum(key.partition(" ")[0] == label for key in rows)
-        rows[f"{label} ({others + 1})" if others else label] = _figures(column)
+        rows[f"{label} ({others + 1})" if others else label] = _figures(outcome)
     heads = ["strategy", "facts", "facts_kept", "input_tokens", "problem"]
     return WholeTable([(label, *figures) for label, figures in rows.items()], columns=heads)
 
@@ -110,7 +107,9 @@ def _listed(given: NameOrFunction) -> Iterator[str]:
         del STRATEGIES[name]
 
 
-def _figures(column: Column) -> tuple[int, int, int, str]:
-    facts = len({need for cell in column.cells for need in cell.question.needs})
-    problems = [*(cell.error for cell in column.cells if cell.error), *refusals(column.history.calls)]
-    return facts, result_of(column).kept, column.work.estimated_input, problems[0] if problems else ""
+def _figures(outcome: Outcome) -> tuple[int, int, int, str]:
+    facts = len({need for answer in outcome.answers for need in answer.question.needs})
+    problems = [answer.error for answer in outcome.answers if answer.error]
+    problems += refusals(call for answer in outcome.answers for call in answer.calls)
+    kept = sum(each.is_kept for each in outcome.facts)
+    return facts, kept, outcome.work.estimated_input, problems[0] if problems else ""

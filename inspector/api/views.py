@@ -93,7 +93,7 @@ class NeedView:
     """A value that a tool call took from an earlier message. `status` is sent, summarized, lost or unknown."""
 
     value: str
-    source: Message
+    source: Message | None  # None: a replay never stored the message that supplied it
     call: CallView
     status: str
     tool: str

@@ -1,10 +1,8 @@
 """`state-inspector compare`."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
-from typing import cast
 
 import click
 
@@ -15,27 +13,25 @@ from inspector.cli.store_argument import open_argument
 from inspector.core.cost.prices import Prices
 from inspector.core.cost.prompt_cache import CACHE_RULES
 from inspector.core.errors import InspectorError, ModelError
-from inspector.core.scoring.answers import Column, comparable
-from inspector.core.scoring.comparison import advice, ranking_note
-from inspector.core.scoring.score import Measure, options_of
-from inspector.core.scoring.transcript import REPLAY_CAVEAT, Transcript
+from inspector.core.scoring.answers import comparable
+from inspector.core.scoring.comparison import Comparison
+from inspector.core.scoring.outcome import Checks, Option
+from inspector.core.scoring.transcript import Transcript, from_scenario
 from inspector.core.setup.scenario import Scenario
-from inspector.core.setup.settings import Settings, settings_for
 from inspector.core.thread.prompt import model_label
 from inspector.core.thread.tool_pairs import refusals
-from inspector.core.verdicts.needs import LOWER_BOUND
+from inspector.core.verdicts.tracing import Trace
+from inspector.core.words import shortened
+from inspector.graphs.take_away import take_away
 from inspector.graphs.user_code import resolve_strategy
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice, named_model
 from inspector.paths import user_path
-from inspector.playing.all_threads import MOST_THREADS, agent_result, narrowed, try_options
-from inspector.playing.asking import DEFAULT_STRATEGIES, AskedRun, run_comparison, sweep
-from inspector.playing.own_agent import Build
-from inspector.playing.player import most_calls, replay_all
-from inspector.playing.stored import recording_of
-from inspector.playing.stored_bytes import with_stored_bytes
-from inspector.render.comparison import Table, about_costs, replayed_facts_table, result_table, work_table
-from inspector.render.comparison_files import Report, break_even_lines, report_csv, report_html, report_json
+from inspector.playing import trying
+from inspector.playing.all_threads import MOST_THREADS, narrowed, try_store
+from inspector.playing.asking import DEFAULT_STRATEGIES, AskedRun, run_comparison
+from inspector.render import comparison as tables
+from inspector.render.comparison_files import comparison_csv, comparison_json, report_html
 from inspector.scenarios.catalog import load_scenario
 from inspector.stores.source import existing_history
 from inspector.strategies.catalog import STRATEGIES
@@ -82,6 +78,7 @@ from inspector.user_modules import load_object
     help="Of the input price. Default: 0.1.",
 )
 @click.option("--replay", is_flag=True, help="Play the recorded turns instead of asking questions.")
+@click.option("--full", is_flag=True, help="In a replay, print every option and how its cost adds up.")
 @json_flag
 @click.option("--html", metavar="FILE", help="Write a self-contained report.")
 @click.option("--csv", metavar="FILE", help="Write a table.")
@@ -98,6 +95,7 @@ def compare(
     facts: tuple[str, ...],
     cached_price: float,
     replay: bool,
+    full: bool,
     model: str | None,
     base_url: str | None,
     as_json: bool,
@@ -111,49 +109,36 @@ def compare(
         raise InspectorError("Give --thread once, or --all-threads.")
     if calls and not (threads or all_threads):
         raise InspectorError("--calls needs a STORE, with --thread or --all-threads.")
-    choice, counter = named_model(model, base_url), tokens.counter()
+    choice = named_model(model, base_url)
     prices = Prices(cached_share=cached_price, cache_rule=CACHE_RULES.get(cache_rule or ""))
-    measure, builds = Measure(counter, facts, every_call, prices.cache_rule), {spec: _build(spec) for spec in agents}
+    checks = Checks(tokens.counter(), facts, every_call, prices.cache_rule)
+    own = [Option(spec, spec, agent=load_object(spec), is_own=True) for spec in agents]
     names = list(dict.fromkeys(map(resolve_strategy, strategies)))
-    report = Report(Transcript(Scenario(title="all threads")), counter, choice.name, prices)
     if all_threads:
+        source, choose = open_argument(scenario, calls), partial(narrowed, names=names, numbers=numbers)
         with progress_bar("Replaying threads") as progress:
-            choose = partial(narrowed, names=names, numbers=numbers)
-            trial = try_options(
-                open_argument(scenario, calls), measure, choose=choose, agents=builds, model=choice, progress=progress
-            )
-        report = replace(report, options=trial.results, coverage=trial.coverage, recorded_model=trial.model)
+            result = try_store(source, checks, prices, choose=choose, agents=own, model=choice, progress=progress)
     else:
-        recording = (
-            _stored(scenario, threads[0], calls) if threads else Transcript(load_scenario(scenario, conversation, tell))
-        )
-        names = names or list(STRATEGIES if threads else DEFAULT_STRATEGIES)
-        settings = {name: settings_for(recording.scenario, name).changed(**numbers) for name in names}
-        report = replace(report, recording=recording)
-        if replay or threads or agents:
-            report = _replayed(report, settings, choice, measure, builds, counts_bytes=bool(as_json or html or csv))
+        if threads:
+            transcript = trying.transcript_of(existing_history(open_argument(scenario, calls, threads[0]), threads[0]))
         else:
-            asked = comparable(recording.scenario)
-            report = replace(report, columns=_compared(asked, list(settings.values()), choice, measure))
-            if html or csv:
-                report = replace(report, sweep=sweep(asked, report.columns[0].settings, asked.questions[0], facts))
-    warn(counter, (call for column in report.columns for call in column.history.calls))
-    for each in report.columns or report.curves:
-        if refused := refusals(each.history.calls):
-            tell(f"{each.label}: {refused[0]}")
+            transcript = from_scenario(load_scenario(scenario, conversation, tell))
+        names = names or list(STRATEGIES if threads else DEFAULT_STRATEGIES)
+        options = [trying.option_for(transcript.scenario, name, **numbers) for name in names]
+        if replay or threads or own:
+            result = _replayed(transcript, [*options, *own], choice, checks, prices)
+        else:
+            result = _asked(comparable(transcript.scenario), options, choice, checks, prices)
+    _warn(result)
     if as_json:
-        print_json(report_json(report, last_calls=not replay))
+        print_json(comparison_json(result))
     elif html:
-        write_file(html, report_html(report).encode())
+        write_file(html, report_html([result]).encode())
     elif csv:
-        write_file(csv, report_csv(report))
+        write_file(csv, comparison_csv(result))
     else:
-        _print_report(report)
-    if failed := [(column, cell) for column in report.columns for cell in column.cells if cell.error]:
-        raise ModelError(f"{len(failed)} of the answers failed, first under {failed[0][0].name}: {failed[0][1].error}")
-    for option in report.options:
-        if option.problem and option.label in builds:
-            raise InspectorError(f"{option.label} could not be replayed {option.problem}.")
+        _print_comparison(result, full=full or not result.is_replay)
+    _raise_failures(result)
 
 
 def _check_flags(as_json: bool, html: str | None, csv: str | None, facts: Sequence[str]) -> None:
@@ -166,90 +151,88 @@ def _check_flags(as_json: bool, html: str | None, csv: str | None, facts: Sequen
         raise InspectorError("--fact needs some text.")
 
 
-def _build(spec: str) -> Build:
-    build = load_object(spec)
-    if not callable(build):
-        raise InspectorError(f"{spec} is not a function. It should take a model and tools, and give your agent.")
-    return cast(Build, build)
-
-
 def _replayed(
-    report: Report,
-    settings: Mapping[str, Settings],
-    model: ModelChoice,
-    measure: Measure,
-    agents: Mapping[str, Build],
-    *,
-    counts_bytes: bool,
-) -> Report:
-    recording = report.recording
-    if recording.problem:
-        tell(f"This thread cannot be replayed truthfully: {recording.problem}.")
+    transcript: Transcript, options: Sequence[Option], model: ModelChoice, checks: Checks, prices: Prices
+) -> Comparison:
     if model.is_real:
-        tell(f"Making up to {most_calls(recording, settings.values()):,} summarizer calls.")
+        runs = [option.settings for option in options if option.settings]
+        tell(f"Making up to {trying.most_calls(transcript, runs):,} summarizer calls.")
     with progress_bar("Replaying turns") as progress:
-        curves = replay_all(recording, settings, model, progress)
-    if counts_bytes:
-        curves = [with_stored_bytes(recording, curve) for curve in curves]
-    own = [agent_result(recording, name, build, measure) for name, build in agents.items()]
-    return replace(report, curves=curves, options=[*options_of(recording, curves, measure), *own])
+        outcomes = trying.try_options(transcript, trying.with_baseline(transcript, options), checks, model, progress)
+    return trying.comparison_of(transcript, outcomes, checks, prices)
 
 
-def _stored(store: str, thread_id: str, calls: tuple[str, ...]) -> Transcript:
-    recording, notice = recording_of(existing_history(open_argument(store, calls, thread_id), thread_id))
-    if notice:
-        tell(notice)
-    return recording
-
-
-def _compared(scenario: Scenario, settings: list[Settings], model: ModelChoice, measure: Measure) -> list[Column]:
+def _asked(
+    scenario: Scenario, options: Sequence[Option], model: ModelChoice, checks: Checks, prices: Prices
+) -> Comparison:
     workspace = Workspace(Backend())
-    runs = [AskedRun(workspace, scenario, each, model) for each in settings]
+    runs = [AskedRun(workspace, scenario, option, model) for option in options]
     if model.is_real:
         tell(f"Making {sum(run.calls_needed() for run in runs):,} calls to {model.name}.")
     with progress_bar("Asking questions") as progress:
         run_comparison(runs, progress)
-    return [run.column(measure.pinned, measure.rule) for run in runs]
+    return Comparison(scenario.title, [run.outcome(checks) for run in runs], checks, prices, model.name)
 
 
-def _print_report(report: Report) -> None:
-    results, columns = report.options or report.asked, report.columns
-    _print("Result", result_table(results, report.prices))
-    if note := ranking_note(results, report.prices):
-        say(note)
-    for cells in zip(*(column.cells for column in columns), strict=True):
+def _warn(result: Comparison) -> None:
+    warn(result.checks.counter, (call for each in result.outcomes for answer in each.answers for call in answer.calls))
+    for each in result.outcomes:
+        if each.history and each.option.settings and (refused := refusals(each.history.calls)):
+            tell(f"{each.option.label}: {refused[0]}")
+    if problem := next((each.problem for each in result.outcomes if each.option.settings and result.is_replay), ""):
+        tell(f"This thread cannot be replayed truthfully: {problem}.")
+
+
+def _raise_failures(result: Comparison) -> None:
+    if failed := [
+        (each.option.name, answer.error) for each in result.outcomes for answer in each.answers if answer.error
+    ]:
+        raise ModelError(f"{len(failed)} of the answers failed, first under {failed[0][0]}: {failed[0][1]}")
+    for each in result.outcomes:
+        if each.problem and each.option.agent:
+            raise InspectorError(f"{each.option.label} could not be replayed {each.problem}.")
+
+
+def _print_comparison(result: Comparison, *, full: bool) -> None:
+    say(result.sentence)
+    if result.is_replay:
+        _print("Options", tables.leading_table(result))
+        say(f"\n{tables.about_replay(result)}{'' if full else ' Add --full to see every option.'}")
+    if full:
+        _print("Every option", tables.options_table(result))
+    if result.is_replay:
+        _print("Facts", tables.facts_table(result))
+    for answers in zip(*(each.answers for each in result.outcomes), strict=True):
         rows = [
             [
-                column.label,
-                report.counter(cell.compared.call.input) if cell.compared else "",
-                "\n".join(f"{t.fact.phrase}: {t.verdict}" for t in cell.traces),
-                cell.error or cell.answer or "(no answer)",
+                each.option.label,
+                result.checks.counter(answer.compared.call.input) if answer.compared else "",
+                "\n".join(f"{trace.fact.phrase}: {_in_words(trace)}" for trace in answer.traces),
+                answer.error or answer.text or "(no answer)",
             ]
-            for column, cell in zip(columns, cells, strict=True)
+            for each, answer in zip(result.outcomes, answers, strict=True)
         ]
-        print_table(cells[0].question.text, ["strategy", "tokens", "facts", "answer"], rows)
-    if not report.coverage:
-        _print("Work", work_table([each for each in results if not each.problem]))
-    if any(each.traces for each in report.options):
-        _print("Facts", replayed_facts_table(results))
-    if report.truthful_curves:
-        say("\n".join(["", *break_even_lines(report)]))
-    if report.options:
-        say(
-            "\n".join(
-                filter(None, [f"\n{advice(results, report.prices)}", report.coverage, REPLAY_CAVEAT, LOWER_BOUND])
-            )
-        )
-        if not any(each.traces for each in results):
-            say("Add --fact PHRASE to see which strategies keep a fact.")
-    say(
-        f"\nModel: {model_label(report.model)}. The prices are examples. "
-        f"{about_costs(report.prices, report.counter, report.called_model)}"
-    )
+        print_table(answers[0].question.text, ["strategy", "tokens", "facts", "answer"], rows)
+    if full:
+        _print("How the costs add up", tables.work_table(result))
+        say(f"\n{'' if result.is_replay else f'Model: {model_label(result.model)}. '}{tables.about_costs(result)}")
+    if result.is_replay and result.best and result.best.option.settings:
+        say(f"\nThe code for “{result.best.option.label}”, with create_agent:\n")
+        say(take_away(result.best.option.settings, result.checks.counter.name, as_middleware=True))
 
 
-def _print(title: str, table: Table) -> None:
+def _print(title: str, table: tables.Table) -> None:
+    def text(cell: object) -> object:
+        if not isinstance(cell, dict):
+            return cell
+        return _in_words(cell["trace"]) if "trace" in cell else cell["words"]
+
     heads, rows = table
-    print_table(
-        title, heads, [[c.get("words", c["status"]) if isinstance(c, dict) else c for c in row] for row in rows]
-    )
+    if rows:
+        print_table(title, heads, [list(map(text, row)) for row in rows])
+
+
+def _in_words(trace: Trace) -> str:
+    if trace.open_fact and trace.is_to_check:
+        return f"to check. Said: “{shortened(trace.open_fact.said, 120)}” Summary: “{shortened(trace.quote, 120)}”"
+    return trace.in_words

@@ -4,7 +4,6 @@ import json
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from time import monotonic
 
 import click
 
@@ -45,19 +44,15 @@ def print_table(title: str, heads: Sequence[str], rows: Sequence[Sequence[object
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Progress]:
-    """On standard error: a bar in a terminal, and otherwise a line at each tenth of work that lasts."""
-    shown, since = -1, monotonic()
-    steps, end = (100, "\r") if sys.stderr.isatty() else (10, "\n")
+    """On standard error, if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich import console, progress
 
-    def report(done: int, total: int) -> None:
-        nonlocal shown
-        if monotonic() - since > 1 and done * steps // total != shown:
-            shown = done * steps // total
-            click.echo(f"{label}: {done:,} of {total:,}{end}", err=True, nl=False)
-
-    yield report
-    if shown >= 0 and end == "\r":
-        click.echo(err=True)
+    with progress.Progress(console=console.Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 def each_history(source: HistorySource, threads: Sequence[ThreadCount], label: str) -> Iterator[History]:

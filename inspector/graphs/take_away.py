@@ -75,11 +75,10 @@ def function_from(code: str, name: str) -> str:
     return next((ast.get_source_segment(code, node) or "" for node in found), "")
 
 
-def memory_test(phrases: Sequence[str], *, has_needs: bool, allow_summarized: bool) -> str:
+def memory_test(phrases: Sequence[str], *, has_needs: bool) -> str:
     """A test of the user's `build`, on a conversation that was downloaded as `conversation.json`."""
-    option = ", allow_summarized=True" if allow_summarized else ""
-    checks = [f"assert_needs_sent(after{option})"] if has_needs else []
-    checks += [f"assert_sent(after, {phrase!r}{option})" for phrase in phrases]
+    checks = ["assert_needs_sent(after)"] if has_needs else []
+    checks += [f"assert_sent(after, {phrase!r})" for phrase in phrases]
     names = ", ".join(dict.fromkeys(check.partition("(")[0] for check in checks))
     lines = [
         "import inspector",

@@ -2,48 +2,25 @@
 
 import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from statistics import quantiles
 
-from inspector.core.errors import InspectorError, ModelError
-from inspector.core.scoring.comparison import Result
-from inspector.core.scoring.score import Measure, as_recorded, over_threads, replayed, without_figures
+from inspector.core.cost.prices import Prices
+from inspector.core.errors import InspectorError
+from inspector.core.scoring.comparison import Comparison
+from inspector.core.scoring.outcome import AS_RECORDED, Checks, Option
+from inspector.core.scoring.score import over_threads
 from inspector.core.scoring.transcript import Transcript
-from inspector.core.setup.settings import LARGEST_NUMBER, Settings, settings_for
+from inspector.core.setup.settings import LARGEST_NUMBER, Settings
 from inspector.core.words import counted
 from inspector.models.choice import ModelChoice
-from inspector.playing.own_agent import Build, replay_agent
-from inspector.playing.player import replay_one, turns_to_play
-from inspector.playing.stored import recording_of
+from inspector.playing.trying import check_turns, option_for, transcript_of, try_options
 from inspector.stores.source import HistorySource, Progress
-from inspector.strategies.catalog import label_with_numbers, strategy_named
+from inspector.strategies.catalog import label_with_numbers
 
 MOST_THREADS = 200
 _SEED = 0
 _BUDGET_SHARES = (0.2, 0.4, 0.6, 0.8)  # of a long thread's tokens
 _SMALLEST_SIZE = 100  # tokens
-
-
-@dataclass(frozen=True, slots=True)
-class Trial:
-    """Every option's result over the threads that could be replayed."""
-
-    results: Sequence[Result]
-    threads: int
-    of_threads: int  # in the store
-    model: str  # of the recorded calls
-    left_out: Mapping[str, str] = field(default_factory=dict)  # by thread: why
-
-    @property
-    def coverage(self) -> str:
-        tried = self.threads + len(self.left_out)
-        sample = (
-            f", from a fixed random sample of {tried:,} of the {self.of_threads:,}" if tried < self.of_threads else ""
-        )
-        text = f"Replayed {counted(self.threads, 'thread')}{sample}."
-        for thread_id, why in list(self.left_out.items())[:1]:
-            text += f" Left out: {len(self.left_out):,}, such as {thread_id} ({why.rstrip('.')})."
-        return text
 
 
 def options_for(sizes: Sequence[int]) -> list[Settings]:
@@ -76,76 +53,72 @@ def narrowed(options: list[Settings], names: Sequence[str], numbers: Mapping[str
     return list({label_with_numbers(option): option for option in changed}.values())
 
 
-def for_recording(option: Settings, recording: Transcript) -> Settings:
-    return settings_for(recording.scenario, option.strategy).changed(**dict(option.numbers))
+def on_transcript(settings: Settings, transcript: Transcript) -> Option:
+    """The same numbers, with that thread's own system prompt."""
+    return option_for(transcript.scenario, settings.strategy, label_with_numbers(settings), **dict(settings.numbers))
 
 
-def agent_result(recording: Transcript, name: str, build: Build, measure: Measure) -> Result:
-    try:
-        return replayed(recording, name, Settings(name), replay_agent(recording, build), measure)
-    except InspectorError as error:
-        return without_figures(name, Settings(name), f"on thread {recording.thread_id}: {str(error).rstrip('.')}")
-
-
-def try_options(
+def try_store(
     source: HistorySource,
-    measure: Measure,
+    checks: Checks,
+    prices: Prices,
     *,
     choose: Callable[[list[Settings]], list[Settings]] = list,
-    agents: Mapping[str, Build] | None = None,
+    agents: Sequence[Option] = (),
     model: ModelChoice = ModelChoice(),  # noqa: B008 - frozen
     progress: Progress | None = None,
     most: int = MOST_THREADS,
-) -> Trial:
+) -> Comparison:
     """`choose` can narrow or change the options. Each thread is read twice, so that only one is held at a time."""
     ids = [thread.thread_id for thread in source.threads()]
     sample = sorted(random.Random(_SEED).sample(sorted(ids), most)) if len(ids) > most else ids
     left_out: dict[str, str] = {}
     sizes, with_calls, called = {}, [], ""
-    for recording in _recordings(source, sample, left_out):
+    for transcript in _transcripts(source, sample, left_out):
         if progress:
             progress(0, len(sample))
-        sizes[recording.thread_id] = measure.counter(recording.messages)
-        if recording.answers:
-            with_calls.append(recording.thread_id)
-            called = recording.answers[-1].model
+        sizes[transcript.thread_id] = checks.counter(transcript.messages)
+        if transcript.answers:
+            with_calls.append(transcript.thread_id)
+            called = transcript.answers[-1].model
     usable = with_calls or list(sizes)
     left_out |= dict.fromkeys(sizes.keys() - set(usable), "no call record matches it")
     if not usable:
         why = next(iter(left_out.values()), "the store has no threads")
         raise InspectorError(f"No thread can be replayed truthfully, so there is no figure: {why.rstrip('.')}.")
-    options, rows = choose(options_for([sizes[each] for each in usable])), []
-    for done, recording in enumerate(_recordings(source, usable, left_out)):
-        row = [as_recorded(recording, measure)]
-        for option in options:
+    grid, rows = choose(options_for([sizes[each] for each in usable])), []
+    for done, transcript in enumerate(_transcripts(source, usable, left_out)):
+
+        def report(*turn: int, done: int = done) -> None:
             if progress:
                 progress(done, len(usable))
-            row.append(_option_result(recording, option, model, measure))
-        row += [agent_result(recording, name, build, measure) for name, build in (agents or {}).items()]
-        rows.append([over_threads([result]) for result in row])
-    return Trial([over_threads(column) for column in zip(*rows, strict=True)], len(rows), len(ids), called, left_out)
+
+        options = [AS_RECORDED, *(on_transcript(each, transcript) for each in grid), *agents]
+        rows.append([over_threads([each]) for each in try_options(transcript, options, checks, model, report)])
+    outcomes = [over_threads(column) for column in zip(*rows, strict=True)]
+    return Comparison(
+        f"All threads of {source.label}", outcomes, checks, prices, called, _coverage(len(rows), len(ids), left_out)
+    )
 
 
-def _option_result(recording: Transcript, option: Settings, model: ModelChoice, measure: Measure) -> Result:
-    label, settings = label_with_numbers(option), for_recording(option, recording)
-    try:
-        result = replayed(recording, label, settings, replay_one(recording, settings, model), measure)
-    except ModelError as error:  # from the user's own strategy, or from a real summarizer
-        if model.is_real:
-            raise
-        result = without_figures(label, settings, str(error).rstrip("."))
-    return replace(result, numbers=strategy_named(option.strategy).numbers_in_use(option))
+def _coverage(replayed: int, in_store: int, left_out: Mapping[str, str]) -> str:
+    tried = replayed + len(left_out)
+    sample = f", from a fixed random sample of {tried:,} of the {in_store:,}" if tried < in_store else ""
+    text = f"Replayed {counted(replayed, 'thread')}{sample}."
+    for thread_id, why in list(left_out.items())[:1]:
+        text += f" Left out: {len(left_out):,}, such as {thread_id} ({why.rstrip('.')})."
+    return text
 
 
-def _recordings(source: HistorySource, ids: Sequence[str], left_out: dict[str, str]) -> Iterator[Transcript]:
+def _transcripts(source: HistorySource, ids: Sequence[str], left_out: dict[str, str]) -> Iterator[Transcript]:
     for thread_id in ids:
         try:
-            recording, _ = recording_of(source.history(thread_id))
-            turns_to_play(recording)
+            transcript = transcript_of(source.history(thread_id))
+            check_turns(transcript)
         except InspectorError as error:
             left_out[thread_id] = str(error)
             continue
-        if recording.problem:
-            left_out[thread_id] = recording.problem
+        if transcript.problem:
+            left_out[thread_id] = transcript.problem
         else:
-            yield recording
+            yield transcript

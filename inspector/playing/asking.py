@@ -1,21 +1,18 @@
-"""Runs a comparison. Each column is a saved thread, so what has run once is never run again."""
+"""Asks a scenario's questions under an option. Each run is a saved thread, so what has run once is never run again."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from inspector.core.cost.prompt_cache import CacheRule
 from inspector.core.errors import ModelError, ProviderError
-from inspector.core.scoring.answers import COMPARED, Column, Sweep, fork_end, loaded, read_cell, read_column
+from inspector.core.scoring.answers import COMPARED, fork_end, loaded, score_answers
+from inspector.core.scoring.outcome import Checks, Option, Outcome
 from inspector.core.setup.scenario import Question, Scenario
 from inspector.core.setup.settings import Settings
 from inspector.core.thread.history import History
 from inspector.core.thread.messages import turn_start
-from inspector.core.thread.records import Checkpoint, Message
-from inspector.core.verdicts.facts import Fact, message_fact, pin
-from inspector.core.words import contains
+from inspector.core.thread.records import Message
 from inspector.graphs.built_in import langchain_counter
-from inspector.graphs.preview import preview
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice
 from inspector.models.conversion import to_langchain
@@ -29,7 +26,6 @@ from inspector.threads.erasure import delete
 from inspector.threads.workspace import Kind, Workspace
 
 DEFAULT_STRATEGIES = ("full", "trim", "summary-recent")
-_SWEEP_POINTS = 200
 _SPARE_RESULTS = 15
 
 
@@ -39,10 +35,14 @@ class AskedRun:
 
     workspace: Workspace
     scenario: Scenario
-    settings: Settings
+    option: Option
     model: ModelChoice
-    name: str = ""  # when it is not just the strategy's
     kind: Kind = "compare"
+
+    @property
+    def settings(self) -> Settings:
+        assert self.option.settings
+        return self.option.settings
 
     @cached_property
     def cache_key(self) -> str:
@@ -65,19 +65,12 @@ class AskedRun:
         summaries = answers if strategy.runs_each_call else 1
         return answers + (summaries if strategy.compaction.plan(chat).to_summarize else 0)
 
-    def column(self, pinned: Sequence[str | int] = (), rule: CacheRule | None = None) -> Column:
-        history, name = self.history, self.settings.strategy
+    def outcome(self, checks: Checks) -> Outcome:
         is_own = not is_builtin(self.scenario)
-        cells = [
-            read_cell(history, question, tokens.counter(), pinned, excuses_stand_in=is_own)
-            for question in self.scenario.questions
-        ]
-        strategy = strategy_named(name)
-        label, numbers = self.name or strategy.label, strategy.numbers_in_use(self.settings)
-        return read_column(self.name or name, label, self.settings, numbers, history, cells, tokens.counter(), rule)
+        return score_answers(self.option, self.history, self.scenario.questions, checks, excuses_stand_in=is_own)
 
     def run(self, question: Question) -> None:
-        """Takes one question to its answer. A failure stays in the thread, where `column` finds it."""
+        """Takes one question to its answer. A failure stays in the thread, where `outcome` finds it."""
         kind: Kind = "disposable" if self.kind == "compare" and not self.model.is_real else self.kind
         thread = self.workspace.find_by_key(self.cache_key) or self.workspace.create(
             self.scenario, self.settings, kind, cache_key=self.cache_key
@@ -138,34 +131,3 @@ def results_of(workspace: Workspace, scenario: Scenario) -> list[str]:
             if any([message.fingerprint for message in row.messages] in forms for row in loading):
                 found.append(thread.id)
     return found
-
-
-def sweep(scenario: Scenario, settings: Settings, question: Question, pinned: Sequence[str | int]) -> Sweep:
-    """What `trim` sends at every budget where that changes. No model call."""
-    counter = tokens.counter()
-    messages = tuple(replace(message, id=f"m{index}") for index, message in enumerate(scenario.messages))
-    alone = preview(scenario, replace(settings, strategy="trim"), counter, Checkpoint(""), question.text)
-    always = (*alone.compared.call.input, *question.rounds)
-    fixed = counter(always)
-    # Trimming keeps the end and starts on a human message, so it changes only where one more turn fits.
-    needed: dict[int, int] = {}
-    total = counter.overhead
-    for index in reversed(range(len(messages))):
-        total += counter.one(messages[index])
-        if messages[index].role == "human":
-            needed[index] = total
-    smallest: dict[str, int | None] = {}
-    for wanted in (*(need for each in scenario.questions for need in each.needs), *pinned):
-        fact = pin(wanted, messages) if isinstance(wanted, str) else _numbered(messages, wanted)
-        place = messages.index(fact.source) if fact.source else -1
-        budgets_that_keep = [budget for start, budget in needed.items() if start <= place]
-        is_always_sent = not fact.source and any(contains(message.shown, fact.phrase) for message in always)
-        smallest[fact.phrase] = 0 if is_always_sent else min(budgets_that_keep, default=None)
-    steps = sorted(needed.values())
-    shown = {0, *steps[:: len(steps) // _SWEEP_POINTS + 1], *steps[-1:], *filter(None, smallest.values())}
-    budgets = tuple(sorted(shown))
-    return Sweep(budgets, tuple(fixed + max(budget - counter.overhead, 0) for budget in budgets), smallest)
-
-
-def _numbered(messages: Sequence[Message], number: int) -> Fact:
-    return message_fact(number, messages[number - 1] if number <= len(messages) else None)

@@ -39,10 +39,10 @@ def offline_summary(given: Sequence[Message], wanted: Sequence[str]) -> AIMessag
     return AIMessage(f"{text} Also: {', '.join(values)}." if values else text, id=f"{OFFLINE_ID}{uuid4().hex[:18]}")
 
 
-def wanted_values(recording: Transcript) -> list[str]:
+def wanted_values(transcript: Transcript) -> list[str]:
     """Those that the user typed, and those that tool calls used."""
     values: list[str] = []
-    for message in recording.messages:
+    for message in transcript.messages:
         values += values_in_text(message.text) if message.is_from_user else ()
         values += (value for call in message.tool_calls for value in values_in_arguments(call.arguments))
     return list(dict.fromkeys(values))

@@ -20,7 +20,6 @@ from inspector.graphs.user_graph import UserGraph, messages_key_of
 from inspector.models.conversion import to_langchain
 from inspector.models.event_loop import run_async
 from inspector.models.private import private, private_process
-from inspector.playing.player import turns_to_play
 from inspector.playing.recorded_parts import NoRealTools, Script, recorded_model, recorded_tools
 from inspector.recording.own_reducer import with_own_reducer
 from inspector.recording.recorder import recorder_for
@@ -34,13 +33,13 @@ Build = Callable[..., Any]  # takes a model and tools, and perhaps a summarizer
 @private_process()
 def replay_agent(recording: Transcript, build: Build) -> History:
     """On a scratch database and an empty Store, so nothing of the user's is written."""
-    turns, script = turns_to_play(recording), Script(recording)
+    turns, script = recording.turns, Script(recording)
     graph, opening = _built(build, script), recording.stored_prompt
     with closing(Backend()) as backend:
         request = Request(recording.thread_id, None, [recorder_for(backend.database), NoRealTools(script)])
         for turn in turns:
             script.begin(turn)
-            given = [*opening, *(recording.messages[place] for place in turn.given)]
+            given = [*opening, *turn.given]
             try:
                 _run_turn(graph, backend, replace(request, given={graph.messages_key: list(map(to_langchain, given))}))
             except InspectorError:
@@ -56,7 +55,7 @@ def replay_agent(recording: Transcript, build: Build) -> History:
                 f"The replay got out of step: the {call.node} node took a recorded reply and did not store it. "
                 "If it writes a summary, give build a third parameter, `summarizer`, and use that model there."
             )
-    return history.with_calls(tuple(call for call in history.calls if call.output))
+    return history.with_calls(tuple(call for call in history.calls if call.output), replayed=recording.replayed)
 
 
 def _built(build: Build, script: Script) -> UserGraph:

@@ -44,8 +44,8 @@ class Script:
     def begin(self, turn: Turn) -> None:
         messages = self.recording.messages
         self._turn, self.has_ended = self._turn + 1, False
-        self._waiting = deque(place for place in turn.replies if messages[place].role == "ai")
-        self._latest = messages[turn.given[-1]] if turn.given else self._latest
+        self._waiting = deque(messages.index(each) for each in turn.replies if each.role == "ai")
+        self._latest = turn.given[-1] if turn.given else self._latest
 
     def end(self) -> None:
         if self.failure:
@@ -72,7 +72,7 @@ class Script:
         place, messages = self._waiting.popleft(), self.recording.messages
         end = next((i for i in range(place + 1, len(messages)) if messages[i].role != "tool"), len(messages))
         self._results, self._latest = list(messages[place + 1 : end]), messages[end - 1]
-        frame = self.recording.frames.get(place)
+        frame = self.recording.prompts.get(messages[place].id)
         is_unchanged = frame and frame.call and _content(frame.call.input) == _content(given)
         return _live(messages[place], frame.call if frame and is_unchanged else None)
 
@@ -160,7 +160,7 @@ class RecordedTool(BaseTool):
 def recorded_tools(script: Script) -> list[BaseTool]:
     """Those that the model was offered, and any other that it called."""
     recording = script.recording
-    offered = [frame.tools for frame in recording.frames.values()] or [recording.scenario.tool_schemas]
+    offered = [call.tools for call in recording.answers] or [recording.scenario.tool_schemas]
     schemas = [each.get("function", each) for text in dict.fromkeys(offered) for each in json.loads(text or "[]")]
     by_name = {schema["name"]: schema for schema in schemas if "name" in schema}
     for message in recording.messages:

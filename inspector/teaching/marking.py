@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from inspector.core.errors import InspectorError, ModelError
-from inspector.core.scoring.answers import Column, read_cell, read_column
+from inspector.core.scoring.answers import score_answers
+from inspector.core.scoring.outcome import Checks, Option, Outcome
 from inspector.core.setup.scenario import Scenario
 from inspector.core.setup.settings import Settings, settings_for
 from inspector.core.thread.history import History
@@ -45,7 +46,7 @@ class Seen:
     end: Checkpoint
     call: Call  # the answer that is measured
     trace: Trace | None
-    column: Column | None
+    asked: Outcome | None  # for a step that asks each question on its own fork
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,12 +131,12 @@ def run_step(
 
 
 def _compared(workspace: Workspace, scenario: Scenario, settings: Settings, model: ModelChoice) -> Place:
-    run = AskedRun(workspace, scenario, settings, model, kind="lesson")
+    run = AskedRun(workspace, scenario, Option(settings.strategy, "", settings), model, kind="lesson")
     run_comparison([run])
-    column = run.column()
-    if not column.is_complete:
-        raise ModelError(next((cell.error for cell in column.cells if cell.error), "A question got no answer."))
-    return column.history.thread_id, ""
+    outcome = run.outcome(Checks(tokens.counter()))
+    if outcome.problem:
+        raise ModelError(next((each.error for each in outcome.answers if each.error), "A question got no answer."))
+    return run.history.thread_id, ""
 
 
 def _played(workspace: Workspace, scenario: Scenario, settings: Settings, run: RunSpec, model: ModelChoice) -> Place:
@@ -170,11 +171,11 @@ def _seen(workspace: Workspace, step: Step, run: RunSpec, place: Place, judge: J
         return None
     history = workspace.backend.history(thread.id)
     question = scenario.questions[(step.question if step.compare else run.ask[-1]) - 1]
-    end, column = history.get(place[1]), None
+    end, asked = history.get(place[1]), None
     if step.compare:
-        cells = [read_cell(history, each, tokens.counter(thread.counter), judge=judge) for each in scenario.questions]
-        column = read_column(run.label, run.label, thread.settings, {}, history, cells, tokens.counter(thread.counter))
-        end = cells[step.question - 1].end if column.is_complete else None
+        checks = Checks(tokens.counter(thread.counter), judge=judge)
+        asked = score_answers(Option(run.strategy, run.label, thread.settings), history, scenario.questions, checks)
+        end = None if asked.problem else asked.answers[step.question - 1].end
     if end is None or not (calls := _turn_calls(history, end)):
         return None
     call = next((call for call in calls if not is_summarizer(history, call)), calls[0])
@@ -182,7 +183,7 @@ def _seen(workspace: Workspace, step: Step, run: RunSpec, place: Place, judge: J
     traced = (
         trace(history, call, pin(phrase, earlier_than(history, call)), tokens.count, judge=judge) if phrase else None
     )
-    return Seen(run.label, thread, history, end, call, traced, column)
+    return Seen(run.label, thread, history, end, call, traced, asked)
 
 
 def _turn_calls(history: History, end: Checkpoint) -> list[Call]:
@@ -197,12 +198,12 @@ def _measure(step: Step, runs: Sequence[Seen]) -> tuple[Guess, str]:
     match step.measure:
         case "got_fact":
             traces = {seen.label: seen.trace for seen in runs if seen.trace}
-            told = [f"{label}: {t.verdict}" for label, t in traces.items()]
+            told = [f"{label}: {t.in_words}" for label, t in traces.items()]
             if step.fact and all(each.was_never_stated for each in traces.values()):
                 told = [f"No earlier message holds “{step.fact}”, so no run could get it"]
             return [label for label, t in traces.items() if t.is_kept], f"{'; '.join(told)}."
         case "costliest":
-            totals = {s.label: s.column.work.estimated_input if s.column else _input_tokens(s) for s in runs}
+            totals = {s.label: s.asked.work.estimated_input if s.asked else _input_tokens(s) for s in runs}
             told = [f"{label}: {total:,} input tokens" for label, total in totals.items()]
             return [label for label, total in totals.items() if total == max(totals.values())], f"{'; '.join(told)}."
         case "stored" | "sent":

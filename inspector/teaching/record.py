@@ -42,18 +42,20 @@ def record_runs(lesson: Lesson, outcomes: Mapping[str, StepResult]) -> list[Reco
 
 def evidence(seen: Seen, check: int) -> list[object]:
     """What a run shows for one of the record's three checks."""
-    cells = seen.column.cells if seen.column else ()
+    answers = seen.asked.answers if seen.asked else ()
     if check == _FACTS:
-        return [{"trace": each} for cell in cells for each in cell.traces]
+        return [{"trace": each} for answer in answers for each in answer.traces]
     if check == _ANSWERS:
         model = model_label(seen.call.model)
-        return [part for cell in cells for part in (f"{cell.question.text} ({model})", {"prose": cell.answer or ""})]
-    figures = [figure for cell in cells for figure in cell.unsupported]
+        return [
+            part for answer in answers for part in (f"{answer.question.text} ({model})", {"prose": answer.text or ""})
+        ]
+    figures = [figure for answer in answers for figure in answer.unsupported]
     return [f"Not in its input: {', '.join(figures)}" if figures else "Every figure in the answers is in their input."]
 
 
 def cost(seen: Seen) -> str:
-    work = seen.column.work if seen.column else None
+    work = seen.asked.work if seen.asked else None
     return f"{work.estimated_input:,} tokens, {counted(work.calls, 'call')}" if work else ""
 
 
@@ -65,12 +67,12 @@ def contradiction(seen: Seen, number: int, check: str, judgement: str) -> str:
 
     So is a fact that the summary's words did not settle.
     """
-    cells = seen.column.cells if seen.column else ()
+    answers = seen.asked.answers if seen.asked else ()
     if check != built_in_checks()[number]:
         return ""
-    traces = [trace for cell in cells for trace in cell.traces]
+    traces = [trace for answer in answers for trace in answer.traces]
     lost = [trace.fact.phrase for trace in traces if trace.status == "lost" and not trace.open_fact]
-    figures = [figure for cell in cells for figure in cell.unsupported]
+    figures = [figure for answer in answers for figure in answer.unsupported]
     if number == _FACTS and judgement == "yes" and lost:
         return f"“{lost[0]}” was not in the input"
     if (

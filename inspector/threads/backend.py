@@ -14,7 +14,6 @@ from platformdirs import user_data_path
 
 from inspector.core.errors import InspectorError, ProviderError
 from inspector.core.memory_cache import ByteCache
-from inspector.core.scoring.transcript import Curve
 from inspector.core.setup.settings import Settings
 from inspector.core.thread.history import History
 from inspector.database.location import open_database
@@ -45,7 +44,7 @@ class Backend:
         self.calls = CallTables(self.store.db)
         self.timelines: ByteCache[str, dict[str, TimelineRow]] = ByteCache(8 << 20)
         # By owner and by what was replayed. Here and not in a tab's session, so that a reload finds them.
-        self.replays: ByteCache[tuple[str, str], dict[Settings, Curve]] = ByteCache(_REPLAY_BYTES)
+        self.replays: ByteCache[tuple[str, str], dict[Settings, History | str]] = ByteCache(_REPLAY_BYTES)
         self.running: set[str] = set()
         self.source = RecordedSource(self.store, self.calls)
         self._lock = threading.Lock()

@@ -56,12 +56,6 @@ def test_arithmetic_remembers_only_with_a_checkpointer(a, b, c):
     assert "Which number" in forgetful["messages"][-1]["text"]
 
 
-def test_replay_reports_the_break_even_turn():
-    replayed = cli_json("compare", "renovation", "--replay", "--strategy", "summarize")
-    assert replayed["replay"]["summarize"]["break_even_turn"] == 12
-    assert replayed["totals"]["summarize"]["calls"] == 28 + 9
-
-
 def test_tables_print_users_text_as_text():
     printed = cli("run", "dinner", "--ask", "[bold]Hi[/bold] \x1b[2J").stdout
     assert ("[bold]Hi[/bold]" in printed, "\x1b" in printed, "not a language model" in printed) == (True, False, True)

@@ -48,7 +48,7 @@ def test_the_report_is_self_contained_and_text_stays_text(hostile, tmp_path):
 
 
 def test_no_csv_cell_is_a_formula(hostile, tmp_path):
-    cli("compare", hostile, "--csv", tmp_path / "r.csv")
+    cli("compare", hostile, "--fact", "=1+1", "--csv", tmp_path / "r.csv")
     rows = list(csv.DictReader(io.StringIO((tmp_path / "r.csv").read_text("utf-8-sig"))))
-    assert [row["question"] for row in rows] == [f"'{HOSTILE}"] * 3
+    assert all("=1+1" in row["facts"] for row in rows)
     assert not [cell for row in rows for cell in row.values() if cell.startswith("=")]

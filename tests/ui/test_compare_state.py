@@ -3,7 +3,8 @@ from dataclasses import replace
 import pytest
 
 from inspector.core.errors import InspectorError
-from inspector.core.scoring.comparison import result_of
+from inspector.core.scoring.outcome import Checks
+from inspector.models import tokens
 from inspector.models.choice import ModelChoice
 from inspector.playing.asking import AskedRun, drop_old_results, results_of, run_comparison
 from inspector.scenarios.catalog import builtin
@@ -16,7 +17,9 @@ REFUND = builtin()["refund"]
 
 
 def compared(workspace, choices=Choices(), scenario=REFUND):  # noqa: B008
-    runs = [AskedRun(workspace, scenario, each, ModelChoice()) for each in states.runs_of(choices, scenario).values()]
+    runs = [
+        AskedRun(workspace, scenario, each, ModelChoice()) for each in states.options_of(choices, scenario).values()
+    ]
     drop_old_results(workspace, runs)
     run_comparison(runs)
     return runs
@@ -27,7 +30,7 @@ def test_a_note_of_a_release_reads_back_the_same():
     choices = states.choices_from(note)
     assert choices.numbers == {"budget": 70}
     assert states.choices_from(states.as_note(choices)) == choices
-    assert list(states.runs_of(choices, REFUND))[-1] == "Trim, budget 30"
+    assert list(states.options_of(choices, REFUND))[-1] == "Trim, budget 30"
 
 
 def test_one_variant_too_many_is_refused_and_each_has_its_own_name():
@@ -47,8 +50,8 @@ def test_an_empty_field_names_each_default_and_can_be_emptied_again():
 
 
 def test_a_followed_fact_counts_once_over_two_questions(workspace):
-    result = result_of(compared(workspace)[0].column(["quiet coach"]))
-    assert [each.fact.phrase for each in result.traces] == ["flexible fare", "quiet coach", "folding bicycle"]
+    result = compared(workspace)[0].outcome(Checks(tokens.counter(), ["quiet coach"]))
+    assert [each.fact.phrase for each in result.facts] == ["flexible fare", "quiet coach", "folding bicycle"]
 
 
 def test_free_results_use_none_of_a_visitors_room_and_do_not_pile_up(workspace):
@@ -63,3 +66,8 @@ def test_only_a_conversations_own_results_are_found(workspace):
     mine = {run.history.thread_id for run in compared(workspace)}
     compared(workspace, scenario=builtin()["dinner"])
     assert set(results_of(workspace, REFUND)) == mine
+
+
+def test_one_price_alone_gives_no_money():
+    assert states.PageChoices(input=0.075).prices == states.PageChoices().prices
+    assert states.PageChoices(input=0.075, output=0.3).prices.are_given

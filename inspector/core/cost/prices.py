@@ -1,7 +1,8 @@
 """What a set of model calls cost, and from which turn a strategy is cheaper."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields
+from typing import Any
 
 from inspector.core.cost.prompt_cache import Cached, CacheRule, estimate_cached, rule_for
 from inspector.core.thread.records import Call, Message, Usage
@@ -31,13 +32,11 @@ class TokenCounter:
 class Work:
     """The totals of some model calls."""
 
-    calls: int
-    estimated_input: int
-    estimated_output: int
-    provider_input: int | None  # None unless every call reported usage: a partial sum would mislead
-    provider_output: int | None
-    seconds: float
-    inputs: tuple[int, ...] = ()  # of each call; they add up to `estimated_input`
+    calls: int = 0
+    estimated_input: int = 0
+    estimated_output: int = 0
+    provider_input: int | None = None  # None unless every call reported usage: a partial sum would mislead
+    provider_output: int | None = None
     schemas: int = 0  # tool schemas, which `estimated_input` leaves out
     estimated_cached: int = 0  # of the input and the schemas
     provider_cached: int | None = None
@@ -61,35 +60,30 @@ class Prices:
     are_given: bool = False  # by the user, so that a cost can be shown as money
     cache_rule: CacheRule | None = None  # None: each call's model decides
 
-    def cost(self, work: Work, *, with_cache: bool) -> float:
+    def cost(self, work: Work, *, with_cache: bool = True) -> float:
         tokens_in, cached, tokens_out = work.billed
         paid = tokens_in - cached * (1 - self.cached_share) + work.write_surcharge if with_cache else tokens_in
         return (paid * self.input + tokens_out * self.output) / 1_000_000
 
 
-def work_of(calls: Iterable[Call], count: TokenCounter, rule: CacheRule | None = None) -> Work:
-    """Sums the calls that returned. One that is given twice, as a shared summary is, counts once."""
-    done = [call for call in {call.id: call for call in calls}.values() if call.output]
-    usages = [call.usage for call in done if call.usage]
-    reported = bool(done) and len(usages) == len(done)
-    inputs = tuple(count(call.input) for call in done)
-    cached = [usage.cached_tokens for usage in usages if usage.cached_tokens is not None]
-    estimates = estimate_cached(done, count.one, rule)
-    return Work(
-        write_surcharge=sum(
-            _surcharge(call, call.usage if reported else None, estimates[call.id], rule) for call in done
-        ),
-        calls=len(done),
-        estimated_input=sum(inputs),
-        estimated_output=sum(count.one(call.output) for call in done if call.output),
-        provider_input=sum(usage.input_tokens for usage in usages) if reported else None,
-        provider_output=sum(usage.output_tokens for usage in usages) if reported else None,
-        seconds=sum(call.seconds or 0 for call in done),
-        inputs=inputs,
-        schemas=sum(count.one(each) for call in done for each in call.schemas),
-        estimated_cached=sum(each.total for each in estimates.values()),
-        provider_cached=sum(cached) if reported and len(cached) == len(done) else None,
-    )
+def work_by_call(calls: Iterable[Call], count: TokenCounter, rule: CacheRule | None = None) -> dict[str, Work]:
+    """Of the calls that returned, by id. One that is given twice, as a shared summary is, counts once."""
+    done = {call.id: call for call in calls if call.output}
+    estimates = estimate_cached(done.values(), count.one, rule)
+    return {
+        call.id: Work(
+            calls=1,
+            estimated_input=count(call.input),
+            estimated_output=count.one(call.output) if call.output else 0,
+            provider_input=call.usage.input_tokens if call.usage else None,
+            provider_output=call.usage.output_tokens if call.usage else None,
+            schemas=sum(map(count.one, call.schemas)),
+            estimated_cached=estimates[call.id].total,
+            provider_cached=call.usage.cached_tokens if call.usage else None,
+            write_surcharge=_surcharge(call, call.usage, estimates[call.id], rule),
+        )
+        for call in done.values()
+    }
 
 
 def _surcharge(call: Call, usage: Usage | None, estimate: Cached, rule: CacheRule | None) -> float:
@@ -101,31 +95,12 @@ def _surcharge(call: Call, usage: Usage | None, estimate: Cached, rule: CacheRul
     return (usage.written_tokens - for_an_hour) * (price - 1) + for_an_hour * (_HOUR_WRITE_PRICE - 1)
 
 
-def total_work(parts: Sequence[Work]) -> Work:
-    """By our estimates alone."""
-    return Work(
-        calls=sum(each.calls for each in parts),
-        estimated_input=sum(each.estimated_input for each in parts),
-        estimated_output=sum(each.estimated_output for each in parts),
-        provider_input=None,
-        provider_output=None,
-        seconds=sum(each.seconds for each in parts),
-        schemas=sum(each.schemas for each in parts),
-        estimated_cached=sum(each.estimated_cached for each in parts),
-        write_surcharge=sum(each.write_surcharge for each in parts),
-    )
-
-
-def call_costs(calls: Sequence[Call], count: TokenCounter, prices: Prices) -> list[float]:
-    """Of each call, with caching."""
-    estimates, costs = estimate_cached(calls, count.one, prices.cache_rule), []
-    for call in calls:
-        alone, cached = work_of([call], count), estimates[call.id]
-        surcharge = _surcharge(call, call.usage, cached, prices.cache_rule)
-        costs.append(
-            prices.cost(replace(alone, estimated_cached=cached.total, write_surcharge=surcharge), with_cache=True)
-        )
-    return costs
+def total_work(parts: Iterable[Work]) -> Work:
+    """A provider's count is summed only if every part has it."""
+    counted = [part for part in parts if part.calls]
+    columns = {each.name: [getattr(part, each.name) for part in counted] for each in fields(Work)}
+    totals: dict[str, Any] = {name: None if None in values else sum(values) for name, values in columns.items()}
+    return Work(**totals) if counted else Work()
 
 
 def break_even(baseline: Sequence[float], other: Sequence[float]) -> int | None:

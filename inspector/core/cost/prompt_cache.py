@@ -1,6 +1,6 @@
 """Estimates what a provider's prompt cache would hold: the start of an input that an earlier call also had.
 
-It assumes a warm cache. Providers drop a prefix after some minutes without use, and some need it switched on.
+It assumes a warm cache. Providers drop a prefix after some minutes without use.
 """
 
 import json
@@ -83,6 +83,10 @@ def estimate_cached(
         path, shared = _follow(start, call.input[known:], count)
         was_long = end.tokens + schemas >= SHORTEST_CACHED
         broke_at = _first_difference(before, call) if before and was_long and not known else None
+        last[caller] = (call, path[-1])
+        if rule is None and never_asks_for_cache(call):
+            estimates[call.id] = Cached(broke_at=broke_at)
+            continue
         saved = 0  # tokens up to its last breakpoint
         if (rule or rule_for(call.model)).needs_breakpoint:
             shared = max((prefix.tokens for prefix in path if prefix.is_saved), default=0)
@@ -92,8 +96,17 @@ def estimate_cached(
         hit = Cached(shared, schemas) if is_hit else Cached()
         written = max(saved - hit.total, 0) if saved >= SHORTEST_CACHED else 0
         estimates[call.id] = Cached(hit.messages, hit.schemas, broke_at, written)
-        last[caller] = (call, path[-1])
     return estimates
+
+
+def never_asks_for_cache(call: Call) -> bool:
+    """Claude caches nothing unless the request asks. A reply that reports any caching shows that it did ask."""
+    if "claude" not in call.model.lower() or call.provider.has_cache_option:
+        return False
+    if call.usage and (call.usage.cached_tokens or call.usage.written_tokens):
+        return False
+    has_mark = any(content_of(message.blocks).has_cache_mark for message in call.input if message.blocks)
+    return not has_mark and not any(f'"{mark}"' in call.tools for mark in CACHE_MARKS)
 
 
 @memoize(16, size_of)

@@ -85,7 +85,7 @@ def on_followed(history: History, call: Call, followed: Followed, count: Count, 
 def about_fact(history: History, traced: Trace, phrase: str) -> str:
     """What became of a fact, for the headline. `phrase` is the fact in the form to show."""
     source = f" from #{history.numbers[traced.fact.source.id]}" if traced.fact.source else ""
-    sentence = _VERDICTS[traced.mark].format(f"“{shortened(phrase, 50)}”{source}")
+    sentence = _VERDICTS[traced.verdict].format(f"“{shortened(phrase, 50)}”{source}")
     if traced.is_to_check:
         return sentence
     remarks = [traced.cause if traced.status == "lost" else "", traced.judge and f"judged by {traced.judge}"]

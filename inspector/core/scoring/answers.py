@@ -1,76 +1,46 @@
-"""A comparison's results, read from the threads that ran it: one column a strategy, one cell a question."""
+"""Scores asked questions from the thread that ran them: the history is loaded once, then each question is a fork."""
 
-from bisect import bisect_right
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
-from inspector.core.cost.prices import TokenCounter, Work, work_of
-from inspector.core.cost.prompt_cache import CacheRule
+from inspector.core.cost.prices import total_work, work_by_call
 from inspector.core.errors import InspectorError
+from inspector.core.scoring.outcome import Answer, Checks, Option, Outcome
 from inspector.core.setup.scenario import Question, Scenario
-from inspector.core.setup.settings import Settings
 from inspector.core.thread.answers import turn_answer
 from inspector.core.thread.history import History
 from inspector.core.thread.messages import last_question, turn_start
-from inspector.core.thread.records import Call, Checkpoint
+from inspector.core.thread.records import Checkpoint
 from inspector.core.thread.summaries import is_summarizer
+from inspector.core.verdicts.every_call import worst_of_each
 from inspector.core.verdicts.facts import earlier_than, pinned_fact, unsupported_numbers
-from inspector.core.verdicts.stored_vs_sent import StoredVsSent, compare_call, documents, state_read
-from inspector.core.verdicts.summary_match import Judge
-from inspector.core.verdicts.tracing import Trace, trace
+from inspector.core.verdicts.stored_vs_sent import compare_call, documents, state_read
+from inspector.core.verdicts.tracing import trace
+from inspector.core.words import counted
 
 COMPARED = {"compared": True}  # marks a comparison's own checkpoints, as against what a user adds there in Inspect
 
 
-@dataclass(frozen=True, slots=True)
-class Cell:
-    """One question under one strategy."""
-
-    question: Question
-    end: Checkpoint | None = None  # the answer's checkpoint, or where the fork stopped
-    calls: tuple[Call, ...] = ()  # more than one in a tool loop
-    compared: StoredVsSent | None = None  # of the call that gave the answer
-    sources: tuple[str, ...] = ()
-    traces: tuple[Trace, ...] = ()
-    unsupported: tuple[str, ...] = ()
-    error: str = ""
-
-    @property
-    def answer(self) -> str | None:
-        return self.compared.call.output.text if self.compared and self.compared.call.output else None
-
-
-@dataclass(frozen=True, slots=True)
-class Column:
-    """Every question under one strategy."""
-
-    name: str
-    label: str
-    settings: Settings
-    numbers: Mapping[str, int]  # the settings that its strategy reads
-    history: History
-    cells: tuple[Cell, ...]
-    compaction: Work  # the summarizer's part of the work
-    work: Work
-
-    @property
-    def is_complete(self) -> bool:
-        return all(cell.compared for cell in self.cells)
-
-
-@dataclass(frozen=True, slots=True)
-class Sweep:
-    """What Trim sends at each budget where that changes."""
-
-    budgets: tuple[int, ...]
-    tokens: tuple[int, ...]  # sent at each budget
-    smallest: dict[str, int | None]  # for each phrase, the smallest budget that keeps it; None when none does
-
-    def tokens_at(self, budget: int) -> int:
-        return self.tokens[bisect_right(self.budgets, budget) - 1]
-
-    def facts_kept(self, budget: int) -> int:
-        return sum(least is not None and least <= budget for least in self.smallest.values())
+def score_answers(
+    option: Option, history: History, questions: Sequence[Question], checks: Checks, *, excuses_stand_in: bool = False
+) -> Outcome:
+    answers = [_answer(history, question, checks, excuses_stand_in) for question in questions]
+    base = loaded(history)
+    compaction = [call for row in history.ancestry(base) for call in history.calls_at(row)] if base else []
+    calls = [*compaction, *(call for answer in answers for call in answer.calls)]
+    work = work_by_call(calls, checks.counter, checks.rule)
+    summarizing = {call.id for call in calls if call.id in work and is_summarizer(history, call)}
+    failed, missing = sum(bool(each.error) for each in answers), sum(not each.compared for each in answers)
+    problem = f"{counted(failed, 'question')} failed" if failed else f"{counted(missing, 'question')} not asked yet"
+    return Outcome(
+        option,
+        history,
+        problem if missing else "",
+        total_work(work.values()),
+        total_work(work[key] for key in summarizing),
+        facts=worst_of_each(each for answer in answers for each in answer.traces),
+        answers=answers,
+    )
 
 
 def comparable(scenario: Scenario) -> Scenario:
@@ -112,26 +82,18 @@ def _descendants(history: History, start: Checkpoint) -> list[Checkpoint]:
     return [item for row in rows for item in (row, *_descendants(history, row))]
 
 
-def read_cell(
-    history: History,
-    question: Question,
-    count: TokenCounter,
-    pinned: Sequence[str | int] = (),
-    *,
-    judge: Judge | None = None,
-    excuses_stand_in: bool = False,
-) -> Cell:
+def _answer(history: History, question: Question, checks: Checks, excuses_stand_in: bool) -> Answer:
     end, answered = fork_end(history, question)
     if end is None or not answered:
         stopped = end or (history.latest if history.checkpoints and not loaded(history) else None)
-        return Cell(question, stopped, error=failure(history, stopped) if stopped else "")
+        return Answer(question, stopped, error=failure(history, stopped) if stopped else "")
     base = loaded(history)
     calls = tuple(c for row in history.ancestry(end) if base and row.id > base.id for c in history.calls_at(row))
     call = turn_answer(history, end)
     if call is None or call not in calls:
-        return Cell(question, end, error="The call was not recorded.")
+        return Answer(question, end, error="The call was not recorded.")
     earlier = earlier_than(history, call)
-    return Cell(
+    return Answer(
         question,
         end,
         calls,
@@ -142,31 +104,14 @@ def read_cell(
                 history,
                 call,
                 pinned_fact(history, each, earlier),
-                count,
-                judge=judge,
+                checks.counter,
+                judge=checks.judge,
                 excuses_stand_in=excuses_stand_in,
             )
-            for each in dict.fromkeys((*question.needs, *pinned))
+            for each in dict.fromkeys((*question.needs, *checks.pinned))
         ),
         tuple(unsupported_numbers(call)),
     )
-
-
-def read_column(
-    name: str,
-    label: str,
-    settings: Settings,
-    numbers: Mapping[str, int],
-    history: History,
-    cells: Sequence[Cell],
-    count: TokenCounter,
-    rule: CacheRule | None = None,
-) -> Column:
-    base = loaded(history)
-    compaction = tuple(call for row in history.ancestry(base) for call in history.calls_at(row)) if base else ()
-    calls = [*compaction, *(call for cell in cells for call in cell.calls)]
-    summarizing = work_of((call for call in calls if is_summarizer(history, call)), count)
-    return Column(name, label, settings, numbers, history, tuple(cells), summarizing, work_of(calls, count, rule))
 
 
 def failure(history: History, checkpoint: Checkpoint) -> str:

@@ -1,166 +1,135 @@
-"""One line of a comparison's result for each strategy, and what can be said about it."""
+"""Every option's outcome side by side: its cost as a share, the best one, and what to say about them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
 
-from inspector.core.cost.prices import Prices, Work
-from inspector.core.scoring.answers import Column
-from inspector.core.setup.settings import Settings
-from inspector.core.verdicts.every_call import worst_of_each
-from inspector.core.verdicts.needs import Need, NeedStatus, need_status
-from inspector.core.verdicts.tracing import Trace
+from inspector.core.cost.prices import Prices, Work, break_even
+from inspector.core.scoring.outcome import AS_RECORDED, Checks, Outcome
+from inspector.core.verdicts.every_call import badness
 from inspector.core.words import counted, shortened
 
-AS_RECORDED = "as-recorded"
+REPLAY_CAVEAT = (
+    "A replay keeps the recorded replies and tool results, so it cannot show whether the agent would still succeed."
+)
 _NO_DIFFERENCE = 0.005
-_NEED_WORDS: dict[NeedStatus, str] = {
-    "lost": "Loses {}",
-    "unknown": "May lose {}",
-    "summarized": "Leaves {} to the summary",
-}
+_MOST_LEADING = 3
+_FACT_VERBS = {"lost": "loses", "summarized": "leaves to a summary", "to_check": "has to be checked for"}
 
 
-@dataclass(frozen=True, slots=True)
-class Result:
-    """What one strategy kept and what it took."""
+@dataclass(frozen=True)
+class Comparison:
+    """The screen, the terminal and every file take their figures from this."""
 
-    label: str
-    settings: Settings
-    traces: Sequence[Trace]
-    work: Work
-    summarizing: Work
-    problem: str = ""  # why its figures cannot be compared
-    needs: Sequence[Need] = ()
-    numbers: Mapping[str, int] = field(default_factory=dict)  # the settings that its strategy reads
-
-    def needs_that_are(self, status: NeedStatus) -> list[Need]:
-        return [need for need in self.needs if need.status == status]
+    title: str
+    outcomes: Sequence[Outcome]
+    checks: Checks
+    prices: Prices
+    model: str = ""  # the one that answered, whose cache rule applies
+    coverage: str = ""  # what was replayed; empty for asked questions
 
     @property
-    def keeps_all(self) -> bool:
-        """With nothing left to a summary."""
-        return len(self.needs_that_are("sent")) == len(self.needs) and self.kept == len(self.traces)
+    def is_replay(self) -> bool:
+        return bool(self.coverage)
+
+    @cached_property
+    def baseline(self) -> Outcome | None:
+        """What was really run, if that is known, or else Full."""
+        usable = [each for each in self.outcomes if not each.problem]
+        return next((each for name in (AS_RECORDED.name, "full") for each in usable if each.option.name == name), None)
+
+    def cost_share(self, outcome: Outcome) -> float | None:
+        """What an option is billed, with the prompt cache, as a share of what the baseline is billed."""
+        whole = self.prices.cost(self.baseline.work) if self.baseline else 0
+        return self.prices.cost(outcome.work) / whole if whole and not outcome.problem else None
+
+    def break_even_turn(self, outcome: Outcome, measure: Callable[[Work], float]) -> int | None:
+        """The turn from which an option's running total stays below the baseline's."""
+        if not (self.baseline and outcome.turns):
+            return None
+        return break_even(*(list(accumulate(map(measure, each.turns))) for each in (self.baseline, outcome)))
+
+    def harm(self, outcome: Outcome) -> int:
+        """How many things an option takes away, beyond what the recorded calls lacked."""
+        is_recorded = self.baseline and self.baseline.option is AS_RECORDED
+        lost_anyway = {each.fact.phrase for each in self.baseline.missed_facts} if self.baseline and is_recorded else ()
+        return len(outcome.newly_taken) + sum(each.fact.phrase not in lost_anyway for each in outcome.missed_facts)
+
+    @cached_property
+    def savers(self) -> list[Outcome]:
+        """The options that cost less than the baseline, the cheapest first."""
+        shares = [(self.cost_share(each) or 1, place) for place, each in enumerate(self.outcomes)]
+        return [self.outcomes[place] for share, place in sorted(shares) if share < 1 - _NO_DIFFERENCE]
+
+    @cached_property
+    def best(self) -> Outcome | None:
+        """The cheapest option that saves something and takes nothing away. Asked questions need a fact to go by."""
+        checked = (each for each in self.savers if self.is_replay or each.facts)
+        return next((each for each in checked if not self.harm(each)), None)
+
+    @cached_property
+    def leading(self) -> list[Outcome]:
+        """Up to three to show first: the least harmful saver, then others that save more, up to the cheapest."""
+        worth_it: list[Outcome] = []
+        for each in self.savers:
+            if not worth_it or self.harm(each) < self.harm(worth_it[0]):
+                worth_it.insert(0, each)
+        return worth_it if len(worth_it) <= _MOST_LEADING else [*worth_it[: _MOST_LEADING - 1], worth_it[-1]]
 
     @property
-    def stated_traces(self) -> list[Trace]:
-        return [each for each in self.traces if not each.was_never_stated]
+    def sentence(self) -> str:
+        """The result."""
+        baseline, best = self.baseline, self.best
+        if baseline is None:
+            return next((f"There is no figure: {each.problem}." for each in self.outcomes if each.problem), "")
+        if unstated := next((each.fact.phrase for each in baseline.facts if each.was_never_stated), ""):
+            return (
+                f"No earlier message states “{shortened(unstated, 30)}”, so no option can send it. Correct that fact."
+            )
+        against = baseline.option.label
+        if best:
+            keeps = "takes away no need, no unread tool result and no message of the user's"
+            keeps = keeps if self.is_replay else "keeps every fact"
+            return f"“{best.option.label}” costs {self.cost_share(best):.0%} of {against}, and {keeps}."
+        if not self.savers:
+            return f"No option costs less than {against}."
+        if not (self.is_replay or baseline.facts):
+            return "Follow a fact, to see what each option would lose."
+        price = "takes something away" if self.is_replay else "misses a fact"
+        return f"Each option that costs less than {against} {price}."
 
-    @property
-    def kept(self) -> int:
-        return sum(each.is_kept for each in self.traces)
-
-
-def result_of(column: Column) -> Result:
-    failed, missing = sum(bool(cell.error) for cell in column.cells), sum(not cell.compared for cell in column.cells)
-    problem = f"{counted(failed, 'question')} failed" if failed else f"{counted(missing, 'question')} not asked yet"
-    traces = worst_of_each(each for cell in column.cells for each in cell.traces)
-    return Result(column.label, column.settings, traces, column.work, column.compaction, problem if missing else "")
-
-
-def baseline_of(results: Sequence[Result]) -> Result | None:
-    """What was really run, if that is known, or else Full."""
-    usable = [each for each in results if not each.problem]
-    return next((each for name in (AS_RECORDED, "full") for each in usable if each.settings.strategy == name), None)
-
-
-def cost_share(result: Result, baseline: Result | None, prices: Prices, *, with_cache: bool = True) -> float | None:
-    whole = prices.cost(baseline.work, with_cache=with_cache) if baseline else 0
-    return prices.cost(result.work, with_cache=with_cache) / whole if whole and not result.problem else None
-
-
-def best_of(results: Sequence[Result], prices: Prices) -> Result | None:
-    """The cheapest that sends every need and fact, if it saves anything. With nothing to check, there is none."""
-    baseline = baseline_of(results)
-    safe = [each for each in results if not each.problem and each.keeps_all and (each.needs or each.traces)]
-    best = min(safe, key=lambda each: prices.cost(each.work, with_cache=True), default=None)
-    share = cost_share(best, baseline, prices) if best else None
-    return best if share is not None and share < 1 - _NO_DIFFERENCE else None
+    def trade_off(self, outcome: Outcome) -> str:
+        """Such as: saves 40%; stops sending 12 of the user's messages, such as “…”."""
+        if outcome.problem:
+            return f"no figure: {outcome.problem}"
+        change = (self.cost_share(outcome) or 1) - 1
+        cost = f"{'costs' if change > 0 else 'saves'} {abs(change):.0%}{' more' if change > 0 else ''}"
+        said = [cost if abs(change) >= _NO_DIFFERENCE else "", *_takes_away(outcome)]
+        return "; ".join(filter(None, said)) or ("the baseline" if outcome is self.baseline else "no difference")
 
 
-def advice(results: Sequence[Result], prices: Prices) -> str:
-    """The result in one sentence."""
-    baseline, best = baseline_of(results), best_of(results, prices)
-    if baseline is None:
-        return next((f"There is no figure: {each.problem}." for each in results if each.problem), "")
-    if unstated := _about_unstated(baseline.traces):
-        return f"{unstated}, so no option can send it. Correct that fact or remove it."
-    checked = [name for name, found in (("need", baseline.needs), ("fact", baseline.traces)) if found]
-    if not checked:
-        return "No tool call used an earlier value, so nothing shows what an option would lose. Follow a fact to see."
-    every = f"every {' and '.join(checked)}"
-    if best is None:
-        return f"No option sends {every} and costs less than {baseline.label}, so none saves anything safely."
-    share = cost_share(best, baseline, prices)
-    return f"“{best.label}” is the cheapest option that sends {every}. It costs {share:.0%} of {baseline.label}."
+def _takes_away(outcome: Outcome) -> list[str]:
+    said = []
+    needs, results, messages = (
+        [each for each in outcome.newly_taken if each.kind == kind] for kind in ("need", "result", "message")
+    )
+    if lost := [each for each in needs if each.status == "lost"]:
+        said.append(f"loses {counted(len(lost), 'need')}, such as {shortened(lost[0].text, 30)}")
+    elif needs:
+        said.append(f"may lose {counted(len(needs), 'need')}, such as {shortened(needs[0].text, 30)}")
+    if results:
+        said.append(f"hides {counted(len(results), 'tool result')} that no call has read")
+    if messages:
+        example = shortened(messages[0].text, 50)
+        said.append(f"stops sending {len(messages):,} of the user's messages, such as “{example}”")
+    if missed := sorted(
+        (each for each in outcome.missed_facts if not each.was_never_stated), key=badness, reverse=True
+    ):
+        more = f" and {len(missed) - 1:,} more" if len(missed) > 1 else ""
+        said.append(f"{_FACT_VERBS.get(missed[0].verdict, 'may lose')} “{shortened(missed[0].fact.phrase, 30)}”{more}")
+    return said
 
 
-def same_results(results: Sequence[Result]) -> list[list[Result]]:
-    """Grouped, for one row each."""
-    groups: dict[object, list[Result]] = {}
-    for each in results:
-        work = each.work
-        figures = (work.billed, work.write_surcharge, [n.status for n in each.needs], [t.verdict for t in each.traces])
-        groups.setdefault(each.label if each.problem else repr(figures), []).append(each)
-    return list(groups.values())
-
-
-def trade_off(result: Result, baseline: Result | None, prices: Prices) -> str:
-    if result.problem:
-        return f"{result.problem[0].upper()}{result.problem[1:]}, so it cannot be compared."
-    said = [_about_unstated(result.traces), _about_needs(result), _about_facts(result.stated_traces)]
-    facts = ". ".join(filter(None, said))
-    if result is baseline or not baseline or not (base := prices.cost(baseline.work, with_cache=False)):
-        return f"{facts or 'The baseline'}."
-    plain = _change(prices.cost(result.work, with_cache=False) / base)
-    base_cached = prices.cost(baseline.work, with_cache=True)
-    cached = _change(prices.cost(result.work, with_cache=True) / base_cached) if base_cached else plain
-    cost = f"costs {plain} {'as' if plain == 'the same' else 'than'} {baseline.label}"
-    cost += "" if cached == plain else f", and {cached} with caching"
-    return f"{facts}; {cost}." if facts else f"{cost[0].upper()}{cost[1:]}."
-
-
-def ranking_note(results: Sequence[Result], prices: Prices) -> str:
-    """Says so when caching changes which of two strategies is cheaper. Otherwise empty."""
-    costs = [
-        _Costs(each.label, prices.cost(each.work, with_cache=False), prices.cost(each.work, with_cache=True))
-        for each in results
-        if not each.problem
-    ]
-    swapped = [(low, high) for low in costs for high in costs if low.plain < high.plain and low.cached > high.cached]
-    if not swapped:
-        return ""
-    low, high = max(swapped, key=lambda pair: pair[1].plain - pair[0].plain)
-    return f"Caching changes the order: {low.label} is cheaper than {high.label} without it, and dearer with it."
-
-
-class _Costs(NamedTuple):
-    label: str
-    plain: float
-    cached: float
-
-
-def _about_needs(result: Result) -> str:
-    for status, words in _NEED_WORDS.items():
-        if needs := result.needs_that_are(status):
-            return words.format(counted(len(needs), "need")) + f", such as {shortened(needs[0].value, 30)}"
-    return "Sends every need" if result.needs else ""
-
-
-def _about_facts(traces: Sequence[Trace]) -> str:
-    for status, verb in (("lost", "Loses"), ("unknown", "May lose"), ("summarized", "Leaves to the summary")):
-        if phrases := list(dict.fromkeys(each.fact.phrase for each in traces if need_status(each) == status)):
-            more = f" and {len(phrases) - 1:,} more" if len(phrases) > 1 else ""
-            return f"{verb} “{shortened(phrases[0], 30)}”{more}"
-    return "Keeps every fact" if traces else ""
-
-
-def _about_unstated(traces: Sequence[Trace]) -> str:
-    phrase = next((each.fact.phrase for each in traces if each.was_never_stated), "")
-    return f"No earlier message states “{shortened(phrase, 30)}”" if phrase else ""
-
-
-def _change(ratio: float) -> str:
-    if abs(ratio - 1) < _NO_DIFFERENCE:
-        return "the same"
-    return f"{abs(ratio - 1):.0%} {'more' if ratio > 1 else 'less'}"
+def tokens_used(work: Work) -> int:
+    return work.estimated_input + work.estimated_output

@@ -1,109 +1,162 @@
-"""A recorded conversation under each option, as results that can be set beside what was really run."""
+"""Scores a conversation as one option played it: what it cost, and what it took away from the model."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
 
-from inspector.core.cost.prices import TokenCounter, Work, total_work, work_of
-from inspector.core.cost.prompt_cache import CacheRule
-from inspector.core.scoring.comparison import AS_RECORDED, Result
-from inspector.core.scoring.transcript import Curve, Transcript, replay_id
-from inspector.core.setup.settings import Settings
+from inspector.core.cost.prices import Work, total_work, work_by_call
+from inspector.core.scoring.outcome import AS_RECORDED, Checks, Kind, Option, Outcome, Taken
+from inspector.core.scoring.transcript import Transcript
 from inspector.core.thread.history import History
 from inspector.core.thread.records import Call, Message
 from inspector.core.thread.summaries import is_summarizer
-from inspector.core.verdicts.every_call import worst_call
-from inspector.core.verdicts.facts import Fact, earlier_than, message_fact, pin, pinned_fact
-from inspector.core.verdicts.needs import needs_of
-from inspector.core.verdicts.tracing import Trace
+from inspector.core.verdicts.every_call import worst_call, worst_of_each
+from inspector.core.verdicts.facts import Fact, earlier_than, message_fact, pin
+from inspector.core.verdicts.needs import Need, needs_of
+from inspector.core.verdicts.stored_vs_sent import Status, compare_call
 
-AS_RECORDED_LABEL = "As recorded"
-
-
-@dataclass(frozen=True, slots=True)
-class Measure:
-    """What is checked and counted for each option."""
-
-    counter: TokenCounter
-    pinned: Sequence[str | int] = ()  # typed facts, and messages by their numbers
-    at_every_call: bool = False  # for those; otherwise at the last one
-    rule: CacheRule | None = None
+Got = Mapping[str, frozenset[tuple[str, str]]]  # by the id of a reply: the messages that its call got, by `_key`
 
 
-def as_recorded(recording: Transcript, measure: Measure) -> Result:
-    """The real calls. They are counted as a replay's are, so that the two can be compared."""
-    history, settings = recording.history, Settings(AS_RECORDED)
-    if not (history and recording.answers):
-        return without_figures(AS_RECORDED_LABEL, settings, "no call record matches this thread")
-    earlier = earlier_than(history, recording.answers[-1])
-    facts = [pinned_fact(history, each, earlier) for each in measure.pinned]
-    summarizing = [call for call in recording.calls if is_summarizer(history, call)]
-    return Result(
-        AS_RECORDED_LABEL,
-        settings,
-        _traces(history, recording.answers, facts, measure),
-        _estimated(recording.calls, measure),
-        _estimated(summarizing, measure),
-        needs=needs_of(history, measure.counter, recording.calls),
+class Scorer:
+    """For one transcript. What the recorded calls got is worked out once, since every option is held against it."""
+
+    def __init__(self, transcript: Transcript, checks: Checks) -> None:
+        self._transcript, self._checks = transcript, checks
+        history, answers = transcript.history, {key: prompt.call for key, prompt in transcript.prompts.items()}
+        self._recorded_got = _got(history, answers, may_paste=True) if history else {}
+        self._recorded_needs = needs_of(history, checks.counter, transcript.calls) if history else []
+        missed = (need for need in self._recorded_needs if not need.trace.is_kept)
+        self._recorded_misses = {_need_key(history, need) for need in missed if history}
+
+    def score(self, option: Option, history: History) -> Outcome:
+        transcript, checks = self._transcript, self._checks
+        answers = self._answers(option, history)
+        if not answers:
+            return Outcome(option, problem="no call record matches this thread")
+        own = list(transcript.calls) if option is AS_RECORDED else self._own_calls(option, history, answers)
+        # A strategy changes only the answers and the summaries, so its other calls are the recorded ones.
+        fixed = transcript.fixed_calls if option.settings else []
+        needs = self._recorded_needs if option is AS_RECORDED else needs_of(history, checks.counter, own)
+        taken = [self._missed(history, need) for need in needs if not need.trace.is_kept]
+        fixed_ids = {call.id for call in fixed}
+        fixed_needs = [need for need in self._recorded_needs if need.call_id in fixed_ids]
+        taken += [self._missed(transcript.history or history, each) for each in fixed_needs if not each.trace.is_kept]
+        got = self._recorded_got if option is AS_RECORDED else _got(history, answers, may_paste=not option.settings)
+        taken += self._unsent(answers, got)
+        work = work_by_call(map(self._as_estimated, (*own, *fixed)), checks.counter, checks.rule)
+        calls = list(answers.values()) if checks.at_every_call else list(answers.values())[-1:]
+        return Outcome(
+            option,
+            history,
+            work=total_work(work.values()),
+            summarizing=total_work(work[call.id] for call in own if call.id in work and is_summarizer(history, call)),
+            turns=self._by_turn(history, [*own, *fixed], work),
+            facts=[
+                worst_call(history, calls, each, checks.counter, checks.judge)[1]
+                for each in self._facts(history, calls)
+            ],
+            needs=len(needs) + len(fixed_needs),
+            taken=taken,
+        )
+
+    def _answers(self, option: Option, history: History) -> dict[str, Call]:
+        """By the id of the recorded reply. One that no recorded call gave, such as a fixed greeting, cost nothing."""
+        prompts = self._transcript.prompts
+        if option is AS_RECORDED:
+            return {key: prompt.call for key, prompt in prompts.items()}
+        made = {call.output.id: call for call in history.calls if call.output}
+        if not prompts:
+            return {message.id: made[message.id] for message in self._transcript.messages if message.id in made}
+        found = {
+            key: made.get(key) or (each.call.output and made.get(each.call.output.id)) for key, each in prompts.items()
+        }
+        return {key: call for key, call in found.items() if call}
+
+    def _own_calls(self, option: Option, history: History, answers: Mapping[str, Call]) -> list[Call]:
+        kept = {call.id for call in answers.values()}
+        return [call for call in history.calls if option.agent or call.id in kept or is_summarizer(history, call)]
+
+    def _as_estimated(self, call: Call) -> Call:
+        """Recorded and replayed calls are counted in the same way, so that the two can be compared."""
+        transcript = self._transcript
+        knows_schemas = bool(transcript.prompts or transcript.scenario.tool_schemas)
+        provider = replace(call.provider, has_cache_option=True) if transcript.asks_for_cache else call.provider
+        return replace(call, usage=None, tools=call.tools if knows_schemas else "", provider=provider)
+
+    def _facts(self, history: History, calls: Sequence[Call]) -> Iterator[Fact]:
+        earlier = earlier_than(history, calls[-1]) if self._checks.pinned else []
+        stored, messages = self._transcript.history, self._transcript.messages
+        numbers = stored.numbers if stored else {message.id: n for n, message in enumerate(messages, 1)}
+        for wanted in self._checks.pinned:
+            if isinstance(wanted, str):
+                yield pin(wanted, earlier)
+            else:
+                yield message_fact(wanted, next((each for each in earlier if numbers.get(each.id) == wanted), None))
+
+    def _missed(self, history: History, need: Need) -> Taken:
+        is_new = _need_key(history, need) not in self._recorded_misses
+        value, cause = need.trace.fact.value, need.trace.cause
+        return Taken("need", value, history.thread_id, need.call_id, need.status, cause, is_new)
+
+    def _unsent(self, answers: Mapping[str, Call], got: Got) -> Iterator[Taken]:
+        """A summary is no stand-in for either kind, since nobody knows what it will keep."""
+        messages, recorded = self._transcript.messages, self._recorded_got
+        later = [message.id for message in messages if message.id in answers]
+        for message in messages:
+            if later and message.id == later[0]:
+                later = later[1:]
+            if message.role != "tool" and not message.is_from_user:
+                continue
+            key = _key(message)
+            lacking = [reply for reply in later if key not in got[reply]]
+            if not lacking or (message.role == "tool" and lacking != later):
+                continue
+            new = [reply for reply in lacking if reply not in recorded or key in recorded[reply]]
+            call = answers[(new or lacking)[0]]
+            kind: Kind = "result" if message.role == "tool" else "message"
+            yield Taken(kind, message.text, self._transcript.thread_id, call.id, is_new=bool(new))
+
+    def _by_turn(self, history: History, calls: Sequence[Call], work: Mapping[str, Work]) -> list[Work]:
+        """A call belongs to the turn of the newest message that was stored when it was made."""
+        turns = self._transcript.turns
+        turn_of = {message.id: number for number, turn in enumerate(turns) for message in (*turn.given, *turn.replies)}
+        parts: list[list[Work]] = [[] for _ in turns]
+        for call in (call for call in calls if call.id in work):
+            steps = history if call.id in history.call_position else self._transcript.history or history
+            row = steps.read_by(call) or steps.row_of(call)
+            stored = reversed(steps.top(row).messages) if row else iter(())
+            parts[next((turn_of[each.id] for each in stored if each.id in turn_of), 0)].append(work[call.id])
+        return list(map(total_work, parts))
+
+
+def _key(message: Message) -> tuple[str, str]:
+    return message.tool_call_id or message.id, message.text
+
+
+def _got(history: History, answers: Mapping[str, Call], *, may_paste: bool) -> Got:
+    """A strategy sends messages as they are stored, so its input is all that has to be looked at."""
+    return {
+        reply: frozenset(map(_key, compare_call(history, call).with_fate(Status.SENT) if may_paste else call.input))
+        for reply, call in answers.items()
+    }
+
+
+def _need_key(history: History, need: Need) -> object:
+    reply = history.calls[history.call_position[need.call_id]].output
+    return need.trace.fact.value, reply and tuple(each.id for each in reply.tool_calls)
+
+
+def over_threads(outcomes: Sequence[Outcome]) -> Outcome:
+    """One option on several threads. A typed fact counts in each thread that states it."""
+    facts = [replace(each, step=None) for outcome in outcomes for each in outcome.facts]
+    stated = {each.fact.phrase for each in facts if not each.was_never_stated}
+    return Outcome(
+        outcomes[0].option,
+        problem=next((each.problem for each in outcomes if each.problem), ""),
+        work=total_work(each.work for each in outcomes),
+        summarizing=total_work(each.summarizing for each in outcomes),
+        facts=worst_of_each(each for each in facts if not (each.was_never_stated and each.fact.phrase in stated)),
+        needs=sum(each.needs for each in outcomes),
+        taken=list(chain.from_iterable(each.taken for each in outcomes)),
     )
-
-
-def replayed(recording: Transcript, label: str, settings: Settings, history: History, measure: Measure) -> Result:
-    """`history` is the option's replay. What it could not change is added from the recording."""
-    replies = {message.id: place for place, message in enumerate(recording.messages)}
-    answers = [call for call in history.calls if call.output and call.output.id in replies]
-    summarizing = [call for call in history.calls if is_summarizer(history, call)]
-    if recording.frames:  # a reply that no recorded call gave, such as a fixed greeting, cost nothing
-        answers = [call for call in answers if call.output and replies[call.output.id] in recording.frames]
-    earlier = earlier_than(history, answers[-1])
-    facts = [
-        pin(each, earlier) if isinstance(each, str) else _numbered(recording, each, earlier) for each in measure.pinned
-    ]
-    needs = needs_of(history, measure.counter, answers)
-    if recording.history:
-        needs += needs_of(recording.history, measure.counter, recording.fixed_calls)
-    calls = sorted([*answers, *summarizing], key=lambda call: history.call_position[call.id]) + recording.fixed_calls
-    traces = _traces(history, answers, facts, measure)
-    return Result(label, settings, traces, _estimated(calls, measure), _estimated(summarizing, measure), needs=needs)
-
-
-def options_of(recording: Transcript, curves: Sequence[Curve], measure: Measure) -> list[Result]:
-    """For a stored thread, As recorded comes first."""
-    results = [as_recorded(recording, measure)] if recording.history else []
-    for curve in curves:
-        if recording.problem:
-            result = without_figures(curve.label, curve.settings, recording.problem)
-        else:
-            result = replayed(recording, curve.label, curve.settings, curve.history, measure)
-        results.append(replace(result, numbers=curve.numbers))
-    return results
-
-
-def without_figures(label: str, settings: Settings, problem: str) -> Result:
-    return Result(label, settings, (), total_work([]), total_work([]), problem)
-
-
-def over_threads(results: Sequence[Result]) -> Result:
-    """One option's results on several threads. A typed fact counts in each thread that states it."""
-    return replace(
-        results[0],
-        traces=[replace(each, step=None) for result in results for each in result.traces if each.fact.source],
-        work=total_work([each.work for each in results]),
-        summarizing=total_work([each.summarizing for each in results]),
-        needs=[need for each in results for need in each.needs],
-        problem=next((each.problem for each in results if each.problem), ""),
-    )
-
-
-def _estimated(calls: Sequence[Call], measure: Measure) -> Work:
-    return work_of((replace(call, usage=None) if call.usage else call for call in calls), measure.counter, measure.rule)
-
-
-def _traces(history: History, answers: Sequence[Call], facts: Sequence[Fact], measure: Measure) -> list[Trace]:
-    calls = answers if measure.at_every_call else answers[-1:]
-    return [worst_call(history, calls, fact, measure.counter)[1] for fact in facts]
-
-
-def _numbered(recording: Transcript, number: int, earlier: Sequence[Message]) -> Fact:
-    wanted = replay_id(recording.numbers.get(number, number - 1))
-    message = next((message for message in earlier if message.id == wanted), None)
-    return message_fact(number, message)

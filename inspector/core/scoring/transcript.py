@@ -1,48 +1,49 @@
-"""A conversation that has already happened, in the form that a replay plays, and what a replay gives."""
+"""A conversation that has already happened, in the form that a replay plays."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import accumulate, takewhile
+from itertools import takewhile
 
-from inspector.core.cost.prices import Prices, TokenCounter, break_even, call_costs
-from inspector.core.cost.prompt_cache import CacheRule, estimate_cached
+from inspector.core.cost.prompt_cache import never_asks_for_cache
 from inspector.core.errors import InspectorError
 from inspector.core.setup.scenario import Scenario
-from inspector.core.setup.settings import Settings
-from inspector.core.thread.history import History
+from inspector.core.thread.history import History, Replayed
 from inspector.core.thread.prompt import SUMMARY_ID, SYSTEM_ID
 from inspector.core.thread.records import Call, Checkpoint, Message
 from inspector.core.thread.summaries import is_summarizer
 from inspector.core.verdicts.facts import conversation
+from inspector.core.verdicts.needs import needs_in, recorded_needs
 from inspector.core.verdicts.stored_vs_sent import Status, StoredVsSent, compare_call
-
-REPLAY_CAVEAT = (
-    "A replay keeps the recorded replies and tool results. It shows tokens and which facts were sent, "
-    "not whether the agent would still succeed."
-)
 
 
 @dataclass(frozen=True, slots=True)
-class Frame:
-    """What a recorded call had besides the conversation."""
+class Prompt:
+    """What a recorded answer's call had besides the conversation."""
 
     system: tuple[Message, ...]
     extras: tuple[Message, ...]  # such as retrieved passages
-    tools: str
-    call: Call | None = None
+    call: Call
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """What came in, and the replies and tool results that followed."""
+
+    given: tuple[Message, ...]
+    replies: tuple[Message, ...]
+
+
+@dataclass(frozen=True, eq=False)
 class Transcript:
     """Each AI message stands for one model call, unless it was given as input."""
 
     scenario: Scenario
-    given: frozenset[int] = frozenset()  # places of messages that came in as input
-    frames: Mapping[int, Frame] = field(default_factory=dict)  # by the place of the call's reply
-    numbers: Mapping[int, int] = field(default_factory=dict)  # a stored thread's #numbers, and each one's place
+    messages: tuple[Message, ...]  # those of the scenario, each with an id
     # Only for a stored thread:
     history: History | None = None
+    given: frozenset[str] = frozenset()  # the ids of the messages that came in as input
+    prompts: Mapping[str, Prompt] = field(default_factory=dict)  # by the id of the reply
     stored_prompt: tuple[Message, ...] = ()
     calls: tuple[Call, ...] = ()  # all that were made on its branch
     problem: str = ""  # why a strategy's replay of it would not be true
@@ -52,12 +53,8 @@ class Transcript:
         return self.history.thread_id if self.history else "replay"
 
     @cached_property
-    def messages(self) -> tuple[Message, ...]:
-        return tuple(replace(message, id=replay_id(place)) for place, message in enumerate(self.scenario.messages))
-
-    @cached_property
     def answers(self) -> list[Call]:
-        return [frame.call for frame in self.frames.values() if frame.call]
+        return [prompt.call for prompt in self.prompts.values()]
 
     @cached_property
     def fixed_calls(self) -> list[Call]:
@@ -66,107 +63,97 @@ class Transcript:
         others = [call for call in self.calls if call.id not in answers]
         return [call for call in others if call.namespace or not (history and is_summarizer(history, call))]
 
+    @cached_property
+    def asks_for_cache(self) -> bool:
+        return not all(map(never_asks_for_cache, self.answers))
 
-@dataclass(frozen=True, slots=True)
-class Turn:
-    """The places of what came in, and of the replies and tool results that followed."""
+    @cached_property
+    def turns(self) -> list[Turn]:
+        """Results that no reply follows are a part of the next turn's input."""
+        messages, found, start = self.messages, [], 0
 
-    given: range
-    replies: range
+        def is_reply(place: int) -> bool:
+            return place < len(messages) and messages[place].role == "ai" and messages[place].id not in self.given
 
+        for first in filter(is_reply, range(len(messages))):
+            if first < start:
+                continue
+            last = first
+            while messages[last].tool_calls:
+                following = next(
+                    (i for i in range(last + 1, len(messages)) if messages[i].role != "tool"), len(messages)
+                )
+                if not is_reply(following):
+                    break
+                last = following
+            found.append(Turn(messages[start:first], messages[first : last + 1]))
+            start = last + 1
+        return found
 
-@dataclass(frozen=True, slots=True)
-class Curve:
-    """One strategy's replay. The running totals are after each turn."""
-
-    name: str
-    label: str
-    settings: Settings
-    numbers: Mapping[str, int]  # the settings that its strategy reads
-    tokens: tuple[int, ...]  # input of answers and summarizer calls, and the summaries written
-    history: History
-    turn_ends: tuple[int, ...]  # how many calls had been made
-    stored_bytes: tuple[int, ...] = ()  # only when it was asked for, since it takes a run of the real graph
-
-    @property
-    def answer(self) -> Call:
-        return next(call for call in reversed(self.history.calls) if call.node == "answer")
-
-    def cached_tokens(self, count: TokenCounter, rule: CacheRule | None) -> tuple[int, ...]:
-        estimates = estimate_cached(self.history.calls, count.one, rule)
-        totals = list(accumulate(each.messages for each in estimates.values()))
-        return tuple(totals[calls - 1] for calls in self.turn_ends)
-
-    def running_costs(self, count: TokenCounter, prices: Prices) -> list[float]:
-        totals = list(accumulate(call_costs(self.history.calls, count, prices)))
-        return [totals[calls - 1] for calls in self.turn_ends]
-
-
-def replay_id(place: int) -> str:
-    """The id of a recording's message. It is as long as those that LangGraph gives, since a replay counts bytes."""
-    return f"{place:036}"
+    @cached_property
+    def replayed(self) -> Replayed:
+        """With the needs as the recording shows them."""
+        needs: dict[tuple[str, str], Message] = {}
+        for place, message in enumerate(self.messages):
+            if message.tool_calls and message.id not in self.prompts:
+                needs |= needs_in(message, self.messages[:place], [self.scenario.system, self.scenario.tool_schemas])
+        for call in self.calls:
+            needs |= recorded_needs(self.history, call) if self.history else {}
+        return Replayed(self.messages, needs)
 
 
-def exchanges(recording: Transcript) -> list[Turn]:
-    """Results that no reply follows are a part of the next exchange's input."""
-    messages, found, start = recording.scenario.messages, [], 0
-
-    def is_reply(place: int) -> bool:
-        return place < len(messages) and messages[place].role == "ai" and place not in recording.given
-
-    for first in filter(is_reply, range(len(messages))):
-        if first < start:
-            continue
-        last = first
-        while messages[last].tool_calls:
-            following = next((i for i in range(last + 1, len(messages)) if messages[i].role != "tool"), len(messages))
-            if not is_reply(following):
-                break
-            last = following
-        found.append(Turn(range(start, first), range(first, last + 1)))
-        start = last + 1
-    return found
+def from_scenario(scenario: Scenario) -> Transcript:
+    return Transcript(scenario, tuple(replace(each, id=f"m{n}") for n, each in enumerate(scenario.messages, 1)))
 
 
-def from_thread(history: History, checkpoint: Checkpoint) -> Transcript:
-    """A branch's whole conversation, removed messages included, with each call's own prompt and tool schemas."""
-    tip = history.tip(history.top(checkpoint))
-    messages = conversation(history, tip)
-    stored_prompt = tuple(takewhile(lambda message: message.role == "system", messages))
-    messages = messages[len(stored_prompt) :]
+def from_thread(history: History, summary_rules: str, checkpoint_id: str = "") -> Transcript:
+    """The whole conversation of that checkpoint's branch, or of the newest. Removed messages are included."""
+    if not history.checkpoints:
+        raise InspectorError("This thread has calls but no checkpoints, so there is no conversation to replay.")
+    tip = history.tip(history.top(history.get(checkpoint_id) or history.latest))
+    said = conversation(history, tip)
+    stored_prompt = tuple(takewhile(lambda message: message.role == "system", said))
+    messages = tuple(said[len(stored_prompt) :])
     if not messages:
         raise InspectorError("This thread has no messages to try strategies on.")
-    inputs = {
-        m.id for row in history.line(tip) if history.node(row) == "__start__" for m in history.changes[row.id].added
-    }
-    calls = {call.output.id: call for call in history.calls if call.output}
-    for call in filter(history.is_answer, history.calls):  # a node can store a reply under an id of its own
-        result = history.result_of(call)
-        if not (result and call.output):
-            continue
-        for message in history.changes[result.id].added:
-            if message.role == "ai" and message.shown.strip() == call.output.shown.strip():
-                calls.setdefault(message.id, call)
-    compared = {
-        place: compare_call(history, replace(calls[m.id], provider=replace(calls[m.id].provider, lacks_options=False)))
-        for place, m in enumerate(messages)
-        if m.id in calls and m.role == "ai"
-    }
-    frames = {place: _frame(each, calls[messages[place].id]) for place, each in compared.items()}
-    last = frames[max(frames)] if frames else Frame(stored_prompt, (), "")
+    calls = _calls_by_reply(history, messages)
+    # A trace that lacks a request's options still shows its messages, and those are what a replay plays.
+    seen = (replace(call, provider=replace(call.provider, lacks_options=False)) for call in calls.values())
+    compared = dict(zip(calls, (compare_call(history, call) for call in seen), strict=True))
+    prompts = {key: _prompt(compared[key], call) for key, call in calls.items()}
+    last = next(reversed(prompts.values()), None)
     scenario = Scenario(
         tuple(replace(message, id="") for message in messages),
         title=f"Thread {history.thread_id}",
-        system="\n\n".join(message.text for message in last.system),
-        tool_schemas=last.tools,
+        system="\n\n".join(message.text for message in (last.system if last else stored_prompt)),
+        summary_rules=summary_rules,
+        tool_schemas=last.call.tools if last else "",
     )
-    given = frozenset(place for place, message in enumerate(messages) if message.id in inputs and place not in frames)
-    numbers = {history.numbers[m.id]: place for place, m in enumerate(messages)}
+    problems = (_problem(each, {message.id for message in said}) for each in compared.values())
+    given = _input_ids(history, tip) - prompts.keys()
+    problem = next(filter(None, problems), "")
+    return Transcript(scenario, messages, history, given, prompts, stored_prompt, calls_on(history, tip), problem)
+
+
+def calls_on(history: History, tip: Checkpoint) -> tuple[Call, ...]:
     line = {row.id for row in history.line(tip)}
-    on_branch = tuple(call for call in history.calls if (row := history.row_of(call)) and history.top(row).id in line)
-    known = {message.id for message in (*stored_prompt, *messages)}
-    problem = next(filter(None, (_problem(each, known) for each in compared.values())), "")
-    return Transcript(scenario, given, frames, numbers, history, stored_prompt, on_branch, problem)
+    return tuple(call for call in history.calls if (row := history.row_of(call)) and history.top(row).id in line)
+
+
+def _input_ids(history: History, tip: Checkpoint) -> frozenset[str]:
+    starts = (row for row in history.line(tip) if history.node(row) == "__start__")
+    return frozenset(message.id for row in starts for message in history.changes[row.id].added)
+
+
+def _calls_by_reply(history: History, messages: Sequence[Message]) -> dict[str, Call]:
+    """In the order of the messages. A node can store a reply under an id of its own."""
+    calls = {call.output.id: call for call in history.calls if call.output}
+    for call in filter(history.is_answer, history.calls):
+        result = history.result_of(call)
+        for message in history.changes[result.id].added if result else ():
+            if call.output and message.role == "ai" and message.shown.strip() == call.output.shown.strip():
+                calls.setdefault(message.id, call)
+    return {message.id: calls[message.id] for message in messages if message.role == "ai" and message.id in calls}
 
 
 def _problem(compared: StoredVsSent, conversation_ids: set[str]) -> str:
@@ -180,7 +167,7 @@ def _problem(compared: StoredVsSent, conversation_ids: set[str]) -> str:
     return ""
 
 
-def _frame(compared: StoredVsSent, call: Call) -> Frame:
+def _prompt(compared: StoredVsSent, call: Call) -> Prompt:
     """Without the thread's own summary and pasted history, since the strategy under test decides on those."""
     summary = compared.state.summary.text if compared.state.summary else ""
     pasted = [message.text for message in compared.state.messages if message.id in compared.pasted]
@@ -201,7 +188,7 @@ def _frame(compared: StoredVsSent, call: Call) -> Frame:
             extras.append(Message("human", sent.text.replace(stored.text, "")))  # the node added documents to it
         elif not stored and origin is not Status.FROM_SUMMARY and sent.id != SUMMARY_ID:
             extras.append(_without(sent, pasted))
-    return Frame(tuple(system), tuple(extras), call.tools, call)
+    return Prompt(tuple(system), tuple(extras), call)
 
 
 def _without(message: Message, texts: Sequence[str]) -> Message:
@@ -209,24 +196,3 @@ def _without(message: Message, texts: Sequence[str]) -> Message:
         if text and text in message.text:
             message = replace(message, text=message.text.replace(text, ""), blocks="")
     return message
-
-
-def verdict(baseline: Curve, other: Curve) -> str:
-    return (
-        f"{other.label} {_against(baseline.label, baseline.tokens, other.tokens, 'uses fewer tokens')}, "
-        "tool schemas left out."
-    )
-
-
-def cost_verdict(baseline: Curve, other: Curve, count: TokenCounter, prices: Prices) -> str:
-    baseline_costs, costs = baseline.running_costs(count, prices), other.running_costs(count, prices)
-    return f"With caching, it {_against(baseline.label, baseline_costs, costs, 'costs less')}."
-
-
-def _against(name: str, baseline: Sequence[float], other: Sequence[float], is_better: str) -> str:
-    turn, change = break_even(baseline, other), other[-1] / baseline[-1] - 1 if baseline[-1] else 0
-    if turn is None:
-        return (
-            f"ends {f'{change:.0%} above' if round(change, 2) else 'level with'} {name} after {len(baseline):,} turns"
-        )
-    return f"{is_better} than {name} from turn {turn:,} on, and ends {-change:.0%} below it"

@@ -19,6 +19,14 @@ AGENT_NAME = "lc_agent_name"  # in the metadata of an agent that has a name
 _RECORD_BYTES = 2000  # a checkpoint or a call, without its messages
 
 
+@dataclass(frozen=True, slots=True)
+class Replayed:
+    """What a replay keeps of the conversation that it played."""
+
+    messages: tuple[Message, ...]
+    needs: Mapping[tuple[str, str], Message]  # by a tool call's id and a value: the message that supplied it
+
+
 @dataclass(frozen=True, eq=False)
 class History:
     """One thread, whichever source it came from. Every view and every check starts from this."""
@@ -34,6 +42,7 @@ class History:
     tool_runs: tuple[Call, ...] = ()  # each tool's own result, before any middleware changed it
     damaged_calls: int = 0  # records of this thread that cannot be read
     has_partial_calls: bool = False  # they come from an export that lacks its later pages
+    replayed: Replayed | None = None
 
     @property
     def damage(self) -> str:

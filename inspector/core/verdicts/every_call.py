@@ -8,15 +8,12 @@ from inspector.core.thread.records import Call
 from inspector.core.verdicts.facts import Fact, earlier_than
 from inspector.core.verdicts.stored_vs_sent import state_read
 from inspector.core.verdicts.summary_match import Judge
-from inspector.core.verdicts.tracing import Trace, trace
+from inspector.core.verdicts.tracing import VERDICTS, Trace, trace
 from inspector.core.verdicts.truncation import Count
 
-_BEST_FIRST = ("sent", "in_summary", "left to the summary", "unclear", "unknown", "lost")
 
-
-def badness(traced: Trace) -> tuple[int, bool]:
-    status = "left to the summary" if traced.is_left_to_summary else traced.status
-    return _BEST_FIRST.index(status), traced.status == "unclear"
+def badness(traced: Trace) -> int:
+    return VERDICTS.index(traced.verdict)
 
 
 def worst_call(

@@ -24,6 +24,8 @@ class Loss(NamedTuple):
 
 def why_lost(history: History, compared: StoredVsSent, fact: Fact) -> Loss:
     state, source, row = compared.state, fact.source, history.row_of(compared.call)
+    if source and fact.value and not fact.is_in(source.shown):  # the recording had it there
+        return Loss("changed before it was stored", history.versions.get(source))
     if any(fact.is_in(message.shown) for message in compared.left_out):
         return Loss(compared.management, row)
     if source is None:

@@ -4,9 +4,8 @@ The system prompt and the tool schemas are always there, so a value that they ho
 because an agent also depends on things that it never quotes.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from inspector.core.thread.history import History
 from inspector.core.thread.records import Call, Message
@@ -16,56 +15,67 @@ from inspector.core.verdicts.tracing import Trace, trace
 from inspector.core.verdicts.truncation import Count
 from inspector.core.verdicts.values import find_value, values_in_arguments
 
-NeedStatus = Literal["sent", "summarized", "lost", "unknown"]
-LOWER_BOUND = (
-    "Needs are the ids that tool calls took from earlier messages. They are a lower bound on what an agent needs."
-)
+LOWER_BOUND = "A need is an id that a tool call took from an earlier message. An agent depends on more than those."
 
 
 @dataclass(frozen=True, slots=True)
 class Need:
-    """One value at the call that used it. `summarized`: it rests on a summary that a replay wrote offline."""
+    """One value at the call that used it."""
 
-    value: str
-    source: Message
-    thread_id: str
+    trace: Trace
     call_id: str
     tool: str
-    status: NeedStatus
-    cause: str = field(default="", compare=False)
+
+    @property
+    def status(self) -> str:
+        """The verdict under its public name for a need."""
+        if self.trace.is_kept:
+            return "sent"
+        return self.trace.verdict if self.trace.verdict in ("summarized", "lost") else "unknown"
 
 
-def needed_values(history: History, call: Call) -> list[tuple[str, Fact]]:
-    """Each with the name of the tool that used it."""
-    tool_calls = call.output.tool_calls if call.output else ()
-    used = {value: each.name for each in tool_calls for value in values_in_arguments(each.arguments)}
-    if not used:
-        return []
-    summary = state_read(history, call).summary
-    prompts = [message.text for message in call.input if message.role == "system" and not message.is_summary]
-    always = [call.tools, *(text.replace(summary.text, "") if summary else text for text in prompts)]
-    earlier = [message for message in said_before(history, call) if message.role != "system"]
-    found = []
-    for value, tool in used.items():
-        source = next((message for message in earlier if find_value(value, message.shown)), None)
-        if source and not any(find_value(value, text) for text in always):
-            found.append((tool, Fact(value, source, value)))
+def needs_in(reply: Message, earlier: Sequence[Message], always: Sequence[str]) -> dict[tuple[str, str], Message]:
+    """By a tool call's id and a value: the message that supplied it. `always` is the prompt and the schemas."""
+    found = {}
+    for each in reply.tool_calls:
+        for value in values_in_arguments(each.arguments):
+            source = next((m for m in earlier if m.role != "system" and find_value(value, m.shown)), None)
+            if source and not any(find_value(value, text) for text in always):
+                found[each.id, value] = source
     return found
 
 
+def recorded_needs(history: History, call: Call) -> dict[tuple[str, str], Message]:
+    if not (call.output and any(values_in_arguments(each.arguments) for each in call.output.tool_calls)):
+        return {}
+    summary = state_read(history, call).summary
+    prompts = [message.text for message in call.input if message.role == "system" and not message.is_summary]
+    always = [call.tools, *(text.replace(summary.text, "") if summary else text for text in prompts)]
+    return needs_in(call.output, said_before(history, call), always)
+
+
+def needed_values(history: History, call: Call) -> list[tuple[str, Fact]]:
+    """Each with the name of the tool that used it. A replay has the needs of its recording, and none of its own."""
+    sources = history.replayed.needs if history.replayed else recorded_needs(history, call)
+    found = {}
+    for each in call.output.tool_calls if call.output else ():
+        for value in values_in_arguments(each.arguments):
+            if source := sources.get((each.id, value)):
+                found[value] = (each.name, Fact(value, _as_stored(history, source), value))
+    return list(found.values())
+
+
+def _as_stored(history: History, source: Message) -> Message | None:
+    """A replay can store a recorded message with other content, and a tool result under another id."""
+    if not history.replayed or source in history.versions:
+        return source
+    twins = (m for m in history.versions if m.id == source.id or "" != m.tool_call_id == source.tool_call_id)
+    return next(twins, None) or next((m for m in history.versions if m.shown == source.shown), None)
+
+
 def needs_of(history: History, count: Count, calls: Iterable[Call] | None = None) -> list[Need]:
-    needs = []
-    for call in history.calls if calls is None else calls:
-        for tool, fact in needed_values(history, call):
-            assert fact.source
-            traced = trace(history, call, fact, count)
-            needs.append(
-                Need(fact.value, fact.source, history.thread_id, call.id, tool, need_status(traced), traced.cause)
-            )
-    return needs
-
-
-def need_status(traced: Trace) -> NeedStatus:
-    if traced.is_left_to_summary:
-        return "summarized"
-    return "sent" if traced.is_kept else "lost" if traced.status == "lost" else "unknown"
+    return [
+        Need(trace(history, call, fact, count), call.id, tool)
+        for call in (history.calls if calls is None else calls)
+        for tool, fact in needed_values(history, call)
+    ]

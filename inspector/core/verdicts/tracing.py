@@ -5,9 +5,9 @@ statement of it by the user, or the summary was sent. A phrase that no earlier m
 """
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, get_args
 
 from inspector.core.thread.blocks import DOCUMENTS, content_of, every_string
 from inspector.core.thread.history import History
@@ -15,6 +15,7 @@ from inspector.core.thread.messages import attachments, last_question
 from inspector.core.thread.prompt import EVIDENCE_ID, SUMMARY_ID, VARIABLES_ID
 from inspector.core.thread.records import Call, Checkpoint, Message
 from inspector.core.thread.summaries import summary_versions
+from inspector.core.verdicts.echoes import unfounded_echoes
 from inspector.core.verdicts.facts import Fact, Grade
 from inspector.core.verdicts.losses import in_summary, is_carried_offline, summarizer_read, why_lost
 from inspector.core.verdicts.pasting import comparable_text, unescaped
@@ -25,7 +26,9 @@ from inspector.core.verdicts.truncation import Count, truncation_notice
 from inspector.core.verdicts.values import find_value
 from inspector.core.words import contains, content_words, folded, is_question, sentences, words
 
-FactStatus = Literal["sent", "in_summary", "unclear", "unknown", "lost"]
+# From the best to the worst. summarized: a replay's offline summarizer read it, so the user's own model would decide.
+Verdict = Literal["sent", "in_summary", "summarized", "to_check", "unclear", "unknown", "lost"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 THE_SUMMARY = "the summary"
 _LEFT_OUT_OFFLINE = "dropped by the summarizer, which is an offline one here; your own model decides"
 _REWORDED = "the summary may have it in other words"
@@ -36,7 +39,7 @@ class Trace:
     """Whether a fact reached one call. `unclear`: what we can read does not settle it. `unknown`: we cannot see all."""
 
     fact: Fact
-    status: FactStatus
+    verdict: Verdict
     cause: str = ""  # why it is lost, unclear or unknown
     step: Checkpoint | None = None  # where that happened
     quote: str = ""
@@ -45,38 +48,37 @@ class Trace:
     in_state: Grade = "no"
     summarizer_read: Grade | None = None
     in_summary: Grade | None = None
-    is_left_to_summary: bool = False  # an offline summarizer read it, so the user's own model would decide
     open_fact: OpenFact | None = None  # the words of the summary did not settle it
     judge: str = ""  # who was asked about that,
     reading: Reading | None = None  # and the answer
 
     @property
     def is_to_check(self) -> bool:
-        return self.open_fact is not None and self.status == "unclear"
-
-    @property
-    def mark(self) -> str:
-        """The status, with the two kinds of `unclear` that the screens name apart."""
-        if self.is_left_to_summary:
-            return "summarized"
-        return "to_check" if self.is_to_check else self.status
+        return self.verdict == "to_check"
 
     @property
     def is_kept(self) -> bool:
-        return self.status in ("sent", "in_summary") and not self.is_left_to_summary
+        return self.verdict in ("sent", "in_summary")
 
     @property
     def was_never_stated(self) -> bool:
         """Probably a typing mistake: no strategy could have kept it."""
-        return self.status == "lost" and not self.fact.source
+        return self.verdict == "lost" and not self.fact.source
 
     @property
-    def verdict(self) -> str:
-        if self.is_left_to_summary:
+    def status(self) -> str:
+        """The verdict under its public name for a fact."""
+        if self.verdict == "summarized" and self.in_summary == "yes":
+            return "in_summary"
+        return "unclear" if self.verdict in ("summarized", "to_check") else self.verdict
+
+    @property
+    def in_words(self) -> str:
+        if self.verdict == "summarized":
             return "left to the summary"
         judged = f"judged by {self.judge}" if self.judge and not self.is_to_check else ""
         remarks = ", ".join(filter(None, [self.cause, judged]))
-        return self.mark.replace("_", " ") + (f" ({remarks})" if remarks else "")
+        return self.verdict.replace("_", " ") + (f" ({remarks})" if remarks else "")
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,26 +109,27 @@ def trace(
     if not found and source and grade == "yes" and compared.got_summary:
         found = Trace(fact, "in_summary", quote=quote, where=THE_SUMMARY)
     traced = found or _out_of_sight(call, compared, fact) or _in_doubt(steps, compared, fact, grade, quote)
-    is_offline = not (found and found.status == "sent") and is_carried_offline(steps, compared, fact, excuses_stand_in)
+    is_offline = not (found and found.verdict == "sent") and is_carried_offline(steps, compared, fact, excuses_stand_in)
     if traced and traced.open_fact and not is_offline and judge and (judgement := judge(traced.open_fact)):
         traced = _judged(traced, judgement)
         grade = grade if traced.is_to_check else "yes" if traced.is_kept else "no"
-        if traced.status == "lost" and (other := _in_doubt(steps, compared, fact, "no", "")):
+        if traced.verdict == "lost" and (other := _in_doubt(steps, compared, fact, "no", "")):
             traced = other
     if traced is None:
         cause, step = why_lost(steps, compared, fact)
         traced = Trace(fact, "lost", cause, step, quote)
-    elif traced.status != "lost" and (notice := truncation_notice(history, call, count)):
+    elif traced.verdict != "lost" and (notice := truncation_notice(history, call, count)):
         traced = Trace(fact, "unclear", notice, steps.row_of(call), traced.quote, traced.where)
     if is_offline:
-        traced = traced if traced.status == "in_summary" else Trace(fact, "unclear", _LEFT_OUT_OFFLINE, traced.step)
+        traced = (
+            replace(traced, verdict="summarized") if traced.is_kept else Trace(fact, "summarized", _LEFT_OUT_OFFLINE)
+        )
     return replace(
         traced,
         step=traced.step if steps is history else None,  # a run with no checkpointer has no step to show
         in_state="yes" if source and any(message.id == source.id for message in state.messages) else "no",
         summarizer_read=summarizer_read(steps, state, fact),
         in_summary=grade if state.summary else None,
-        is_left_to_summary=is_offline,
     )
 
 
@@ -135,8 +138,8 @@ def _judged(traced: Trace, judgement: Judgement) -> Trace:
     if judgement.reading is None:
         return replace(traced, cause=f"{judgement.judge} gave no answer that can be used")
     if judgement.reading == "kept":
-        return replace(traced, status="in_summary", cause="", step=None, where=THE_SUMMARY)
-    return replace(traced, status="lost", cause=f"{judgement.reading} by the summarizer")
+        return replace(traced, verdict="in_summary", cause="", step=None, where=THE_SUMMARY)
+    return replace(traced, verdict="lost", cause=f"{judgement.reading} by the summarizer")
 
 
 def leak(history: History, call: Call, secret: str) -> InputPart | None:
@@ -168,10 +171,12 @@ def unread_blocks(messages: Iterable[Message]) -> list[str]:
 # Sent
 
 
-def _places(history: History, compared: StoredVsSent) -> Iterator[InputPart]:
+def _places(history: History, compared: StoredVsSent, skipped: Collection[Message]) -> Iterator[InputPart]:
     """Every text of the input. The summary comes last, since a fact that is elsewhere too does not depend on it."""
     summary = compared.state.summary if compared.got_summary else None
     for message, stored, origin in zip(compared.call.input, compared.stored, compared.origins, strict=True):
+        if message in skipped or stored in skipped:
+            continue
         text = message.shown.replace(summary.text, "\n") if summary else message.shown
         if origin is Status.FROM_SUMMARY and text == message.shown and not message.blocks:
             yield InputPart(THE_SUMMARY, text)  # it has the summary in another form
@@ -194,12 +199,12 @@ def _numbered(history: History, message: Message) -> str:
 
 def _anywhere(history: History, compared: StoredVsSent, fact: Fact) -> Trace | None:
     summarized = None
-    for place in _places(history, compared):
+    for place in _places(history, compared, unfounded_echoes(history, fact)):
         if fact.is_in(place.text):
             found = Trace(fact, "sent", quote=fact.quote_from(place.text), where=place.name)
             if place.name != THE_SUMMARY:
                 return found
-            summarized = summarized or replace(found, status="in_summary")
+            summarized = summarized or replace(found, verdict="in_summary")
     return summarized
 
 
@@ -261,10 +266,10 @@ def _in_doubt(history: History, compared: StoredVsSent, fact: Fact, grade: Grade
     if summary and fact.source and compared.got_summary and grade == "unclear":
         written = next(reversed(summary_versions(history, compared.state)), row)
         open_fact = OpenFact(fact.phrase, fact.sentence, summary.text)
-        return Trace(fact, "unclear", _REWORDED, written, quote, open_fact=open_fact)
+        return Trace(fact, "to_check", _REWORDED, written, quote, open_fact=open_fact)
     if fact.value:
         spellings = (find_value(fact.value, message.shown, any_case=True) for message in compared.call.input)
-        other = next(filter(None, spellings), "")
+        other = next((each for each in spellings if each not in ("", fact.value)), "")
         return Trace(fact, "unclear", "the input has it in another letter case", row, other) if other else None
     if not fact.source:
         return None

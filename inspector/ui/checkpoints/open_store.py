@@ -23,7 +23,7 @@ from inspector.ui.shared.visitor import Visitor
 if TYPE_CHECKING:
     from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-    from inspector.playing.all_threads import Trial
+    from inspector.core.scoring.comparison import Comparison
 
 _MOST_OPEN = 100
 _MISSING_WAL = (
@@ -41,7 +41,7 @@ class Opened:
     folder: tempfile.TemporaryDirectory[str] | None = None  # of an upload or a sample
     key: str = field(default_factory=lambda: uuid4().hex)
     expiry: threading.Timer | None = None
-    trial: "tuple[str, Trial] | None" = None  # the options on all its threads, and what was asked for
+    comparison: "Comparison | None" = None  # of the options on all its threads
     rows: dict[str, ThreadRow] = field(default_factory=dict)  # by thread
 
     @property

@@ -10,17 +10,18 @@ import streamlit as st
 from inspector.core.cost.prices import Prices
 from inspector.core.cost.prompt_cache import CACHE_RULES
 from inspector.core.doctor.trials import TRIABLE, trial_of
-from inspector.core.scoring.score import Measure
-from inspector.core.scoring.transcript import Transcript
+from inspector.core.scoring.outcome import Checks, Option
+from inspector.core.scoring.transcript import Transcript, from_scenario
 from inspector.core.setup.scenario import Scenario
 from inspector.core.setup.settings import LARGEST_NUMBER, Settings
 from inspector.models import tokens
-from inspector.playing.stored import recording_of
+from inspector.playing.trying import transcript_of
 from inspector.scenarios.catalog import FIRST_COMPARED, builtin
 from inspector.stores.source import existing_history
 from inspector.strategies.catalog import STRATEGIES, declared_settings, label_with_numbers, strategy_label
 from inspector.threads import hosting
 from inspector.threads.cache_keys import digest
+from inspector.threads.judgements import saved_judge
 from inspector.threads.workspace import Workspace
 from inspector.ui.checkpoints.open_store import current_store
 from inspector.ui.compare import state as states
@@ -45,9 +46,8 @@ class Source:
     """The conversation that is being compared."""
 
     key: str  # under which its choices are saved
-    recording: Transcript
+    transcript: Transcript
     version: str = ""  # changes when a stored thread does
-    missing: str = ""  # a sentence on what is not known about it
 
     @property
     def is_stored(self) -> bool:
@@ -60,21 +60,18 @@ class Source:
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison:
+class Request:
     """What the controls ask for."""
 
     source: Source
     choices: Choices
-    runs: Mapping[str, Settings]
+    options: Mapping[str, Option]
     in_detail: Sequence[str]
+    checks: Checks
     prices: Prices
 
-    @property
-    def measure(self) -> Measure:
-        return Measure(tokens.counter(), self.choices.pinned, self.choices.at_every_call, self.prices.cache_rule)
 
-
-def controls(visitor: Visitor) -> Comparison:
+def controls(visitor: Visitor) -> Request:
     workspace, page = visitor.workspace, _page_choices(visitor.workspace)
     with st.container(key="toolbar", horizontal=True, vertical_alignment="center"):
         source = _source(visitor, page)
@@ -88,7 +85,7 @@ def controls(visitor: Visitor) -> Comparison:
             width=330,
             **widget("phrase"),
         )
-        with st.popover("Ask or pin"), st.container(key="saved_fields_ask"):
+        with st.popover("Question and facts"), st.container(key="saved_fields_ask"):
             if not source.is_all_threads:
                 st.text_input("A question of your own", max_chars=2000, **widget("question"))
                 st.number_input("Follow a message, by its #", 1, LARGEST_NUMBER, None, **widget("number"))
@@ -99,14 +96,17 @@ def controls(visitor: Visitor) -> Comparison:
         with st.popover("Prices"), st.container(key="saved_fields_prices"):
             _prices(workspace, page)
     show_flash()
-    if source.missing:
-        notice(source.missing, "warning")
-    runs = states.runs_of(choices, source.recording.scenario)
-    return Comparison(source, choices, runs, states.in_detail(page, choices, hosting.launch.strategy), page.prices)
+    checks = Checks(
+        tokens.counter(), choices.pinned, choices.at_every_call, page.prices.cache_rule, saved_judge(workspace)
+    )
+    options = states.options_of(choices, source.transcript.scenario)
+    return Request(
+        source, choices, options, states.in_detail(page, choices, hosting.launch.strategy), checks, page.prices
+    )
 
 
-def pick_details(workspace: Workspace, comparison: Comparison) -> None:
-    chosen = [name for name in comparison.in_detail if name in STRATEGIES]
+def pick_details(workspace: Workspace, request: Request) -> None:
+    chosen = [name for name in request.in_detail if name in STRATEGIES]
     st.segmented_control(
         "Show in detail",
         list(STRATEGIES),
@@ -116,13 +116,14 @@ def pick_details(workspace: Workspace, comparison: Comparison) -> None:
     )
 
 
-def variants(workspace: Workspace, comparison: Comparison) -> None:
+def variants(workspace: Workspace, request: Request) -> None:
     """A strategy with settings of its own, as one more row and column."""
-    source, choices = comparison.source, comparison.choices
+    source, choices = request.source, request.choices
     st.subheader("Try other settings", anchor=False)
     saved = _choice_widget(workspace, source, "modified")
     name = st.selectbox("Strategy to modify", list(STRATEGIES), format_func=strategy_label, width=260, **saved)
-    strategy, start = STRATEGIES[name], comparison.runs[name]
+    strategy, start = STRATEGIES[name], request.options[name].settings
+    assert start
     with st.form(f"variant.{name}", border=False), explained():
         variant: dict[str, Any] = {"strategy": name}
         with st.container(horizontal=True):
@@ -170,24 +171,27 @@ def _settings(workspace: Workspace, source: Source, choices: Choices) -> None:
     def save(name: str, value: Any) -> None:
         change(workspace, source, lambda now: states.set_number(now, name, value))
 
-    def forget() -> None:
-        with flash_errors():
-            flash(f"The conversation and its results are erased. {forget_upload(workspace, source.key)}", "info")
-
     for each in declared_settings():
         saved = saved_widget(
             f"compare {source.key}.{each.name}", choices.numbers.get(each.name), partial(save, each.name)
         )
-        default = states.defaults_in_words(each.name, source.recording.scenario)
+        default = states.defaults_in_words(each.name, source.transcript.scenario)
         st.number_input(each.label, 0, LARGEST_NUMBER, None, placeholder=default, **saved)
-    if source.key in upload_titles(workspace):
-        st.button(
-            "Forget this conversation", on_click=forget, help="Its results are erased too, also those you paid for"
-        )
+    if source.key in upload_titles(workspace) and st.button("Forget this conversation…"):
+        _forget(workspace, source.key)
+
+
+@st.dialog("Forget this conversation?")
+def _forget(workspace: Workspace, key: str) -> None:
+    st.text("Its results are erased too, also those that you paid for.")
+    if st.button("Erase it", type="primary"):
+        with flash_errors():
+            flash(f"The conversation and its results are erased. {forget_upload(workspace, key)}", "info")
+        st.rerun()
 
 
 def _prices(workspace: Workspace, page: PageChoices) -> None:
-    st.caption("Costs are shown as shares. Give your provider's prices to see them as money too.")
+    st.caption("Costs are shown as shares. Give both of your provider's prices to see them as money too.")
     for name, label, most in _PRICES:
         saved = saved_widget(f"compare page.{name}", getattr(page, name), partial(_set_on_page, workspace, name))
         st.number_input(label, 0.0, most, None, 0.05, "%g", placeholder=f"{getattr(Prices(), name):g}", **saved)
@@ -197,18 +201,20 @@ def _prices(workspace: Workspace, page: PageChoices) -> None:
 
 
 def _source(visitor: Visitor, page: PageChoices) -> Source:
-    workspace, key, stored = visitor.workspace, page.conversation, _stored(visitor)
+    workspace, stored = visitor.workspace, _stored(visitor)
+    key = st.session_state.setdefault("compare.conversation", page.conversation)  # each tab has its own
     scenario = builtin().get(key) or (load_upload(workspace, key) if key in upload_titles(workspace) else None)
     if not scenario:
         key, scenario = FIRST_COMPARED, builtin()[FIRST_COMPARED]
     titles = {name: each.title for name, each in builtin().items()} | upload_titles(workspace)
     if stored:
-        titles[_STORED] = stored.recording.scenario.title
+        titles[_STORED] = stored.transcript.scenario.title
 
     def pick(picked: object) -> None:
         if picked == OWN:
             st.session_state["compare.dialog"] = True
         elif picked != _STORED:
+            st.session_state["compare.conversation"] = picked
             _set_on_page(workspace, "conversation", picked)
             st.query_params.clear()
 
@@ -222,7 +228,7 @@ def _source(visitor: Visitor, page: PageChoices) -> Source:
     )
     if st.session_state.pop("compare.dialog", False):
         upload_dialog(visitor, use)
-    return stored or Source(key, Transcript(scenario))
+    return stored or Source(key, session_cache("compare.transcript", key, "Reading…", lambda: from_scenario(scenario)))
 
 
 def _stored(visitor: Visitor) -> Source | None:
@@ -238,13 +244,13 @@ def _stored(visitor: Visitor) -> Source | None:
         flash("The store with that thread is no longer open. Open it again on Your checkpoints.", "warning")
         return None
     if thread_id is None:
-        return Source(_ALL_THREADS, Transcript(Scenario(title=f"All threads of {opened.name}")), opened.key)
+        return Source(_ALL_THREADS, from_scenario(Scenario(title=f"All threads of {opened.name}")), opened.key)
     history = existing_history(opened.source, thread_id)
-    recording, missing = session_cache(
-        "compare.stored", (history, step), "Reading the thread…", lambda: recording_of(history, step)
+    transcript = session_cache(
+        "compare.stored", (history, step), "Reading the thread…", lambda: transcript_of(history, step)
     )
     version = digest(history.tip(history.top(history.get(step) or history.latest)).id, len(history.calls))
-    source, row = Source(f"{_STORED} {digest(thread_id)}", recording, version, missing), history.get(step)
+    source, row = Source(f"{_STORED} {digest(thread_id)}", transcript, version), history.get(step)
     if row and st.query_params.get("try") in TRIABLE:
         variant = trial_of(st.query_params.pop("try"), history, row, tokens.count)
         with flash_errors():

@@ -1,117 +1,119 @@
-"""Compare, for a conversation that has happened: it is replayed under each strategy."""
+"""Compare, for one conversation that has happened or for a whole store: each is replayed under each option."""
 
 from dataclasses import replace
+from functools import partial
 
 import streamlit as st
 
 from inspector.core.errors import InspectorError
-from inspector.core.scoring.comparison import advice
-from inspector.core.scoring.score import options_of
-from inspector.core.scoring.transcript import REPLAY_CAVEAT, Curve, exchanges
+from inspector.core.scoring.comparison import Comparison
+from inspector.core.scoring.outcome import Outcome, Taken
 from inspector.core.setup.settings import Settings
-from inspector.core.verdicts.needs import LOWER_BOUND
+from inspector.core.thread.history import History
 from inspector.core.words import counted
-from inspector.playing import player as replay
-from inspector.playing.stored_bytes import with_stored_bytes
-from inspector.render import comparison
-from inspector.render.comparison_files import Report, break_even_lines
+from inspector.models.choice import ModelChoice
+from inspector.playing import trying
+from inspector.playing.all_threads import MOST_THREADS, on_transcript, try_store
+from inspector.stores.source import HistorySource
 from inspector.threads import hosting
 from inspector.threads.cache_keys import digest
-from inspector.ui.compare.controls import Comparison, pick_details
-from inspector.ui.compare.results import show_losses, show_results
+from inspector.ui.checkpoints.open_store import current_store
+from inspector.ui.compare.controls import Request, pick_details
+from inspector.ui.compare.results import show_replay
 from inspector.ui.shared import jobs
-from inspector.ui.shared.fragments import show_table
+from inspector.ui.shared.judging import judge_button
 from inspector.ui.shared.model_menu import current_model
 from inspector.ui.shared.notices import notice
 from inspector.ui.shared.visitor import Visitor
 from inspector.ui.shared.widgets import literal, session_cache
 
 _MOST_FREE_TURNS = 60  # a longer replay waits for a click
+_MOST_SHARED_THREADS = 20
 
 
-def replayed_conversation(visitor: Visitor, request: Comparison, report: Report, *, leads: bool) -> Report:
-    """`leads`: it is the page's first result."""
-    recording, model = request.source.recording, current_model()
-    if recording.problem:
-        notice(f"This thread cannot be replayed truthfully, so there is no figure: {recording.problem}.", "warning")
-        return report
-    if leads and model.is_real:
-        pick_details(visitor.workspace, request)
-    curves = _curves(visitor, request, leads=leads)
-    if not curves:
-        return report
-    basis = ([curve.history for curve in curves], [curve.label for curve in curves], request.measure)
-    options = session_cache(
-        "compare.options", basis, "Checking…", lambda: options_of(recording, curves, request.measure)
-    )
-    report = replace(report, curves=curves, options=options)
-    notice(
-        f"Over {counted(len(curves[0].history.calls), 'replayed call')}. {advice(options, report.prices)}", "title new"
-    )
-    show_results("replayed", options, report)
-    st.caption(f"{REPLAY_CAVEAT} {LOWER_BOUND}" + ("" if model.is_real else " Summaries were written offline."))
-    if request.choices.pinned:
-        show_table("replayed_facts", *comparison.replayed_facts_table(options))
-    _losses(report)
-    section = st.expander("Break-even, turn by turn", key="break_even", on_change="rerun")
-    if section.open:
-        from inspector.ui.compare.charts import replay_charts
-
-        with section:
-            notice("\n".join(break_even_lines(report)), "info")
-            replay_charts(with_bytes(report))
-    return report
-
-
-def with_bytes(report: Report) -> Report:
-    def count() -> list[Curve]:
-        return [with_stored_bytes(report.recording, curve) for curve in report.curves]
-
-    basis = [(curve.history, curve.label) for curve in report.curves]
-    return replace(report, curves=session_cache("compare.bytes", basis, "Counting the stored bytes…", count))
-
-
-def _losses(report: Report) -> None:
-    losing = {each.label: each for each in report.options if len(each.needs_that_are("sent")) < len(each.needs)}
-    if not losing:
-        return
-    section = st.expander("What each option would lose", key="losses_of", on_change="rerun")
-    if not section.open:
-        return
-    with section:
-        label = st.selectbox("Option", list(losing), width=330)
-        histories = [curve.history for curve in report.curves if curve.label == label]
-        histories += filter(None, [report.recording.history])  # for the calls that no strategy changes
-        show_losses(losing[label], lambda need: next(each for each in histories if need.call_id in each.call_position))
-
-
-def _curves(visitor: Visitor, request: Comparison, *, leads: bool) -> list[Curve]:
-    """Empty until the replay has run. A short one starts at once with the stand-in."""
+def replayed_conversation(visitor: Visitor, request: Request, *, leads: bool) -> Comparison | None:
+    """`leads`: it is the page's first result. None until the replay has run; a short one runs at once offline."""
     source, model, workspace = request.source, current_model(), visitor.workspace
-    recording, replays = source.recording, workspace.backend.replays
-    runs = {name: request.runs[name] for name in ["full", *(request.in_detail if model.is_real else request.runs)]}
+    transcript, replays = source.transcript, workspace.backend.replays
+    if transcript.problem:
+        notice(f"This thread cannot be replayed truthfully, so there is no figure: {transcript.problem}.", "warning")
+        return None
+    if leads and model.is_real:
+        pick_details(workspace, request)
+    chosen = [request.options[name] for name in (request.in_detail if model.is_real else request.options)]
+    options = trying.with_baseline(transcript, chosen)
     key = (workspace.owner, digest(source.key, source.version, model.name, model.base_url, model.reply_limit))
-    finished = replays.get(key) or {}
-    most = hosting.SHARED_REPLAY_TURNS if visitor.is_shared else replay.MAX_TURNS
+    played = replays.get(key) or {}
 
     def missing() -> list[Settings]:
-        return [each for each in runs.values() if each not in finished]
+        return [option.settings for option in options if option.settings and option.settings not in played]
 
     def play(job: jobs.Job) -> None:
-        if visitor.is_shared and len(recording.scenario.messages) > hosting.SHARED_CONVERSATION_MESSAGES:
+        if visitor.is_shared and len(transcript.messages) > hosting.SHARED_CONVERSATION_MESSAGES:
             raise InspectorError(f"Here a replay can have {hosting.SHARED_CONVERSATION_MESSAGES} messages.")
+        trying.check_turns(transcript, hosting.SHARED_REPLAY_TURNS if visitor.is_shared else trying.MOST_TURNS)
         try:
-            replay.replay_all(recording, runs, job.stoppable(model), job.progress_if_watched, most, finished)
+            trying.try_options(
+                transcript, options, request.checks, job.stoppable(model), job.progress_if_watched, played
+            )
         finally:
-            replays.put(key, finished, sum(curve.history.size for curve in finished.values()))
+            replays.put(key, played, sum(each.size for each in played.values() if isinstance(each, History)))
 
     def price() -> str:
-        calls = counted(replay.most_calls(recording, missing()), "call")
+        calls = counted(trying.most_calls(transcript, missing()), "call")
         return f"Replay: up to {calls} to {literal(model.name)}" if model.is_real else "Replay"
 
-    is_short = len(exchanges(recording)) <= _MOST_FREE_TURNS
-    is_free = not model.is_real and is_short and (leads or bool(finished))
-    wanted = jobs.Offer("replay", "Replaying turns", play, lambda: bool(missing()), price, is_free, (key, runs))
-    return (
-        replay.replay_all(recording, runs, model, None, most, finished) if jobs.offer(workspace.owner, wanted) else []
+    is_free = not model.is_real and len(transcript.turns) <= _MOST_FREE_TURNS and (leads or bool(played))
+    wanted = jobs.Offer("replay", "Replaying turns", play, lambda: bool(missing()), price, is_free, (key, options))
+    if not jobs.offer(workspace.owner, wanted):
+        return None
+    scored = partial(trying.try_options, transcript, options, request.checks, model, None, played)
+    outcomes = session_cache("compare.outcomes", (key, options, request.checks), "Checking…", scored)
+    comparison = trying.comparison_of(transcript, outcomes, request.checks, request.prices)
+
+    def history_with(outcome: Outcome, taken: Taken) -> History:
+        return next(
+            each for each in (outcome.history, transcript.history) if each and taken.call_id in each.call_position
+        )
+
+    show_replay(comparison, history_with)
+    if leads:
+        judge_button(workspace, (trace for each in outcomes for trace in each.facts))
+    return comparison
+
+
+def all_threads(visitor: Visitor, request: Request) -> Comparison | None:
+    opened, checks = current_store(visitor), request.checks
+    if not opened:
+        return None
+
+    def work(job: jobs.Job) -> None:
+        most = _MOST_SHARED_THREADS if visitor.is_shared else MOST_THREADS
+        opened.comparison = try_store(
+            opened.source, checks, request.prices, progress=job.progress_if_watched, most=most
+        )
+
+    def is_missing() -> bool:
+        return not opened.comparison or opened.comparison.checks != checks
+
+    wanted = jobs.Offer(
+        "all threads", "Replaying threads", work, is_missing, lambda: "Try again", True, (opened.key, checks)
     )
+    if not (jobs.offer(visitor.workspace.owner, wanted) and opened.comparison):
+        return None
+    comparison = replace(opened.comparison, title=request.source.transcript.scenario.title, prices=request.prices)
+    show_replay(comparison, partial(_played_again, opened.source))
+    if st.button("Replay again", help="With the store's threads as they are now"):
+        opened.comparison = None
+        st.rerun()
+    return comparison
+
+
+def _played_again(source: HistorySource, outcome: Outcome, taken: Taken) -> History:
+    """The histories of a whole store are not kept."""
+    stored, settings = source.history(taken.thread_id), outcome.option.settings
+    if settings is None or taken.call_id in stored.call_position:
+        return stored
+    transcript = trying.transcript_of(stored)
+    play = partial(trying.play, transcript, on_transcript(settings, transcript), ModelChoice())
+    return session_cache("compare.loss", (stored, settings), "Replaying…", play)

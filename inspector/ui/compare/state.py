@@ -10,12 +10,14 @@ from typing import Any
 from inspector.core.cost.prices import Prices
 from inspector.core.cost.prompt_cache import CACHE_RULES
 from inspector.core.errors import InspectorError
-from inspector.core.scoring.transcript import Transcript, exchanges
+from inspector.core.scoring.outcome import Option
+from inspector.core.scoring.transcript import Transcript
 from inspector.core.setup.scenario import Scenario
-from inspector.core.setup.settings import LARGEST_NUMBER, Settings, settings_for
+from inspector.core.setup.settings import Settings, settings_for
 from inspector.core.words import shortened
 from inspector.playing.asking import DEFAULT_STRATEGIES
-from inspector.scenarios.catalog import FIRST_COMPARED, is_builtin
+from inspector.playing.trying import option_for
+from inspector.scenarios.catalog import FIRST_COMPARED
 from inspector.strategies.catalog import STRATEGIES, label_with_numbers
 
 MOST_VARIANTS = 5
@@ -26,7 +28,7 @@ Variant = Mapping[str, Any]  # a strategy's name, and the settings that were cha
 class PageChoices:
     """Those that hold for every conversation."""
 
-    conversation: str = FIRST_COMPARED
+    conversation: str = FIRST_COMPARED  # the one that a new tab opens with
     strategies: Sequence[str] | None = None  # to show in detail; None: the usual ones
     input: float | None = None  # prices; None: not given
     output: float | None = None
@@ -35,11 +37,13 @@ class PageChoices:
 
     @property
     def prices(self) -> Prices:
-        given = {
-            name: getattr(self, name) for name in ("input", "output", "cached_share") if getattr(self, name) is not None
-        }
-        are_given = self.input is not None or self.output is not None
-        return Prices(**given, are_given=are_given, cache_rule=CACHE_RULES.get(self.cache_rule))
+        """One price alone cannot give a cost, so the example ones are used until both are there."""
+        prices = Prices(cache_rule=CACHE_RULES.get(self.cache_rule))
+        if self.cached_share is not None:
+            prices = replace(prices, cached_share=self.cached_share)
+        if self.input is None or self.output is None:
+            return prices
+        return replace(prices, input=self.input, output=self.output, are_given=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,22 +103,19 @@ def labelled_variants(choices: Choices) -> dict[str, Variant]:
     return found
 
 
-def runs_of(choices: Choices, scenario: Scenario) -> dict[str, Settings]:
+def options_of(choices: Choices, scenario: Scenario) -> dict[str, Option]:
     """Every strategy by its name, then each variant by its label."""
-    common = _defaults(scenario).changed(**choices.numbers)
-    runs = {name: common.changed(strategy=name) for name in STRATEGIES}
-    return runs | {label: common.changed(**variant) for label, variant in labelled_variants(choices).items()}
+    options = {name: option_for(scenario, name, **choices.numbers) for name in STRATEGIES}
+    for label, variant in labelled_variants(choices).items():
+        option = option_for(scenario, variant["strategy"], label, **{**choices.numbers, **variant})
+        options[label] = replace(option, is_own=True)
+    return options
 
 
-def _defaults(scenario: Scenario) -> Settings:
-    """On a user's conversation, the middleware's summarizer reads all that it removes, as the doctor advises."""
-    return settings_for(scenario).changed(trim_tokens_to_summarize=None if is_builtin(scenario) else LARGEST_NUMBER)
-
-
-def is_asked(choices: Choices, recording: Transcript) -> bool:
+def is_asked(choices: Choices, transcript: Transcript) -> bool:
     """A conversation with questions is asked. A recorded one is replayed."""
-    has_questions = bool(recording.scenario.questions or choices.question.strip())
-    return has_questions or not exchanges(recording)
+    has_questions = bool(transcript.scenario.questions or choices.question.strip())
+    return has_questions or not transcript.turns
 
 
 def in_detail(page: PageChoices, choices: Choices, launched: str) -> list[str]:
@@ -127,8 +128,8 @@ def defaults_in_words(name: str, scenario: Scenario) -> str:
     """What each strategy uses while a number is not given, such as `6; Middleware: 9`."""
     values: dict[int, str] = {}
     for strategy in STRATEGIES.values():
-        numbers = strategy.numbers(_defaults(scenario))
+        numbers = strategy.numbers(settings_for(scenario))
         if name in numbers:
             values.setdefault(numbers[name], f"{strategy.label}: " if values else "")
     told = "; ".join(f"{label}{value:,}" for value, label in values.items())
-    return "all" if LARGEST_NUMBER in values else told or f"{settings_for(scenario).values.get(name, 0):,}"
+    return told or f"{settings_for(scenario).values.get(name, 0):,}"

@@ -7,7 +7,6 @@ from typing import Any
 
 import streamlit as st
 
-from inspector.core.scoring.comparison import result_of
 from inspector.core.setup.settings import settings_from
 from inspector.core.thread.records import Checkpoint
 from inspector.core.words import counted
@@ -232,12 +231,12 @@ def _shown(seen: Seen) -> Checkpoint:
 
 
 def _see(step: Step, runs: Sequence[Seen]) -> None:
-    columns = [seen.column for seen in runs if seen.column]
+    columns = [seen.asked for seen in runs if seen.asked]
     if "columns" in step.panels:
         show_columns(columns, step.question - 1)
     if "work" in step.panels:
-        show_html("work", lambda _: work_bars_html([result_of(column) for column in columns]))
-        if any(column.compaction.calls for column in columns):
+        show_html("work", lambda _: work_bars_html(columns))
+        if any(column.summarizing.calls for column in columns):
             st.markdown("The summarizer's call reads the old messages, and it is paid for too:")
             st.code(f"written = model.invoke({REQUEST_CODE})", "python", wrap_lines=True)
     if step.compare:
@@ -245,7 +244,7 @@ def _see(step: Step, runs: Sequence[Seen]) -> None:
     shown = []
     for seen in runs:
         traced = seen.trace if step.measure == "got_fact" else None
-        note = f"“{traced.fact.phrase}”: {traced.mark.replace('_', ' ')}" if traced else ""
+        note = f"“{traced.fact.phrase}”: {traced.verdict.replace('_', ' ')}" if traced else ""
         marked = frozenset([traced.fact.source.id] if traced and traced.fact.source else [])
         shown.append(Run(seen.label, seen.history, _shown(seen), traced.status if traced else "", note, marked))
         if traced and traced.open_fact:

@@ -3,9 +3,9 @@ from dataclasses import replace
 
 import pytest
 
-from inspector.core.cost.prices import TokenCounter, work_of
+from inspector.core.cost.prices import TokenCounter, work_by_call
 from inspector.core.cost.prompt_cache import Cached, estimate_cached
-from inspector.core.thread.records import Call, Message
+from inspector.core.thread.records import Call, Message, ProviderContext
 from inspector.recording.requests import reported_usage
 from tests.support.builders import call, human
 
@@ -92,5 +92,13 @@ def test_each_providers_mark_saves_the_start_and_is_no_part_of_it(blocks):
 def test_writes_that_are_split_by_lifetime_cost_what_each_lifetime_costs():
     details = {"cache_creation": 0, "ephemeral_5m_input_tokens": 100, "ephemeral_1h_input_tokens": 200}
     usage = reported_usage({"input_tokens": 310, "output_tokens": 0, "input_token_details": details})
-    work = work_of([call(0, A, usage=usage, model="claude-test")], TokenCounter("letters", lambda message: 1, 0))
+    [work] = work_by_call(
+        [call(0, A, usage=usage, model="claude-test")], TokenCounter("letters", lambda message: 1, 0)
+    ).values()
     assert work.write_surcharge == 100 * 0.25 + 200 * 1
+
+
+def test_claude_caches_nothing_unless_the_request_asks():
+    asking = ProviderContext(has_cache_option=True)
+    assert cached([LONG, A], [LONG, A, B], model="claude-test") == [Cached(), Cached()]
+    assert cached([LONG, A], [LONG, A, B], model="claude-test", provider=asking)[1].total == 1110

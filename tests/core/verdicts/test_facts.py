@@ -1,12 +1,9 @@
 import pytest
 
-from inspector.core.cost.prices import Prices, TokenCounter, Work, break_even, total_work, work_of
+from inspector.core.cost.prices import Prices, TokenCounter, Work, break_even, total_work, work_by_call
 from inspector.core.errors import InspectorError
-from inspector.core.scoring.answers import Sweep, comparable
-from inspector.core.scoring.comparison import Result, advice, trade_off
-from inspector.core.scoring.transcript import Curve, verdict
+from inspector.core.scoring.answers import comparable
 from inspector.core.setup.scenario import Passage, Question, Scenario, best_passages
-from inspector.core.setup.settings import Settings
 from inspector.core.thread.prompt import EVIDENCE_ID, STAND_IN, SUMMARY_ID
 from inspector.core.thread.records import Message, Usage
 from inspector.core.verdicts.facts import earlier_than, pin, unsupported_numbers
@@ -117,24 +114,16 @@ def test_a_shared_summary_counts_once_and_partial_usage_is_not_reported():
         call(0, human("1234"), node="summarize", usage=Usage(10, 2)),
         call(1, human("12"), usage=Usage(5, 1)),
     )
-    work = work_of([summary, answer, summary, call(2, human("failed"), output=None)], count)
-    assert work == Work(2, 12, 10, 15, 3, 2.0, inputs=(7, 5))
+    work = total_work(work_by_call([summary, answer, summary, call(2, human("failed"), output=None)], count).values())
+    assert work == Work(calls=2, estimated_input=12, estimated_output=10, provider_input=15, provider_output=3)
     assert Prices(1e6, 2e6).cost(work, with_cache=False) == 21
-    partial = work_of([summary, call(1, human("12"))], count)
+    partial = total_work(work_by_call([summary, call(1, human("12"))], count).values())
     assert (partial.provider_input, Prices(1e6, 2e6).cost(partial, with_cache=False)) == (None, 32)
 
 
 def test_break_even_is_the_turn_from_which_it_stays_cheaper():
     assert break_even([1, 3, 6, 10], [1, 2, 7, 9]) == 4
     assert break_even([1, 3], [0, 3]) is None
-    full, cheap = (Curve(name, name, None, {}, totals, None, ()) for name, totals in [("A", (5, 10)), ("B", (6, 8))])
-    assert verdict(full, cheap).startswith("B uses fewer tokens than A from turn 2 on, and ends 20% below it")
-    assert verdict(cheap, full) == "A ends 25% above B after 2 turns, tool schemas left out."
-
-
-def test_a_sweep_is_a_staircase():
-    sweep = Sweep((0, 30), (10, 37), {"a": 30, "b": None})
-    assert [(sweep.tokens_at(b), sweep.facts_kept(b)) for b in (29, 30, 99)] == [(10, 0), (37, 1), (37, 1)]
 
 
 def test_a_plain_conversation_is_compared_on_its_last_question():
@@ -206,19 +195,3 @@ def test_a_fact_in_a_prompt_or_in_this_turns_tool_result_is_not_lost():
     found = Message("tool", FACT.text, "found")
     assert traced(row(0, ASKED, found), sent=[ASKED, found])[0] == "sent"
     assert traced(row(0, ASKED, found), sent=[ASKED])[:2] == ("lost", "filtered out")
-
-
-def test_a_phrase_that_nobody_said_is_not_called_a_loss():
-    history = thread(row(0, FACT, ASKED), row(1), calls=[made := call(0, FACT, ASKED)])
-    unsaid = trace(history, made, pin("red kite", earlier_than(history, made)), len)
-    result = Result("Full", None, [unsaid], None, None)
-    assert trade_off(result, result, Prices(1, 1)) == "No earlier message states “red kite”."
-
-
-def test_a_phrase_that_nobody_said_does_not_hide_a_real_loss():
-    history = thread(row(0, FACT, ASKED), row(1), calls=[made := call(0, ASKED)])
-    traces = [trace(history, made, pin(phrase, earlier_than(history, made)), len) for phrase in ("red kite", "permit")]
-    result = Result("Full", Settings("full"), traces, total_work([]), total_work([]))
-    assert trade_off(result, result, Prices(1, 1)) == "No earlier message states “red kite”. Loses “permit”."
-    assert [each.fact.phrase for each in result.stated_traces] == ["permit"]
-    assert advice([result], Prices(1, 1)).endswith("Correct that fact or remove it.")

@@ -35,7 +35,7 @@ def traced(summary, *, said=(SAID,), phrase=PHRASE, read=None, judge=None):
     ],
 )
 def test_only_the_same_words_as_a_statement_settle_a_phrase(summary, mark):
-    assert traced(summary).mark == mark
+    assert traced(summary).verdict == mark
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def test_only_the_same_words_as_a_statement_settle_a_phrase(summary, mark):
     ],
 )
 def test_a_missing_id_is_lost_but_a_date_or_an_amount_may_be_in_another_form(value, summary, mark):
-    assert traced(summary, said=[human(f"Note {value} please.")], phrase=value).mark == mark
+    assert traced(summary, said=[human(f"Note {value} please.")], phrase=value).verdict == mark
 
 
 def test_a_summary_whose_writer_never_read_the_message_loses_it_whatever_its_words():
