@@ -29,6 +29,7 @@ from inspector.models.private import private
 from inspector.playing.offline_summaries import OfflineSummarizer, wanted_values
 from inspector.recording.callbacks import CallRecorder
 from inspector.scenarios.catalog import is_builtin
+from inspector.stores.source import Progress
 from inspector.strategies.strategy import Plan
 
 
@@ -56,7 +57,15 @@ class Player:
         self._calls: list[Call] = []
 
     @private
-    def play(self, turn: Turn) -> None:
+    def play(self, progress: Progress | None = None) -> History:
+        transcript = self._transcript
+        for done, turn in enumerate(transcript.turns):
+            if progress:
+                progress(done, len(transcript.turns))
+            self._play_turn(turn)
+        return History(transcript.thread_id, tuple(self._rows), calls=tuple(self._calls), replayed=transcript.replayed)
+
+    def _play_turn(self, turn: Turn) -> None:
         strategy = self._setup.strategy
         self._save("")
         self._add("__start__", turn.given)
@@ -74,10 +83,6 @@ class Player:
                 self._compact(strategy.node("before") if strategy.runs_each_call else "")
         if not turn.replies[-1].tool_calls:  # otherwise the recording ends inside a tool loop
             self._compact(strategy.node("after"))
-
-    def history(self) -> History:
-        transcript = self._transcript
-        return History(transcript.thread_id, tuple(self._rows), calls=tuple(self._calls), replayed=transcript.replayed)
 
     def _answer(self, reply: Message) -> None:
         prompt = self._transcript.prompts.get(reply.id)

@@ -55,12 +55,7 @@ def play(transcript: Transcript, option: Option, model: ModelChoice, progress: P
         return replay_agent(transcript, option.agent)
     if transcript.problem:
         raise InspectorError(f"This thread cannot be replayed truthfully under a strategy: {transcript.problem}.")
-    player = Player(transcript, option.settings, model)
-    for done, turn in enumerate(transcript.turns):
-        if progress:
-            progress(done, len(transcript.turns))
-        player.play(turn)
-    return player.history()
+    return Player(transcript, option.settings, model).play(progress)
 
 
 def try_options(

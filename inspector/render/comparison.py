@@ -50,8 +50,7 @@ def options_table(comparison: Comparison, *, with_links: bool = False) -> Table:
 
 
 def _link(comparison: Comparison, outcome: Outcome, kind: str, words: str) -> dict[str, str]:
-    place = next(place for place, each in enumerate(comparison.outcomes) if each is outcome)
-    return {"action": "finding", "value": f"{place}:{kind}", "words": words}
+    return {"action": "finding", "value": f"{comparison.outcomes.index(outcome)}:{kind}", "words": words}
 
 
 def _cost(comparison: Comparison, outcome: Outcome) -> str:

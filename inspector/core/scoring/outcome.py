@@ -74,7 +74,7 @@ class Answer:
         return self.compared.call.output.text if self.compared and self.compared.call.output else None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Outcome:
     """What one option sent and cost. With a problem, it has no figures."""
 

@@ -12,8 +12,9 @@ from inspector.core.thread.records import Call, Message
 from inspector.core.thread.summaries import is_summarizer
 from inspector.core.verdicts.every_call import worst_call, worst_of_each
 from inspector.core.verdicts.facts import Fact, earlier_than, message_fact, pin
-from inspector.core.verdicts.needs import Need, needs_of
+from inspector.core.verdicts.needs import Need, needed_values, needs_of
 from inspector.core.verdicts.stored_vs_sent import Status, compare_call
+from inspector.core.verdicts.tracing import trace
 
 Got = Mapping[str, frozenset[tuple[str, str]]]  # by the id of a reply: the messages that its call got, by `_key`
 
@@ -25,9 +26,13 @@ class Scorer:
         self._transcript, self._checks = transcript, checks
         history, answers = transcript.history, {key: prompt.call for key, prompt in transcript.prompts.items()}
         self._recorded_got = _got(history, answers, may_paste=True) if history else {}
-        self._recorded_needs = needs_of(history, checks.counter, transcript.calls) if history else []
-        missed = (need for need in self._recorded_needs if not need.trace.is_kept)
-        self._recorded_misses = {_need_key(history, need) for need in missed if history}
+        needs = needs_of(history, checks.counter, transcript.calls) if history else []
+        self._recorded_misses = {
+            _need_key(history.calls[history.call_position[need.call_id]], need.trace.fact)
+            for need in needs
+            if history and not need.trace.is_kept
+        }
+        self._fixed_needs = list(self._needs(history, transcript.fixed_calls, is_plain=False)) if history else []
 
     def score(self, option: Option, history: History) -> Outcome:
         transcript, checks = self._transcript, self._checks
@@ -37,11 +42,8 @@ class Scorer:
         own = list(transcript.calls) if option is AS_RECORDED else self._own_calls(option, history, answers)
         # A strategy changes only the answers and the summaries, so its other calls are the recorded ones.
         fixed = transcript.fixed_calls if option.settings else []
-        needs = self._recorded_needs if option is AS_RECORDED else needs_of(history, checks.counter, own)
-        taken = [self._missed(history, need) for need in needs if not need.trace.is_kept]
-        fixed_ids = {call.id for call in fixed}
-        fixed_needs = [need for need in self._recorded_needs if need.call_id in fixed_ids]
-        taken += [self._missed(transcript.history or history, each) for each in fixed_needs if not each.trace.is_kept]
+        needs = [*self._needs(history, own, is_plain=bool(option.settings)), *(self._fixed_needs if fixed else ())]
+        taken = list(filter(None, needs))
         got = self._recorded_got if option is AS_RECORDED else _got(history, answers, may_paste=not option.settings)
         taken += self._unsent(answers, got)
         work = work_by_call(map(self._as_estimated, (*own, *fixed)), checks.counter, checks.rule)
@@ -56,7 +58,7 @@ class Scorer:
                 worst_call(history, calls, each, checks.counter, checks.judge)[1]
                 for each in self._facts(history, calls)
             ],
-            needs=len(needs) + len(fixed_needs),
+            needs=len(needs),
             taken=taken,
         )
 
@@ -94,10 +96,17 @@ class Scorer:
             else:
                 yield message_fact(wanted, next((each for each in earlier if numbers.get(each.id) == wanted), None))
 
-    def _missed(self, history: History, need: Need) -> Taken:
-        is_new = _need_key(history, need) not in self._recorded_misses
-        value, cause = need.trace.fact.value, need.trace.cause
-        return Taken("need", value, history.thread_id, need.call_id, need.status, cause, is_new)
+    def _needs(self, history: History, calls: Sequence[Call], *, is_plain: bool) -> Iterator[Taken | None]:
+        """None for each that was sent. `is_plain`: no provider had a say, so a message in the input needs no tracing."""
+        for call in calls:
+            for tool, fact in needed_values(history, call):
+                if is_plain and fact.source in call.input:
+                    yield None
+                    continue
+                need = Need(trace(history, call, fact, self._checks.counter), call.id, tool)
+                is_new = _need_key(call, fact) not in self._recorded_misses
+                taken = Taken("need", fact.value, history.thread_id, call.id, need.status, need.trace.cause, is_new)
+                yield None if need.trace.is_kept else taken
 
     def _unsent(self, answers: Mapping[str, Call], got: Got) -> Iterator[Taken]:
         """A summary is no stand-in for either kind, since nobody knows what it will keep."""
@@ -142,9 +151,8 @@ def _got(history: History, answers: Mapping[str, Call], *, may_paste: bool) -> G
     }
 
 
-def _need_key(history: History, need: Need) -> object:
-    reply = history.calls[history.call_position[need.call_id]].output
-    return need.trace.fact.value, reply and tuple(each.id for each in reply.tool_calls)
+def _need_key(call: Call, fact: Fact) -> object:
+    return fact.value, call.output and tuple(each.id for each in call.output.tool_calls)
 
 
 def over_threads(outcomes: Sequence[Outcome]) -> Outcome:

@@ -28,7 +28,7 @@ def _echoes(history: History, fact: Fact, recorded: tuple[Message, ...]) -> set[
         reply = call.output
         if not (source and reply and fact.is_in(reply.shown)) or reply.shown == source.shown:
             continue
-        has_got = any(message not in echoes and _holds(message, fact, offline) for message in call.input)
+        has_got = any(message not in echoes and _holds(message, fact, offline) for message in reversed(call.input))
         if has_got or fact.is_in(call.tools) or is_summarizer(history, call):
             continue
         asked = {each.id for each in reply.tool_calls}

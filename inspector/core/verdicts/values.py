@@ -52,8 +52,13 @@ def may_be_reworded(value: str, text: str) -> bool:
 
 def find_value(value: str, text: str, *, any_case: bool = False) -> str:
     """The value as the text writes it, or empty. A longer identifier that contains it is another value."""
-    if not _may_hold(value, text, any_case):
-        return ""
+    return _find_exactly((value, text, any_case)) if _may_hold(value, text, any_case) else ""
+
+
+@memoize(8, lambda search: len(search[1]))
+def _find_exactly(search: tuple[str, str, bool]) -> str:
+    """Every call of a thread has the same messages, so most searches repeat."""
+    value, text, any_case = search
     if value.isdecimal():  # it may be the number of an identifier, or have separators
         digits = rf"(?:{value}|{int(value):,})" if value[0] != "0" and len(value) < 19 else value
         pattern = rf"(?<!{_ALNUM})(?<!\d[.,-]){digits}(?!{_ALNUM}|[.,-]\d*[1-9])"

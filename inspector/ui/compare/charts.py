@@ -11,18 +11,18 @@ _NAMED, _OTHERS = "#2f83d6", "#a3acb9"
 
 
 def options_chart(comparison: Comparison) -> None:
-    """The baseline and the leading options are named. The others have their name in a tooltip."""
+    """The baseline and the leading options are named. Other options that save have their name in a tooltip."""
     named = [each for each in (comparison.baseline, *comparison.leading) if each]
     frame = pd.DataFrame(
         {
             "option": each.option.label,
-            "name": shortened(each.option.label, 34) if any(each is other for other in named) else "",
+            "name": shortened(each.option.label, 34) if each in named else "",
             "cost": comparison.cost_share(each),
             "taken away": comparison.harm(each),
             "is_baseline": each is comparison.baseline,
         }
         for each in comparison.outcomes
-        if not each.problem
+        if each in named or each in comparison.savers or (each.option.is_own and not each.problem)
     )
     base = alt.Chart(frame).encode(
         x=alt.X(
