@@ -1,21 +1,30 @@
 """Assertions about a thread's memory, for pytest. None of them passes for lack of evidence."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from inspector.api.thread import NOT_RECORDED, Thread, WhichCall
-from inspector.api.views import CallView, TraceView
+from inspector.api.views import CallView, NeedView, TraceView
 from inspector.core.cost.input_parts import PART_NAMES
+from inspector.core.errors import InspectorError
 from inspector.core.secrets import MASK
 from inspector.core.thread.blocks import content_of
 from inspector.core.verdicts.tracing import leak, unread_blocks
 from inspector.core.words import counted, printable, shortened
 from inspector.models import tokens
 
-__all__ = ["assert_healthy", "assert_max_input_tokens", "assert_needs_sent", "assert_not_sent", "assert_sent"]
+__all__ = [
+    "assert_healthy",
+    "assert_max_input_tokens",
+    "assert_needs_sent",
+    "assert_not_sent",
+    "assert_same_inputs",
+    "assert_sent",
+]
 __tracebackhide__ = True  # pytest then shows the line of the test, not ours
-_MOST_LISTED = 10
+_MOST_LISTED = 2
+_LOOK = 'To see every input, open the file from after.save_html("after.html").'
 _FAR_MORE = 1.5  # times our count; another tokenizer is not expected to count more than this
 _PROVIDER_FRAMING = 400  # tokens; some providers add a prompt of their own about tools
 
@@ -107,18 +116,51 @@ def assert_needs_sent(thread: Thread, *, allow_summarized: bool = False) -> None
     failed = [need for need in thread.needs if need.status not in accepted]
     if not failed:
         return
-    lines = [f"{len(failed):,} of {counted(len(thread.needs), 'need')} did not reach the call that used them:"]
-    for need in failed[:_MOST_LISTED]:
-        cause = "" if need.status == "summarized" else f" ({need.cause})"
-        lines.append(f"  {need.value!r}, for {printable(need.tool)} in {_named(need.call)}: {need.status}{cause}")
+    lines = [line for need in failed[:_MOST_LISTED] for line in _about_need(need)]
+    lines.append(
+        f"{len(failed):,} of {counted(len(thread.needs), 'need')} failed, over {counted(len(thread.calls), 'call')}."
+    )
     if any(need.status == "summarized" for need in failed):
         lines.append(
             "summarized: the summarizer read it, and your model decides. To accept that: allow_summarized=True."
         )
-    for finding in thread.findings:
-        if finding.severity != "info":
-            lines.append(f"The doctor found {finding.code}. Fix: {finding.fix}")
+    elif finding := next((each for each in thread.findings if each.severity != "info"), None):
+        lines.append(f"The doctor found {finding.code}. Fix: {finding.fix}")
+    else:
+        lines.append(_LOOK)
     raise AssertionError("\n".join(lines))
+
+
+def _about_need(need: NeedView) -> list[str]:
+    cause = "" if need.status == "summarized" else f" ({need.cause})"
+    return [
+        f"{need.value!r} is {need.status}{cause}.",
+        f"  It was in: {need.source!r}" if need.source else "  The message that had it was never stored.",
+        f"  It was needed for {printable(need.tool)}, in {_named(need.call)}.",
+    ]
+
+
+def assert_same_inputs(after: Thread, ignore: Sequence[str] | str = ()) -> None:
+    """In a replay of your graph, every call got the input that was recorded.
+
+    `ignore` has regular expressions for text that may differ, such as a clock.
+
+    >>> assert_same_inputs(inspector.replay(thread, graph))
+    """
+    try:
+        found = after._differences([ignore] if isinstance(ignore, str) else ignore)
+    except InspectorError as error:
+        raise AssertionError(str(error)) from None
+    if not found:
+        return
+    lost = [need for need in after.needs if need.status == "lost"]
+    lines = [line for need in lost[:1] for line in _about_need(need)]
+    lines.append(f"The input of {_named(found[0].call)} is the first that differs. It:")
+    lines += [f"  {line}" for line in found[0].lines]
+    lines.append(f"{counted(len(found), 'input')} changed, and {counted(len(after.calls), 'call')} played.")
+    lines += after.notes[:_MOST_LISTED]
+    lines.append(f"If that is intended, record the thread again. For a clock, pass ignore=. {_LOOK}")
+    raise AssertionError(printable("\n".join(lines)))
 
 
 def assert_max_input_tokens(thread: Thread, limit: int) -> None:

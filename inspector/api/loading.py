@@ -83,7 +83,7 @@ def load_thread(store: Any, thread_id: object = "", *, calls: Any = None) -> Thr
     """
     source = opened(store, calls)
     history = existing_history(source, str(thread_id))
-    return Thread(replace(history, store_items=source.store_items()))
+    return Thread(replace(history, store_items=history.store_items or source.store_items()))
 
 
 def load_calls(store: Any, *, calls: Any = None) -> "pd.DataFrame":

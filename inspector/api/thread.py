@@ -2,12 +2,13 @@
 
 import html
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
-from inspector.api.views import CallView, CheckpointView, NeedView, TraceView
+from inspector.api.saving import saved_thread
+from inspector.api.views import CallView, CheckpointView, Difference, NeedView, TraceView
 from inspector.core.cost.input_parts import breakdowns
 from inspector.core.doctor import Finding, diagnose
 from inspector.core.errors import InspectorError
@@ -16,12 +17,13 @@ from inspector.core.thread.answers import answers_up_to, last_answer, newest_ans
 from inspector.core.thread.history import History
 from inspector.core.thread.messages import with_ids
 from inspector.core.thread.records import Call
+from inspector.core.verdicts.differences import differences, in_lines
 from inspector.core.verdicts.every_call import worst_call
 from inspector.core.verdicts.facts import earlier_than, pin
 from inspector.core.verdicts.needs import needs_of
 from inspector.core.verdicts.stored_vs_sent import Status, compare_call
 from inspector.core.verdicts.summary_match import Judge
-from inspector.core.words import counted
+from inspector.core.words import counted, printable
 from inspector.models import tokens
 from inspector.paths import user_path
 
@@ -147,6 +149,42 @@ class Thread:
             for need in needs_of(history, tokens.count)
         ]
 
+    @cached_property
+    def differences(self) -> list[Difference]:
+        """For a replay of your graph: each call whose input is not the recorded one.
+
+        >>> inspector.replay(thread, graph).differences
+        []
+        """
+        return self._differences(())
+
+    @property
+    def notes(self) -> list[str]:
+        """For a replay of your graph: what it kept as recorded, and the Store items that have changed since.
+
+        >>> thread.notes
+        []
+        """
+        return list(self._history.replayed.notes) if self._history.replayed else []
+
+    def _differences(self, ignore: Sequence[str]) -> list[Difference]:
+        history = self._history
+        if not (history.replayed and history.replayed.pairs):
+            raise InspectorError(
+                "There are no inputs to compare. Replay a thread that has recorded calls through your graph."
+            )
+        return [
+            Difference(
+                call=self.calls[history.call_position[each.call_id]] if each.call_id else None,
+                missing=list(each.missing),
+                added=list(each.added),
+                changed=[after for _, after in each.changed],
+                note=each.note,
+                lines=in_lines(each),
+            )
+            for each in differences(history.replayed, ignore)
+        ]
+
     def trace(self, phrase: str, call: WhichCall = None, *, agent: str | None = None, judge: Any = None) -> TraceView:
         """Whether a value or a phrase reached the last answer, or `call`: a call or its index.
 
@@ -209,15 +247,27 @@ class Thread:
         ]
         return pd.DataFrame(rows, columns=names).astype(dict.fromkeys(["sent", "withheld", "input_tokens"], "Int64"))
 
+    def save(
+        self, path: str | os.PathLike[str], replace: Mapping[str, str] | None = None, keep_values: bool = False
+    ) -> None:
+        """Writes the thread and its calls as a small text file, for `replay` and `load_thread`.
+
+        Email addresses, credentials, and card and phone numbers get stand-ins, unless `keep_values` is true. `replace`
+        has more texts to replace, such as names. It prints what it replaced.
+
+        >>> thread.save("thread.jsonl")
+        Nothing was replaced. Personal text remains, so read the file before you share it.
+        """
+        data, report = saved_thread(self._history, replace, keep_values=keep_values)
+        _write(path, data)
+        print(printable(report))
+
     def save_html(self, path: str | os.PathLike[str]) -> None:
         """Writes the viewer as one file that opens offline. It holds the conversation's text.
 
         >>> thread.save_html("thread.html")
         """
-        try:
-            user_path(path).write_text(self._viewer(is_embedded=False), "utf-8")
-        except OSError as error:
-            raise InspectorError(f"{path} cannot be written: {error.strerror}.") from None
+        _write(path, self._viewer(is_embedded=False).encode())
 
     def _repr_html_(self) -> str:
         # A frame of its own keeps the viewer's styles and keys apart from the notebook and from other viewers. It is
@@ -281,3 +331,10 @@ def _judge(model: Any) -> Judge:
     from inspector.models.judge import judge_from  # it loads LangChain
 
     return judge_from(model)
+
+
+def _write(path: str | os.PathLike[str], data: bytes) -> None:
+    try:
+        user_path(path).write_bytes(data)
+    except OSError as error:
+        raise InspectorError(f"{path} cannot be written: {error.strerror}.") from None

@@ -1,7 +1,7 @@
 """Tries strategies, or an agent, on a conversation."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -10,15 +10,20 @@ from uuid import uuid4
 from inspector.api.thread import Thread
 from inspector.core.errors import InspectorError
 from inspector.core.scoring.answers import comparable
-from inspector.core.scoring.outcome import Checks, Option, Outcome
-from inspector.core.scoring.transcript import from_scenario
+from inspector.core.scoring.outcome import Checks, Outcome
+from inspector.core.scoring.transcript import Transcript, from_scenario
 from inspector.core.thread.tool_pairs import refusals
 from inspector.graphs.user_code import resolve_strategy, strategy_from
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice
+from inspector.paths import user_path
 from inspector.playing.asking import DEFAULT_STRATEGIES, AskedRun, run_comparison
+from inspector.playing.director import ReplayOptions
+from inspector.playing.own_agent import replay_agent
 from inspector.playing.trying import option_for, play, transcript_of
+from inspector.recording.sources import is_thread_file
 from inspector.scenarios.catalog import load_scenario
+from inspector.stores.saved_thread import SavedThreadFile
 from inspector.strategies.catalog import STRATEGIES, checked_numbers
 from inspector.threads.backend import Backend
 from inspector.threads.workspace import Workspace
@@ -29,33 +34,67 @@ if TYPE_CHECKING:
 NameOrFunction = str | Callable[..., Any]
 
 
-def replay(source: Thread | str | os.PathLike[str], build: Callable[..., Any] | str, **settings: int | None) -> Thread:
-    """Plays a `Thread` or a conversation file again, turn by turn, with its recorded replies and tool results.
+def replay(
+    source: Thread | str | os.PathLike[str],
+    graph: Any = None,
+    *,
+    build: Callable[..., Any] | str | None = None,
+    context: Any = None,
+    config: Mapping[str, Any] | None = None,
+    store: Any = None,
+    run_tools: Collection[Any] = (),
+    summarizer: Any = None,
+    run_models: Sequence[Any] = (),
+    recorded_nodes: Collection[str] = (),
+    allow_network: bool = False,
+    **settings: int | None,
+) -> Thread:
+    """Plays a `Thread`, a saved thread or a conversation file again through your graph.
 
-    `build(model, tools)` gives your own agent around them. It may name a third parameter, `summarizer`. No key is
-    needed, none of your tools runs, and your store is not written. In place of `build`, a strategy can be named.
+    Your nodes really run. No chat model reaches a provider and no LangChain tool runs: each gives what was recorded.
+    New network connections are refused, and your checkpointer and Store are not written.
+
+    `context`, `config` and `store` are as for `invoke` and `compile`. `run_tools` may really run. `summarizer` is your
+    model that writes summaries, if the replay cannot tell, and `run_models` are summarizers that may really be called.
+    `recorded_nodes` do not run, and give their recorded writes.
+
+    In place of a graph, give a function `build(model, tools)`, or a strategy's name with its settings.
 
     >>> after = inspector.replay(thread, "trim", budget=2000, step=1000)
     >>> after.trace("allergic to sesame").status
     'sent'
     """
+    agent, transcript = build if graph is None else graph, _transcript(source)
+    if isinstance(agent, str):
+        option = option_for(transcript.scenario, resolve_strategy(agent), **checked_numbers(settings))
+        return Thread(play(transcript, option, ModelChoice()))
+    if settings:
+        raise InspectorError(f"replay has no argument {next(iter(settings))}, unless it is given a strategy's name.")
+    options = ReplayOptions(
+        context,
+        config,
+        store,
+        _as_list(run_tools),
+        summarizer,
+        _as_list(run_models),
+        _as_list(recorded_nodes),
+        allow_network,
+    )
+    return Thread(replay_agent(transcript, agent, options))
+
+
+def _as_list(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple | set | frozenset) else [given]
+
+
+def _transcript(source: object) -> Transcript:
     if isinstance(source, Thread):
-        transcript = transcript_of(source._history)
-    elif isinstance(source, str | os.PathLike):
-        transcript = from_scenario(load_scenario(os.fspath(source)))
-    else:
-        raise InspectorError(
-            f"replay needs a Thread or the path of a conversation file, not a {type(source).__name__}."
-        )
-    if isinstance(build, str):
-        option = option_for(transcript.scenario, resolve_strategy(build), **checked_numbers(settings))
-    elif settings or not callable(build):
-        raise InspectorError(
-            "Give replay a function build(model, tools) alone, or a strategy's name with its settings."
-        )
-    else:
-        option = Option("agent", "agent", agent=build)
-    return Thread(play(transcript, option, ModelChoice()))
+        return transcript_of(source._history)
+    if not isinstance(source, str | os.PathLike):
+        raise InspectorError(f"replay needs a Thread or the path of a file, not a {type(source).__name__}.")
+    if is_thread_file(path := user_path(source)):
+        return transcript_of(SavedThreadFile(path).history(""))
+    return from_scenario(load_scenario(os.fspath(source)))
 
 
 def compare(

@@ -101,3 +101,18 @@ class NeedView:
 
     def __repr__(self) -> str:
         return printable(f"Need({self.value!r} for {self.tool}: {', '.join(filter(None, [self.status, self.cause]))})")
+
+
+@dataclass(frozen=True, repr=False)
+class Difference:
+    """How one call's input differs from the recorded one. A changed message is given as it is in the replay."""
+
+    call: CallView | None  # None: the replay did not make this recorded call
+    missing: list[Message]
+    added: list[Message]
+    changed: list[Message]
+    note: str
+    lines: list[str]  # the same in words
+
+    def __repr__(self) -> str:
+        return printable(f"Difference({self.call.node if self.call else 'no call'}: {'; '.join(self.lines)})")

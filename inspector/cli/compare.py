@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import click
+from langgraph.pregel import Pregel
 
 from inspector.cli.flags import Text, calls_flag, conversation_flag, json_flag
 from inspector.cli.printing import print_json, print_table, progress_bar, say, tell, write_file
@@ -23,13 +24,14 @@ from inspector.core.thread.tool_pairs import refusals
 from inspector.core.verdicts.tracing import Trace
 from inspector.core.words import shortened
 from inspector.graphs.take_away import take_away
-from inspector.graphs.user_code import resolve_strategy
+from inspector.graphs.user_code import GRAPHS, load_graph, resolve_strategy
 from inspector.models import tokens
 from inspector.models.choice import ModelChoice, named_model
 from inspector.paths import user_path
 from inspector.playing import trying
 from inspector.playing.all_threads import MOST_THREADS, narrowed, try_store
 from inspector.playing.asking import DEFAULT_STRATEGIES, AskedRun, run_comparison
+from inspector.playing.build_parts import is_build
 from inspector.render import comparison as tables
 from inspector.render.comparison_files import comparison_csv, comparison_json, report_html
 from inspector.scenarios.catalog import load_scenario
@@ -57,7 +59,11 @@ from inspector.user_modules import load_object
     help=f"Try every strategy, at several settings, on up to {MOST_THREADS} threads of STORE.",
 )
 @click.option(
-    "--agent", "agents", multiple=True, metavar="FILE.py:NAME", help="Also replay through your build(model, tools)."
+    "--agent",
+    "agents",
+    multiple=True,
+    metavar="FILE.py:NAME",
+    help="Also replay through your graph, or your build(model, tools).",
 )
 @calls_flag
 @click.option(
@@ -112,7 +118,7 @@ def compare(
     choice = named_model(model, base_url)
     prices = Prices(cached_share=cached_price, cache_rule=CACHE_RULES.get(cache_rule or ""))
     checks = Checks(tokens.counter(), facts, every_call, prices.cache_rule)
-    own = [Option(spec, spec, agent=load_object(spec), is_own=True) for spec in agents]
+    own = [Option(spec, spec, agent=_agent(spec), is_own=True) for spec in agents]
     names = list(dict.fromkeys(map(resolve_strategy, strategies)))
     if all_threads:
         source, choose = open_argument(scenario, calls), partial(narrowed, names=names, numbers=numbers)
@@ -149,6 +155,12 @@ def _check_flags(as_json: bool, html: str | None, csv: str | None, facts: Sequen
         raise InspectorError(f"{target} cannot be written. Name a file in a folder that exists.")
     if not all(fact.strip() for fact in facts):
         raise InspectorError("--fact needs some text.")
+
+
+def _agent(spec: str) -> object:
+    """A `build` function, or a graph in any form that --graph takes."""
+    found = None if ".json" in spec else load_object(spec)
+    return found if is_build(found) or isinstance(found, Pregel) else GRAPHS[load_graph(spec)].graph
 
 
 def _replayed(

@@ -10,7 +10,7 @@ import click
 from inspector.core.errors import InspectorError
 from inspector.core.words import printable
 
-COMMANDS = ("serve", "run", "compare", "threads", "usage", "timeline", "doctor", "find", "prune", "hand-ins")
+COMMANDS = ("serve", "run", "compare", "threads", "usage", "timeline", "doctor", "find", "export", "prune", "hand-ins")
 
 
 class _Commands(click.Group):

@@ -64,6 +64,11 @@ def redact(text: str, known: Iterable[str] = ()) -> str:
     return _URL_PASSWORD.sub(lambda match: match[0].replace(f":{match[1]}@", f":{MASK}@"), _VALUE.sub(MASK, text))
 
 
+def keys_in(text: str) -> list[str]:
+    """All that `redact` would mask by its shape."""
+    return [*_VALUE.findall(text), *_URL_PASSWORD.findall(text)]
+
+
 def without_credentials(tool: Any) -> Any:
     """A remote MCP tool's entry among a request's tools can carry them."""
     if not isinstance(tool, dict):

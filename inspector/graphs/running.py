@@ -33,7 +33,7 @@ class Request:
     on_text: Callable[[str], None] | None = None  # gets the reply so far; with it, models stream
     stop_before: Sequence[str] = ()
     recursion_limit: int | None = RECURSION_LIMIT  # None: the graph's own
-    metadata: Mapping[str, bool] = field(default_factory=dict)  # for the checkpoints that this writes
+    metadata: Mapping[str, Any] = field(default_factory=dict)  # for the checkpoints that this writes
     configurable: Mapping[str, Any] = field(default_factory=dict)
 
 

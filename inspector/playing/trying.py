@@ -50,9 +50,9 @@ def play(transcript: Transcript, option: Option, model: ModelChoice, progress: P
     """Only a strategy's summarizer calls reach `model`."""
     if option is AS_RECORDED and transcript.history:
         return transcript.history
-    check_turns(transcript)
     if option.settings is None:
         return replay_agent(transcript, option.agent)
+    check_turns(transcript)
     if transcript.problem:
         raise InspectorError(f"This thread cannot be replayed truthfully under a strategy: {transcript.problem}.")
     return Player(transcript, option.settings, model).play(progress)

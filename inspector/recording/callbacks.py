@@ -1,8 +1,9 @@
 """The callbacks that tie each model call's exact input to the state that it read."""
 
+import json
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
@@ -12,6 +13,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import BaseMessage, ToolMessage
 from langchain_core.outputs import LLMResult
 from langgraph.runtime import get_runtime
+from langgraph.types import Command
 
 from inspector.core.errors import InspectorError, logger
 from inspector.core.secrets import redact
@@ -105,6 +107,7 @@ class GraphRecorder(CallRecorder):
                 input=(),
                 namespace=metadata.get("langgraph_checkpoint_ns", "").rpartition("|")[0],
                 started=datetime.now(UTC).isoformat(),
+                model=str(serialized.get("name") or ""),
             )
             self._running[run_id] = (str(metadata.get("thread_id", "")), run, time.perf_counter())
 
@@ -112,8 +115,11 @@ class GraphRecorder(CallRecorder):
         """Middleware may change the result before it is stored. If it does not, the file has the text only once."""
         with harmless():
             thread_id, run, started = self._running.pop(run_id, ("", None, 0.0))
-            if run and (result := _own_result(output)):
-                self._save(thread_id, replace(run, output=result, seconds=time.perf_counter() - started))
+            if run:
+                result, about = _own_result(output, run.model)
+                self._save(
+                    thread_id, replace(run, output=result, settings=about, seconds=time.perf_counter() - started)
+                )
 
     def on_tool_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
         self._running.pop(run_id, None)
@@ -139,15 +145,21 @@ def harmless() -> Iterator[None]:
         logger.warning("Recorder could not save a model call: %s", redact(str(error)))
 
 
-def _own_result(output: Any) -> Message | None:
-    """The answer to a model's tool call, alone or inside a `Command`. It is masked, as middleware may have done."""
+def _own_result(output: Any, name: str) -> tuple[Message, str]:
+    """What a tool gave, as a message with keys masked. Also gives its form as JSON, unless it was a plain message."""
     update = getattr(output, "update", None)
     written = update.get("messages") if isinstance(update, dict) else output
-    listed = written if isinstance(written, list) else [written]
-    if not (found := next((each for each in reversed(listed) if isinstance(each, ToolMessage)), None)):
-        return None
-    result = to_record(found)
-    return replace(result, text=redact(result.text), blocks=redact(result.blocks))
+    found = [each for each in (written if isinstance(written, list) else [written]) if isinstance(each, ToolMessage)]
+    result = to_record(found[-1]) if found else Message("tool", "", name=name)
+    about: dict[str, Any] = {}
+    if isinstance(output, Command):
+        targets = output.goto if isinstance(output.goto, list | tuple) else [output.goto]
+        about = {"form": "command", "goto": [each if isinstance(each, str) else None for each in targets]}
+    elif not isinstance(output, ToolMessage):  # a node ran the tool itself, with no tool call
+        about = {"form": "other"}
+        with suppress(TypeError, ValueError):
+            result, about = replace(result, text=json.dumps(output, ensure_ascii=False)), {"form": "json"}
+    return replace(result, text=redact(result.text), blocks=redact(result.blocks)), json.dumps(about) if about else ""
 
 
 def checkpoint_read() -> str:

@@ -2,13 +2,16 @@
 
 import inspect
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, AbstractContextManager, ExitStack
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, ExitStack, suppress
+from pathlib import Path
 
 from inspector.core.errors import InspectorError
 from inspector.core.thread.history import History
 from inspector.models.event_loop import enter_until_exit, run_async
 from inspector.recording.call_sources import CallSource, calls_in, calls_outside_tables, joined, local_file, open_calls
+from inspector.recording.calls_file import is_database
 from inspector.recording.recorded_source import RecordedSource
+from inspector.stores.saved_thread import SavedThreadFile, is_saved_thread
 from inspector.stores.source import HistorySource, Progress, ThreadCount
 from inspector.stores.sql_store import SqlStore
 from inspector.stores.sqlite import open_read_only
@@ -53,12 +56,20 @@ def open_source(location: str, calls: Sequence[str] = (), *, allow_code: bool = 
 def open_file(location: str, named: Sequence[CallSource] = (), label: str = "") -> RecordedSource:
     """A database can have calls of its own too, as the app's database has."""
     path = local_file(location)
+    if path and is_thread_file(path):
+        return RecordedSource(SavedThreadFile(path, label), joined(named))
     if path and (alone := calls_outside_tables(path, label)):
         return RecordedSource(NoCheckpoints(alone[0].label), joined([*alone, *named]))
     db = open_read_only(location, label)
     if db.columns("inspector_format") and not db.columns("checkpoints"):
         return RecordedSource(NoCheckpoints(db.label), joined([*calls_in(db), *named]))
     return RecordedSource(SqlStore(db), joined([*named, *calls_in(db)]))
+
+
+def is_thread_file(path: Path) -> bool:
+    with suppress(OSError):  # the reader that is tried next names the cause
+        return path.is_file() and not is_database(path) and is_saved_thread(path)
+    return False
 
 
 def source_for(given: object, name: str) -> HistorySource:

@@ -13,4 +13,13 @@ def items_in(store: Any) -> tuple[StoreItem, ...]:
         items = store.search((), limit=MOST_ITEMS, refresh_ttl=False)  # a read would otherwise extend their life
     except Exception as error:  # the user's own store can fail in any way
         raise InspectorError(f"The graph's Store cannot be listed: {redact(str(error))}") from None
-    return tuple(StoreItem(item.namespace, item.key, redact(to_json(item.value)[:LONGEST_ITEM])) for item in items)
+    return tuple(
+        StoreItem(
+            item.namespace,
+            item.key,
+            redact(to_json(item.value)[:LONGEST_ITEM]),
+            str(item.created_at),
+            str(item.updated_at),
+        )
+        for item in items
+    )

@@ -46,6 +46,7 @@ def from_row(
     sends = [_send_target(send) for send in pending] if isinstance(pending, list) else []
     blank = replace(
         blank,
+        given=values.get(_START) if blank.metadata.get("source") == "input" else None,
         time=str(stored.get("ts", "")),
         next=(*sends, *_triggered(values, versions, seen)),
         sends=frozenset(sends),

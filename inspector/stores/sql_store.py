@@ -46,12 +46,16 @@ class SqlStore:
 
     def store_items(self) -> tuple[StoreItem, ...]:
         """The newest items of LangGraph's `store` table, if the database has one."""
-        if not {"prefix", "key", "value", "updated_at"} <= self.db.columns("store"):
+        if not {"prefix", "key", "value", "created_at", "updated_at"} <= self.db.columns("store"):
             return ()
         value = f"substr(CAST(value AS text), 1, {LONGEST_ITEM})"
-        rows = self.db.query(f"SELECT prefix, key, {value} FROM store ORDER BY updated_at DESC LIMIT {MOST_ITEMS}")
+        times = "CAST(created_at AS text), CAST(updated_at AS text)"
+        rows = self.db.query(
+            f"SELECT prefix, key, {value}, {times} FROM store ORDER BY updated_at DESC LIMIT {MOST_ITEMS}"
+        )
         return tuple(
-            StoreItem(tuple(str(prefix).split(".")), str(key), redact(str(text))) for prefix, key, text in rows
+            StoreItem(tuple(str(prefix).split(".")), str(key), redact(str(text)), created or "", updated or "")
+            for prefix, key, text, created, updated in rows
         )
 
     def forget(self, thread_id: str) -> None:

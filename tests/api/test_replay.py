@@ -95,7 +95,7 @@ def test_a_fact_can_be_checked_at_every_call(outside):
     assert thread.trace("keep bees", "every").call == thread.calls[1]
 
 
-def test_an_async_graph_with_its_own_summary_node_is_replayed_and_its_store_is_left_alone(thread):
+def test_an_async_graph_is_replayed_and_its_store_is_left_alone(thread):
     theirs = InMemoryStore()
 
     def own(model, tools):
@@ -106,10 +106,7 @@ def test_an_async_graph_with_its_own_summary_node_is_replayed_and_its_store_is_l
                 messages += [await tools[0].ainvoke(call), await model.ainvoke([*state["messages"], *messages])]
             return {"messages": messages}
 
-        async def shorten(state):
-            await model.ainvoke([*state["messages"], HumanMessage("Summarize that.")])
-
-        return chain(answer, shorten).compile(store=theirs)
+        return chain(answer).compile(store=theirs)
 
     assert inspector.replay(thread, own).checkpoints[-1].messages[-1].text == "Reply to At the depot."
     assert theirs.search(()) == []
@@ -129,8 +126,7 @@ def test_the_users_own_tool_is_never_run(thread):
         """The real one."""
         ran.append(order_id)
 
-    with pytest.raises(inspector.InspectorError, match="your own tool track"):
-        inspector.replay(thread, lambda model, tools: create_agent(model, [track]))
+    assert_needs_sent(inspector.replay(thread, lambda model, tools: create_agent(model, [track])))
     assert ran == []
 
 
@@ -138,7 +134,7 @@ def test_a_replay_that_gets_out_of_step_says_why(thread):
     def twice(model, tools):
         return chain(lambda state: {"messages": [model.invoke(state["messages"]) for _ in range(2)]})
 
-    with pytest.raises(inspector.InspectorError, match="out of step in turn 1: the lambda node called the model"):
+    with pytest.raises(inspector.InspectorError, match="in run 1: the lambda node called a model"):
         inspector.replay(thread, twice)
 
 

@@ -38,7 +38,7 @@ class ModelServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.bodies, self.keys, self.headers, self.script = [], [], [], []
         self.prompt_tokens = 100
-        self.writer = None  # a function that gives the reply to a request's body
+        self.writer = None  # gives the reply to a request's body: a text, or a tool's name and arguments
         self.release = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
@@ -94,7 +94,11 @@ class _ModelHandler(BaseHTTPRequestHandler):
             self._send(act, json.dumps({"error": {"message": said}}))
         elif server.writer:
             server.prompt_tokens = 0
-            self._reply(body, act, [server.writer(body)])
+            written = server.writer(body)
+            if isinstance(written, str):
+                self._reply(body, act, [written])
+            else:
+                self._tool_call(body, *written)
         else:
             self._reply(body, act, [" "] if act == "blank" else ["Reply ", f"number {len(server.bodies)}."])
 
@@ -124,6 +128,17 @@ class _ModelHandler(BaseHTTPRequestHandler):
             self._event({"choices": [{"index": 0, "delta": {}, "finish_reason": finish}]})
         self._event({"choices": [], "usage": usage})
         self.wfile.write(b"data: [DONE]\n\n")
+
+    def _tool_call(self, body, name, arguments):
+        function = {"name": name, "arguments": json.dumps(arguments)}
+        call = {"index": 0, "id": f"call_{len(self.server.bodies)}", "type": "function", "function": function}
+        message = {"role": "assistant", "content": None, "tool_calls": [call]}
+        choice = {"index": 0, "finish_reason": "tool_calls"}
+        if body.get("stream"):
+            self._send(200, "", "text/event-stream")
+            self._event({"choices": [choice | {"delta": message}]})
+        else:
+            self._send(200, json.dumps({"id": "x", "choices": [choice | {"message": message}]}))
 
     def _response(self, body, act):
         """OpenAI's Responses API."""

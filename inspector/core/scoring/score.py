@@ -97,7 +97,7 @@ class Scorer:
                 yield message_fact(wanted, next((each for each in earlier if numbers.get(each.id) == wanted), None))
 
     def _needs(self, history: History, calls: Sequence[Call], *, is_plain: bool) -> Iterator[Taken | None]:
-        """None for each that was sent. `is_plain`: no provider had a say, so a message in the input needs no tracing."""
+        """None for each that was sent. `is_plain`: no provider had a say, so what is in the input was sent."""
         for call in calls:
             for tool, fact in needed_values(history, call):
                 if is_plain and fact.source in call.input:

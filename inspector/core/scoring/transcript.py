@@ -114,7 +114,7 @@ def from_thread(history: History, summary_rules: str, checkpoint_id: str = "") -
     said = conversation(history, tip)
     stored_prompt = tuple(takewhile(lambda message: message.role == "system", said))
     messages = tuple(said[len(stored_prompt) :])
-    if not messages:
+    if not (messages or history.calls):
         raise InspectorError("This thread has no messages to try strategies on.")
     calls = _calls_by_reply(history, messages)
     # A trace that lacks a request's options still shows its messages, and those are what a replay plays.

@@ -20,11 +20,26 @@ _RECORD_BYTES = 2000  # a checkpoint or a call, without its messages
 
 
 @dataclass(frozen=True, slots=True)
+class InputChange:
+    """How a replayed call's input differs from the recorded one."""
+
+    call_id: str  # empty: the replay did not make a recorded call
+    missing: tuple[Message, ...] = ()
+    added: tuple[Message, ...] = ()
+    changed: tuple[tuple[Message, Message], ...] = ()  # as recorded, and as replayed
+    note: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Replayed:
     """What a replay keeps of the conversation that it played."""
 
     messages: tuple[Message, ...]
     needs: Mapping[tuple[str, str], Message]  # by a tool call's id and a value: the message that supplied it
+    pairs: tuple[tuple[Call | None, Call | None], ...] = ()  # each recorded call, and the one that took its place
+    stored_results: frozenset[str] = frozenset()  # the tool call ids for which we lacked the tool's own result
+    has_stand_ins: bool = False
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +57,7 @@ class History:
     tool_runs: tuple[Call, ...] = ()  # each tool's own result, before any middleware changed it
     damaged_calls: int = 0  # records of this thread that cannot be read
     has_partial_calls: bool = False  # they come from an export that lacks its later pages
+    has_stand_ins: bool = False  # personal values were replaced when it was saved
     replayed: Replayed | None = None
 
     @property

@@ -80,9 +80,16 @@ def requests_in(writes: Sequence[Write]) -> list[str]:
 
 def answers_in(writes: Sequence[Write]) -> list[str]:
     """What was given in reply to the interrupts, as JSON, so that `"false"` differs from `false`."""
-    # Each task keeps a list of its answers. The write that belongs to no task only passes one on.
-    values = [write.value for write in writes if write.channel == "__resume__" and write.task_id != _NO_TASK]
-    return [to_json(answer) for value in values if isinstance(value, list) for answer in value]
+    return list(map(to_json, resume_values(writes)))
+
+
+def resume_values(writes: Sequence[Write]) -> list[Any]:
+    """Each task keeps a list of its answers. A saver may leave out the last of several, which then has no task."""
+    resumes = [write for write in writes if write.channel == "__resume__"]
+    lists = [write.value for write in resumes if write.task_id != _NO_TASK and isinstance(write.value, list)]
+    answers = [answer for each in lists for answer in each]
+    last = [write.value for write in resumes if write.task_id == _NO_TASK]
+    return answers + last if answers and last and last[0] not in answers else answers
 
 
 def told(value: object) -> str:

@@ -117,6 +117,7 @@ class Checkpoint:
     metadata: Mapping[str, Any] = field(default_factory=dict)
     next: tuple[str, ...] = ()
     problem: str = ""  # why the row could not be read
+    given: Any = field(default=None, compare=False)  # the input that arrives at this step
     # How the row was stored, which `get_state_history` does not tell.
     messages_key: str = field(default="", compare=False)
     seen: Mapping[str, Any] = field(default_factory=dict, compare=False)  # LangGraph's versions_seen
@@ -143,6 +144,8 @@ class StoreItem:
     namespace: tuple[str, ...]
     key: str
     value: str  # JSON
+    created: str = ""
+    updated: str = ""
 
     @property
     def place(self) -> str:
@@ -188,7 +191,10 @@ class ProviderContext:
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    """One model call, as a callback saw it. A tool's run is kept in the same form, with its result as `output`."""
+    """One model call, as a callback saw it.
+
+    A tool's run is kept in the same form: `model` is the tool's name, and `settings` says what form its `output` had.
+    """
 
     id: str
     node: str

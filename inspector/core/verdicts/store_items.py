@@ -13,15 +13,20 @@ from inspector.core.verdicts.truncation import Count
 _SHORTEST_TEXT = 4
 
 
+def texts_of(item: StoreItem) -> list[str]:
+    """None for an item that was too long to be read whole."""
+    try:
+        return [text for text in every_string(json.loads(item.value), skipped=()) if len(text) >= _SHORTEST_TEXT]
+    except (ValueError, RecursionError):
+        return []
+
+
 def item_status(history: History, call: Call, item: StoreItem, count: Count) -> str:
     """`sent`, `withheld` or `unknown`, by the trace of the item's longest text.
 
     An input that has only another of its texts does not settle it.
     """
-    try:
-        texts = [text for text in every_string(json.loads(item.value), skipped=()) if len(text) >= _SHORTEST_TEXT]
-    except (ValueError, RecursionError):  # it was cut
-        return "unknown"
+    texts = texts_of(item)
     if not texts:
         return "unknown"
     longest, *others = sorted(texts, key=len, reverse=True)

@@ -21,6 +21,7 @@ from inspector.core.thread.prompt import STAND_IN
 from inspector.core.thread.records import Call, Checkpoint, Message
 from inspector.core.thread.summaries import is_summarizer
 from inspector.core.thread.tool_pairs import refusals
+from inspector.core.verdicts.differences import in_lines
 from inspector.core.verdicts.stored_vs_sent import Status, StoredVsSent
 from inspector.core.verdicts.truncation import Count, truncation_notice
 from inspector.models.profiles import context_size
@@ -155,6 +156,8 @@ def _gap(compared: StoredVsSent, reason: Reason) -> Reason:
 def _warnings(subject: Subject, call: Call, compared: StoredVsSent, count: Count) -> list[str]:
     warnings = refusals([call])[:3] if subject.has_tool_messages else []
     warnings += input_notices(subject.history, call, compared, count)
+    if change := subject.differences.get(call.id):
+        warnings.append(f"Against the recording, this input {'; '.join(in_lines(change))}.")
     if call.was_cut_off:
         warnings.append(_CUT_OFF)
     elif not (call.output or call.error):

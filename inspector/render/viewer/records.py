@@ -145,6 +145,8 @@ class _Builder:
         """A failure that a retry got past is only a note."""
         history = self._history
         trouble = [("warning", f"unreadable: {row.problem}")] if row.problem else []
+        if any(call.id in self._subject.differences for call in history.calls_at(row)):
+            trouble.append(("info", "not the recorded input"))
         errors = [str(error)[:_LONGEST_TROUBLE] for error in history.errors(row)]
         failed_calls = [call.error for call in history.calls_at(row) if call.error and history.read_by(call) is row]
         if STOPPED in (*errors, *failed_calls):

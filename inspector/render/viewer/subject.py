@@ -9,8 +9,9 @@ from inspector.core.cost.prompt_cache import Cached, estimate_cached
 from inspector.core.display.focus import Followed
 from inspector.core.setup.reasons import Reasons
 from inspector.core.setup.scenario import Question
-from inspector.core.thread.history import History
+from inspector.core.thread.history import History, InputChange
 from inspector.core.thread.records import Call, Checkpoint
+from inspector.core.verdicts.differences import differences
 from inspector.core.verdicts.stored_vs_sent import StoredVsSent
 from inspector.core.verdicts.summary_match import Judge
 
@@ -36,6 +37,11 @@ class Subject:
     @cached_property
     def cached(self) -> dict[str, Cached]:
         return estimate_cached(self.history.calls, self.counter.one)
+
+    @cached_property
+    def differences(self) -> dict[str, InputChange]:
+        """From the recording, by the id of a replay's call."""
+        return {each.call_id: each for each in differences(self.history.replayed)} if self.history.replayed else {}
 
     @cached_property
     def has_tool_messages(self) -> bool:
