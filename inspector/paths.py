@@ -22,3 +22,11 @@ def user_path(text: str | os.PathLike[str]) -> Path:
         if error.errno not in (errno.ENOENT, errno.ENOTDIR):
             raise InspectorError(f"{shown} cannot be used: {error.strerror}. Check the path.") from None
     return path
+
+
+def write_bytes(given: str | os.PathLike[str], data: bytes) -> None:
+    try:
+        user_path(given).parent.mkdir(parents=True, exist_ok=True)
+        user_path(given).write_bytes(data)
+    except OSError as error:
+        raise InspectorError(f"{given} cannot be written: {error.strerror}.") from None

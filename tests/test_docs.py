@@ -1,11 +1,13 @@
 """The manual's commands and examples are run, and its tables are held to the code."""
 
+import inspect
 import os
 import re
 import shlex
 import shutil
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import nbformat
 import pytest
@@ -20,6 +22,7 @@ from tests.support.graphs import Outside, chat_graph
 from tests.support.servers import ROOT
 from tests.support.support_agent import record_support_thread
 
+FIXTURES = ROOT / "tests" / "fixtures"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -61,13 +64,12 @@ def test_the_commands_run(page, tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
 def test_the_python_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    if page.name == "README.md":
-        write_the_readme_s_store(tmp_path)
     names = {"graph": chat_graph(InMemorySaver())}
+    monkeypatch.setitem(sys.modules, "agent", SimpleNamespace(**names))
     for code in blocks(page, "python"):
         exec(code, names)
     for name in [name for name in names if name.startswith("test_")]:
-        names[name]()
+        names[name](*[FIXTURES / "chat-thread-1.jsonl"] * len(inspect.signature(names[name]).parameters))
 
 
 @pytest.mark.slow

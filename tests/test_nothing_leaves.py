@@ -80,6 +80,7 @@ def test_no_command_is_traced(traced, outside, tmp_path):
         ["timeline", *store, "--thread", "1"],
         ["doctor", *store],
         ["find", *store, "offer"],
+        ["export", *store, "--thread", "1", "--out", tmp_path / "thread.jsonl"],
         ["prune", outside.calls, "--thread", "1"],
     ]
     assert set(COMMANDS) - {command[0] for command in commands} == {"serve", "hand-ins"}  # which runs no graph

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from inspector import Recorder
+from inspector import Recorder, replay
 from inspector.models.choice import ModelChoice
 from inspector.playing.asking import AskedRun
 from inspector.playing.trying import option_for
@@ -20,6 +20,7 @@ from inspector.threads.backend import Backend
 from inspector.threads.cache_keys import chat_key
 from inspector.threads.conversation import Conversation
 from inspector.threads.workspace import Workspace
+from tests.support.agents import command_tool
 from tests.support.builders import cli_json
 from tests.support.graphs import chat_graph
 
@@ -137,3 +138,10 @@ def test_format_4_calls_open_with_their_states_and_tool_results():
     expected = json.loads((FIXTURES / "calls-format-4.json").read_text("utf-8"))
     assert contains(cli_json("timeline", path, "--thread", "1"), expected)
     assert [run.output.text for run in open_source(str(path)).history("1").tool_runs] == ["At the depot."] * 2
+
+
+def test_a_saved_thread_of_version_1_opens_and_replays():
+    path = FIXTURES / "agent-thread-1.jsonl"
+    expected = json.loads((FIXTURES / "agent-thread-1.json").read_text("utf-8"))
+    assert contains(cli_json("timeline", path, "--thread", "1"), expected)
+    assert replay(path, command_tool("http://127.0.0.1:9")).differences == []

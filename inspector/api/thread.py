@@ -25,7 +25,7 @@ from inspector.core.verdicts.stored_vs_sent import Status, compare_call
 from inspector.core.verdicts.summary_match import Judge
 from inspector.core.words import counted, printable
 from inspector.models import tokens
-from inspector.paths import user_path
+from inspector.paths import write_bytes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -259,7 +259,7 @@ class Thread:
         Nothing was replaced. Personal text remains, so read the file before you share it.
         """
         data, report = saved_thread(self._history, replace, keep_values=keep_values)
-        _write(path, data)
+        write_bytes(path, data)
         print(printable(report))
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
@@ -267,7 +267,7 @@ class Thread:
 
         >>> thread.save_html("thread.html")
         """
-        _write(path, self._viewer(is_embedded=False).encode())
+        write_bytes(path, self._viewer(is_embedded=False).encode())
 
     def _repr_html_(self) -> str:
         # A frame of its own keeps the viewer's styles and keys apart from the notebook and from other viewers. It is
@@ -331,10 +331,3 @@ def _judge(model: Any) -> Judge:
     from inspector.models.judge import judge_from  # it loads LangChain
 
     return judge_from(model)
-
-
-def _write(path: str | os.PathLike[str], data: bytes) -> None:
-    try:
-        user_path(path).write_bytes(data)
-    except OSError as error:
-        raise InspectorError(f"{path} cannot be written: {error.strerror}.") from None

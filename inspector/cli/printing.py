@@ -10,14 +10,13 @@ import click
 from inspector.core.cost.input_parts import breakdowns
 from inspector.core.cost.prices import TokenCounter
 from inspector.core.display.headline import input_notices
-from inspector.core.errors import InspectorError
 from inspector.core.thread.history import History
 from inspector.core.thread.interrupts import answers_in
 from inspector.core.thread.prompt import model_label
 from inspector.core.thread.records import Checkpoint, Message
 from inspector.core.verdicts.stored_vs_sent import Status, compare_call
 from inspector.core.words import counted, name_numbers, printable, shortened
-from inspector.paths import user_path
+from inspector.paths import write_bytes
 from inspector.stores.source import HistorySource, Progress, ThreadCount
 
 
@@ -127,10 +126,7 @@ def _number(history: History, message: Message | None) -> object:
 
 
 def write_file(file: str, data: bytes) -> None:
-    try:
-        user_path(file).write_bytes(data)
-    except OSError as error:
-        raise InspectorError(f"{file} cannot be written: {error.strerror}.") from None
+    write_bytes(file, data)
     say(f"Wrote {file}")
 
 

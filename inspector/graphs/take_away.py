@@ -75,8 +75,8 @@ def function_from(code: str, name: str) -> str:
     return next((ast.get_source_segment(code, node) or "" for node in found), "")
 
 
-def memory_test(phrases: Sequence[str], *, has_needs: bool) -> str:
-    """A test of the user's `build`, on a conversation that was downloaded as `conversation.json`."""
+def memory_test(file: str, phrases: Sequence[str], *, has_needs: bool) -> str:
+    """A test of the user's graph, on a thread or a conversation that was downloaded as `file`."""
     checks = ["assert_needs_sent(after)"] if has_needs else []
     checks += [f"assert_sent(after, {phrase!r})" for phrase in phrases]
     names = ", ".join(dict.fromkeys(check.partition("(")[0] for check in checks))
@@ -84,11 +84,11 @@ def memory_test(phrases: Sequence[str], *, has_needs: bool) -> str:
         "import inspector",
         f"from inspector.testing import {names}",
         "",
-        "from agent import build  # yours: it takes a model and tools, and gives your agent",
+        "from agent import graph  # yours",
         "",
         "",
         "def test_the_agent_gets_what_it_needs():",
-        '    after = inspector.replay("conversation.json", build)',
+        f'    after = inspector.replay("{file}", graph)',
         *(f"    {check}" for check in checks),
     ]
     return "\n".join(lines) + "\n"

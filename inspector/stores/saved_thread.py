@@ -18,7 +18,7 @@ from inspector.stores.source import Progress, ThreadCount
 
 VERSION = 1
 _MARK = "inspector_thread"
-_LONG_TEXT = 200
+_LONG_TEXT = 40
 _KINDS: dict[str, Any] = {
     kind.__name__: kind
     for kind in (
@@ -40,10 +40,11 @@ def thread_text(history: History, replaced: Callable[[str], str], *, has_stand_i
         raise InspectorError(f"This thread cannot be saved whole: {history.damage}.")
     writer = _Writer(replaced)
     head = {_MARK: VERSION, "thread_id": replaced(history.thread_id), "has_stand_ins": has_stand_ins}
-    writer.lines.append(head | {"shows_storage": history.shows_storage})
+    writer.lines.append(head)
     for part in _PARTS:
         for record in getattr(history, part):
             writer.lines.append({part: writer.encoded(_without_noise(record))})
+    head |= {"shows_storage": history.shows_storage, "lines": len(writer.lines)}
     return "".join(f"{json.dumps(line, separators=(',', ':'), ensure_ascii=False)}\n" for line in writer.lines)
 
 
@@ -59,7 +60,7 @@ class _Writer:
         self._numbers: dict[object, int] = {}
 
     def encoded(self, value: Any, *, is_name: bool = False) -> Any:
-        if isinstance(value, records.Message) or (isinstance(value, str) and len(value) > _LONG_TEXT):
+        if isinstance(value, records.Message) or (isinstance(value, str) and len(value) > _LONG_TEXT and not is_name):
             return {"$shared": self._number(value)}
         if isinstance(value, str):
             return value if is_name else self._replaced(value)
@@ -89,11 +90,7 @@ class _Writer:
         for each in fields(record):
             value = getattr(record, each.name)
             if value != (each.default if each.default_factory is MISSING else each.default_factory()):
-                is_text = isinstance(record, records.Message | records.ToolCall) and isinstance(value, str)
-                is_name = each.name in _NAMES
-                found[each.name] = (
-                    (value if is_name else self._replaced(value)) if is_text else self.encoded(value, is_name=is_name)
-                )
+                found[each.name] = self.encoded(value, is_name=each.name in _NAMES)
         return {f"${type(record).__name__}": found}
 
     def _number(self, value: records.Message | str) -> int:
@@ -149,6 +146,8 @@ def _read(lines: Iterable[str]) -> History:
     about = json.loads(head)
     if about.pop(_MARK) > VERSION:
         raise InspectorError("This thread was saved by a newer State Inspector. Update this one to open it.")
+    if about.pop("lines") != len(rest) + 1:
+        raise ValueError("it does not have the number of lines that it was saved with")
     for line in rest:
         [(part, record)] = json.loads(line, object_hook=decoded).items()
         parts[part].append(record)

@@ -150,11 +150,13 @@ def test_the_offered_test_agrees_with_the_table(store, thread, tmp_path, monkeyp
     agent = {}
     exec(take_away(settings_for(recording.scenario, name).changed(**numbers), as_middleware=True), agent)
     agent["build"] = partial(agent["build"], system_prompt=support_agent.PROMPT)
-    monkeypatch.setitem(sys.modules, "agent", SimpleNamespace(build=agent["build"]))
+    more = {"summarizer": says("")} if STRATEGIES[name].summarizes else {}
+    monkeypatch.setitem(sys.modules, "agent", SimpleNamespace(graph=agent["build"](says(""), [track], **more)))
     monkeypatch.chdir(tmp_path)
     (tmp_path / "conversation.json").write_text(scenario_file(recording.scenario), "utf-8")
+    thread.save("thread.jsonl")
     offered = {}
-    exec(memory_test([], has_needs=True), offered)
+    exec(memory_test("thread.jsonl", [], has_needs=True), offered)
     if row["needs_lost"] or row["needs_summarized"]:
         with pytest.raises(AssertionError, match=ORDER):
             offered["test_the_agent_gets_what_it_needs"]()

@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import streamlit as st
 
+from inspector.api.saving import saved_thread
+from inspector.core.personal import StandIns
 from inspector.core.scoring.answers import comparable
 from inspector.core.scoring.comparison import Comparison
 from inspector.core.scoring.outcome import Outcome
@@ -45,10 +47,15 @@ def _test(outcome: Outcome, transcript: Transcript) -> None:
     if not (held or has_needs):
         st.caption("Follow a fact that this strategy keeps, at the top of the page, to get a test that holds it.")
         return
-    st.code(memory_test([each.fact.phrase for each in held], has_needs=has_needs), "python", wrap_lines=True)
-    if scenario.messages:
-        st.download_button(
-            "Download conversation.json", scenario_file(scenario), "conversation.json", on_click="ignore"
-        )
+    history = None if outcome.answers else transcript.history
+    file = "thread.jsonl" if history else "conversation.json"
+    phrases = [StandIns(keep_values=not history)(each.fact.phrase) for each in held]
+    st.code(memory_test(file, phrases, has_needs=has_needs), "python", wrap_lines=True)
+    if history and not history.damage:
+        data, report = saved_thread(history, None, keep_values=False)
+        st.download_button(f"Download {file}", data, file, on_click="ignore")
+        st.text(report)
+    elif scenario.messages and not history:
+        st.download_button(f"Download {file}", scenario_file(scenario), file, on_click="ignore")
     else:
-        st.caption("To download a conversation for it, press “Try strategies on this thread” on Your checkpoints.")
+        st.caption("To download a thread for it, press “Try strategies on this thread” on Your checkpoints.")
