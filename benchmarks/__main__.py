@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import classroom, processes, recording, screens
+from benchmarks import classroom, processes, recording, screens, stores
 from benchmarks.common import options
 from tests.support.vocabulary import use_vocabulary
 
@@ -22,10 +22,11 @@ ALL = {
     "long-turn": recording.long_turn,
     "one-of-many": recording.one_of_many,
     "records": processes.records,
-    "threads": processes.threads,
+    "threads": stores.threads,
     "compare": processes.compare,
     "recall": processes.recall,
-    "doctor": processes.doctor,
+    "doctor": stores.doctor,
+    "coding": stores.coding,
     "classroom": classroom.classroom,
     "paced-classroom": classroom.paced_classroom,
 }
@@ -33,7 +34,7 @@ ALL = {
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(ALL)}")
 parser.add_argument("--data", type=Path, help="keep the generated stores here, for the next run")
-parser.add_argument("--baseline", type=Path, help="a checkout of another version, for `classroom`")
+parser.add_argument("--baseline", type=Path, help="a checkout of another version, for `classroom` and `doctor`")
 parser.add_argument("--tiny", action="store_true", help="only check that they run; the figures mean nothing")
 arguments = parser.parse_args()
 options.is_tiny, options.baseline = arguments.tiny, arguments.baseline

@@ -103,9 +103,9 @@ def workspace_of(folder, turns):
     return path
 
 
-def run_python(*arguments):
+def run_python(*arguments, folder=ROOT):
     command = [sys.executable, "-c", _MEASURE, sys.executable, *map(str, arguments)]
-    return Process(*json.loads(subprocess.check_output(command, cwd=ROOT)))
+    return Process(*json.loads(subprocess.check_output(command, cwd=folder)))
 
 
 def median_run(times, *arguments):

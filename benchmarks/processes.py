@@ -4,7 +4,6 @@ import json
 import shutil
 import sqlite3
 import tempfile
-import time
 from contextlib import closing
 from itertools import product
 from pathlib import Path
@@ -24,9 +23,6 @@ from benchmarks.common import (
     workspace_of,
 )
 from inspector import Recorder
-from inspector.core.doctor import combined, diagnose
-from inspector.models import tokens
-from inspector.recording.sources import open_source
 from inspector.stores.sql_store import open_store
 from inspector.threads.backend import Backend
 from tests.support.servers import ROOT
@@ -94,12 +90,6 @@ def records(folder):
     report("call records, 1,000 turns against 100", f"{long:,} against {short:,} bytes", long / short)
 
 
-def threads(folder):
-    path = many_threads(folder, 10_000, 1)
-    listed = run_python("-m", "inspector", "threads", path, "--json")
-    report("threads, 10,000, seconds", f"{listed.megabytes:.0f} MB", listed.seconds)
-
-
 def from_graph(folder):
     path = workspace_of(folder, 250)
     ours, loaded = (median_run(3, "-c", _READ_THREAD, path, way) for way in ("from_graph", "load_thread"))
@@ -159,14 +149,3 @@ def recall(folder):
         return
     share, baseline = (100 * sum(hits) / len(hits) for hits in found.values())
     report("recall, % of evidence sent", f"{len(found['recall'])} messages, trim {baseline:.0f}%", share)
-
-
-def doctor(folder):
-    stores = {"100 turns": workspace_of(folder, 100), "1,000 turns": workspace_of(folder, 1000)}
-    for name, path in (stores | {f"{n:,} threads": many_threads(folder, n, 3) for n in (100, 1000)}).items():
-        source, started = open_source(str(path)), time.perf_counter()
-        histories = [source.history(thread.thread_id) for thread in source.threads()]
-        reading = time.perf_counter() - started
-        combined([diagnose(history, tokens.count) for history in histories])
-        both = time.perf_counter() - started
-        report(f"doctor against reading, {name}", f"{both:.2f} s against {reading:.2f} s", both / reading)

@@ -4,11 +4,13 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING, Any
 
 from inspector.api.thread import Thread
 from inspector.core.cost.usage import CallUsage, call_usages
 from inspector.core.errors import InspectorError
+from inspector.core.selection import selection_from
 from inspector.core.thread.history import History
 from inspector.core.thread.records import Call
 from inspector.core.thread.unsaved_runs import GraphShape, by_run, calls_of, possible_last_runs
@@ -86,10 +88,13 @@ def load_thread(store: Any, thread_id: object = "", *, calls: Any = None) -> Thr
     return Thread(replace(history, store_items=history.store_items or source.store_items()))
 
 
-def load_calls(store: Any, *, calls: Any = None) -> "pd.DataFrame":
+def load_calls(
+    store: Any, *, calls: Any = None, since: str | date | None = None, where: Mapping[str, object] | None = None
+) -> "pd.DataFrame":
     """One row for each model call of every thread. `store` and `calls` are as for `load_thread`.
 
     `tokens` is our count of the input, with the tool schemas. `provider_tokens` is what the provider reported.
+    `since` is a date or an age such as "2d", and `where` is metadata. They select whole threads.
 
     >>> inspector.load_calls(graph.checkpointer, calls=recorder).groupby("thread_id")["tokens"].sum()["1"].item()
     25
@@ -98,8 +103,12 @@ def load_calls(store: Any, *, calls: Any = None) -> "pd.DataFrame":
 
     source = opened(store, calls)
     rows: list[dict[str, Any]] = []
-    for thread in source.threads():
-        rows += (each.as_row() for each in call_usages(source.history(thread.thread_id), tokens.counter()))
+    conditions = (
+        [f"{key}={value}" for key, value in where.items()] if isinstance(where, Mapping) else [where] if where else []
+    )
+    selection = selection_from(str(since or ""), conditions, None, datetime.now(UTC))
+    for history in source.histories(source.threads(selection)):
+        rows += (each.as_row() for each in call_usages(history, tokens.counter_for(history)))
     frame = pd.DataFrame(rows, columns=None if rows else list(CallUsage("").as_row()))
     return frame.assign(time=pd.to_datetime(frame["time"], utc=True, format="ISO8601")).astype(
         {"provider_tokens": "Int64"}

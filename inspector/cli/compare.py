@@ -7,7 +7,7 @@ from functools import partial
 import click
 from langgraph.pregel import Pregel
 
-from inspector.cli.flags import Text, calls_flag, conversation_flag, json_flag
+from inspector.cli.flags import Text, calls_flag, conversation_flag, json_flag, selection_flags
 from inspector.cli.printing import print_json, print_table, progress_bar, say, tell, write_file
 from inspector.cli.run_flags import model_flags, setting_flags, warn
 from inspector.cli.store_argument import open_argument
@@ -18,6 +18,7 @@ from inspector.core.scoring.answers import comparable
 from inspector.core.scoring.comparison import Comparison
 from inspector.core.scoring.outcome import Checks, Option
 from inspector.core.scoring.transcript import Transcript, from_scenario
+from inspector.core.selection import Selection
 from inspector.core.setup.scenario import Scenario
 from inspector.core.thread.prompt import model_label
 from inspector.core.thread.tool_pairs import refusals
@@ -66,6 +67,7 @@ from inspector.user_modules import load_object
     help="Also replay through your graph, or your build(model, tools).",
 )
 @calls_flag
+@selection_flags
 @click.option(
     "--strategy", "strategies", multiple=True, metavar="S", help="Default: full, trim, summary-recent; all for a STORE."
 )
@@ -94,6 +96,7 @@ def compare(
     threads: tuple[str, ...],
     all_threads: bool,
     agents: tuple[str, ...],
+    selection: Selection,
     every_call: bool,
     cache_rule: str | None,
     calls: tuple[str, ...],
@@ -115,6 +118,8 @@ def compare(
         raise InspectorError("Give --thread once, or --all-threads.")
     if calls and not (threads or all_threads):
         raise InspectorError("--calls needs a STORE, with --thread or --all-threads.")
+    if str(selection) and not all_threads:
+        raise InspectorError("--since, --where and --limit need --all-threads.")
     choice = named_model(model, base_url)
     prices = Prices(cached_share=cached_price, cache_rule=CACHE_RULES.get(cache_rule or ""))
     checks = Checks(tokens.counter(), facts, every_call, prices.cache_rule)
@@ -123,7 +128,9 @@ def compare(
     if all_threads:
         source, choose = open_argument(scenario, calls), partial(narrowed, names=names, numbers=numbers)
         with progress_bar("Replaying threads") as progress:
-            result = try_store(source, checks, prices, choose=choose, agents=own, model=choice, progress=progress)
+            result = try_store(
+                source, selection, checks, prices, choose=choose, agents=own, model=choice, progress=progress
+            )
     else:
         if threads:
             transcript = trying.transcript_of(existing_history(open_argument(scenario, calls, threads[0]), threads[0]))

@@ -5,10 +5,12 @@ from textwrap import indent
 
 import click
 
-from inspector.cli.flags import calls_flag, json_flag
+from inspector.cli.flags import calls_flag, json_flag, selection_flags
 from inspector.cli.printing import each_history, print_json, say
 from inspector.cli.store_argument import open_argument
 from inspector.core.doctor import Finding, by_code, combined, diagnose
+from inspector.core.errors import InspectorError
+from inspector.core.selection import Selection
 from inspector.core.words import counted
 from inspector.models import tokens
 from inspector.render.thread_json import diagnosis_json
@@ -20,6 +22,7 @@ _ONLY_IN_JSON = "removed-still-stored"  # every thread that removes a message ha
 @click.command()
 @click.argument("store")
 @calls_flag
+@selection_flags
 @json_flag
 @click.option(
     "--fail-on",
@@ -27,20 +30,23 @@ _ONLY_IN_JSON = "removed-still-stored"  # every thread that removes a message ha
     default="error",
     help="The lowest severity that gives exit code 1. Default: error.",
 )
-def doctor(store: str, calls: tuple[str, ...], as_json: bool, fail_on: str) -> None:
+def doctor(store: str, calls: tuple[str, ...], selection: Selection, as_json: bool, fail_on: str) -> None:
     """Look for lost, doubled or leaked memory. Exits with 1 on finding an error."""
     source = open_argument(store, calls)
-    diagnosis = combined(
-        [diagnose(each, tokens.count) for each in each_history(source, source.threads(), "Checking threads")]
-    )
+    histories = each_history(source, source.threads(selection), "Checking threads")
+    diagnosis = combined([diagnose(each, tokens.count) for each in histories])
     if as_json:
-        print_json(diagnosis_json(diagnosis))
+        print_json(diagnosis_json(diagnosis, str(selection)))
+    elif not diagnosis.threads:
+        say(f"There is no thread to check. {selection.sentence or 'The store is empty.'}")
     else:
         shown = [finding for finding in diagnosis.findings if finding.code != _ONLY_IN_JSON]
         for group in by_code(shown):
             _print_group(group)
         say(f"{counted(len(shown), 'finding')} in {counted(diagnosis.threads, 'thread')}.")
-        say(diagnosis.coverage)
+        say(f"{diagnosis.coverage} {selection.sentence}")
+    if diagnosis.has_checked_nothing:
+        raise InspectorError("Nothing in these threads could be read, so the doctor has no verdict.")
     sys.exit(int(any(finding.severity in ("error", fail_on) for finding in diagnosis.findings)))
 
 

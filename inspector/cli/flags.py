@@ -1,12 +1,15 @@
 """The flags that several commands share."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import wraps
 from typing import Any
 
 import click
 
 from inspector.core.errors import InspectorError
 from inspector.core.moments import moment_from
+from inspector.core.selection import selection_from
 from inspector.core.setup.settings import LARGEST_NUMBER
 
 COUNT = click.IntRange(0, LARGEST_NUMBER)
@@ -35,6 +38,23 @@ class Moment(click.types.StringParamType):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         return moment_from(value, datetime.now(UTC))
+
+
+def selection_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """The command gets them as one `selection`."""
+
+    @click.option(
+        "--since", type=Text(), metavar="DATE", help="Only threads active since a date, or an age such as 2d."
+    )
+    @click.option("--where", type=Text(), multiple=True, metavar="KEY=VALUE", help="Only threads with this metadata.")
+    @click.option(
+        "--limit", type=click.IntRange(1, LARGEST_NUMBER), metavar="N", help="Only the N most recently active."
+    )
+    @wraps(command)
+    def selecting(since: str | None, where: tuple[str, ...], limit: int | None, **others: Any) -> None:
+        command(selection=selection_from(since, where, limit, datetime.now(UTC)), **others)
+
+    return selecting
 
 
 graph_flag = click.option(

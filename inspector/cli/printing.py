@@ -17,7 +17,8 @@ from inspector.core.thread.records import Checkpoint, Message
 from inspector.core.verdicts.stored_vs_sent import Status, compare_call
 from inspector.core.words import counted, name_numbers, printable, shortened
 from inspector.paths import write_bytes
-from inspector.stores.source import HistorySource, Progress, ThreadCount
+from inspector.recording.recorded_source import RecordedSource
+from inspector.stores.source import Progress, ThreadCount
 
 
 def say(text: str) -> None:
@@ -54,11 +55,11 @@ def progress_bar(label: str) -> Iterator[Progress]:
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
-def each_history(source: HistorySource, threads: Sequence[ThreadCount], label: str) -> Iterator[History]:
+def each_history(source: RecordedSource, threads: Sequence[ThreadCount], label: str) -> Iterator[History]:
     with progress_bar(label) as progress:
-        for done, thread in enumerate(threads):
+        for done, history in enumerate(source.histories(threads)):
             progress(done, len(threads))
-            yield source.history(thread.thread_id)
+            yield history
 
 
 def print_thread(history: History, state: Checkpoint, count: TokenCounter, *, full: bool) -> None:

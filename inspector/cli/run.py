@@ -29,7 +29,7 @@ from inspector.threads.backend import Backend, default_location
 from inspector.threads.conversation import Conversation
 from inspector.threads.in_memory import MemoryThread
 from inspector.threads.playback import continue_thread
-from inspector.threads.workspace import Kind, Workspace
+from inspector.threads.workspace import Kind, Limits, Workspace
 
 
 @click.command()
@@ -84,6 +84,8 @@ def run(
     choice = named_model(model, base_url)
     if not all(question.strip() for question in questions) or not (questions or loaded.messages):
         raise InspectorError("There is nothing to ask. Give --ask some text, or add questions to the scenario.")
+    for question in questions:
+        Limits().check_length(question)
     if memory == "sqlite":
         saved = _run_saved(loaded, given, questions, choice, db or default_location(), thread)
         if remove_all_but is not None:
@@ -113,7 +115,7 @@ def _run_saved(
 ) -> Conversation:
     workspace = Workspace(Backend(db))
     for question in questions:
-        workspace.check_length(question)
+        workspace.limits.check_length(question)
     thread = workspace.find(key) if key else None
     kind: Kind = "graph" if given["strategy"] in GRAPHS else "run"
     if thread and (thread.kind == "graph") != (kind == "graph"):

@@ -37,6 +37,9 @@ def to_langchain(message: Message) -> AnyMessage:
     fields: dict[str, Any] = {"content": json.loads(message.blocks) if message.blocks else message.text}
     fields |= {name: value for name, value in (("id", message.id), ("name", message.name)) if value}
     match message.role:
+        case "ai" if [call.id for call in message.tool_calls] == [""]:
+            asked = {"name": message.tool_calls[0].name, "arguments": message.tool_calls[0].arguments}
+            return AIMessage(**fields, additional_kwargs={"function_call": asked})
         case "ai":
             calls = [{"id": c.id, "name": c.name, "args": _arguments(c.arguments)} for c in message.tool_calls]
             return AIMessage(**fields, tool_calls=calls)

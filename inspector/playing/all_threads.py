@@ -10,10 +10,12 @@ from inspector.core.scoring.comparison import Comparison
 from inspector.core.scoring.outcome import AS_RECORDED, Checks, Option
 from inspector.core.scoring.score import over_threads
 from inspector.core.scoring.transcript import Transcript
+from inspector.core.selection import Selection
 from inspector.core.setup.settings import LARGEST_NUMBER, Settings
 from inspector.core.words import counted
 from inspector.models.choice import ModelChoice
 from inspector.playing.trying import check_turns, option_for, transcript_of, try_options
+from inspector.recording.recorded_source import RecordedSource
 from inspector.stores.source import HistorySource, Progress
 from inspector.strategies.catalog import label_with_numbers
 
@@ -59,7 +61,8 @@ def on_transcript(settings: Settings, transcript: Transcript) -> Option:
 
 
 def try_store(
-    source: HistorySource,
+    source: RecordedSource,
+    selection: Selection,
     checks: Checks,
     prices: Prices,
     *,
@@ -70,7 +73,7 @@ def try_store(
     most: int = MOST_THREADS,
 ) -> Comparison:
     """`choose` can narrow or change the options. Each thread is read twice, so that only one is held at a time."""
-    ids = [thread.thread_id for thread in source.threads()]
+    ids = [thread.thread_id for thread in source.threads(selection)]
     sample = sorted(random.Random(_SEED).sample(sorted(ids), most)) if len(ids) > most else ids
     left_out: dict[str, str] = {}
     sizes, with_calls, called = {}, [], ""
@@ -84,7 +87,7 @@ def try_store(
     usable = with_calls or list(sizes)
     left_out |= dict.fromkeys(sizes.keys() - set(usable), "no call record matches it")
     if not usable:
-        why = next(iter(left_out.values()), "the store has no threads")
+        why = next(iter(left_out.values()), "no thread is selected" if str(selection) else "the store has no threads")
         raise InspectorError(f"No thread can be replayed truthfully, so there is no figure: {why.rstrip('.')}.")
     grid, rows = choose(options_for([sizes[each] for each in usable])), []
     for done, transcript in enumerate(_transcripts(source, usable, left_out)):
@@ -96,9 +99,8 @@ def try_store(
         options = [AS_RECORDED, *(on_transcript(each, transcript) for each in grid), *agents]
         rows.append([over_threads([each]) for each in try_options(transcript, options, checks, model, report)])
     outcomes = [over_threads(column) for column in zip(*rows, strict=True)]
-    return Comparison(
-        f"All threads of {source.label}", outcomes, checks, prices, called, _coverage(len(rows), len(ids), left_out)
-    )
+    coverage = f"{_coverage(len(rows), len(ids), left_out)} {selection.sentence}".strip()
+    return Comparison(f"All threads of {source.label}", outcomes, checks, prices, called, coverage)
 
 
 def _coverage(replayed: int, in_store: int, left_out: Mapping[str, str]) -> str:

@@ -69,7 +69,7 @@ class Recorded:
     calls: tuple[Call, ...] = ()
     tool_runs: tuple[Call, ...] = ()
     damaged: int = 0  # records that cannot be read
-    is_partial: bool = False  # the source is an export that lacks its later pages
+    gap: str = ""  # why the source, an export, may lack some calls
 
 
 def fullest(calls: Iterable[Call], damaged: int = 0) -> Recorded:
@@ -143,7 +143,8 @@ def to_row(
 def plain_text(text: Message | str) -> Text:
     if isinstance(text, str):
         return text
-    return {name: value for name, value in asdict(text).items() if value or name == "text"}
+    fields = asdict(replace(text, input_tokens=None, model=""))  # the row has those
+    return {name: value for name, value in fields.items() if value or name == "text"}
 
 
 def _steps_from(base: Sequence[str], own: Sequence[str]) -> list[Step]:

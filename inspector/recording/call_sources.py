@@ -9,13 +9,12 @@ from typing import Protocol
 from inspector.core.errors import InspectorError
 from inspector.core.thread.history import History
 from inspector.core.thread.records import Call
-from inspector.json_values import json_values
 from inspector.paths import user_path
 from inspector.recording.call_rows import Recorded, fullest
 from inspector.recording.call_tables import CallTables
 from inspector.recording.calls_file import beside, holds_lines, is_database
 from inspector.recording.line_sources import LinesInFile
-from inspector.recording.traces import TraceLog
+from inspector.recording.traces import NO_LAST_PAGE, TraceLog
 from inspector.stores.search import Match, Needle
 from inspector.stores.sqlite import ReadOnlySql, open_read_only
 
@@ -67,16 +66,17 @@ class SeveralSources:
 
     def read(self, thread_id: str, known: Sequence[Call] = (), stored: History | None = None) -> Recorded:
         calls: list[Call] = []
-        damaged, is_partial = 0, False
+        damaged, gaps = 0, set()
         for source in self.sources:
             part = source.read(thread_id, known, stored)
             is_trace = isinstance(source, TraceLog)
             calls += [call for call in part.calls if not (is_trace and any(_is_same(call, each) for each in calls))]
             calls += part.tool_runs
             damaged += part.damaged
-            is_partial = is_partial or part.is_partial
-        has_last_page = any(isinstance(source, TraceLog) and source.has_last_page for source in self.sources)
-        return replace(fullest(calls, damaged), is_partial=is_partial and not has_last_page)
+            gaps.add(part.gap)
+        if any(isinstance(source, TraceLog) and source.has_last_page for source in self.sources):
+            gaps.discard(NO_LAST_PAGE)
+        return replace(fullest(calls, damaged), gap=max(gaps, default=""))
 
 
 def _is_same(traced: Call, other: Call) -> bool:
@@ -123,8 +123,7 @@ def calls_outside_tables(path: Path, label: str = "") -> list[CallSource]:
         if holds_lines(path):
             return [LinesInFile(path, label), *sources]
         if Path(label).suffix.lower() in (".json", ".jsonl", ".ndjson") and not sources:
-            with path.open("rb") as file:
-                return [TraceLog(json_values(file, label), label, path)]
+            return [TraceLog(path.read_bytes(), label, path)]
     except OSError as error:
         raise InspectorError(f"{label} cannot be read: {error.strerror}.") from None
     lines = LinesInFile(path, label)  # its first line may be damaged

@@ -41,7 +41,7 @@ def find_everywhere(source: RecordedSource, text: str) -> Found:
     matches: list[Match] = []
     files: list[Path | None] = []
     if isinstance(store, SqlStore):
-        matches += find(store, needle, [thread.thread_id for thread in store.threads()])
+        matches += find(store, needle, store.threads())
         matches += find_in_store_table(store, needle)
         files.append(store.db.path)
     if calls:

@@ -1,14 +1,16 @@
 """A store's threads, joined to the model calls that were recorded for them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from inspector.core.errors import logger
 from inspector.core.memory_cache import ByteCache
+from inspector.core.selection import EVERY_THREAD, Selection, is_since, last_activity
 from inspector.core.thread.history import History
 from inspector.core.thread.records import StoreItem
 from inspector.recording.call_sources import CallSource, SeveralSources
 from inspector.stores.search import Needle, find
-from inspector.stores.source import CACHE_BYTES, HistorySource, Progress, ThreadCount
+from inspector.stores.source import CACHE_BYTES, HistorySource, Progress, ThreadCount, newest_first
 from inspector.stores.sql_store import SqlStore
 
 
@@ -26,54 +28,82 @@ class RecordedSource:
     def label(self) -> str:
         return self.store.label
 
-    def threads(self) -> list[ThreadCount]:
-        """Threads that only the call records have come first."""
-        stored = self.store.threads()
-        only_calls = set(self.calls.stamps() if self.calls else ()) - {thread.thread_id for thread in stored}
-        return [*(ThreadCount(thread_id, 0) for thread_id in sorted(only_calls)), *stored]
+    def threads(self, selection: Selection = EVERY_THREAD) -> list[ThreadCount]:
+        """Oldest first, after those that only the call records have."""
+        recorded = self.calls.stamps() if self.calls else {}
+        stored = self.store.threads() if recorded or not isinstance(self.store, SqlStore) else []
+        unread = [ThreadCount(key, 0) for key in sorted(recorded.keys() - {each.thread_id for each in stored})]
+        if isinstance(self.store, SqlStore):
+            found = [*self._selected(unread, selection), *self.store.threads(replace(selection, limit=None))]
+        else:
+            found = self._selected([*unread, *stored], selection)
+        if selection.limit is None:
+            return found
+        kept = {each.thread_id for each in newest_first(found)[: selection.limit]}
+        return [each for each in found if each.thread_id in kept]
+
+    def _selected(self, threads: Sequence[ThreadCount], selection: Selection) -> list[ThreadCount]:
+        """Where no database can select, a thread is read, unless its time is known and settles it."""
+        found = []
+        for thread in threads:
+            if selection == EVERY_THREAD or (thread.updated and not selection.where):
+                is_taken = not selection.since or is_since(thread.updated, selection.since)
+                found += [thread] if is_taken else []
+            elif selection.takes(history := self.history(thread.thread_id)):
+                found.append(replace(thread, updated=last_activity(history)))
+        return found
+
+    def histories(self, threads: Sequence[ThreadCount]) -> Iterator[History]:
+        """Much quicker than `history` for each. They are not kept."""
+        if not isinstance(self.store, SqlStore):
+            return (self.history(each.thread_id) for each in threads)
+        return (self._with_calls(stored, None) for stored in self.store.histories(threads))
 
     def history(self, thread_id: str, progress: Progress | None = None) -> History:
         stamp = self.calls.stamp(thread_id) if self.calls else None
-        stored = self.store.history(thread_id, progress)
+        return self._with_calls(self.store.history(thread_id, progress), stamp)
+
+    def _with_calls(self, stored: History, stamp: object) -> History:
+        """`stamp` is that of the calls, from before the store was read. With none, the result is not kept."""
+        thread_id = stored.thread_id
         if not self.calls:
             return stored
         was_stored, was_stamp, joined = self._joined.get(thread_id) or (None, None, stored)
         if was_stored is not stored or was_stamp != stamp:
             recorded = self.calls.read(thread_id, joined.calls if joined.secrets == stored.secrets else (), stored)
             calls = recorded.calls
-            if self.calls.stamp(thread_id) != stamp and stored.checkpoints:
+            if stamp is not None and self.calls.stamp(thread_id) != stamp and stored.checkpoints:
                 # A call that read a newer step than the store gave waits for the next read, which will have that step.
                 calls = tuple(call for call in calls if call.checkpoint_id <= stored.checkpoints[-1].id)
             joined = stored.with_calls(
                 calls,
                 tool_runs=recorded.tool_runs,
                 damaged_calls=recorded.damaged,
-                has_partial_calls=recorded.is_partial,
+                calls_gap=recorded.gap,
             )
-            self._joined.put(thread_id, (stored, stamp, joined), joined.size)
+            if stamp is not None:
+                self._joined.put(thread_id, (stored, stamp, joined), joined.size)
             self._has_placed_a_call = self._has_placed_a_call or any(map(joined.row_of, joined.calls))
             if joined.damage:
                 logger.warning("%s: %s.", self.calls.label, joined.damage)
         return joined
 
     def stamps(self) -> Mapping[str, object]:
-        stored, calls = self.store.stamps(), self.calls.stamps() if self.calls else {}
+        if not self.calls:
+            return self.store.stamps()
+        stored, calls = self.store.stamps(), self.calls.stamps()
         return {thread_id: (stored.get(thread_id), calls.get(thread_id)) for thread_id in (*stored, *calls)}
 
     def store_items(self) -> tuple[StoreItem, ...]:
         return self.store.store_items() if isinstance(self.store, SqlStore) else ()
 
-    def threads_with(self, text: str) -> set[str]:
-        """Those that hold an exact text, in their checkpoints or their calls."""
-        needle = Needle(text)
-        found = {match.thread_id for match in self.calls.find(needle, self.calls.stamps())} if self.calls else set()
-        for thread_id in (each.thread_id for each in self.store.threads() if each.thread_id not in found):
-            if isinstance(self.store, SqlStore):
-                is_there = any(find(self.store, needle, [thread_id]))
-            else:
-                is_there = any(text in message.shown for message in self.store.history(thread_id).versions)
-            found |= {thread_id} if is_there else set()
-        return found
+    def threads_with(self, text: str, threads: Sequence[ThreadCount]) -> set[str]:
+        """Those that hold a text in any letter case, in their checkpoints or their calls."""
+        needle, ids = Needle(text, any_case=True), [each.thread_id for each in threads]
+        found = {match.thread_id for match in self.calls.find(needle, ids)} if self.calls else set()
+        if isinstance(self.store, SqlStore):
+            return found | {match.thread_id for match in find(self.store, needle, threads)}
+        return found | {key for key in ids if any(needle.within(m.shown) for m in self.store.history(key).versions)}
 
     def forget(self, thread_id: str) -> None:
         self._joined.discard(thread_id)

@@ -12,7 +12,7 @@ from inspector.core.cost.usage import own_metadata
 from inspector.core.secrets import mask_metadata, redact
 from inspector.core.thread.history import AGENT_NAME
 from inspector.core.thread.messages import as_message, build_message, role_of
-from inspector.core.thread.records import Call, Message, Usage, finish_reason
+from inspector.core.thread.records import Call, Message, ToolCall, Usage, finish_reason
 from inspector.recording import requests
 from inspector.stores.decode import masked_message
 
@@ -135,11 +135,23 @@ def _message(raw: Any) -> Message:
     return as_message(fields) or build_message(role_of(fields.get("role")) or "other", fields)
 
 
+def _messages(sent: Iterable[Any]) -> Iterator[Message]:
+    """Langfuse's JavaScript SDK gives a tool's result the tool's name as its role, and no call id."""
+    waiting: list[ToolCall] = []
+    for raw in sent:
+        message, role = _message(raw), raw.get("role") if isinstance(raw, dict) else None
+        if asked := next((each for each in waiting if each.name == role), None):
+            message = replace(message, role="tool", name=asked.name, tool_call_id=message.tool_call_id or asked.id)
+        unanswered = (each for each in waiting if each.id != message.tool_call_id)
+        waiting = list(unanswered if message.role == "tool" else message.tool_calls)
+        yield message
+
+
 def _request(item: Item, sent: list[Any], client: str, options: Mapping[str, Any]) -> Call:
     """By the rules that the Recorder follows."""
     about_each = [_about(each) for each in sent]
     provider = replace(requests.provider_context(about_each, client, options), is_hidden=not sent)
-    messages = requests.request_input(map(_message, sent), options) if sent else ()
+    messages = requests.request_input(_messages(sent), options) if sent else ()
     return Call(str(item["id"]), "", "", messages, tools=requests.request_schemas(options), provider=provider)
 
 

@@ -3,19 +3,21 @@
 from collections.abc import Mapping, Sequence
 
 from inspector.core.cost.input_parts import PART_NAMES
-from inspector.core.cost.usage import CallUsage, Total
+from inspector.core.cost.usage import REPORTED, CallUsage, Total, about_totals
+from inspector.core.selection import Selection
 from inspector.core.words import counted
 from inspector.render.html import render
 
 _MOST_BARS = 8
+_NAMES = PART_NAMES | {REPORTED: "the provider's count"}
 
 
-def usage_html(totals: Mapping[str, Total], by: str, calls: Sequence[CallUsage]) -> str:
+def usage_html(totals: Mapping[str, Total], by: str, calls: Sequence[CallUsage], selection: Selection) -> str:
     groups = list(totals.items())
     shown = groups[-_MOST_BARS:] if by == "day" else groups[:_MOST_BARS]
     bars = [
         {
-            "label": PART_NAMES[key] if by == "part" else key,
+            "label": _NAMES[key] if by == "part" else key,
             "total": total,
             "note": "" if by in ("part", "tool") else _note(total),
         }
@@ -26,18 +28,13 @@ def usage_html(totals: Mapping[str, Total], by: str, calls: Sequence[CallUsage])
         for key in totals.keys() - dict(shown).keys():
             rest.add(totals[key])
         bars.append({"label": counted(len(groups) - len(shown), "other"), "total": rest, "note": ""})
-    reported = [call.provider_tokens for call in calls if call.provider_tokens is not None]
-    whole = f"Our count: {sum(sum(call.parts.values()) for call in calls):,} tokens in {counted(len(calls), 'call')}."
-    provider = "The provider reported no count."
-    if reported:
-        provider = f"The provider counts in its own way: {sum(reported):,} in {counted(len(reported), 'call')}."
-    names = {} if by in ("part", "tool") else PART_NAMES
+    names = {} if by in ("part", "tool") else _NAMES
     return render(
         "usage",
         bars=bars,
         names=names,
-        order=PART_NAMES,
-        summary=f"{whole} {provider}",
+        order=_NAMES,
+        summary=f"{about_totals(calls)} {selection.sentence}",
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from inspector.core.cost.input_parts import Breakdown, breakdowns
 from inspector.core.cost.prices import TokenCounter
 from inspector.core.cost.prompt_cache import Cached, estimate_cached
-from inspector.core.doctor import Diagnosis
+from inspector.core.doctor import COVERAGE, Diagnosis
 from inspector.core.thread.history import History
 from inspector.core.thread.messages import plain
 from inspector.core.thread.records import Call, Checkpoint, Message
@@ -72,7 +72,7 @@ def _call(history: History, call: Call, counter: TokenCounter, size: Breakdown, 
     }
 
 
-def diagnosis_json(diagnosis: Diagnosis) -> dict[str, Any]:
-    coverage = {**asdict(diagnosis), "skipped_checks": diagnosis.skipped_checks}
-    del coverage["one_turn_threads"]
-    return {"findings": coverage.pop("findings"), "coverage": coverage}
+def diagnosis_json(diagnosis: Diagnosis, selection: str = "") -> dict[str, Any]:
+    counts = {name: diagnosis.coverage_counts[name] for name in COVERAGE}
+    coverage = {**counts, "skipped_checks": diagnosis.skipped_checks, "selection": selection or None}
+    return {"findings": list(map(asdict, diagnosis.findings)), "coverage": coverage}

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Any
 
 from inspector.core.errors import InspectorError
 from inspector.core.thread.messages import role_of
+from inspector.json_values import numbered_values
 from inspector.scenarios.agent_logs import from_events, from_response_items, has_response_items
 from inspector.scenarios.exports import ExportedChat, exported, with_sharegpt_calls
 
@@ -27,8 +27,9 @@ _SPEAKER = re.compile(
     r"(?P<role>[^\W\d_]{1,20}(?: [^\W\d_]{1,20})?)[*_]{0,2}\s?(?:\([^)]{0,30}\)\s?)?[:：](?:\*\*|__)?(?P<text>.*)"
 )
 _JSON_START = re.compile(r'(?:(?://|#|/\*).*\n+)*(?:\{|\[\s*(?:[\[{\]"]|$))')  # comments too, to name them
-_JSON_VALUE = re.compile(r"[^\s,]")
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")  # from a terminal
+_CONVERSATION_KEYS = re.compile("(?:conversation|conv|session|thread|chat|dialog|dialogue)_?id|conversation|session")
+_TIME_KEYS = re.compile("timestamp|ts|time|date_?(?:time)?|(?:created|sent)_?(?:at|time)?")
 _LIST_KEYS = ("messages", "conversation", "conversations")
 NOT_A_CONVERSATION = ExportedChat([], problem="that item is not a conversation, as the others are")
 csv.field_size_limit(2**31 - 1)  # the file's own size is what is limited
@@ -52,29 +53,11 @@ def split_conversations(text: str) -> list[ExportedChat]:
         raise InspectorError("it is empty")
     if _JSON_START.match(text.lstrip()):
         return _from_json(text)
-    return [_from_csv(text) or _from_transcript(_COLOUR_CODE.sub("", text))]
-
-
-def _json_values(text: str) -> Iterator[tuple[int, Any]]:
-    decoder = json.JSONDecoder(strict=False)
-    start, end, line = 0, 0, 1
-    while found := _JSON_VALUE.search(text, end):
-        line += text.count("\n", start, found.start())
-        start = found.start()
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            raise InspectorError(
-                f"line {error.lineno}, column {error.colno} is not valid JSON ({error.msg.lower()}). "
-                "Look for a comment, a trailing comma, or a missing or curly quote"
-            ) from None
-        except ValueError:
-            raise InspectorError(f"the JSON from line {line} on has too long a number") from None
-        yield line, value
+    return _from_csv(text) or [_from_transcript(_COLOUR_CODE.sub("", text))]
 
 
 def _from_json(text: str) -> list[ExportedChat]:
-    values = list(_json_values(text))
+    values = list(numbered_values(text))
     whole = values[0][1]
     items = whole if len(values) == 1 and isinstance(whole, list) else [value for _, value in values]
     _refuse_traces(items)
@@ -88,10 +71,41 @@ def _from_json(text: str) -> list[ExportedChat]:
     if any(found):
         return [each or NOT_A_CONVERSATION for each in found]
     if items is whole:
-        return [ExportedChat(_numbered(whole))]
+        return _from_rows(_numbered(whole))
     if len(values) > 1 or (isinstance(whole, dict) and tidy_keys(whole).keys() & ROLE_KEYS):
-        return [ExportedChat([(f"line {line}", value) for line, value in values])]
+        return _from_rows([(f"line {line}", value) for line, value in values])
     raise InspectorError('it needs a list of messages, either as the whole file or under "messages"')
+
+
+def _from_rows(rows: list[tuple[str, Any]]) -> list[ExportedChat]:
+    """A log's rows can belong to several conversations, and can have the newest first."""
+    groups: dict[str, list[tuple[str, Any]]] = {}
+    key = ""
+    for own_key, row in zip(_column(rows, _CONVERSATION_KEYS), rows, strict=True):
+        key = own_key or key  # a spreadsheet may name it only once
+        groups.setdefault(key, []).append(row)
+    if len(groups) in (1, len(rows)):  # an id that each row has for itself names no conversation
+        return [ExportedChat(_oldest_first(rows))]
+    return [ExportedChat(_oldest_first(group)) for group in groups.values()]
+
+
+def _column(rows: list[tuple[str, Any]], names: re.Pattern[str]) -> list[str]:
+    fields = [tidy_keys(row) if isinstance(row, dict) else {} for _, row in rows]
+    name = next((key for each in fields[:20] for key in each if names.fullmatch(key)), "")
+    return ["" if each.get(name) is None else str(each[name]) for each in fields]
+
+
+def _oldest_first(rows: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
+    """Only rows whose times never go up are turned round."""
+    times = _column(rows, _TIME_KEYS)
+    if not all(times) or len(set(times)) < 2:
+        return rows
+    import pandas as pd
+
+    moments = pd.to_numeric(pd.Series(times), errors="coerce")
+    if moments.hasnans:
+        moments = pd.to_datetime(pd.Series(times), errors="coerce", format="mixed", utc=True)
+    return rows[::-1] if moments.is_monotonic_decreasing else rows
 
 
 def _refuse_traces(items: list[Any]) -> None:
@@ -101,7 +115,10 @@ def _refuse_traces(items: list[Any]) -> None:
             "it holds OpenTelemetry spans, which are not read. Export the run from LangSmith or Langfuse, "
             "or use a Recorder"
         )
-    if keys & {"run_type", "observations", "traceId"}:
+    is_root_run = (
+        len(items) == 1 and "outputs" in keys and items[0].get("run_type") != "llm" and not items[0].get("child_runs")
+    )
+    if keys & {"run_type", "observations", "traceId"} and not (is_root_run and conversation_in(items[0])):
         raise InspectorError(
             "it is a trace export. Open it as a store, on Your checkpoints or with the command threads"
         )
@@ -114,8 +131,8 @@ def conversation_in(value: Any) -> ExportedChat | None:
     if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
         return ExportedChat(_numbered(value))
     extras = tidy_keys(value) if isinstance(value, dict) else {}
-    if isinstance(extras.get("values"), dict):  # a thread's state
-        extras = {key: extras["values"].get(key) for key in ("messages", "title")}
+    if isinstance(state := extras.get("values") or extras.get("outputs"), dict):  # of a thread, or of a traced run
+        extras = {key: state.get(key) for key in ("messages", "title")}
     if isinstance(extras.get("input"), list) and "messages" not in extras:  # a request to the Responses API
         return from_response_items(
             extras["input"], {"system": extras.get("instructions"), "tools": extras.get("tools")}
@@ -128,17 +145,17 @@ def _numbered(items: list[Any]) -> list[tuple[str, Any]]:
     return [(f"message {number}", item) for number, item in enumerate(with_sharegpt_calls(items), 1)]
 
 
-def _from_csv(text: str) -> ExportedChat | None:
+def _from_csv(text: str) -> list[ExportedChat]:
     lines, spoken = text.split("\n"), 0
     for skipped, line in enumerate(lines[:20]):  # spreadsheets put titles and blank rows above the header
         spoken += bool((match := _SPEAKER.fullmatch(line.strip())) and known_role(match["role"]))
         if spoken > 1 or (spoken and (match or line.lstrip().startswith("|"))):  # a table inside a message
-            return None
+            return []
         for delimiter in ",;\t|":
             header = {name.strip().strip('"').strip().lower() for name in line.split(delimiter)}
             if header.intersection(ROLE_KEYS) and header.intersection(CONTENT_KEYS):
-                return ExportedChat(list(_csv_rows("\n".join(lines[skipped:]), delimiter, skipped)))
-    return None
+                return _from_rows(list(_csv_rows("\n".join(lines[skipped:]), delimiter, skipped)))
+    return []
 
 
 def _csv_rows(text: str, delimiter: str, skipped: int) -> Iterator[tuple[str, Any]]:

@@ -75,12 +75,21 @@ def refuse_oversize(size: int, name: str) -> None:
         raise InspectorError(f"{name} is larger than {MAX_BYTES >> 20} MB. Keep only the part that you want to study.")
 
 
+def _refuse_at_once(start: bytes, size: int, name: str) -> None:
+    """By the start of a file. Only JSON can be read a part at a time."""
+    for mark, advice in _OTHER_FILES.items():
+        if start.startswith(mark):
+            raise InspectorError(f"{name}: {advice}.")
+    is_json = start.decode(json.detect_encoding(start), errors="ignore").lstrip().startswith(("[", "{"))
+    if size > MAX_CONVERSATION_BYTES and not is_json:
+        limit = MAX_CONVERSATION_BYTES >> 20
+        raise InspectorError(f"{name} is larger than {limit} MB and is not JSON. Keep only the part that you need.")
+
+
 def read_conversations(data: bytes, name: str) -> list[ExportedChat]:
     refuse_oversize(len(data), name)
+    _refuse_at_once(data[:4096], len(data), name)
     with _explained(name):
-        for start, advice in _OTHER_FILES.items():
-            if data.startswith(start):
-                raise InspectorError(advice)
         try:
             return split_conversations(data.decode(json.detect_encoding(data)))
         except UnicodeDecodeError as error:
@@ -93,6 +102,8 @@ def conversations_in(file: IO[bytes], name: str) -> Iterator[ExportedChat]:
     size = file.seek(0, os.SEEK_END)
     refuse_oversize(size, name)
     if size <= MAX_CONVERSATION_BYTES or first_character(file) not in (b"[", b"{"):
+        file.seek(0)
+        _refuse_at_once(file.read(4096), size, name)
         file.seek(0)
         yield from read_conversations(file.read(), name)
         return
@@ -225,7 +236,7 @@ def _messages(raw: Any, earlier: list[Message]) -> list[Message]:
         raise InspectorError(f"{problem}. Use user, assistant, system or tool")
     key = next((key for key in CONTENT_KEYS if key in fields), None)
     calls = _json(fields.get("tool_calls") or [], list, "has tool_calls that are not a JSON list")
-    if key is None and not calls:
+    if key is None and not (calls or fields.get("function_call")):
         raise InspectorError("has no content")
     content = fields[key] if key else ""
     if isinstance(content, dict) and role != "tool":

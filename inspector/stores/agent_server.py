@@ -51,10 +51,10 @@ class AgentServer:
             _listed(self._client.threads.search(limit=1, select=["thread_id"]))
 
     def threads(self) -> list[ThreadCount]:
-        return [ThreadCount(thread_id, None) for thread_id in self.stamps()]
+        return [ThreadCount(thread_id, None, updated or "") for thread_id, (updated, _) in self.stamps().items()]
 
-    def stamps(self) -> Mapping[str, object]:
-        stamps: dict[str, object] = {}
+    def stamps(self) -> Mapping[str, tuple[Any, object]]:
+        stamps: dict[str, tuple[Any, object]] = {}
         with self._explained():
             for offset in count(0, PAGE_SIZE):
                 page = self._client.threads.search(

@@ -70,6 +70,9 @@ class ReadOnlyPostgres:
         sql = "SELECT attname::text FROM pg_attribute WHERE attrelid = to_regclass(?) AND attnum > 0"
         return {name for (name,) in self.query(sql, table)}
 
+    def version(self) -> object:
+        return self.query("SELECT txid_current_snapshot()::text")
+
     def _connection(self) -> psycopg.Connection[Any]:
         """One that is inside a read-only transaction.
 

@@ -4,7 +4,7 @@ import json
 import re
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, cast
@@ -12,8 +12,10 @@ from typing import Any, Literal, cast
 from inspector.core.errors import InspectorError
 from inspector.core.thread.records import Named, Unreadable
 from inspector.stores.decode import Decoder, Encoded, stored_forms
-from inspector.stores.sql_store import SqlStore
+from inspector.stores.source import ThreadCount
+from inspector.stores.sql_store import SqlStore, batches
 from inspector.stores.sqlite import read_again_if_changed
+from inspector.stores.tables import Row, WriteRow
 
 InBytes = Literal["yes", "maybe", "no"]
 _MESSAGE_BOOKKEEPING = ("id", "type", "role", "tool_call_id")
@@ -33,21 +35,29 @@ class Match:
 class Needle:
     """Tests the bytes first, then the decoded values, so that `42` does not match a version number."""
 
-    def __init__(self, *texts: str, whole_words: bool = False) -> None:
+    def __init__(self, *texts: str, whole_words: bool = False, any_case: bool = False) -> None:
         """Matches any of the texts."""
         if not texts or not all(text.strip() for text in texts):
             raise InspectorError("There is no text to look for.")
-        self._forms = [form for text in texts for form in stored_forms(text)]
+        if any_case:  # JSON can write a letter by its number, which is another one in each case
+            texts = tuple({each for text in texts for each in (text, text.lower(), text.upper(), text.title())})
+        self._any_case = any_case
+        self._forms = list({self._folded(form) for text in texts for form in stored_forms(text)})
         # Tool arguments and model replies are often JSON inside a string.
         escaped = "|".join(re.escape(form.decode()) for form in self._forms)
         # ASCII edges only: in scripts without spaces, every match stands between letters.
-        self._pattern = re.compile(rf"(?<![A-Za-z0-9])(?:{escaped})(?![A-Za-z0-9])" if whole_words else escaped)
+        pattern = rf"(?<![A-Za-z0-9])(?:{escaped})(?![A-Za-z0-9])" if whole_words else escaped
+        self._pattern = re.compile(pattern, re.IGNORECASE if any_case else 0)
         self._decoder = Decoder(raw=True)
         self._answers: dict[int, tuple[Named, bool]] = {}
 
     def decoded(self, encoded: Encoded) -> Any:
         """The decoded value when its bytes hold the text, else None."""
-        return self._decoder.decode(*encoded) if any(form in encoded[1] for form in self._forms) else None
+        data = self._folded(encoded[1])
+        return self._decoder.decode(*encoded) if any(form in data for form in self._forms) else None
+
+    def _folded(self, data: bytes) -> bytes:
+        return data.decode(errors="ignore").lower().encode() if self._any_case else data
 
     def within(self, value: Any) -> bool:
         match value:
@@ -76,15 +86,21 @@ def _own_parts(value: dict[Any, Any]) -> list[Any]:
     return [*value, *value.values()]
 
 
-def find(store: SqlStore, needle: Needle, thread_ids: Iterable[str]) -> Iterator[Match]:
-    for thread_id in thread_ids:
-        yield from _find_in_thread(store, needle, thread_id)
+def find(store: SqlStore, needle: Needle, threads: Sequence[ThreadCount]) -> Iterator[Match]:
+    for batch in batches(threads):
+        yield from _find_in_batch(store, needle, [each.thread_id for each in batch])
 
 
 @read_again_if_changed
-def _find_in_thread(store: SqlStore, needle: Needle, thread_id: str) -> list[Match]:
+def _find_in_batch(store: SqlStore, needle: Needle, thread_ids: Sequence[str]) -> list[Match]:
+    tables, first = store.tables, thread_ids[0]
+    parts = tables.batch(thread_ids) if thread_ids[1:] else [(first, tables.rows(first), tables.writes(first))]
+    return [match for part in parts for match in _find_in_thread(needle, *part)]
+
+
+def _find_in_thread(needle: Needle, thread_id: str, rows: Iterable[Row], writes: Iterable[WriteRow]) -> list[Match]:
     matches = []
-    for row in store.tables.rows(thread_id):
+    for row in rows:
         stored = needle.decoded(row.checkpoint)
         inline = stored.get("channel_values") if isinstance(stored, dict) else {"(unreadable)": stored}
         values = {name: needle.decoded(blob) for name, blob in row.blobs.items()}
@@ -93,7 +109,7 @@ def _find_in_thread(store: SqlStore, needle: Needle, thread_id: str) -> list[Mat
             matches.append(Match(thread_id, row.id, "checkpoint", channels))
         if needle.within(needle.decoded((None, row.metadata))):
             matches.append(Match(thread_id, row.id, "metadata"))
-    for write in store.tables.writes(thread_id):
+    for write in writes:
         if needle.within(needle.decoded(write.value)):
             matches.append(Match(thread_id, write.checkpoint_id, "write", (write.channel,)))
     return matches

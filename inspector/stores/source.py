@@ -1,7 +1,7 @@
 """What a place that holds threads must offer. `tests/stores/test_conformance.py` holds every kind to it."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from inspector.core.errors import InspectorError
@@ -18,6 +18,7 @@ class ThreadCount:
 
     thread_id: str
     checkpoint_count: int | None  # None: the source cannot tell without reading the thread
+    updated: str = field(default="", compare=False)  # the time of its last activity, if that is known too
 
 
 class HistorySource(Protocol):
@@ -35,6 +36,11 @@ class HistorySource(Protocol):
 
     def stamps(self) -> Mapping[str, object]:
         """For each thread, a value that changes when the thread does."""
+
+
+def newest_first(threads: Sequence[ThreadCount]) -> list[ThreadCount]:
+    """By their last activity. `threads` has the oldest first."""
+    return sorted(threads, key=lambda thread: thread.updated)[::-1]
 
 
 def existing_history(source: HistorySource, thread_id: str, progress: Progress | None = None) -> History:

@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from functools import wraps
@@ -28,6 +29,7 @@ _SQLITE_CAUSES = {
 
 
 _READ_ATTEMPTS = 20
+_SETTLED_NANOSECONDS = 2 * 10**9
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -68,6 +70,9 @@ class ReadOnlySql(SmallQueries, Protocol):
 
     def stream(self, sql: str, *parameters: object) -> Iterator[tuple[Any, ...]]:
         """For large results. It can raise `ChangedError` at any row, so use it inside `read_again_if_changed`."""
+
+    def version(self) -> object:
+        """It costs little, and is equal to the last one only if nothing was written since."""
 
 
 def is_postgres(location: str) -> bool:
@@ -154,6 +159,12 @@ class ReadOnlySqlite:
         # Tables only: a view could run an endless query.
         sql = "SELECT c.name FROM sqlite_master m, pragma_table_info(m.name) c WHERE m.type = 'table' AND m.name = ?"
         return {name for (name,) in self.query(sql, table)}
+
+    def version(self) -> object:
+        """A file's time moves in steps, so one that has just changed may change again and keep its time."""
+        files = self._files()
+        newest = max((each[1] for each in files.values() if isinstance(each, tuple)), default=0)
+        return files if time.time_ns() - newest > _SETTLED_NANOSECONDS else object()
 
     def _files(self) -> dict[str, object]:
         """By suffix, the size and time of the database and of each file beside it. None for one that is absent."""

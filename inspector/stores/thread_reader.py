@@ -34,6 +34,22 @@ class Rows(Protocol):
     def writes(self, thread_id: str, *, since: str = "") -> Iterator[WriteRow]: ...
 
 
+class HeldRows(NamedTuple):
+    """The `Rows` of a thread that were fetched with those of others."""
+
+    held: list[Row]
+    written: list[WriteRow]
+
+    def counts(self, thread_id: str) -> Counts:
+        return Counts(len(self.held), len(self.written), max(row.id for row in self.held))
+
+    def rows(self, thread_id: str, *, after: str = "", only: str = "") -> Iterator[Row]:
+        return iter(self.held)
+
+    def writes(self, thread_id: str, *, since: str = "") -> Iterator[WriteRow]:
+        return iter(self.written)
+
+
 class ThreadReader:
     """Decodes one thread's rows, and keeps them for the next read."""
 
@@ -96,6 +112,8 @@ class ThreadReader:
         self._checkpoints: dict[str, Checkpoint] = {}
         self._writes: dict[str, list[Write]] = {}  # by checkpoint
         self._signals: list[Write] = []
+        self._sizes: dict[object, int] = {}  # the bytes of each row and of each value that is kept apart
+        self._latest_bytes = 0
 
     def _refresh(self, counts: Counts, progress: Progress | None) -> None:
         resumed, secrets = bool(self._checkpoints), len(self._secrets)
@@ -112,6 +130,8 @@ class ThreadReader:
             with_entrypoint([self._checkpoints[key] for key in sorted(self._checkpoints)], writes),
             writes,
             secrets=frozenset(self._secrets),
+            stored_bytes=sum(self._sizes.values()),
+            latest_bytes=self._latest_bytes,
         )
 
     def _load(self, counts: Counts, progress: Progress | None) -> None:
@@ -133,6 +153,11 @@ class ThreadReader:
                 self._checkpoints.get(row.parent_id or ""),
                 self._writes.get(row.parent_id or "", ()),
             )
+            blobs = {(row.namespace, name, len(data), data[-64:]): len(data) for name, (_, data) in row.blobs.items()}
+            self._sizes.update(blobs.items())
+            self._sizes[row.id] = len(row.checkpoint[1]) + len(row.metadata)
+            if not row.namespace:
+                self._latest_bytes = self._sizes[row.id] + sum(blobs.values())
             if progress and len(self._checkpoints) % 200 == 0:
                 progress(len(self._checkpoints), counts.checkpoints)
 

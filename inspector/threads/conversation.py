@@ -136,7 +136,7 @@ class Conversation:
     def ask(self, text: str, at: Checkpoint | None = None) -> None:
         if not text.strip():
             raise InspectorError("The message is empty. Type a question first.")
-        self.workspace.check_length(text)
+        self.workspace.limits.check_length(text)
         if self.thread.title == UNTITLED and not self.history.checkpoints:
             self.workspace.update(self.thread, title=shortened(text, FIRST_TITLE_LENGTH))
         self.send((Message("human", text),), at)
@@ -197,11 +197,11 @@ class Conversation:
             self.remove(latest, [message.id for message in old])
 
     def edit_message(self, at: Checkpoint, message: Message, text: str) -> None:
-        self.workspace.check_length(text)
+        self.workspace.limits.check_length(text)
         self._update(at, {self.graph().messages_key: [to_langchain(replace(message, text=text, blocks=""))]})
 
     def edit_summary(self, at: Checkpoint, text: str) -> None:
-        self.workspace.check_length(text)
+        self.workspace.limits.check_length(text)
         # A summarizer that is still to run after the answer would overwrite the edit.
         summarizes_after = self.strategy is not None and self.strategy.node("after") == "summarize"
         is_next = summarizes_after and at.next == ("summarize",)

@@ -13,6 +13,7 @@ from inspector.core.thread.records import Message
 from inspector.core.words import sentences, shortened
 from inspector.recording.call_tables import CALL_TABLES
 from inspector.stores.search import Needle, find
+from inspector.stores.source import ThreadCount
 from inspector.threads.workspace import FIRST_TITLE_LENGTH, SavedThread, Workspace
 
 
@@ -58,7 +59,10 @@ def copies_of(workspace: Workspace, *texts: str) -> list[Copies]:
     parts = [*texts, *(sentence for text in texts for sentence in sentences(text) if len(sentence.split()) > 2)]
     found = []
     for thread in workspace.threads():
-        matches = [*find(backend.store, needle, [thread.id]), *backend.calls.find(needle, [thread.id])]
+        matches = [
+            *find(backend.store, needle, [ThreadCount(thread.id, None)]),
+            *backend.calls.find(needle, [thread.id]),
+        ]
         places = Counter(match.where for match in matches if match.where != "checkpoint")
         about = [thread.settings.system, thread.settings.summary_rules]
         about += [passage.text for passage in thread.scenario.documents]

@@ -47,6 +47,10 @@ class Limits:
     stored_bytes: int | None = None
     threads: int | None = None
 
+    def check_length(self, text: str) -> None:
+        if len(text) > (limit := self.message_characters):
+            raise InspectorError(f"That text has {len(text):,} characters, and the limit is {limit:,}. Shorten it.")
+
 
 @dataclass(frozen=True, slots=True)
 class Workspace:
@@ -129,10 +133,6 @@ class Workspace:
             raise InspectorError(
                 f"A visitor can store {limit >> 20} MB here. Delete a thread under Threads to continue."
             )
-
-    def check_length(self, text: str) -> None:
-        if len(text) > (limit := self.limits.message_characters):
-            raise InspectorError(f"That text has {len(text):,} characters, and the limit is {limit:,}. Shorten it.")
 
     def note(self, name: str) -> Any:
         rows = self.backend.database.run(

@@ -133,3 +133,35 @@ def test_claude_s_export_gives_the_current_branch_with_pasted_text_although_anot
 def test_a_file_that_is_not_read_is_named_for_what_it_is(data, name):
     with pytest.raises(InspectorError, match=name):
         read_scenario(data, "upload")
+
+
+def texts_in(data):
+    return [
+        [message.text for message in to_scenario(each, "log").messages]
+        for each in read_conversations(data.encode(), "log")
+    ]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "Session ID,role,content\na,user,One\nb,user,Three\na,assistant,Two\nb,assistant,Four",
+        "chat_id;time;role;content\n1;5/20/2026 9:01;ai;Two\n;5/20/2026 9:00;user;One\n2;20;ai;Four\n;9;user;Three",
+        "\n".join(
+            json.dumps({"sessionId": n // 2, "role": ("user", "assistant")[n % 2], "content": text})
+            for n, text in enumerate(["One", "Two", "Three", "Four"])
+        ),
+    ],
+)
+def test_a_log_is_split_into_its_conversations_and_read_oldest_first(data):
+    assert texts_in(data) == [["One", "Two"], ["Three", "Four"]]
+
+
+def test_a_root_run_opens_as_the_conversation_in_its_outputs():
+    messages = [{"type": "human", "content": "One"}, {"type": "ai", "content": "Two"}]
+    assert texts_in(json.dumps({"run_type": "chain", "outputs": {"messages": messages}})) == [["One", "Two"]]
+
+
+def test_a_large_table_is_refused_before_it_is_parsed():
+    with pytest.raises(InspectorError, match="larger than 20 MB and is not JSON"):
+        texts_in("role,content\n" + "user,Hello\n" * 2_000_000)

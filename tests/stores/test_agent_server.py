@@ -30,7 +30,7 @@ def test_a_served_graph_is_read_whole_with_its_subgraph_and_its_calls(empty_agen
     report = cli_json("doctor", url, "--calls", folder / "calls.jsonl")
     assert (report["findings"], report["coverage"]["skipped_checks"]) == (
         [],
-        ["unreadable-checkpoints", "repeated-payload"],
+        ["unreadable-checkpoints", "repeated-payload", "store-grows"],
     )
     assert {(request.method, request.url.path.rpartition("/")[2]) for request in sent} == {
         ("POST", "search"),

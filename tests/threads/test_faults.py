@@ -62,7 +62,7 @@ def test_a_dropped_stream_stores_no_half_reply(workspace, server, remote):
 
 def test_a_stopped_server_is_named(workspace):
     url = f"http://127.0.0.1:{free_port()}/v1"
-    with pytest.raises(ModelError, match=f"from {url}. Start the server"):
+    with pytest.raises(ModelError, match=f"at {url} gave no complete answer. Start it"):
         played(workspace, model=ModelChoice("m", url))
 
 

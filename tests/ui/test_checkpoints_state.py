@@ -32,7 +32,7 @@ def test_a_link_to_a_step_that_is_gone_says_so():
 
 def test_values_of_one_key_widen_a_filter_and_other_keys_narrow_it():
     rows = {
-        key: ThreadRow(None, Overview(key, "Hi", key, 1, {"release": release, "plan": plan}, ()), combined([]))
+        key: ThreadRow(None, Overview(key, "Hi", key, 1, {}, {"release": [release], "plan": [plan]}, ()), combined([]))
         for key, release, plan in (("a", 1, "free"), ("b", 2, "paid"), ("c", 3, "free"))
     }
     assert listed(TableState(filters=["release = 1", "release = 2"]), list(rows), rows, ()) == ["b", "a"]

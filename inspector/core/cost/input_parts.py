@@ -5,6 +5,7 @@ from heapq import nlargest
 
 from inspector.core.cost.prices import TokenCounter
 from inspector.core.thread.blocks import content_of
+from inspector.core.thread.growing import with_earlier
 from inspector.core.thread.history import History
 from inspector.core.thread.prompt import EVIDENCE_ID, SUMMARY_ID
 from inspector.core.thread.records import Call, Checkpoint, Message
@@ -75,12 +76,9 @@ def breakdown(
 def breakdowns(history: History, counter: TokenCounter) -> dict[str, Breakdown]:
     """By call id. An input that only adds to its node's last one is not counted again from the start."""
     found: dict[str, Breakdown] = {}
-    last_calls: dict[str, Call] = {}
-    for call in history.calls:
-        last = last_calls.get(call.node)
-        start = (len(last.input), found[last.id]) if last and call.input[: len(last.input)] == last.input else None
+    for call, earlier in with_earlier(history.calls):
+        start = (len(earlier.input), found[earlier.id]) if earlier else None
         found[call.id] = breakdown(state_read(history, call), call, counter, start)
-        last_calls[call.node] = call
     return found
 
 

@@ -1,20 +1,22 @@
 """Where a store's input tokens go: by part, tool, agent, node, model, day, thread or a metadata key."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from inspector.core.cost.input_parts import PART_NAMES, breakdowns
 from inspector.core.cost.prices import TokenCounter
 from inspector.core.errors import InspectorError
-from inspector.core.thread.agents import agent_of
+from inspector.core.thread.agents import agent_at, agent_of
 from inspector.core.thread.history import History
 from inspector.core.thread.records import Call
+from inspector.core.words import counted
 
 GROUPINGS = ("part", "tool", "agent", "node", "model", "day", "thread")
 METADATA = "metadata."
 NONE = "(none)"
+REPORTED = "reported"  # the one part of an input of which we have only the provider's count
 _BOOKKEEPING = (
     "source",
     "step",
@@ -65,7 +67,7 @@ class CallUsage:
             "thread_id": self.thread,
             **{name: getattr(self, name) or None for name in ("time", "agent", "node", "model")},
             "tokens": tokens,
-            "input_tokens": tokens - self.parts.get("tool_schemas", 0),
+            "input_tokens": None if REPORTED in self.parts else tokens - self.parts.get("tool_schemas", 0),
             "provider_tokens": self.provider_tokens,
             **{f"{part}_tokens": self.parts.get(part, 0) for part in PART_NAMES},
             **{f"{METADATA}{key}": value for key, value in self.metadata.items()},
@@ -95,9 +97,11 @@ class Total:
 
 
 def call_usages(history: History, counter: TokenCounter) -> list[CallUsage]:
+    if not history.calls:
+        return _in_stored_replies(history)
     sizes, usages = breakdowns(history, counter), []
     for call in history.calls:
-        row = history.read_by(call) or history.row_of(call)
+        row = history.row_of(call)
         # A run's metadata is on the checkpoints that it wrote.
         metadata = {**history.metadata, **dict(call.labels), **(row.metadata if row else {})}
         usage = CallUsage(
@@ -113,6 +117,43 @@ def call_usages(history: History, counter: TokenCounter) -> list[CallUsage]:
         )
         usages.append(usage)
     return usages
+
+
+def _in_stored_replies(history: History) -> list[CallUsage]:
+    """With no call records, a reply that a node stored may still have the provider's count of its input."""
+    replies: dict[str, CallUsage] = {}
+    for message, row in history.versions.items():
+        if message.input_tokens and message.id not in replies and history.node(row) != "__start__":
+            replies[message.id] = CallUsage(
+                thread=history.thread_id,
+                time=row.time,
+                agent=agent_at(history, row),
+                node=history.node(row) or "",
+                model=message.model,
+                parts=Counter({REPORTED: message.input_tokens}),
+                provider_tokens=message.input_tokens,
+                metadata=own_metadata({**history.metadata, **row.metadata}),
+            )
+    return list(replies.values())
+
+
+def about_totals(usages: Sequence[CallUsage]) -> str:
+    """Says whose count each total is."""
+    stored = [usage for usage in usages if REPORTED in usage.parts]
+    recorded = [usage for usage in usages if REPORTED not in usage.parts]
+    reported = [usage.provider_tokens for usage in recorded if usage.provider_tokens is not None]
+    said = []
+    if recorded or not stored:
+        ours = sum(sum(usage.parts.values()) for usage in recorded)
+        said.append(f"Our count: {ours:,} tokens in {counted(len(recorded), 'call')}.")
+    if reported:
+        said.append(f"The provider counts in its own way: {sum(reported):,} in {counted(len(reported), 'call')}.")
+    if stored:
+        said.append(
+            f"{sum(usage.parts[REPORTED] for usage in stored):,} tokens are the provider's count, from "
+            f"{counted(len(stored), 'stored message')}. To see their parts and the other calls, record the calls."
+        )
+    return " ".join(said)
 
 
 def _by_tool(call: Call, counter: TokenCounter) -> Counter[str]:
@@ -142,11 +183,14 @@ def grouped(usages: Iterable[CallUsage], by: str) -> dict[str, Total]:
 
 
 def _shares(usage: CallUsage, by: str) -> list[tuple[str, Total]]:
-    if by == "part":
+    if by == "part" and REPORTED not in usage.parts:
         return [(part, Total(1, Counter({part: size}))) for part, size in usage.parts.items() if size]
     if by == "tool":
         return [(tool, Total(1, Counter(tool=size))) for tool, size in usage.tools.items()]
-    key = usage.metadata.get(by.removeprefix(METADATA), "") if by.startswith(METADATA) else getattr(usage, by)
+    if by.startswith(METADATA):
+        key = usage.metadata.get(by.removeprefix(METADATA), "")
+    else:
+        key = REPORTED if by == "part" else getattr(usage, by)
     reported = usage.provider_tokens
     whole = Total(1, Counter(usage.parts), Counter(usage.tools), reported or 0, int(reported is not None))
     return [(str(key) or NONE, whole)]

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from inspector.core.cost.prices import TokenCounter
-from inspector.core.cost.usage import CallUsage, call_usages, own_metadata
+from inspector.core.cost.usage import REPORTED, CallUsage, call_usages, own_metadata
+from inspector.core.selection import last_activity, metadata_of
 from inspector.core.thread.history import History
 from inspector.core.thread.timeline import starts_turn
 from inspector.core.words import shortened
 
 _LONGEST_MESSAGE = 200
+_MOST_VALUES = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,8 +23,15 @@ class Overview:
     first_message: str
     updated: str
     turns: int
-    metadata: Mapping[str, Any]
+    metadata: Mapping[str, Any]  # the newest value of each key
+    values: Mapping[str, Sequence[str]]  # every value that each key has had
     calls: Sequence[CallUsage]
+
+    @property
+    def metadata_text(self) -> str:
+        """Those keys come first whose value has changed inside the thread."""
+        keys = sorted(self.values, key=lambda key: len(self.values[key]) == 1)
+        return ", ".join(f"{key} = {' → '.join(self.values[key])}" for key in keys)
 
     @property
     def tokens(self) -> int:
@@ -31,22 +40,25 @@ class Overview:
     @property
     def input_tokens(self) -> int | None:
         """Without tool schemas. None when no call is recorded."""
-        return self.tokens - sum(call.parts["tool_schemas"] for call in self.calls) if self.calls else None
+        if not self.calls or REPORTED in self.calls[0].parts:
+            return None
+        return self.tokens - sum(call.parts["tool_schemas"] for call in self.calls)
 
 
 def overview_of(history: History, counter: TokenCounter) -> Overview:
     said = history.versions or dict.fromkeys(message for call in history.calls for message in call.input)
     asked = [message.text for message in said if message.is_from_user]
     line = history.ancestry(history.latest) if history.checkpoints else ()
-    metadata = {key: value for call in history.calls for key, value in call.labels} | dict(history.metadata)
-    for row in line:
-        metadata |= row.metadata
-    times = [row.time for row in history.checkpoints] + [call.started for call in history.calls]
+    given = [own_metadata(each) for each in metadata_of(history)]
+    values: dict[str, dict[str, None]] = {}
+    for key, value in (pair for each in given for pair in each.items()):
+        values.setdefault(key, {})[str(value)] = None
     return Overview(
         history.thread_id,
         shortened(next(iter(asked), ""), _LONGEST_MESSAGE),
-        max(times, default=""),
+        last_activity(history),
         sum(starts_turn(history, row) or not row.parent_id for row in line) if line else len(asked),
-        own_metadata(metadata),
+        {key: value for each in given for key, value in each.items()},
+        {key: tuple(each)[-_MOST_VALUES:] for key, each in values.items()},
         call_usages(history, counter),
     )

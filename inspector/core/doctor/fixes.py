@@ -70,3 +70,8 @@ ANSWER_INVALID_CALLS = """from langchain_core.messages import ToolMessage
 def with_errors(reply):  # store these in place of the reply alone
     said = "The arguments were not valid JSON."
     return [reply, *(ToolMessage(said, tool_call_id=c["id"], status="error") for c in reply.invalid_tool_calls)]"""
+
+SAVE_PART = """from langchain_core.messages import AIMessage
+
+def save_part(graph, config, shown, node="model"):  # `shown` is the text that was streamed before the stop
+    graph.update_state(config, {"messages": [AIMessage(shown)]}, as_node=node)"""

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from inspector.core.doctor.rule import CheckedThread, Sighting, rule
 from inspector.core.thread.answers import last_answer
 from inspector.core.thread.history import History
+from inspector.core.thread.messages import last_question
 from inspector.core.thread.records import Call, Checkpoint, Message, ToolCall
 from inspector.core.thread.summaries import is_summarizer
 from inspector.core.thread.unsaved_runs import by_run
@@ -58,27 +59,33 @@ def _repeated(subject: CheckedThread, row: Checkpoint, message: Message, value: 
 
 
 @rule(
-    "tool-called-again", "info", "Keep that result in the input for longer, or keep its main values.", needs_calls=True
+    "tool-called-again",
+    "info",
+    "Keep that result in the input for longer, or keep its main values.",
+    needs_calls=True,
+    checks_inputs=True,
 )
 def tool_called_again(subject: CheckedThread) -> Iterator[Sighting]:
-    seen: set[tuple[str, str, str]] = set()
+    history, seen = subject.history, set()
     repeats: list[tuple[Checkpoint, Call, str, Message]] = []
-    for row, call in subject.answers:
-        assert call.output  # an answer has one
-        for asked in call.output.tool_calls:
+    for row, call in subject.calls:
+        for asked in call.output.tool_calls if call.output else ():
             key = (call.agent, asked.name, _arguments(asked))
-            if key in seen and (result := _forgotten_result(subject.history, call, asked)):
+            if key in seen and (result := _forgotten_result(history, call, asked)):
                 repeats.append((row, call, asked.name, result))
             seen.add(key)
     if repeats:
         row, _, name, result = repeats[0]
         extra_calls = {call.id: subject.count(call.input) for _, call, _, _ in repeats}
+        why, fix = "after its result had left the input", ""
+        if history.checkpoints and all(result.tool_call_id != each.tool_call_id for each in history.versions):
+            why = "because its result was read once and never stored"
+            fix = "Store the agent's tool calls and results with its last message."
         text = (
-            f"{name} was called again with the same arguments, after its result had left the input. In this thread, "
-            "that "
+            f"{name} was called again with the same arguments, {why}. In this thread, that "
             f"cost {counted(len(extra_calls), 'more model call')} and about {sum(extra_calls.values()):,} input tokens."
         )
-        yield Sighting(row, text, messages=[result])
+        yield Sighting(row, text, messages=[result], fix=fix)
 
 
 def _arguments(call: ToolCall) -> str:
@@ -90,22 +97,40 @@ def _arguments(call: ToolCall) -> str:
 
 def _forgotten_result(history: History, call: Call, asked: ToolCall) -> Message | None:
     """The last earlier result of the same request, if none of them is in the input."""
-    results, waiting = [], set()
-    for message in said_before(history, call):
-        if message.tool_calls:
-            waiting = {
-                each.id
-                for each in message.tool_calls
-                if (each.name, _arguments(each)) == (asked.name, _arguments(asked))
-            }
-        elif message.tool_call_id in waiting and not message.is_error:
-            results.append(message)
-    is_sent = any(
+    results = []
+    for earlier in history.calls[: history.call_position[call.id]]:
+        calls = earlier.output.tool_calls if earlier.output else ()
+        waiting = {each.id for each in calls if each.name == asked.name and _arguments(each) == _arguments(asked)}
+        if waiting and _is_on_the_way(history, earlier, call):
+            results += [each for each in _results_after(history, earlier) if each.tool_call_id in waiting]
+    is_sent = any(result in reversed(call.input) for result in results) or any(
         sent.fingerprint == result.fingerprint or holds_text(sent.text, result.text)
         for result in results
         for sent in call.input
     )
     return results[-1] if results and not is_sent and received(history, call).is_settled else None
+
+
+def _is_on_the_way(history: History, earlier: Call, call: Call) -> bool:
+    """On the same branch, and in a conversation that the call goes on with. A new run of a sub-agent has its own."""
+    rows = [history.row_of(earlier), history.row_of(call)]
+    if rows[0] and rows[1] and history.top(rows[0]) not in history.line(history.top(rows[1])):
+        return False
+    if earlier.namespace == call.namespace:
+        return earlier.run is None or call.run is None or earlier.run.id == call.run.id
+    question = last_question(earlier.input)
+    return question is not None and question.has_id and question in call.input
+
+
+def _results_after(history: History, asker: Call) -> list[Message]:
+    """As they were stored, or else as the next call of the same graph got them."""
+    stored = history.result_of(asker)
+    children = history.children(stored) if stored else ()
+    added = [message for row in children for message in history.changes[row.id].added if message.role == "tool"]
+    later = history.calls[history.call_position[asker.id] + 1 :]
+    reader = next((call for call in later if (call.namespace, call.node) == (asker.namespace, asker.node)), None)
+    got = takewhile(lambda message: message.role == "tool", reversed(reader.input if reader else ()))
+    return [message for message in added or got if not message.is_error]
 
 
 @rule(
@@ -152,6 +177,7 @@ def _may_have_instructions(history: History, call: Call, removed: Message) -> bo
     "warning",
     "Compile the graph with a checkpointer. A thread id alone keeps nothing.",
     needs_calls=True,
+    checks_inputs=True,
 )
 def no_checkpointer(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history

@@ -1,6 +1,6 @@
 """Rules about what nodes and callers put into the message list."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from inspector.core.doctor import fixes
@@ -45,9 +45,17 @@ def history_overwritten(subject: CheckedThread) -> Iterator[Sighting]:
     fix_code=fixes.FIXED_ID,
     explains="system",
     reads_list=True,
+    checks_inputs=True,
 )
 def system_message_repeated(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
+    for row, call in subject.calls if not history.checkpoints else ():
+        prompts = Counter(
+            without_dates(m.text) for m in call.input if m.role == "system" and len(m.text) >= _SHORTEST_PROMPT
+        )
+        if (copies := max(prompts.values(), default=0)) > 1:
+            yield Sighting(row, f"System messages pile up: the input has {copies:,} copies of one.", node=call.node)
+            return
     alike: defaultdict[str, dict[str, Message]] = defaultdict(dict)
     for row in history.checkpoints:
         for message in (each for each in history.changes[row.id].added if each.role == "system"):
@@ -107,11 +115,12 @@ def _is_window(kept: Sequence[Message], stored: Sequence[Message]) -> bool:
     fix_code=fixes.SKIP_BLANKS,
     explains=r"empty|blank|whitespace|no parts|\bparts\b|\bcontents?\b|at least",
     reads_list=True,
+    checks_inputs=True,
 )
 def empty_message(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
     for message, row in history.versions.items():
-        if message.role not in ("human", "ai") or message.text.strip() or message.tool_calls or attachments(message):
+        if not _is_blank(message):
             continue
         tip = history.tip(row)
         later = tip.messages[tip.messages.index(message) + 1 :] if message in tip.messages else ()
@@ -127,3 +136,11 @@ def empty_message(subject: CheckedThread) -> Iterator[Sighting]:
         if not subject.calls and later:
             yield Sighting(row, f"{blank}, and later calls may have got it.", messages=[message], is_doubtful=True)
             return
+    for row, call in subject.calls:
+        if (call.error or not history.checkpoints) and any(map(_is_blank, call.input)):
+            yield Sighting(row, f"{call.node} sent a blank message to the model.", node=call.node, is_in_input=True)
+            return
+
+
+def _is_blank(message: Message) -> bool:
+    return message.role in ("human", "ai") and not (message.text.strip() or message.tool_calls or attachments(message))

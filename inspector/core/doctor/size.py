@@ -1,11 +1,12 @@
-"""Rules about an input's size and cost."""
+"""Size: what is stored and sent again is in proportion to what is new."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise, takewhile
 
-from inspector.core.cost.prompt_cache import SHORTEST_CACHED, cache_key
+from inspector.core.cost.prices import Prices, total_work, work_by_call
+from inspector.core.cost.prompt_cache import BREAKPOINT, SHORTEST_CACHED, CacheRule, cache_key, never_asks_for_cache
 from inspector.core.doctor import fixes
 from inspector.core.doctor.rule import CheckedThread, Sighting, rule
 from inspector.core.thread.prompt import SUMMARY_ID
@@ -15,8 +16,89 @@ from inspector.core.verdicts.truncation import OVERFLOW, is_context_overflow
 from inspector.core.words import counted, shared_start, shortened, without_dates
 
 _ROLE_NAMES = {"system": "the system prompt", "human": "user messages", "ai": "AI messages", "schemas": "tool schemas"}
+_LESS = "With a working cache, their input would cost about {:.0%} less."
 _SMALLEST_LOSS = 512  # tokens
 _LOST_SHARE = 0.2  # of all that a node sent
+_LARGE_INPUT = 40_000  # tokens
+_LARGE_STORE = 10 << 20  # bytes of one thread
+_MOST_COPIES = 50
+
+
+@rule(
+    "store-grows",
+    "info",
+    "Delete the thread's old checkpoints, or keep the messages in a DeltaChannel, which stores only what is new.",
+    needs_storage=True,
+)
+def store_grows(subject: CheckedThread) -> Iterator[Sighting]:
+    history = subject.history
+    if history.stored_bytes < _LARGE_STORE:
+        return
+    # A row that is stored as a change is smaller than its state.
+    latest = max(history.latest_bytes, sum(len(message.shown) for message in history.latest.messages), 1)
+    if history.stored_bytes >= _MOST_COPIES * latest:
+        text = (
+            f"This thread takes {history.stored_bytes / 1e6:,.0f} MB, about {history.stored_bytes / latest:,.0f} times "
+            f"the size of its latest state, because it keeps {counted(len(history.checkpoints), 'checkpoint')}."
+        )
+        yield Sighting(history.latest, text)
+
+
+@rule(
+    "results-resent",
+    "info",
+    "Clear old tool results. If you have built such a middleware, check that it is passed in middleware=.",
+    fix_code=fixes.CLEAR_RESULTS,
+    needs_calls=True,
+    checks_inputs=True,
+)
+def results_resent(subject: CheckedThread) -> Iterator[Sighting]:
+    last_calls = {(call.agent, call.node): (row, call) for row, call in subject.calls}
+    for row, call in last_calls.values():
+        if sum(len(message.text) for message in call.input) < _LARGE_INPUT or is_summarizer(subject.history, call):
+            continue
+        last_reply = max((place for place, message in enumerate(call.input) if message.role == "ai"), default=0)
+        old = [message for message in call.input[:last_reply] if message.role == "tool"]
+        total, resent = subject.count(call.input), subject.count(old)
+        if total < _LARGE_INPUT or 2 * resent < total or call.provider.has_edited:
+            continue
+        earlier = (other for _, other in subject.calls if (other.namespace, other.node) == (call.namespace, call.node))
+        if {m for other in earlier for m in other.input[-_MOST_COPIES:] if m.role == "tool"} <= set(call.input):
+            text = (
+                f"Old tool results are {resent / total:.0%} of this input's {total:,} tokens. "
+                "Nothing ever cleared one, so each call sends them all again."
+            )
+            yield Sighting(row, text, messages=old, node=call.node)
+
+
+@rule(
+    "cache-not-used",
+    "info",
+    "Claude caches nothing unless the request asks. Add AnthropicPromptCachingMiddleware, or pass cache_control.",
+    needs_calls=True,
+    checks_inputs=True,
+)
+def cache_not_used(subject: CheckedThread) -> Iterator[Sighting]:
+    calls = [call for _, call in subject.calls if call.output]
+    claudes = [call for call in calls if "claude" in call.model.lower() and not call.provider.lacks_options]
+    if len(claudes) < 2 or not all(map(never_asks_for_cache, claudes)):
+        return
+    now, cached = (_input_cost(subject, claudes, cache_rule) for cache_rule in (None, BREAKPOINT))
+    if cached <= (1 - _LOST_SHARE) * now:
+        text = f"None of these {len(claudes):,} calls to Claude asks for caching. {_LESS.format(1 - cached / now)}"
+        yield Sighting(next(row for row, call in subject.calls if call is claudes[0]), text, node=claudes[0].node)
+
+
+def _input_cost(subject: CheckedThread, calls: list[Call], cache_rule: CacheRule | None) -> float:
+    """By the rule that Compare uses."""
+    work = total_work(work_by_call((replace(call, usage=None) for call in calls), subject.counter, cache_rule).values())
+    return Prices(output=0).cost(work)
+
+
+def _saving(subject: CheckedThread, calls: list[Call], lost: int) -> str:
+    prices = Prices()
+    saved = lost * (1 - prices.cached_share) * prices.input / 1e6
+    return _LESS.format(min(saved / _input_cost(subject, calls, None), 1 - prices.cached_share))
 
 
 @rule(
@@ -25,6 +107,7 @@ _LOST_SHARE = 0.2  # of all that a node sent
     "Clear, trim or summarize what fills the input before the next call. Resuming with the same input fails again.",
     fix_code=fixes.CLEAR_RESULTS,
     explains=OVERFLOW.pattern,
+    checks_inputs=True,
 )
 def context_overflow(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
@@ -65,6 +148,7 @@ def context_overflow(subject: CheckedThread) -> Iterator[Sighting]:
     "warning",
     "Keep the start of the input the same from call to call, and put what changes at its end.",
     fix_code=fixes.CHANGING_TEXT_LAST,
+    checks_inputs=True,
     needs_calls=True,
 )
 def cache_prefix_broken(subject: CheckedThread) -> Iterator[Sighting]:
@@ -84,7 +168,7 @@ def cache_prefix_broken(subject: CheckedThread) -> Iterator[Sighting]:
             text = (
                 f"The start of the input changes between calls: “{change.old}” became “{change.new}”. "
                 f"A prompt cache cannot serve what follows: about {lost:,} tokens "
-                f"over {counted(len(costly), 'call')}."
+                f"over {counted(len(costly), 'call')}. {_saving(subject, [call for _, call in calls], lost)}"
             )
             yield Sighting(row, text, node, node=node)
 

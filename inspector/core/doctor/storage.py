@@ -1,24 +1,18 @@
 """Rules about what the checkpoints hold."""
 
-import re
 from collections.abc import Iterator, Sequence
 
-from inspector.core.doctor.rule import CheckedThread, Sighting, rule, writer_of
-from inspector.core.secrets import MASK, redact
-from inspector.core.thread.blocks import THINKING
+from inspector.core.doctor.rule import CheckedThread, Sighting, rule
+from inspector.core.secrets import MASK
 from inspector.core.thread.history import History
-from inspector.core.thread.messages import attachments, to_json
-from inspector.core.thread.records import Call, Checkpoint, Message
-from inspector.core.words import counted, shortened
+from inspector.core.thread.messages import to_json
+from inspector.core.thread.records import Checkpoint, Message
+from inspector.core.words import counted
 
 PAYLOAD_BYTES = 16 * 1024
 PAYLOAD_COPIES = 5
-_CACHE_MARK = "cache_control"
-_MOST_CACHE_MARKS = 4
-_REFUSED = re.compile(
-    r"(?:code|status|error|HTTP)\W{1,3}(?:400|413|422)\b|BadRequest|invalid_request|InvalidArgument", re.IGNORECASE
-)
-_ABOUT_REASONING = re.compile("reasoning|thinking|signature", re.IGNORECASE)
+_FEWEST_DOUBLED = 3  # different texts, unless one is too long to be said twice by chance
+_LONG_MESSAGE = 20  # characters
 
 
 @rule(
@@ -38,6 +32,7 @@ def unreadable_checkpoints(subject: CheckedThread) -> Iterator[Sighting]:
     "calls-missing",
     "warning",
     "Export every page of a trace. Restore a damaged calls file, or prune this thread from it.",
+    checks_inputs=True,
 )
 def calls_missing(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
@@ -50,6 +45,7 @@ def calls_missing(subject: CheckedThread) -> Iterator[Sighting]:
     "error",
     "Return and send only the new messages, and use the add_messages reducer.",
     reads_list=True,
+    checks_inputs=True,
 )
 def duplicate_messages(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
@@ -65,6 +61,32 @@ def duplicate_messages(subject: CheckedThread) -> Iterator[Sighting]:
                 resent if history.node(row) == "__start__" else "One step appended messages that the list already held."
             )
             yield Sighting(row, text, messages=added)
+    for row, call in subject.calls if not history.checkpoints else ():
+        said = [message.fingerprint for message in call.input if message.role != "system"]
+        # The user asked, got a reply, and then the conversation starts again with both.
+        if (
+            any(said[place : place + 2] == said[:2] for place in range(2, len(said) - 2))
+            and len(str(said[0][1])) >= _LONG_MESSAGE
+        ):
+            yield Sighting(row, "The input has the start of the conversation twice.", node=call.node, is_doubtful=True)
+            return
+    doubled = list(_doubled(history))
+    if len({pair[0].text for _, pair in doubled}) < _FEWEST_DOUBLED:
+        doubled = [(row, pair) for row, pair in doubled if len(pair[0].text) >= _LONG_MESSAGE]
+    for row, pair in doubled[:1]:
+        text = f"The user's message is stored twice in a row, in {counted(len(doubled), 'turn')}."
+        fix = "Add the user's message in one place only: in the input, or in a node."
+        yield Sighting(row, text, messages=pair, fix=fix)
+
+
+def _doubled(history: History) -> Iterator[tuple[Checkpoint, Sequence[Message]]]:
+    """Within one run. A message that the user sends again, after a failure, comes with a run of its own."""
+    for row in history.checkpoints:
+        added, pair = history.changes[row.id].added, row.messages[-2:]
+        is_new_input = len(added) == 1 and (history.node(row) == "__start__" or row.source != "loop")
+        is_twice = len(pair) == 2 and pair[0].is_from_user and pair[0].fingerprint == pair[1].fingerprint
+        if is_twice and pair[1] in added and not is_new_input:
+            yield row, pair
 
 
 def _repeats(stored: Sequence[Message], added: Sequence[Message]) -> bool:
@@ -87,37 +109,6 @@ def secret_in_metadata(subject: CheckedThread) -> Iterator[Sighting]:
             if isinstance(value, str) and MASK in value:  # the reader has masked it
                 text = f"The config value {key!r} looks like a credential and is stored in clear text in the metadata."
                 yield Sighting(row, text, key)
-
-
-@rule("node-error", "warning", "Fix the cause, then resume with invoke(None, config).")
-def node_error(subject: CheckedThread) -> Iterator[Sighting]:
-    history = subject.history
-    for row in history.checkpoints:
-        for write, error in zip(history.error_writes(row), history.errors(row), strict=True):
-            node = writer_of(row, write) or "A node"
-            failed = next((call for call in reversed(history.calls_at(row)) if call.error), None)
-            cause, fix = _about_input(history, failed.input if failed else row.messages, failed, str(error))
-            text = f"{node} raised {shortened(redact(str(error)), 300)}{cause}"
-            yield Sighting(row, text, f"{node} {error.kind}", fix=fix)
-
-
-def _about_input(history: History, messages: Sequence[Message], failed: Call | None, error: str) -> tuple[str, str]:
-    """What in a refused input explains the error, and the fix. Both are empty when the input may be fine."""
-    is_refused = bool(_REFUSED.search(error))
-    marks = sum(message.blocks.count(f'"{_CACHE_MARK}"') for message in messages)
-    if marks > _MOST_CACHE_MARKS and (is_refused or _CACHE_MARK in error):
-        cause = f" The input has {marks} cache_control marks, and Anthropic takes {_MOST_CACHE_MARKS}."
-        return (
-            cause,
-            "Mark a copy of the message in wrap_model_call, so that no mark is stored. Take the stored ones out.",
-        )
-    thoughts = {m.id for m in messages if m.blocks and any(kind in THINKING for kind in attachments(m))}
-    writers = {call.model for call in history.calls if call.output and call.output.id in thoughts}
-    is_foreign = is_refused and failed is not None and bool(writers - {failed.model})
-    if thoughts and (is_foreign or _ABOUT_REASONING.search(error)):
-        cause = " The input has a reasoning block from an earlier reply, which another provider cannot take."
-        return cause, "If the model has changed, drop the reasoning blocks of earlier replies before the call."
-    return "", "The provider refused this input, so resuming fails again. Change the input first." if is_refused else ""
 
 
 @rule(

@@ -33,6 +33,7 @@ def summary_is_error(subject: CheckedThread) -> Iterator[Sighting]:
     "warning",
     "Add the summary to the model's input in the node; storing it does nothing.",
     needs_calls=True,
+    checks_inputs=True,
 )
 def summary_not_sent(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
@@ -45,7 +46,7 @@ def summary_not_sent(subject: CheckedThread) -> Iterator[Sighting]:
         # Another node of the turn, such as one that rewrites the question, may be the one that needs the summary.
         others = (other for other in subject.calls_before(row, call) if not is_summarizer(history, other))
         if not any(compare_call(history, other).got_summary for other in others) and _missed_its_history(
-            history, compared
+            history.around(call), compared
         ):
             yield Sighting(row, f"The state holds a summary of the conversation, but {call.node} did not send it.")
             return

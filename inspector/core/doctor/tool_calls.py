@@ -9,7 +9,7 @@ from inspector.core.thread.blocks import THINKING
 from inspector.core.thread.history import History, subgraph_name
 from inspector.core.thread.messages import attachments, written_messages
 from inspector.core.thread.records import Checkpoint, Message
-from inspector.core.thread.tool_pairs import BrokenPair, broken_in_input, broken_pairs
+from inspector.core.thread.tool_pairs import BrokenPair, broken_pairs
 from inspector.core.verdicts.stored_vs_sent import compare_call, state_read
 
 _ABOUT_TOOLS = r"tool|function.?(call|response)|no result|call_\w"
@@ -117,6 +117,7 @@ def _is_json(text: str) -> bool:
     "Cut at a human message, or drop a tool call together with its results.",
     explains=_ABOUT_TOOLS,
     reads_list=True,
+    checks_inputs=True,
 )
 def orphan_tool_result(subject: CheckedThread) -> Iterator[Sighting]:
     return _broken(subject, "orphan-tool-result")
@@ -128,6 +129,7 @@ def orphan_tool_result(subject: CheckedThread) -> Iterator[Sighting]:
     "Add a ToolMessage for each call before the next model call, also when a tool fails.",
     explains=_ABOUT_TOOLS,
     reads_list=True,
+    checks_inputs=True,
 )
 def unanswered_tool_call(subject: CheckedThread) -> Iterator[Sighting]:
     return _broken(subject, "unanswered-tool-call")
@@ -137,28 +139,60 @@ def _broken(subject: CheckedThread, code: str) -> Iterator[Sighting]:
     history = subject.history
     added = (message for change in history.changes.values() for message in change.added)
     if any(message.tool_calls or message.role == "tool" for message in added):
-        yield from _first_in_state(history, code)
+        yield from _first_in_state(subject, code)
     for row, call in subject.calls:
-        if pair := next((pair for pair in broken_in_input(call) if pair.code == code), None):
+        if pair := next((pair for pair in subject.broken_pairs.get(call.id, ()) if pair.code == code), None):
             whole = state_read(history, call).messages or call.input
             yield _sighting(row, pair, whole, f"the input of {call.node}", call.node)
             return
 
 
-def _first_in_state(history: History, code: str) -> Iterator[Sighting]:
+def _first_in_state(subject: CheckedThread, code: str) -> Iterator[Sighting]:
+    history = subject.history
+    if not any(pair.code == code for pair in _ever_broken(history)):
+        return
+    seen = set()
     for row in history.checkpoints:
         # A pair that a node fixes before the model next speaks did no harm.
         spoke = any(message.role == "ai" for message in history.changes[row.id].added)
-        if spoke or not history.children(row) or history.errors(row):
-            for pair in (pair for pair in _broken_in(row) if pair.code == code):
-                first = row
-                while (before := history.before(first)) and pair in _broken_in(before):
-                    first = before
-                whole = (
-                    (history.before(first) or first).messages if history.changes[first.id].removed else first.messages
-                )
+        if not (spoke or not history.children(row) or history.errors(row)):
+            continue
+        for pair in (pair for pair in _broken_in(row) if pair.code == code and pair not in seen):
+            seen.add(pair)
+            first = row
+            while (before := _state_before(history, first)) and pair in _broken_in(before):
+                first = before
+            whole = (history.before(first) or first).messages if history.changes[first.id].removed else first.messages
+            if not _may_be_a_log(subject, first, pair):
                 yield _sighting(first, pair, whole, "the state")
                 return
+            text = f"In the state, {pair.refusal}. That does no harm while no model is sent this list as it is."
+            yield Sighting(history.versions.get(pair.message, first), text, messages=[pair.message], is_doubtful=True)
+
+
+def _ever_broken(history: History) -> Iterator[BrokenPair]:
+    """A quick look. A list that only grows keeps each broken pair, so only the last before each change is read."""
+    for row in history.checkpoints:
+        changes = [history.changes[child.id] for child in history.children(row)]
+        if not changes or any(change.removed or change.edited for change in changes):
+            yield from _broken_in(row)
+
+
+def _state_before(history: History, row: Checkpoint) -> Checkpoint | None:
+    """A subgraph's first step may only have inherited a fault."""
+    return history.caller(row) if history.changes[row.id].inherited else history.before(row)
+
+
+def _may_be_a_log(subject: CheckedThread, row: Checkpoint, pair: BrokenPair) -> bool:
+    """Nothing failed, and either the later calls are recorded, or another node went on in the same run."""
+    history = subject.history
+    if any(history.errors(step) for step in history.checkpoints if step.id >= row.id):
+        return False
+    if later := [call for step, call in subject.calls if step.id >= row.id and history.get(step.id)]:
+        return not any(subject.broken_pairs.get(call.id) for call in later)
+    following = row.messages[row.messages.index(pair.message) + 1 :]
+    is_structured_output = bool(pair.message.tool_calls and following) and following[0].role == "ai"
+    return is_structured_output and history.node(row) != history.node(history.versions.get(pair.message, row))
 
 
 def _broken_in(row: Checkpoint) -> list[BrokenPair]:

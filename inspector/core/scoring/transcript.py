@@ -15,6 +15,7 @@ from inspector.core.thread.summaries import is_summarizer
 from inspector.core.verdicts.facts import conversation
 from inspector.core.verdicts.needs import needs_in, recorded_needs
 from inspector.core.verdicts.stored_vs_sent import Status, StoredVsSent, compare_call
+from inspector.core.verdicts.values import ValueIndex
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,9 +95,14 @@ class Transcript:
     def replayed(self) -> Replayed:
         """With the needs as the recording shows them."""
         needs: dict[tuple[str, str], Message] = {}
-        for place, message in enumerate(self.messages):
-            if message.tool_calls and message.id not in self.prompts:
-                needs |= needs_in(message, self.messages[:place], [self.scenario.system, self.scenario.tool_schemas])
+        unrecorded = {message for message in self.messages if message.tool_calls and message.id not in self.prompts}
+        index, earlier = ValueIndex(self.messages if unrecorded else ()), set[Message]()
+        for message in self.messages:
+            if message in unrecorded:
+                needs |= needs_in(
+                    message, index, earlier.__contains__, [self.scenario.system, self.scenario.tool_schemas]
+                )
+            earlier.add(message)
         for call in self.calls:
             needs |= recorded_needs(self.history, call) if self.history else {}
         return Replayed(self.messages, needs)

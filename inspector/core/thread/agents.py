@@ -15,6 +15,7 @@ class AgentRun:
     name: str
     given: tuple[Message, ...]
     returned: Message | None
+    ending: str = ""  # how it stopped, if it did not run to its end
 
 
 def agent_of(history: History, call: Call) -> str:
@@ -45,9 +46,21 @@ def agent_runs(history: History) -> dict[str, AgentRun]:
     for rows in steps.values():
         given = next((row.messages for row in rows if row.source != "input"), ())
         added = [message for row in rows for message in history.changes[row.id].added if message not in given]
-        returned = next((message for message in reversed(added) if message.role == "ai"), None)
-        runs[rows[0].id] = AgentRun(agent_at(history, rows[0]), given, returned)
+        ending = _ending(history, rows[-1])
+        returned = None if ending else next((m for m in reversed(added) if m.role in ("ai", "tool")), None)
+        runs[rows[0].id] = AgentRun(agent_at(history, rows[0]), given, returned, ending)
     return runs
+
+
+def _ending(history: History, last: Checkpoint) -> str:
+    if not last.next:
+        return ""
+    if history.errors(last):
+        return "It failed."
+    went_on = any(child.id > last.id for child in history.children(history.caller(last) or last))
+    if history.interrupts(last):
+        return "It paused, and was never answered." if went_on else "It waits for an answer."
+    return "The graph above it went on." if went_on else "It has not finished."
 
 
 def _node_of(namespace: str) -> str:

@@ -1,6 +1,7 @@
 """Rebuilds a DeltaChannel's value from its writes. Reducers are not stored, so this assumes the usual ones."""
 
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import Any
 
 from inspector.core.thread.messages import as_messages, written_messages
@@ -27,6 +28,8 @@ def replay(value: Any, writes: Iterable[Any], *, holds_messages: bool) -> Any:
 
 
 def _merge(stored: tuple[Message, ...], written: tuple[Message, ...]) -> list[Message]:
+    if len(written) == 1 and written[0].role != "remove" and written[0].id not in map(attrgetter("id"), stored):
+        return [*stored, *written]
     merged: dict[object, Message] = {message.id or object(): message for message in stored}
     for message in written:
         if message.role != "remove":

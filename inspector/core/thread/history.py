@@ -56,15 +56,17 @@ class History:
     store_items: tuple[StoreItem, ...] = ()  # long-term memory as it is now, where it has been read
     tool_runs: tuple[Call, ...] = ()  # each tool's own result, before any middleware changed it
     damaged_calls: int = 0  # records of this thread that cannot be read
-    has_partial_calls: bool = False  # they come from an export that lacks its later pages
+    calls_gap: str = ""  # why the export that they come from may lack some
+    stored_bytes: int = 0  # of all its rows, where the source can tell
+    latest_bytes: int = 0  # of the latest checkpoint
     has_stand_ins: bool = False  # personal values were replaced when it was saved
     replayed: Replayed | None = None
 
     @property
     def damage(self) -> str:
         """Empty if every call record could be read."""
-        if self.has_partial_calls:
-            return f"thread {self.thread_id!r} may lack calls, because the export stops before its last page"
+        if self.calls_gap:
+            return f"thread {self.thread_id!r} may lack calls, because {self.calls_gap}"
         records = counted(self.damaged_calls, "call record")
         return f"thread {self.thread_id!r} has {records} that cannot be read" if self.damaged_calls else ""
 

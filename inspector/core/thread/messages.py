@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from hashlib import blake2b
+from operator import attrgetter
 from typing import Any
 
 from inspector.core.thread.blocks import CACHE_MARKS, PLAIN_TEXT, TOOL_CALLS, block_type, read_blocks
@@ -34,11 +35,15 @@ def role_of(kind: object) -> str | None:
 
 def build_message(role: str, fields: Mapping[str, Any]) -> Message:
     content = fields.get("content")
-    extra = fields.get("additional_kwargs")
-    extra = extra if isinstance(extra, dict) else {}
+    extra, about = _dict(fields.get("additional_kwargs")), _dict(fields.get("response_metadata"))
+    tokens = _dict(fields.get("usage_metadata")).get("input_tokens") or _dict(about.get("token_usage")).get(
+        "prompt_tokens"
+    )
     # A call whose arguments did not parse is sent to the provider like any other.
     calls = _dicts(fields.get("tool_calls")) + _dicts(fields.get("invalid_tool_calls"))
-    calls = calls or _dicts(extra.get("tool_calls"))
+    calls = (
+        calls or _dicts(extra.get("tool_calls")) or _dicts([extra.get("function_call") or fields.get("function_call")])
+    )
     return Message(
         role=role,
         text="\n".join(block_texts(content, bool(calls))) if isinstance(content, list) else _text(content),
@@ -49,6 +54,8 @@ def build_message(role: str, fields: Mapping[str, Any]) -> Message:
         blocks=to_json(content) if isinstance(content, list) else "",
         is_summary=extra.get("lc_source") == "summarization",
         is_error=fields.get("status") == "error",
+        input_tokens=tokens if isinstance(tokens, int) else None,
+        model=_text(about.get("model_name") or about.get("model")),
     )
 
 
@@ -88,7 +95,7 @@ def written_messages(value: object) -> tuple[Message, ...]:
 
 def with_ids(messages: tuple[Message, ...]) -> tuple[Message, ...]:
     """Gives each message without an id one made from its content, so that it can be followed across checkpoints."""
-    if all(message.id for message in messages):
+    if all(map(attrgetter("id"), messages)):
         return messages
     seen: Counter[str] = Counter()
     named = []
@@ -170,6 +177,10 @@ def plain(value: Any) -> Any:
 
 def to_json(value: object) -> str:
     return json.dumps(plain(value), ensure_ascii=False)
+
+
+def _dict(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
 
 
 def _dicts(value: object) -> list[dict[str, Any]]:

@@ -6,6 +6,7 @@ result. So can a call record, which has the ids of the messages that its node re
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from operator import attrgetter
 
 from inspector.core.thread.records import Call, Checkpoint
 
@@ -26,7 +27,7 @@ def guessed(rows: Sequence[Checkpoint], read: Mapping[str, tuple[str, ...]]) -> 
     """The checkpoints that nothing confirms. One that a confirmed child only adds to is confirmed too."""
     unsure = {row.id: row for row in rows if row.messages_key in row.rebuilt and row.messages}
     for row in reversed(rows) if unsure else ():
-        if read.get(row.id) == tuple(message.id for message in row.messages if row.id in read):
+        if row.id in read and read[row.id] == _ids(row):
             unsure.pop(row.id, None)
         parent = unsure.get(row.parent_id or "")
         if parent and row.id not in unsure and row.messages[: len(parent.messages)] == parent.messages:
@@ -40,7 +41,11 @@ def as_read(rows: Sequence[Checkpoint], read: Mapping[str, tuple[str, ...]]) -> 
     corrected = []
     for row in rows:
         gone = dropped.get(row.parent_id, frozenset()) if row.messages_key in row.rebuilt else frozenset()
-        if row.id in read and (by_id := {message.id: message for message in row.messages}).keys() >= set(read[row.id]):
+        if row.id in read and read[row.id] == _ids(row):
+            gone, messages = frozenset(), row.messages
+        elif row.id in read and (by_id := {message.id: message for message in row.messages}).keys() >= set(
+            read[row.id]
+        ):
             gone = frozenset(by_id.keys() - read[row.id])
             messages = tuple(by_id[key] for key in read[row.id])
         else:
@@ -48,3 +53,7 @@ def as_read(rows: Sequence[Checkpoint], read: Mapping[str, tuple[str, ...]]) -> 
         dropped[row.id] = gone
         corrected.append(row if messages == row.messages else replace(row, messages=messages))
     return tuple(corrected)
+
+
+def _ids(row: Checkpoint) -> tuple[str, ...]:
+    return tuple(map(attrgetter("id"), row.messages))

@@ -41,6 +41,9 @@ class Message:
     blocks: str = ""  # the content as JSON, when it is a list of blocks
     is_summary: bool = False  # tagged by SummarizationMiddleware
     is_error: bool = False  # a tool result with status="error"
+    # What the provider reported with a reply:
+    input_tokens: int | None = field(default=None, compare=False)
+    model: str = field(default="", compare=False)
 
     def __hash__(self) -> int:
         """Of a few fields only, because every message of every input is looked up."""

@@ -1,8 +1,10 @@
 """What a fact is, and which message of a conversation first stated it. `tracing.py` follows it from there."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Literal
+from weakref import WeakKeyDictionary
 
 from inspector.core.setup.scenario import Question
 from inspector.core.thread.history import History
@@ -22,6 +24,7 @@ from inspector.core.words import (
 )
 
 Grade = Literal["yes", "unclear", "no"]
+_last_conversation: WeakKeyDictionary[History, tuple[tuple[Checkpoint, ...], dict[str, Message]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,35 +50,60 @@ class Fact:
 
 def conversation(history: History, checkpoint: Checkpoint) -> list[Message]:
     """Every message that a branch has held up to a checkpoint, removed ones included, each as last edited."""
-    said: dict[str, Message] = {}
+    return list(_conversation(history, checkpoint).values())
+
+
+def _conversation(history: History, checkpoint: Checkpoint) -> dict[str, Message]:
+    """Calls are looked at in their order, so the last result is kept and only added to."""
     top = history.top(checkpoint)
-    outer_rows = () if top is checkpoint else history.ancestry(top)
-    for row in (*outer_rows, *history.ancestry(checkpoint)):
+    rows = (() if top is checkpoint else history.ancestry(top)) + history.ancestry(checkpoint)
+    known_rows, known = _last_conversation.get(history, ((), {}))
+    done = len(known_rows) if rows[: len(known_rows)] == known_rows else 0
+    said = dict(known) if done else {}
+    for row in rows[done:]:
         change = history.changes[row.id]
         for message in (*change.arrived, *(after for _, after in change.edited)):
             if not message.is_summary and message.role not in ("remove", "unreadable", "other"):
                 said[message.id] = message
-    return list(said.values())
+    _last_conversation[history] = (rows, said)
+    return said
 
 
 def earlier_than(history: History, call: Call) -> list[Message]:
     """The conversation up to a call, without the question that the call answers."""
     question = last_question(state_read(history, call).messages)
-    return [message for message in said_before(history, call) if not (question and message.id == question.id)]
+    said = [message for message in said_before(history, call) if not (question and message.id == question.id)]
+    return said + [each for each in unstored_results(history, call) if each.id in history.numbers and each not in said]
+
+
+def unstored_results(history: History, call: Call) -> list[Message]:
+    """The tool results that earlier calls of its branch read, and that no checkpoint has."""
+    stored = {message.tool_call_id for message in history.versions}
+    found = []
+    for earlier in history.calls[: history.call_position.get(call.id, 0)] if history.checkpoints else ():
+        read = takewhile(lambda message: message.role == "tool", reversed(earlier.input))
+        results = [message for message in read if message.tool_call_id not in stored]
+        if results and (row := history.row_of(earlier)) and (own := history.row_of(call)):
+            found += results if history.top(row) in history.line(history.top(own)) else []
+    return found
 
 
 def said_before(history: History, call: Call) -> list[Message]:
     """The conversation up to a call."""
+    return list(said_by_id(history, call).values())
+
+
+def said_by_id(history: History, call: Call) -> Mapping[str, Message]:
     history = history.around(call)
     state = state_read(history, call)
-    said = {message.id: message for message in conversation(history, state)} if state.id else {}
-    # A recorded state can hold messages that no checkpoint has.
-    said |= {message.id: message for message in state.messages if call.state and not message.is_summary}
+    said = _conversation(history, state) if state.id else {}
+    if call.state:  # it can hold messages that no checkpoint has
+        said = said | {message.id: message for message in state.messages if not message.is_summary}
     if history.read_by(call):
-        return list(said.values())
+        return said
     # Under durability="exit" the stored conversation goes on past the call.
     known = {message.id for message in state.messages}
-    return [message for message in said.values() if message.id in known or not history.holds(state, message.id)]
+    return {key: message for key, message in said.items() if key in known or not history.holds(state, key)}
 
 
 def pin(phrase: str, earlier: Sequence[Message]) -> Fact:

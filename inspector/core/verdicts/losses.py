@@ -9,7 +9,7 @@ from inspector.core.thread.rebuilding import GUESSED
 from inspector.core.thread.records import Checkpoint, Message
 from inspector.core.thread.removals import removed_by
 from inspector.core.thread.summaries import is_offline, is_summarizer, only_quotes, steps_to_summary, summary_versions
-from inspector.core.verdicts.facts import Fact, Grade
+from inspector.core.verdicts.facts import Fact, Grade, unstored_results
 from inspector.core.verdicts.pasting import holds_text
 from inspector.core.verdicts.stored_vs_sent import Status, StoredVsSent, compare_call
 from inspector.core.verdicts.summary_match import match_summary
@@ -28,12 +28,20 @@ def why_lost(history: History, compared: StoredVsSent, fact: Fact) -> Loss:
         return Loss("changed before it was stored", history.versions.get(source))
     if any(fact.is_in(message.shown) for message in compared.left_out):
         return Loss(compared.management, row)
+    unstored = (
+        [] if source in history.versions or source in state.messages else unstored_results(history, compared.call)
+    )
+    if result := next((each for each in unstored if fact.is_in(each.text)), None):
+        return Loss(f"it was in a result of {result.name or 'a tool'}, which was read once and never stored", None)
     if source is None:
         if item := next((each for each in history.store_items if fact.is_in(each.value)), None):
             return Loss(f"it is in the Store under {item.place}, and was not sent", None)
         return Loss("no earlier message states it" if state.id else "not in the input", None)
     if not compared.got_summary and in_summary(history, state, fact)[0] != "no":
         return Loss("summary not sent", row)
+    if compared.call.namespace and all(message.id != source.id for message in state.messages):
+        # A subgraph can be given a copy of the message, under another id.
+        source = next((m for m in state.messages if m.role == source.role and fact.is_in(m.shown)), source)
     if source.id in compared.guessed:
         return Loss(f"not in the input; whether it was still stored is unknown, because {GUESSED}", None)
     if compared.fate(source) in (Status.CHANGED, Status.UNKNOWN):

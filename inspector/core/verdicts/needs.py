@@ -4,18 +4,20 @@ The system prompt and the tool schemas are always there, so a value that they ho
 because an agent also depends on things that it never quotes.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 from inspector.core.thread.history import History
 from inspector.core.thread.records import Call, Message
-from inspector.core.verdicts.facts import Fact, said_before
+from inspector.core.verdicts.facts import Fact, said_by_id
 from inspector.core.verdicts.stored_vs_sent import state_read
 from inspector.core.verdicts.tracing import Trace, trace
 from inspector.core.verdicts.truncation import Count
-from inspector.core.verdicts.values import find_value, values_in_arguments
+from inspector.core.verdicts.values import ValueIndex, find_value, values_in_arguments
 
 LOWER_BOUND = "A need is an id that a tool call took from an earlier message. An agent depends on more than those."
+_indexes: WeakKeyDictionary[History, ValueIndex] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,12 +36,14 @@ class Need:
         return self.trace.verdict if self.trace.verdict in ("summarized", "lost") else "unknown"
 
 
-def needs_in(reply: Message, earlier: Sequence[Message], always: Sequence[str]) -> dict[tuple[str, str], Message]:
+def needs_in(
+    reply: Message, index: ValueIndex, is_earlier: Callable[[Message], bool], always: Sequence[str]
+) -> dict[tuple[str, str], Message]:
     """By a tool call's id and a value: the message that supplied it. `always` is the prompt and the schemas."""
     found = {}
     for each in reply.tool_calls:
         for value in values_in_arguments(each.arguments):
-            source = next((m for m in earlier if m.role != "system" and find_value(value, m.shown)), None)
+            source = next((m for m in index.holding(value) if m.role != "system" and is_earlier(m)), None)
             if source and not any(find_value(value, text) for text in always):
                 found[each.id, value] = source
     return found
@@ -51,7 +55,13 @@ def recorded_needs(history: History, call: Call) -> dict[tuple[str, str], Messag
     summary = state_read(history, call).summary
     prompts = [message.text for message in call.input if message.role == "system" and not message.is_summary]
     always = [call.tools, *(text.replace(summary.text, "") if summary else text for text in prompts)]
-    return needs_in(call.output, said_before(history, call), always)
+    if history not in _indexes:
+        unsaved = (each.state for each in history.calls if each.state and not history.get(each.checkpoint_id))
+        _indexes[history] = ValueIndex(
+            dict.fromkeys([*history.versions, *(m for state in unsaved for m in state.messages)])
+        )
+    said = said_by_id(history, call)
+    return needs_in(call.output, _indexes[history], lambda message: said.get(message.id) == message, always)
 
 
 def needed_values(history: History, call: Call) -> list[tuple[str, Fact]]:

@@ -79,6 +79,8 @@ class StoredVsSent:
         return self.fate(message) in (Status.SENT, Status.CHANGED)
 
     def with_fate(self, *fates: Status) -> list[Message]:
+        if self.whole_at is not None:
+            return list(self.state.messages) if Status.SENT in fates else []
         return [message for message in self.state.messages if self.fate(message) in fates]
 
 

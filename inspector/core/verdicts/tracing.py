@@ -7,6 +7,8 @@ statement of it by the user, or the summary was sent. A phrase that no earlier m
 import json
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
+from operator import attrgetter
 from typing import Literal, get_args
 
 from inspector.core.thread.blocks import DOCUMENTS, content_of, every_string
@@ -127,7 +129,7 @@ def trace(
     return replace(
         traced,
         step=traced.step if steps is history else None,  # a run with no checkpointer has no step to show
-        in_state="yes" if source and any(message.id == source.id for message in state.messages) else "no",
+        in_state="yes" if source and source.id in map(attrgetter("id"), state.messages) else "no",
         summarizer_read=summarizer_read(steps, state, fact),
         in_summary=grade if state.summary else None,
     )
@@ -198,8 +200,14 @@ def _numbered(history: History, message: Message) -> str:
 
 
 def _anywhere(history: History, compared: StoredVsSent, fact: Fact) -> Trace | None:
-    summarized = None
-    for place in _places(history, compared, unfounded_echoes(history, fact)):
+    summarized, source, echoes = None, fact.source, unfounded_echoes(history, fact)
+    is_as_stored = source and compared.whole_at is not None and source in reversed(compared.state.messages)
+    own = (
+        [InputPart(_numbered(history, source), source.shown)]
+        if source and is_as_stored and source not in echoes
+        else []
+    )
+    for place in chain(own, _places(history, compared, echoes)):  # its own message first, since an input can be long
         if fact.is_in(place.text):
             found = Trace(fact, "sent", quote=fact.quote_from(place.text), where=place.name)
             if place.name != THE_SUMMARY:

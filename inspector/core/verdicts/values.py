@@ -2,9 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 from inspector.core.memory_cache import memoize
+from inspector.core.thread.records import Message
 from inspector.core.verdicts.pasting import without_escapes
 
 _VALUE = re.compile(
@@ -31,6 +33,7 @@ _ATTRIBUTE = re.compile(
     r"[\w-]+\.(?!(?:py|[jt]sx?|md|txt|jsonl?|ya?ml|toml|cfg|ini|csv|pdf|html|css|sh|sql|log|xml|go|rs|java|c|h|cpp|png"
     r"|jpg|zip|docx|xlsx|com|org|net|io)\Z)[a-z][a-z0-9]*"
 )
+_RUN = re.compile("[A-Za-z]+|[0-9]+")
 _ALNUM = "[A-Za-z0-9]"
 _NOT_ALNUM = re.compile(r"[\W_]+")
 _DATE_OR_AMOUNT = re.compile(
@@ -66,7 +69,7 @@ def _find_exactly(search: tuple[str, str, bool]) -> str:
         # A date can go on with a time: 2026-05-20T09:00.
         pattern = rf"(?<!{_ALNUM})(?<!{_ALNUM}[._+-]){re.escape(value)}(?:(?=T\d\d:)|(?!{_ALNUM}|[._-]{_ALNUM}))"
     flags = re.IGNORECASE if any_case else 0
-    for form in (text, text.replace("\\\\", "\\"), without_escapes(text)):
+    for form in _forms(text):
         if found := re.search(pattern, form, flags):
             return value if value.isdecimal() else found[0]
     return ""
@@ -74,11 +77,34 @@ def _find_exactly(search: tuple[str, str, bool]) -> str:
 
 def _may_hold(value: str, text: str, any_case: bool) -> bool:
     """A quick test, before the exact one."""
-    if "\\" in text or "&" in text:
-        return True
+    forms = _forms(text) if "\\" in text or "&" in text else (text,)
     if value.isdecimal():
-        return value[-3:] in text
-    return value.lower() in text.lower() if any_case else value in text
+        return any(value[-3:] in form for form in forms)
+    return any(value.lower() in form.lower() if any_case else value in form for form in forms)
+
+
+@memoize(64, lambda text: 3 * len(text))
+def _forms(text: str) -> tuple[str, ...]:
+    """As it is written, and without its escapes."""
+    return tuple(dict.fromkeys((text, text.replace("\\\\", "\\"), without_escapes(text))))
+
+
+class ValueIndex:
+    """Finds the messages that hold a value, without a search of each one."""
+
+    def __init__(self, messages: Iterable[Message]) -> None:
+        self._messages = list(messages)
+        self._places: defaultdict[str, list[int]] = defaultdict(list)  # by a run of letters or of digits
+        for place, message in enumerate(self._messages):
+            for run in set(_RUN.findall("\n".join(_forms(message.shown)))):
+                self._places[run].append(place)
+
+    def holding(self, value: str) -> Iterator[Message]:
+        """In their order."""
+        places = min((self._places.get(run, []) for run in _RUN.findall(value)), key=len, default=[])
+        if value.isdecimal():  # it may be written with separators
+            places = sorted({*places, *self._places.get(value[-3:], ())})
+        return (self._messages[place] for place in places if find_value(value, self._messages[place].shown))
 
 
 @memoize(4, len)

@@ -20,7 +20,6 @@ from inspector.core.thread.history import History
 from inspector.core.thread.prompt import STAND_IN
 from inspector.core.thread.records import Call, Checkpoint, Message
 from inspector.core.thread.summaries import is_summarizer
-from inspector.core.thread.tool_pairs import refusals
 from inspector.core.verdicts.differences import in_lines
 from inspector.core.verdicts.stored_vs_sent import Status, StoredVsSent
 from inspector.core.verdicts.truncation import Count, truncation_notice
@@ -154,7 +153,7 @@ def _gap(compared: StoredVsSent, reason: Reason) -> Reason:
 
 
 def _warnings(subject: Subject, call: Call, compared: StoredVsSent, count: Count) -> list[str]:
-    warnings = refusals([call])[:3] if subject.has_tool_messages else []
+    warnings = [pair.warning for pair in subject.broken_pairs.get(call.id, ())[:3]]
     warnings += input_notices(subject.history, call, compared, count)
     if change := subject.differences.get(call.id):
         warnings.append(f"Against the recording, this input {'; '.join(in_lines(change))}.")

@@ -139,7 +139,7 @@ class _Builder:
         given, returned = (
             self._table.index(m, row.id) if m else None for m in (last_question(run.given), run.returned)
         )
-        return AgentRecord(run.name, given, len(run.given), returned)
+        return AgentRecord(run.name, given, len(run.given), returned, run.ending)
 
     def _trouble(self, row: Checkpoint) -> list[tuple[str, str]]:
         """A failure that a retry got past is only a note."""

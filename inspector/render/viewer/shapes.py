@@ -94,6 +94,7 @@ class AgentRecord:
     given: int | None  # the user's last message among those that it got
     given_count: int
     returned: int | None
+    ending: str
 
 
 @dataclass(slots=True)

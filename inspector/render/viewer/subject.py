@@ -11,6 +11,7 @@ from inspector.core.setup.reasons import Reasons
 from inspector.core.setup.scenario import Question
 from inspector.core.thread.history import History, InputChange
 from inspector.core.thread.records import Call, Checkpoint
+from inspector.core.thread.tool_pairs import BrokenPair, broken_in_inputs
 from inspector.core.verdicts.differences import differences
 from inspector.core.verdicts.stored_vs_sent import StoredVsSent
 from inspector.core.verdicts.summary_match import Judge
@@ -44,6 +45,5 @@ class Subject:
         return {each.call_id: each for each in differences(self.history.replayed)} if self.history.replayed else {}
 
     @cached_property
-    def has_tool_messages(self) -> bool:
-        inputs = (message for call in self.history.unplaced_calls for message in call.input)
-        return any(message.tool_calls or message.role == "tool" for message in (*self.history.versions, *inputs))
+    def broken_pairs(self) -> dict[str, list[BrokenPair]]:
+        return broken_in_inputs(self.history.calls)

@@ -11,6 +11,7 @@ from uuid import uuid4
 import streamlit as st
 
 from inspector.core.errors import InspectorError
+from inspector.core.selection import EVERY_THREAD, Selection
 from inspector.recording.call_sources import open_calls
 from inspector.recording.recorded_source import RecordedSource
 from inspector.recording.sources import open_file, open_source
@@ -41,7 +42,8 @@ class Opened:
     folder: tempfile.TemporaryDirectory[str] | None = None  # of an upload or a sample
     key: str = field(default_factory=lambda: uuid4().hex)
     expiry: threading.Timer | None = None
-    comparison: "Comparison | None" = None  # of the options on all its threads
+    selection: Selection = EVERY_THREAD  # the threads that Compare replays
+    comparison: "Comparison | None" = None  # of the options on those
     rows: dict[str, ThreadRow] = field(default_factory=dict)  # by thread
 
     @property

@@ -1,7 +1,8 @@
 """The Your checkpoints page: an opened store's threads in the viewer, the doctor and the text search."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import streamlit as st
@@ -13,7 +14,6 @@ from inspector.core.thread.timeline import title_of
 from inspector.core.words import counted
 from inspector.models import tokens
 from inspector.recording.finding import find_everywhere
-from inspector.recording.recorded_source import RecordedSource
 from inspector.render.viewer.subject import Subject
 from inspector.stores.sql_store import SqlStore
 from inspector.strategies.catalog import reasons_for
@@ -53,30 +53,30 @@ def checkpoints_page(visitor: Visitor) -> None:
 
 def _browse(tab: Tab, opened: Opened, toolbar: "DeltaGenerator") -> None:
     source = opened.source
-    ids = [thread.thread_id for thread in reversed(source.threads())]
-    thread_id = ids[0] if tab.state.thread_id is None and len(ids) == 1 else tab.state.thread_id
+    stored = source.threads()
+    is_only_one = tab.state.thread_id is None and len(stored) == 1 and not tab.state.table.address
+    thread_id = stored[0].thread_id if is_only_one else tab.state.thread_id
     with toolbar:
         buttons = st.container(horizontal=True, width="content", vertical_alignment="center")
         is_following = st.toggle("Follow", key="follow", help="Pick up new checkpoints while your app runs")
         mismatch = source.mismatch()
         calls = "no matching call records" if mismatch else "with call records" if source.calls else "no call records"
-        st.text(f"{opened.name} · {counted(len(ids), 'thread')} · read-only · {calls}")
+        st.text(f"{opened.name} · {counted(len(stored), 'thread')} · read-only · {calls}")
     with st.container():
         for warning in filter(None, (opened.warning, mismatch)):
             notice(warning, "warning")
         if is_following:
-            _follow(source, source.stamps())
-    if not ids and thread_id is None:
+            look = source.stamps if thread_id is None else partial(source.history, thread_id)
+            _follow(look, look())
+    if not stored and thread_id is None:
         notice("This store has the checkpoint tables, but no checkpoints yet.", "info")
         return
     if thread_id is None:
-        if buttons.button("Try strategies on all threads", type="primary"):
-            st.switch_page(COMPARE, query_params={"threads": "all"})
-        thread_table(tab, opened, ids)
+        thread_table(tab, opened, buttons)
         return
-    if ids != [thread_id]:
+    if [each.thread_id for each in stored[:2]] != [thread_id]:
         buttons.button("← All threads", on_click=_show_table, args=(tab,))
-    if thread_id not in ids:
+    if all(each.thread_id != thread_id for each in stored):
         notice(f"This store has no thread {thread_id!r}. Turn on Follow to wait for it.", "warning")
         return
     history = read_with_progress(source, thread_id)
@@ -104,9 +104,11 @@ def _close(owner: str) -> None:
 
 
 @st.fragment(run_every=_FOLLOW_SECONDS)
-def _follow(source: RecordedSource, seen: Mapping[str, object]) -> None:
+def _follow(look: Callable[[], object], seen: object) -> None:
     with explained():
-        if source.stamps() != seen:
+        now = look()
+        is_still_empty = isinstance(now, History) and not (now.checkpoints or now.calls)
+        if now != seen and not is_still_empty:
             st.rerun()
 
 
@@ -126,7 +128,7 @@ def _thread(tab: Tab, opened: Opened, history: History) -> None:
         with st.container():
             diagnosis = thread_tools.diagnosed(history)
         with verdict:
-            if thread_tools.doctor_line(diagnosis, f"thread ({history.thread_id})"):
+            if thread_tools.doctor_line(diagnosis, f"this thread ({history.thread_id})"):
                 st.session_state["store_tools"] = "Doctor"
         with st.container(key="findings"):
             if history.checkpoints:

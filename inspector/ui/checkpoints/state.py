@@ -1,15 +1,21 @@
 """The state of the Your checkpoints page, and each move as a pure function. Nothing here imports Streamlit."""
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
 from inspector.core.display.overview import Overview
 from inspector.core.doctor import Diagnosis
+from inspector.core.errors import InspectorError
+from inspector.core.selection import Selection, selection_from
 from inspector.core.thread.history import History
 from inspector.core.thread.turns import landing
 
 ROWS_A_PAGE = 20
+MOST_READ = 50_000  # threads, of which a few kilobytes each are kept
+_SELECTING = ("since", "where", "limit")
 SORT_KEYS: dict[str, Callable[["ThreadRow"], Any]] = {
     "Last activity": lambda row: row.overview.updated,
     "Turns": lambda row: row.overview.turns,
@@ -35,7 +41,7 @@ class ThreadRow:
     @property
     def labels(self) -> list[str]:
         """What it can be filtered by."""
-        return [*self.faults, *(f"{key} = {value}" for key, value in self.overview.metadata.items())]
+        return [*self.faults, *(f"{key} = {each}" for key, values in self.overview.values.items() for each in values)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +54,21 @@ class TableState:
     is_descending: bool = True
     page: int = 0
     by: str = "part"  # of the chart
+    # The selection, as it was typed:
+    since: str = ""
+    where: str = ""
+    limit: str = ""
+
+    @property
+    def address(self) -> dict[str, str]:
+        return {name: getattr(self, name) for name in _SELECTING if getattr(self, name)}
+
+    def selection(self, now: datetime) -> Selection:
+        limit = self.limit.strip().replace(",", "")
+        if limit and not (limit.isdecimal() and 0 < int(limit[:9]) <= MOST_READ):
+            raise InspectorError(f"The limit must be a whole number from 1 to {MOST_READ:,}.")
+        conditions = [each for each in re.split(r",(?=[^,=]+=)", self.where) if each.strip()]
+        return selection_from(self.since.strip(), conditions, int(limit) if limit else None, now)
 
 
 def sort_by(table: TableState, column: str) -> TableState:
@@ -61,14 +82,15 @@ def _key_of(label: str) -> str:
 def listed(table: TableState, ids: Sequence[str], rows: Mapping[str, ThreadRow], holding: Collection[str]) -> list[str]:
     """The threads to show, in order. `holding` have the searched text. Those that are not read yet come last."""
     wanted = table.search.strip().casefold()
-    filtered_keys = set(map(_key_of, table.filters))  # of several values for one key, any will do
+    filters = [" = ".join(part.strip() for part in each.split("=", 1)) for each in table.filters]  # some are typed
+    filtered_keys = set(map(_key_of, filters))  # of several values for one key, any will do
 
     def is_shown(thread_id: str) -> bool:
         row = rows.get(thread_id)
         labels = row.labels if row and (table.filters or wanted) else []
         about = [thread_id, row.overview.first_message if row else "", *labels]
         is_found = not wanted or thread_id in holding or any(wanted in text.casefold() for text in about)
-        return is_found and filtered_keys == {_key_of(each) for each in table.filters if each in labels}
+        return is_found and filtered_keys == {_key_of(each) for each in filters if each in labels}
 
     shown = list(filter(is_shown, ids))
     read = sorted(
@@ -94,7 +116,7 @@ class StoreState:
     @property
     def address(self) -> dict[str, str]:
         if self.thread_id is None:
-            return {}
+            return self.table.address
         is_own_choice = self.selected and self.selected != self.newest  # so that Back leaves a thread with one press
         return {"thread": self.thread_id} | ({"checkpoint": self.selected} if is_own_choice else {})
 
@@ -103,6 +125,9 @@ def follow_address(state: StoreState, address: Mapping[str, str]) -> StoreState:
     """After a link, a reload or Back."""
     if address == state.address:
         return state
+    if "thread" not in address:
+        typed: dict[str, Any] = {name: address.get(name, "") for name in _SELECTING}
+        state = replace(state, table=replace(state.table, **typed))
     return go_to(state, address.get("thread"), address.get("checkpoint", ""))
 
 

@@ -90,14 +90,20 @@ def all_threads(visitor: Visitor, request: Request) -> Comparison | None:
     def work(job: jobs.Job) -> None:
         most = _MOST_SHARED_THREADS if visitor.is_shared else MOST_THREADS
         opened.comparison = try_store(
-            opened.source, checks, request.prices, progress=job.progress_if_watched, most=most
+            opened.source, opened.selection, checks, request.prices, progress=job.progress_if_watched, most=most
         )
 
     def is_missing() -> bool:
         return not opened.comparison or opened.comparison.checks != checks
 
     wanted = jobs.Offer(
-        "all threads", "Replaying threads", work, is_missing, lambda: "Try again", True, (opened.key, checks)
+        "all threads",
+        "Replaying threads",
+        work,
+        is_missing,
+        lambda: "Try again",
+        True,
+        (opened.key, opened.selection, checks),
     )
     if not (jobs.offer(visitor.workspace.owner, wanted) and opened.comparison):
         return None

@@ -131,7 +131,7 @@ def settle(conversation: Conversation) -> jobs.Job | None:
 def change_settings(conversation: Conversation, **changes: object) -> Conversation:
     workspace = conversation.workspace
     for value in changes.values():
-        workspace.check_length(str(value))
+        workspace.limits.check_length(str(value))
     thread = workspace.find(conversation.thread.id) or conversation.thread  # another tab may have changed others
     return replace(conversation, thread=workspace.update(thread, settings=thread.settings.changed(**changes)))
 

@@ -261,7 +261,7 @@ def _respond(
             edit_dialog(
                 "Message",
                 message.text,
-                workspace.check_length,
+                workspace.limits.check_length,
                 lambda text: actions.apply(
                     conversation, "Editing", states.edit_message(state, history, action.value, text)
                 ),
@@ -271,7 +271,7 @@ def _respond(
             edit_dialog(
                 "Summary",
                 summary.text if summary else "",
-                workspace.check_length,
+                workspace.limits.check_length,
                 lambda text: actions.apply(conversation, "Editing", states.edit_summary(state, history, text)),
             )
         case "judge":

@@ -165,6 +165,8 @@ def doctor_line(diagnosis: Diagnosis, scope: str) -> bool:
     tally = Counter(finding.severity for finding in diagnosis.findings)
     told = ", ".join(counted(tally[severity], severity) for severity in ("error", "warning"))
     kind = next((severity for severity in ("error", "warning") if tally[severity]), "info")
-    words = f"Doctor, on memory faults: {told} in this {scope}."
+    words = f"Doctor, on memory faults: {told} in {scope}."
+    if diagnosis.has_checked_nothing:
+        words = f"The doctor has no verdict: nothing in {scope} could be read."
     line = render("doctor_line", kind=kind, words=words, coverage=diagnosis.coverage, has_link=bool(diagnosis.findings))
     return bool(show_html("doctor_verdict", lambda _: line))

@@ -68,7 +68,7 @@ def upload_dialog(visitor: Visitor, use: Callable[[Scenario], None]) -> None:
             texts = [scenario.system, scenario.summary_rules, *(m.blocks or m.shown for m in scenario.messages)]
             texts += [*(q.text for q in scenario.questions), *(d.source + d.text for d in scenario.documents)]
             for text in texts:
-                visitor.workspace.check_length(text)
+                visitor.workspace.limits.check_length(text)
         use(scenario)
         if found[0].notice:
             flash(found[0].notice, "info")

@@ -6,6 +6,7 @@ from inspector.core.doctor import RULES
 from inspector.core.thread.messages import with_ids
 from inspector.core.thread.prompt import SUMMARY_ID
 from inspector.core.thread.records import REMOVE_ALL, Message, ProviderContext, Usage, Write
+from tests.core.doctor import test_four_questions
 from tests.core.doctor.test_reported_faults import CASES
 from tests.support.builders import ai, asks, call, findings, human, result, row, summarizing, thread
 
@@ -84,7 +85,7 @@ HEALTHY = {
     "a large value in four rows": thread(*(row(n, fields=BIG) for n in range(4))),
     "a large value stored once": thread(*(row(n, fields=BIG, by_reference=frozenset(BIG)) for n in range(6))),
     "a router that needs no summary": thread(
-        row(0, Q, summary="S"), row(1, Q, summary="S"), calls=[call(0, node="route")]
+        row(0, Q, summary="S"), row(1, Q, summary="S"), calls=[call(0, Q, node="route")]
     ),
     "a field that only has the name of a summary": thread(
         row(0, R, Q, summary="S"), row(1, R, Q, REPLY, summary="S"), calls=[call(0, Q)]
@@ -130,6 +131,7 @@ def test_every_code_can_be_found():
     here = {finding.code for _, _, history in FAULTY for finding in findings(history)}
     forgetting = {"user-had-to-repeat", "tool-called-again", "instructions-removed", "no-checkpointer"}
     elsewhere = {case.__name__.replace("_", "-") for case in CASES} | {"one-turn-threads", "calls-missing"} | forgetting
+    elsewhere |= {code for _, code, _ in test_four_questions.FAULTY.values()}
     assert here | elsewhere == {rule.code for rule in RULES}
 
 

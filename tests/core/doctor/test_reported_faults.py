@@ -353,7 +353,11 @@ HEALTHY = {
 
 @pytest.mark.parametrize("name", HEALTHY)
 def test_a_healthy_look_alike_gets_no_finding(name):
-    assert [each for each in HEALTHY[name]().findings if each.code != "removed-still-stored"] == []
+    assert [
+        each
+        for each in HEALTHY[name]().findings
+        if each.code != "removed-still-stored" and "next try succeeded" not in each.message
+    ] == []
 
 
 @pytest.mark.slow

@@ -80,7 +80,7 @@ function agentHeading(view, { agent }) {
   if (!agent) return null
   const line = (words, index) => index != null && el("button.told", { onclick: () => view.goToMessage(index), dir: "auto" }, el("span.soft", words), oneLine(view.thread.messages[index]))
   const given = agent.givenCount > 1 ? `Given ${counted(agent.givenCount, "message")}, with: ` : "Given: "
-  return el(".agent", el("b", agent.name), line(given, agent.given), line("Returned: ", agent.returned))
+  return el(".agent", el("b", agent.name), line(given, agent.given), line("Returned: ", agent.returned), agent.ending && el("div", agent.ending))
 }
 
 function foldSwitch(view) {
