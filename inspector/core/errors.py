@@ -17,6 +17,10 @@ class InspectorError(Exception):
     """
 
 
+class UnreachableError(InspectorError):
+    """A database server cannot be reached just now."""
+
+
 class ModelError(InspectorError):
     """A model call failed, or was stopped before it was made. The text holds no key."""
 

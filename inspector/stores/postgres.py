@@ -8,7 +8,7 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from inspector.core.errors import InspectorError, logger
+from inspector.core.errors import InspectorError, UnreachableError, logger
 from inspector.core.secrets import redact
 
 _IDLE_CONNECTIONS = 4
@@ -30,11 +30,16 @@ def postgres_label(url: str) -> str:
 
 def postgres_failure(url: str, label: str, error: Exception) -> InspectorError:
     cause = redact(" ".join(str(error).split()), [str(conninfo_to_dict(url).get("password", ""))])
+    kind = (
+        UnreachableError
+        if isinstance(error, psycopg.OperationalError) and "authentication" not in cause
+        else InspectorError
+    )
     if label != postgres_label(url):  # renamed to keep its address from visitors, and the cause may give it away
         logger.error("%s: %s", postgres_label(url), cause)
-        return InspectorError(f"{label} cannot be used just now. Try again; its host will find the cause in the log.")
+        return kind(f"{label} cannot be used just now. Try again; its host will find the cause in the log.")
     advice = "Check the user name and password." if "authentication" in cause else "Check the URL and the server."
-    return InspectorError(f"{postgres_label(url)} cannot be used: {cause[:300].rstrip('.')}. {advice}")
+    return kind(f"{postgres_label(url)} cannot be used: {cause[:300].rstrip('.')}. {advice}")
 
 
 class ReadOnlyPostgres:

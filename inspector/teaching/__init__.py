@@ -1,1 +1,1 @@
-"""The lesson and the Agent context experiments: what to run and what to ask."""
+"""The lesson and the experiments: what to run and what to ask."""

@@ -41,5 +41,5 @@ def test_a_key_in_metadata_stays_masked(shop, command):
 
 def test_no_calls_and_an_unknown_grouping_are_explained(shop):
     assert "record the calls" in cli("usage", shop[0]).stdout
-    assert inspector.load_calls(shop[0]).empty
+    assert inspector.load_calls(shop[0])["input_tokens"].isna().all()
     assert "metadata.KEY" in cli("usage", *shop, "--by", "colour", code=2).stderr

@@ -19,6 +19,7 @@ from inspector.render.viewer.shapes import records_json
 from inspector.render.viewer.subject import Subject
 from inspector.stores.sql_store import open_store
 from inspector.strategies.catalog import STRATEGIES, reasons_for
+from tests.support import viewer_types
 from tests.support.builders import ai, call, cli, cli_json, human, played, result, row, shared, thread
 
 
@@ -211,3 +212,7 @@ def test_a_stored_remove_message_does_not_count_as_its_target_coming_back():
     first = human("first")
     data = view(thread(row(0, first), row(1), row(2, Message("remove", "", first.id))))
     assert texts(data, data["steps"][-1]["gone"]) == ["first"]
+
+
+def test_the_scripts_types_are_those_of_the_records():
+    assert viewer_types.FILE.read_text("utf-8") == viewer_types.declarations()

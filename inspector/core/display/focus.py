@@ -17,6 +17,7 @@ from inspector.core.verdicts.truncation import Count
 from inspector.core.words import key_words, question_in, sentences, shortened
 
 _MOST_STATEMENTS = 20
+_LINE_START, _LEAD_IN = 30, 12  # characters
 _VERDICTS = {
     "sent": "It got {}",
     "in_summary": "The summary carries {}",
@@ -71,7 +72,9 @@ def on_needs(
     traces = [trace(history, call, fact, count, judge=judge) for fact in facts]
     worst = max(traces, key=badness)
     told = worst if listed or worst.status != "sent" else None
-    return Focus("needed", [fact.source for fact in facts if fact.source], told, traces)
+    return Focus(
+        "needed", list(dict.fromkeys(fact.source for fact in (worst.fact, *facts) if fact.source)), told, traces
+    )
 
 
 def on_followed(history: History, call: Call, followed: Followed, count: Count, judge: Judge | None) -> Focus | None:
@@ -80,6 +83,16 @@ def on_followed(history: History, call: Call, followed: Followed, count: Count, 
         return None
     traced = trace(history, call, Fact(message.shown, message), count, judge=judge)
     return Focus("followed", [message], traced, [traced])
+
+
+def quotes_of(focus: Focus) -> dict[Message, str]:
+    """Where a message has its fact too far in to be seen: the words around that fact."""
+    quotes = {}
+    for fact in (each.fact for each in sorted(focus.traces, key=badness)):
+        place = fact.source.shown.find(fact.value or fact.phrase) if fact.source else 0
+        if fact.source and place > _LINE_START:
+            quotes[fact.source] = f"…{shortened(fact.source.shown[place - _LEAD_IN :], 200)}"
+    return quotes
 
 
 def about_fact(history: History, traced: Trace, phrase: str) -> str:

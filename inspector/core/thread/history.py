@@ -171,6 +171,17 @@ class History:
     def tip(self, checkpoint: Checkpoint) -> Checkpoint:
         return self.line(checkpoint)[-1]
 
+    @cached_property
+    def _newest_tips(self) -> dict[str, Checkpoint]:
+        tips: dict[str, Checkpoint] = {}
+        for row in reversed(self.checkpoints):
+            tips[row.id] = max((tips[child.id] for child in self.children(row)), key=lambda tip: tip.id, default=row)
+        return tips
+
+    def newest_tip(self, checkpoint: Checkpoint) -> Checkpoint:
+        """Of all the branches that share a checkpoint, the end of the one that was last written."""
+        return self._newest_tips[checkpoint.id]
+
     def label(self, checkpoint: Checkpoint) -> str:
         """A step's short name: `5`, `5b` on the second branch, `planner 1` inside a subgraph."""
         branch = self.branch[checkpoint.id]

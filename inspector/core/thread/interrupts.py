@@ -75,7 +75,14 @@ def reads_as_other_value(text: str) -> bool:
 
 def requests_in(writes: Sequence[Write]) -> list[str]:
     values = [write.value for write in writes if write.channel == "__interrupt__"]
-    return [told(item) for value in values for item in (value if isinstance(value, list) else [value])]
+    return [_request(item) for value in values for item in (value if isinstance(value, list) else [value])]
+
+
+def _request(stored: object) -> str:
+    data = stored.data if isinstance(stored, Named) else stored
+    reviews = Pending("", data.get("value") if isinstance(data, dict) else None).reviews
+    calls = ", ".join(f"{each.name}({to_json(each.arguments)})" for each in reviews)
+    return f"approval is needed for {calls}" if reviews else told(stored)
 
 
 def answers_in(writes: Sequence[Write]) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from inspector.core.setup.scenario import Question, Scenario, with_open_question
-from inspector.core.thread.answers import turn_answer
+from inspector.core.thread.answers import newest_answer, turn_answer
 from inspector.core.thread.history import History
 from inspector.core.thread.messages import turn_start
 from inspector.core.thread.records import Checkpoint, Message
@@ -108,3 +108,11 @@ def landing(history: History, end: Checkpoint | None = None) -> Checkpoint:
     if row is None or any(step.source != "loop" for step in history.ancestry(end) if step.id > row.id):
         return end  # the user has changed the state since
     return row
+
+
+def newest_step(history: History) -> str:
+    """The id under which a viewer shows the newest answer. Empty for an empty thread."""
+    if history.checkpoints:
+        return landing(history).id
+    answer = newest_answer(history)
+    return answer.id if answer else ""

@@ -6,14 +6,13 @@ from dataclasses import replace
 from inspector.core.cost.input_parts import Breakdown
 from inspector.core.cost.prompt_cache import Cached
 from inspector.core.display.alignment import Stretch, with_call
-from inspector.core.display.focus import Focus, about_fact, missed_statements, on_followed, on_needs
+from inspector.core.display.focus import Focus, about_fact, missed_statements, on_followed, on_needs, quotes_of
 from inspector.core.display.headline import (
     about_input,
     about_summary,
     headline,
     input_notices,
     share_sent,
-    stored_in_input,
 )
 from inspector.core.setup.reasons import Reason, Reasons
 from inspector.core.thread.history import History
@@ -59,6 +58,7 @@ def call_record(
         is_to_check=any(each.is_to_check for each in focus.traces),
         statements=[table.index(message, step.id) for message in missed],
         pointed=[table.index(message, step.id) for message in focus.messages],
+        quotes={table.index(message, step.id): quote for message, quote in quotes_of(focus).items()} or None,
         pointer=focus.kind,
         reply=table.index(call.output, step.id) if call.output else None,
         model="" if call.model == STAND_IN else call.model,
@@ -117,7 +117,7 @@ def _input_record(
     return CallRecord(
         rows=stretch_records(table, stretches, step.id),
         stored=len(compared.state.messages) if is_known else None,
-        sent=len(stored_in_input(compared) if is_known else call.input),
+        sent=len(call.input),
         gone=table.removed_up_to(compared.state.id) or None,
         tokens=size.total,
         parts=list(size.parts.values()),

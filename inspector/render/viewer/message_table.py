@@ -93,7 +93,7 @@ class MessageTable:
             failure=tool_failure(message),
             is_json=is_json,
             html=markdown_html(text) if has_markdown else "",
-            line=plain_text(text)[:_LONGEST_LINE] if has_markdown else "",
+            line=plain_text(text)[:_LONGEST_LINE] if has_markdown and not message.is_from_user else "",
             attachments=attachments(message) if message.blocks else (),
             unread=content.unread,
             thinking="\n".join(content.thinking)[:TEXT_LIMIT],

@@ -4,8 +4,7 @@ import re
 from functools import cache
 from pathlib import Path
 
-from inspector.core.thread.answers import newest_answer
-from inspector.core.thread.turns import landing
+from inspector.core.thread.turns import newest_step
 from inspector.render.html import render
 from inspector.render.viewer.records import left_out_notice, viewer_records
 from inspector.render.viewer.shapes import records_json
@@ -14,17 +13,14 @@ from inspector.render.viewer.subject import Subject
 
 @cache
 def viewer_script() -> str:
-    """The modules joined, without their imports of each other. It defines `createViewer`."""
+    """The modules joined, without their imports of each other. It defines `Viewer`."""
     sources = (file.read_text("utf-8") for file in sorted(Path(__file__).with_name("static").glob("*.js")))
-    return re.sub(r"(?m)^import .*\n|^export ", "", "\n".join(sources))
+    return re.sub(r'(?m)^import [^"]*"[^"]*"\n|^export ', "", "\n".join(sources))
 
 
 def viewer_html(subject: Subject, selected: str = "", *, title: str = "", is_embedded: bool = False) -> str:
     history = subject.history
-    if not selected and history.checkpoints:
-        selected = landing(history).id
-    elif not selected and (answer := newest_answer(history)):
-        selected = answer.id
+    selected = selected or newest_step(history)
     records = viewer_records(subject, selected)
     return render(
         "viewer",

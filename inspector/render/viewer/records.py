@@ -15,8 +15,10 @@ from inspector.core.thread.prompt import STAND_IN
 from inspector.core.thread.records import Call, Checkpoint
 from inspector.core.thread.removals import BranchRemovals
 from inspector.core.thread.timeline import TurnGroup, is_idle, turn_groups
+from inspector.core.thread.turns import newest_step
 from inspector.core.verdicts.stored_vs_sent import StoredVsSent, compare_call
 from inspector.core.words import counted, shortened
+from inspector.render.html import MARKS
 from inspector.render.viewer.calls import call_record, preview_record, stretch_records
 from inspector.render.viewer.loose_calls import loose_groups
 from inspector.render.viewer.memory import removal_record, summary_record, summary_writers
@@ -83,6 +85,8 @@ class _Builder:
             has_no_checkpointer=not history.checkpoints and any(call.run for call in history.calls),
             left_out=sum(step.rows is None for step in steps),
             selected=selected,
+            newest=newest_step(history),
+            statuses=MARKS,
         )
 
     def _add_details(self, steps: list[StepRecord], selected: str) -> None:
@@ -123,6 +127,7 @@ class _Builder:
             subgraph=agent_at(history, row) if row.namespace else "",
             agent=self._agent(row),
             is_idle=is_idle(history, row),
+            is_stuck=history.is_stuck(row),
             detail=", ".join(dict.fromkeys(filter(None, tools))) or _ROW_WORDS.get(name, ""),
             has_call=bool(history.calls_at(row)),
             tool_error=self._table.index(failed, row.id) if failed else None,
@@ -151,7 +156,7 @@ class _Builder:
         failed_calls = [call.error for call in history.calls_at(row) if call.error and history.read_by(call) is row]
         if STOPPED in (*errors, *failed_calls):
             trouble.append(("info", "stopped"))
-        elif failed_calls:
+        elif failed_calls and history.calls_at(row)[-1].error:
             trouble.append(("error", "the next call failed"))
         elif any(child.source == "loop" for child in history.children(row)):
             trouble += [("info", f"next node failed, then ran again: {error}") for error in errors]
@@ -215,7 +220,7 @@ class _Builder:
         return written.id
 
     def _removal(self, row: Checkpoint) -> str:
-        tip = self._history.tip(row)
+        tip = self._history.newest_tip(row)
         if tip.id not in self._branches:
             self._branches[tip.id] = BranchRemovals(self._history, tip)
         if not (earlier := self._branches[tip.id].earlier_for(row)):

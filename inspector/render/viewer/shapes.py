@@ -58,7 +58,7 @@ class CallRecord:
 
     rows: Sequence[StretchRecord]
     stored: int | None  # how many messages it read. None: unknown.
-    sent: int  # how many of them it got; or its whole input, if they are unknown
+    sent: int  # how many messages its input has
     tokens: int
     parts: Sequence[int]
     largest: Sequence[int]
@@ -71,7 +71,8 @@ class CallRecord:
     title: str = ""
     headline: str = ""
     verdict: str = ""  # about the messages that are pointed at
-    pointed: Sequence[int] = ()
+    pointed: Sequence[int] = ()  # first the one that the verdict is about
+    quotes: Mapping[int, str] | None = None  # for a long one, the part that has the fact
     pointer: str = ""  # why they are: needed or followed
     check: Sequence[Marked] = ()  # for a fact to check: its sentence, and the summary's closest one
     statements: Sequence[int] = ()  # the user's that this call did not get, in the order in which to keep them in sight
@@ -110,6 +111,7 @@ class StepRecord:
     subgraph: str = ""
     agent: AgentRecord | None = None  # on the first step of its run
     is_idle: bool = False
+    is_stuck: bool = False
     detail: str = ""
     has_call: bool = False
     is_loose: bool = False  # a call that belongs to no stored step
@@ -210,6 +212,8 @@ class ThreadRecord:
     has_no_checkpointer: bool
     left_out: int  # steps without details
     selected: str
+    newest: str
+    statuses: Mapping[str, tuple[str, str]]  # the symbol and the words of each
 
 
 def records_json(records: ThreadRecord) -> str:

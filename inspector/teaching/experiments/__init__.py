@@ -1,1 +1,1 @@
-"""The Agent context experiments. Each takes its inputs and a model, runs real graphs, and reports what it saw."""
+"""The experiments. Each takes its inputs and a model, runs real graphs, and reports what it saw."""

@@ -1,1 +1,1 @@
-"""The Agent context page."""
+"""The Experiments page."""

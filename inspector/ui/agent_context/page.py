@@ -1,4 +1,4 @@
-"""The Agent context page: each experiment's inputs, its run and what it shows."""
+"""The Experiments page: each experiment's inputs, its run and what it shows."""
 
 import tomllib
 from collections.abc import Callable, Sequence

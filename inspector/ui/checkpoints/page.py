@@ -24,7 +24,7 @@ from inspector.ui.checkpoints.tab import Tab
 from inspector.ui.checkpoints.table import thread_table
 from inspector.ui.shared import thread_tools
 from inspector.ui.shared.fragments import show_table
-from inspector.ui.shared.navigation import COMPARE
+from inspector.ui.shared.navigation import COMPARE, new_address
 from inspector.ui.shared.notices import explained, notice
 from inspector.ui.shared.viewer import read_with_progress, save_button, show_viewer, take_action, take_pick
 from inspector.ui.shared.visitor import Visitor
@@ -44,7 +44,8 @@ def checkpoints_page(visitor: Visitor) -> None:
         return
     tab: Tab = st.session_state.setdefault("checkpoints", Tab(StoreState(opened.key), visitor.workspace))
     known = tab.state if tab.state.store == opened.key else StoreState(opened.key)
-    tab.state = states.follow_address(known, st.query_params.to_dict())
+    address = new_address() if known is tab.state else st.query_params.to_dict()
+    tab.state = known if address is None else states.follow_address(known, address)
     toolbar = st.container(key="toolbar", horizontal=True, vertical_alignment="center")
     # Before the first read, since a store can go away.
     toolbar.button("Close the store", on_click=_close, args=[visitor.workspace.owner], help="In all your tabs")
@@ -81,7 +82,7 @@ def _browse(tab: Tab, opened: Opened, toolbar: "DeltaGenerator") -> None:
         return
     history = read_with_progress(source, thread_id)
     state = replace(_with_pick(tab.state), thread_id=thread_id)
-    tab.state = states.on_thread(state, history, is_following=is_following)
+    tab.state = states.on_thread(state, history)
     with buttons:
         if history.checkpoints and st.button("Try strategies on this thread", type="primary"):
             st.switch_page(COMPARE, query_params={"thread": thread_id, "checkpoint": tab.state.selected})
@@ -115,7 +116,7 @@ def _follow(look: Callable[[], object], seen: object) -> None:
 @st.fragment
 def _thread(tab: Tab, opened: Opened, history: History) -> None:
     store, action = opened.source.store, take_action(_VIEWER)
-    with explained():
+    with explained(retries=True):
         state = tab.move(replace(_with_pick(tab.state), raw=action.step_id if action else tab.state.raw))
         with st.container():
             if state.notice:
@@ -123,7 +124,13 @@ def _thread(tab: Tab, opened: Opened, history: History) -> None:
         verdict = st.container(key="doctor_line")
         subject = Subject(history, tokens.counter(), reasons_for, marked=thread_tools.marked(history.thread_id))
         show_viewer(
-            _VIEWER, subject, state.selected, arrowKeys=True, modelIsNamed=False, raw=isinstance(store, SqlStore)
+            _VIEWER,
+            subject,
+            state.selected,
+            arrowKeys=True,
+            modelIsNamed=False,
+            isFollowing=bool(st.session_state.get("follow")),
+            raw=isinstance(store, SqlStore),
         )
         with st.container():
             diagnosis = thread_tools.diagnosed(history)

@@ -11,7 +11,7 @@ from inspector.core.doctor import Diagnosis
 from inspector.core.errors import InspectorError
 from inspector.core.selection import Selection, selection_from
 from inspector.core.thread.history import History
-from inspector.core.thread.turns import landing
+from inspector.core.thread.turns import newest_step
 
 ROWS_A_PAGE = 20
 MOST_READ = 50_000  # threads, of which a few kilobytes each are kept
@@ -108,7 +108,6 @@ class StoreState:
     store: str  # the key of the store that this is about
     thread_id: str | None = None  # None: the table of threads
     selected: str = ""  # the step on screen
-    newest: str = ""  # the thread's newest step when it was last drawn
     raw: str = ""  # the step whose raw JSON is open
     notice: str = ""
     table: TableState = TableState()
@@ -117,14 +116,11 @@ class StoreState:
     def address(self) -> dict[str, str]:
         if self.thread_id is None:
             return self.table.address
-        is_own_choice = self.selected and self.selected != self.newest  # so that Back leaves a thread with one press
-        return {"thread": self.thread_id} | ({"checkpoint": self.selected} if is_own_choice else {})
+        return {"thread": self.thread_id, "checkpoint": self.selected}
 
 
 def follow_address(state: StoreState, address: Mapping[str, str]) -> StoreState:
     """After a link, a reload or Back."""
-    if address == state.address:
-        return state
     if "thread" not in address:
         typed: dict[str, Any] = {name: address.get(name, "") for name in _SELECTING}
         state = replace(state, table=replace(state.table, **typed))
@@ -132,20 +128,18 @@ def follow_address(state: StoreState, address: Mapping[str, str]) -> StoreState:
 
 
 def go_to(state: StoreState, thread_id: str | None, step_id: str = "") -> StoreState:
-    return replace(state, thread_id=thread_id, selected=step_id, newest="", raw="", notice="")
+    return replace(state, thread_id=thread_id, selected=step_id, raw="", notice="")
 
 
 def select(state: StoreState, step_id: str) -> StoreState:
     return replace(state, selected=step_id, notice="")
 
 
-def on_thread(state: StoreState, history: History, *, is_following: bool) -> StoreState:
-    """With the thread as it is now. A reader who follows moves on only if they were on the newest step."""
-    newest = landing(history).id if history.checkpoints else next((call.id for call in history.calls[-1:]), "")
-    was_newest = state.selected == state.newest and not state.raw
-    if not state.selected or (is_following and was_newest):
-        return replace(state, selected=newest, newest=newest)
+def on_thread(state: StoreState, history: History) -> StoreState:
+    """With the thread as it is now. Following it is up to the viewer."""
+    if not state.selected:
+        return replace(state, selected=newest_step(history))
     if state.selected not in history.position and state.selected not in history.call_position:
         stale = "The checkpoint in that link is not in this thread, so this is its newest turn."
-        return replace(state, selected=newest, newest=newest, notice=stale)
-    return replace(state, newest=newest)
+        return replace(state, selected=newest_step(history), notice=stale)
+    return state

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-import streamlit as st
-
 from inspector.threads.workspace import Workspace
 from inspector.ui.checkpoints.state import StoreState
+from inspector.ui.shared.navigation import write_address
 
 
 @dataclass(slots=True)
@@ -17,6 +16,5 @@ class Tab:
 
     def move(self, state: StoreState) -> StoreState:
         self.state = state
-        if st.query_params.to_dict() != state.address:
-            st.query_params.from_dict(state.address)
+        write_address(**state.address)
         return state

@@ -59,7 +59,7 @@ def thread_table(tab: Tab, opened: Opened, buttons: "DeltaGenerator") -> None:
 
     @st.fragment(run_every=0.3 if is_filling else None)
     def body() -> None:
-        with explained():
+        with explained(retries=True):
             if drawn[0] and is_filling:
                 in_sight = _page_of(tab.state.table, _listed(tab.state.table, opened, threads, stamps))
                 wanted = {key: by_id[key] for key in in_sight} | by_id

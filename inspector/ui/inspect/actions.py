@@ -14,8 +14,9 @@ from inspector.threads.conversation import Conversation
 from inspector.threads.judgements import saved_judge
 from inspector.threads.operations import Operation
 from inspector.ui.inspect import state as states
-from inspector.ui.inspect.state import Decision, InspectState, Notice
+from inspector.ui.inspect.state import Decision, InspectState
 from inspector.ui.shared import jobs
+from inspector.ui.shared.navigation import new_address
 from inspector.ui.shared.viewer import take_pick
 
 VIEWER = "inspect_viewer"
@@ -41,19 +42,11 @@ def enter(state: InspectState) -> None:
 
 def follow_address() -> InspectState | None:
     """The state, after any change of the address by a link, a reload or Back. None if the address names no thread."""
-    address = st.query_params.to_dict()
-    if address != st.session_state.get("inspect.address"):
-        st.session_state["inspect.address"] = address
+    if (address := new_address()) is not None:
         st.session_state.pop("inspect", None)
         if "thread" in address or "view" in address:
             go_to(address.get("thread", ""), address.get("checkpoint", ""))
     return st.session_state.get("inspect")
-
-
-def write_address(**address: str) -> None:
-    st.session_state["inspect.address"] = address = {name: value for name, value in address.items() if value}
-    if st.query_params.to_dict() != address:
-        st.query_params.from_dict(address)
 
 
 def current(history: History) -> InspectState:
@@ -89,8 +82,7 @@ def send(conversation: Conversation, text: str) -> None:
     job, history = settle(conversation), conversation.history
     state = current(history)
     if job:
-        busy = Notice("The thread is still running, so your message is back in the chat box.", "warning")
-        save(replace(state, draft=text, notice=busy))
+        save(replace(state, draft=text, notice=states.STILL_RUNNING))
     else:
         state = states.on_top_level(replace(state, draft=""), history)
         _begin(conversation, "Answering", states.ask(state, history, text), _TURN_WAIT)

@@ -1,6 +1,7 @@
 """The dialogs that change a thread's state by hand."""
 
 from collections.abc import Callable, Sequence
+from uuid import uuid4
 
 import streamlit as st
 
@@ -30,7 +31,8 @@ def remove_dialog(history: History, latest: Checkpoint, remove: Callable[[list[s
         )
 
     st.caption(
-        f"Preview: {len(messages):,} now, {len(messages) - len(ids):,} after. Earlier checkpoints keep them all."
+        f"Step {history.label(latest)} has {len(messages):,}, and {len(messages) - len(ids):,} will be left. "
+        "Earlier checkpoints keep them all."
     )
     for name, kept in (("Removed", False), ("Kept", True)):
         numbers = [history.numbers[message.id] for message in messages if (message.id not in ids) == kept]
@@ -39,10 +41,15 @@ def remove_dialog(history: History, latest: Checkpoint, remove: Callable[[list[s
         remove(list(ids))
 
 
-@st.dialog("Edit at this step", width="medium")
 def edit_dialog(label: str, before: str, check: Callable[[str], None], save: Callable[[str], None]) -> None:
-    with st.form("edit", border=False):
-        text = st.text_area(label, before, height=180)
+    """Each opening has a key of its own, because a form keeps what was typed into it."""
+    _edit_dialog(uuid4().hex, label, before, check, save)
+
+
+@st.dialog("Edit at this step", width="medium")
+def _edit_dialog(key: str, label: str, before: str, check: Callable[[str], None], save: Callable[[str], None]) -> None:
+    with st.form(f"edit.{key}", border=False):
+        text = st.text_area(label, before, height=180, key=f"edited.{key}")
         st.caption("update_state writes a new checkpoint. From an earlier step it forks, and the old branch stays.")
         is_saved = st.form_submit_button("Save with update_state", type="primary")
     if is_saved:

@@ -37,7 +37,7 @@ from inspector.ui.inspect.toolbar import shared_banner, toolbar
 from inspector.ui.shared import jobs, thread_tools
 from inspector.ui.shared.judging import JOB, start_judging, unasked
 from inspector.ui.shared.model_menu import current_model
-from inspector.ui.shared.navigation import CHECKPOINTS
+from inspector.ui.shared.navigation import CHECKPOINTS, write_address
 from inspector.ui.shared.notices import explained, notice, show_flash
 from inspector.ui.shared.viewer import Action, read_with_progress, show_viewer, take_action
 from inspector.ui.shared.visitor import Visitor
@@ -89,7 +89,7 @@ def _open_default(workspace: Workspace) -> None:
 def _no_thread(thread_id: str) -> NoReturn:
     show_flash()
     if thread_id == "none":
-        actions.write_address(thread=thread_id)
+        write_address(thread=thread_id)
     else:
         notice(
             "That link leads to no thread here. It was erased, is no longer shared, or is someone else's.", "warning"
@@ -104,7 +104,7 @@ def _workbench(conversation: Conversation, *, read_only: bool) -> None:
     if st.session_state.pop("settings_changed", False):  # the slider is in here, and the toolbar shows settings too
         st.rerun()
     workspace, message = conversation.workspace, actions.take_message()
-    with explained():
+    with explained(retries=True):
         # Since the whole page was drawn, another tab may have changed the thread, or its owner stopped sharing it.
         thread = workspace.shared(conversation.thread.share) if read_only else workspace.find(conversation.thread.id)
         if not thread:
@@ -133,7 +133,7 @@ def _workbench(conversation: Conversation, *, read_only: bool) -> None:
         else:
             chat_row(conversation, history, state, job)
         place = {"view": thread.share} if read_only else {"thread": thread.id}
-        actions.write_address(**place, checkpoint=state.selected)
+        write_address(**place, checkpoint=state.selected)
         if history.checkpoints:
             _tools(conversation, history, states.shown(state, history))
         step = history.get(action.step_id) if action else None
@@ -192,6 +192,7 @@ def _viewer(
         subject,
         selected,
         room_below=_CHAT_ROW_PIXELS,
+        addressed=st.query_params.get("view"),
         arrowKeys=True,
         raw=True,
         editable=editable,
@@ -251,10 +252,10 @@ def _respond(
     match action.name:
         case "gone" if versions := versions_of(history, action.value):
             gone_dialog(workspace, thread, versions)
-        case "remove" if history.tip(step).messages:
+        case "remove" if history.newest_tip(step).messages:
             remove_dialog(
                 history,
-                history.tip(step),
+                history.newest_tip(step),
                 lambda ids: actions.apply(conversation, "Removing", states.remove(state, history, ids)),
             )
         case "edit" if message := next((m for m in step.messages if m.id == action.value), None):

@@ -52,6 +52,7 @@ class InspectState:
     followed: Followed | None = None
 
 
+STILL_RUNNING = Notice("The thread is still running, so your message is back in the chat box.", "warning")
 Decision = tuple[InspectState, Sequence[Operation]]
 
 
@@ -96,6 +97,7 @@ def before_editing(state: InspectState, history: History) -> InspectState:
 
 def finished(state: InspectState, history: History, error: str, is_saved: bool) -> InspectState:
     """After a run. `is_saved` says whether it wrote any checkpoint or call."""
+    state = replace(state, notice=None) if state.notice == STILL_RUNNING else state
     if error and not is_saved:
         return replace(state, draft=state.sending or state.draft, sending="", notice=Notice(error, "error"))
     state = replace(state, selected=landing(history).id if history.checkpoints else "", is_picked=False, sending="")
@@ -213,8 +215,8 @@ def flip_summary(
 
 
 def remove(state: InspectState, history: History, ids: Sequence[str]) -> Decision:
-    """From the latest state of the branch on screen."""
-    return _start(state, history, Remove(history.tip(shown(state, history)), tuple(ids)))
+    """From the state that the RemoveMessage panel shows as the latest."""
+    return _start(state, history, Remove(history.newest_tip(shown(state, history)), tuple(ids)))
 
 
 def edit_message(state: InspectState, history: History, message_id: str, text: str) -> Decision:

@@ -47,7 +47,7 @@ from inspector.ui.shared.thread_tools import show_code
 from inspector.ui.shared.visitor import Visitor
 from inspector.ui.shared.widgets import literal, picker
 
-_CODE_LINE = 26  # pixels
+_MOST_UNFOLDED = 16  # messages
 _LONGEST_RULES = 2000
 _NONE = "None of them"
 _SIGNS = {"right": "✓", "wrong": "✕", "to check": "?"}
@@ -252,8 +252,8 @@ def _see(step: Step, runs: Sequence[Seen]) -> None:
     thread = _as_it_ran(runs[0])
     code = function_from(take_away(thread.settings, thread.counter), "to_send") if step.code else ""
     if len(shown) == 1:
-        below = 12 + (50 + _CODE_LINE * len(code.splitlines()) if code else 0)
-        show_run(shown[0], step.panels, "seen", arrow_keys="timeline" in step.panels, room_below=below)
+        is_short = len(shown[0].history.numbers) <= _MOST_UNFOLDED
+        show_run(shown[0], step.panels, "seen", arrow_keys="timeline" in step.panels, is_unfolded=is_short)
     else:
         show_side_by_side(shown, step.panels, "seen_together")
     if code:

@@ -5,25 +5,24 @@ from contextlib import contextmanager
 
 import streamlit as st
 
-from inspector.core.errors import InspectorError
 from inspector.threads import hosting
 from inspector.ui.shared.model_menu import model_menu, restore_model
 from inspector.ui.shared.navigation import asset, ensure_declared
-from inspector.ui.shared.notices import explained, flash_errors, notice
+from inspector.ui.shared.notices import explained, flash_errors
 from inspector.ui.shared.visitor import Visitor, current_visitor
 
 
 @contextmanager
 def page(*, calls_models: bool = True) -> Iterator[Visitor]:
     ensure_declared()
-    try:
+    visitor = None
+    with explained(retries=True):
         visitor = current_visitor()
         restore_model(visitor)
         _corner(visitor, calls_models)
-    except InspectorError as error:
-        notice(str(error))
+    if not visitor:
         st.stop()
-    with st.container(key="page"), explained():
+    with st.container(key="page"), explained(retries=True):
         yield visitor
 
 

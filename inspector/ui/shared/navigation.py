@@ -16,7 +16,7 @@ CHECKPOINTS = "pages/checkpoints.py"
 _PAGES = {
     INSPECT: "Inspect",
     COMPARE: "Compare",
-    "pages/agent_context.py": "Agent context",
+    "pages/agent_context.py": "Experiments",
     CHECKPOINTS: "Your checkpoints",
     "pages/lesson.py": "Lesson",
 }
@@ -34,7 +34,11 @@ def declare_pages() -> Any:
         st.Page(file, title=title, visibility="hidden" if file in hidden else "visible")
         for file, title in _PAGES.items()
     ]
-    return st.navigation(pages, position="top")
+    page = st.navigation(pages, position="top")
+    if st.session_state.get("page") != page.url_path:
+        st.session_state["page"] = page.url_path
+        st.session_state.pop("address", None)
+    return page
 
 
 def ensure_declared() -> None:
@@ -42,6 +46,25 @@ def ensure_declared() -> None:
     if "pages_declared" not in st.session_state:
         declare_pages()
         st.rerun()
+
+
+def new_address() -> dict[str, str] | None:
+    """The address, if a link, a reload or Back has changed it. The step does not count: the viewer writes that."""
+    address = st.query_params.to_dict()
+    if _without_step(address) == st.session_state.get("address"):
+        return None
+    st.session_state["address"] = _without_step(address)
+    return address
+
+
+def write_address(**address: str) -> None:
+    st.session_state["address"] = _without_step(address)
+    if _without_step(st.query_params.to_dict()) != _without_step(address):
+        st.query_params.from_dict(address if address.get("checkpoint") else _without_step(address))
+
+
+def _without_step(address: dict[str, str]) -> dict[str, str]:
+    return {name: value for name, value in address.items() if name != "checkpoint"}
 
 
 @cache

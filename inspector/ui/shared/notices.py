@@ -1,12 +1,15 @@
 """Messages to the user. Their text never goes through Markdown."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import streamlit as st
 
-from inspector.core.errors import InspectorError
+from inspector.core.errors import InspectorError, UnreachableError
 from inspector.render.html import render
+
+_RETRY_SECONDS = 3
 
 
 def notice(text: str, kind: str = "error") -> None:
@@ -25,12 +28,23 @@ def show_flash() -> None:
 
 
 @contextmanager
-def explained() -> Iterator[None]:
-    """Ends a page, fragment or dialog with the message of a failure that the user can act on."""
+def explained(*, retries: bool = False) -> Iterator[None]:
+    """Ends a page, fragment or dialog with the message of a failure that the user can act on.
+
+    With `retries`, the page is drawn again until a database that has gone away is back.
+    """
     try:
         yield
     except InspectorError as error:
         notice(str(error))
+        if retries and isinstance(error, UnreachableError):
+            _run_again_after(time.monotonic())
+
+
+@st.fragment(run_every=_RETRY_SECONDS)
+def _run_again_after(failed_at: float) -> None:
+    if time.monotonic() - failed_at > _RETRY_SECONDS / 2:
+        st.rerun()
 
 
 @contextmanager

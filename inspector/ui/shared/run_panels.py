@@ -16,11 +16,24 @@ _MOST_IN_A_ROW = 3
 
 
 def show_run(
-    run: Run, panels: Sequence[str], key: str, *, arrow_keys: bool = False, headline: bool = True, room_below: int = 12
+    run: Run,
+    panels: Sequence[str],
+    key: str,
+    *,
+    arrow_keys: bool = False,
+    headline: bool = True,
+    room_below: int = 12,
+    is_unfolded: bool = False,
 ) -> None:
     subject = Subject(run.history, tokens.counter(), reasons_for, marked=run.marked)
     # "Graph step", because lessons and experiments number their own parts too.
-    options = {"panels": list(panels), "arrowKeys": arrow_keys, "stepWord": "Graph step", "headline": headline}
+    options = {
+        "panels": list(panels),
+        "arrowKeys": arrow_keys,
+        "stepWord": "Graph step",
+        "headline": headline,
+        "isUnfolded": is_unfolded,
+    }
     show_viewer(key, subject, run.selected.id, reports=False, room_below=room_below, **options)
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from uuid import uuid4
 
 import streamlit as st
 
@@ -36,7 +37,8 @@ def take_pick(key: str) -> str:
     if not isinstance(picked, dict) or picked.get("time") == st.session_state.get(f"{key}.answered"):
         return ""
     st.session_state[f"{key}.answered"] = picked.get("time")
-    return str(picked.get("step"))
+    st.session_state[f"{key}.shown"] = step = str(picked.get("step"))
+    return step
 
 
 def take_action(key: str) -> Action | None:
@@ -48,9 +50,15 @@ def take_action(key: str) -> Action | None:
 
 
 def show_viewer(
-    key: str, subject: Subject, selected: str, *, reports: bool = True, room_below: int = 12, **options: object
+    key: str,
+    subject: Subject,
+    selected: str,
+    *,
+    reports: bool = True,
+    room_below: int = 12,
+    **options: object,
 ) -> None:
-    """With `reports`, each move reruns the page, which calls `take_pick`. The options are listed in viewer.js."""
+    """With `reports`, each move reruns the page, which calls `take_pick`. The options are listed in types.d.ts."""
     drawn, records, loaded = st.session_state.get(f"{key}.records", (None, "", set()))
     if drawn != subject or selected not in loaded:
         data = viewer_records(subject, selected)
@@ -59,7 +67,13 @@ def show_viewer(
     viewer = st.components.v2.component(
         "viewer", html='<div class="si"><div></div></div>', js=_script(), isolate_styles=False
     )
-    page = {"selected": selected, "answered": st.session_state.get(f"{key}.answered"), "roomBelow": room_below}
+    if selected != st.session_state.get(f"{key}.shown"):  # the page has moved, and not the viewer
+        st.session_state[f"{key}.shown"], st.session_state[f"{key}.order"] = selected, uuid4().hex
+    page = {
+        "selected": selected,
+        "order": st.session_state.get(f"{key}.order"),
+        "roomBelow": room_below,
+    }
     options = {"canLoad": reports, "modelIsNamed": not current_model().is_real, **options}
     options["isPresenting"] = bool(st.session_state.get("presenter"))
     viewer(

@@ -96,7 +96,7 @@ def test_compare_says_how_many_calls_before_making_them(start, visit, server):
 def test_every_experiment_from_a_cold_deep_link(start, visit):
     tab = visit(f"{start().url}/agent_context?experiment=slicing")
     tab.see("OpenAI refuses this input")
-    expect(tab.page.get_by_role("link", name="Agent context")).to_be_visible()
+    expect(tab.page.get_by_role("link", name="Experiments")).to_be_visible()
     tab.click("1. Does it remember?")
     expect(tab.page.get_by_text("The first result is in the input.")).to_have_count(3)
     tab.click("Restart between the two")

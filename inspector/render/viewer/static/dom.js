@@ -1,5 +1,7 @@
 // Builds elements. Text always goes in as text, never as markup.
 
+const ROW_EMS = 1.72 // as in viewer.css
+
 // el("button.link", { title: "…", onclick }, "words", child). False and null children are skipped.
 export function el(selector, ...parts) {
   const [tag, ...classes] = selector.split(".")
@@ -37,7 +39,7 @@ export function link(words, onclick, attributes = {}) {
 
 // Replaces an element's children, and keeps the keyboard, and any typed text, in the control with the same data-key.
 export function refill(element, ...children) {
-  const focused = element.contains(document.activeElement) ? document.activeElement : null
+  const focused = element.querySelector(":focus")
   element.replaceChildren(...children.flat(2).filter(Boolean))
   const twin = focused?.dataset.key && element.querySelector(`[data-key="${CSS.escape(focused.dataset.key)}"]`)
   if (!twin) return
@@ -47,7 +49,11 @@ export function refill(element, ...children) {
 
 export function diffText(pieces) {
   const tags = { same: "span", added: "ins", dropped: "del" }
-  return el(".text", { dir: "auto" }, pieces.map(([operation, text]) => [el(tags[operation], text), " "]))
+  return el(
+    ".text",
+    { dir: "auto" },
+    pieces.map(([operation, text]) => [el(tags[operation], text), " "]),
+  )
 }
 
 // Python makes this HTML, with raw HTML, images and links turned off.
@@ -55,9 +61,14 @@ export function markdown(html) {
   return Object.assign(el(".markdown", { dir: "auto" }), { innerHTML: html })
 }
 
+export function rowsThatFit(list) {
+  return Math.floor(list.clientHeight / (Number.parseFloat(getComputedStyle(list).fontSize) * ROW_EMS))
+}
+
 export function scrollWithin(list, element) {
   const [outer, inner] = [list.getBoundingClientRect(), element.getBoundingClientRect()]
   const margin = Math.min(56, outer.height / 4)
-  if (inner.bottom > outer.bottom - margin) list.scrollTop += Math.min(inner.bottom - outer.bottom + margin, inner.top - outer.top - margin)
+  if (inner.bottom > outer.bottom - margin)
+    list.scrollTop += Math.min(inner.bottom - outer.bottom + margin, inner.top - outer.top - margin)
   else if (inner.top < outer.top + margin) list.scrollTop += inner.top - outer.top - margin
 }

@@ -1,12 +1,16 @@
 // Finds text in every message and summary of the thread. Enter goes to the next match, and Shift+Enter to the one before.
 import { el } from "./dom.js"
 
+/** @param {View} view */
 export function buildFind(view) {
   const status = el("span.soft", { role: "status" })
   let at = -1
+  /** @type {(query: string) => { index?: number, stepId?: string }[]} */
   const matches = (query) => {
     const holds = (text) => text.toLowerCase().includes(query.toLowerCase())
-    const messages = view.thread.messages.flatMap((message, index) => (holds(message.text) || message.calls?.flat().some(holds) ? [{ index }] : []))
+    const messages = view.thread.messages.flatMap((message, index) =>
+      holds(message.text) || message.calls?.flat().some(holds) ? [{ index }] : [],
+    )
     const summaries = Object.entries(view.thread.summaries).filter(([, summary]) => holds(summary.text))
     return [...messages, ...summaries.map(([stepId]) => ({ stepId }))]
   }
@@ -25,5 +29,15 @@ export function buildFind(view) {
     if (found[at].stepId) view.select(found[at].stepId)
     else view.goToMessage(found[at].index, query)
   }
-  return el(".find", status, el("input", { type: "search", placeholder: "Find in the thread", "aria-label": "Find in the thread", oninput, onkeydown }))
+  return el(
+    ".find",
+    status,
+    el("input", {
+      type: "search",
+      placeholder: "Find in the thread",
+      "aria-label": "Find in the thread",
+      oninput,
+      onkeydown,
+    }),
+  )
 }

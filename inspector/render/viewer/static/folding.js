@@ -5,8 +5,10 @@ const SHORTEST_FOLDED = 5
 const MOST_FOLDS = 3
 const GAP_ROWS = 3 // the height of a gap that shows code
 
+// A row's key is its place, which stays the same when the thread grows.
+/** @param {StretchRecord[]} stretches */
 export function flatten(stretches) {
-  return stretches.flatMap((stretch) => {
+  const rows = stretches.flatMap((stretch) => {
     const [stored, sent] = [expand(stretch.stored), expand(stretch.sent)]
     const length = Math.max(stored.length, sent.length)
     const { fate = "", change = "" } = stretch
@@ -19,26 +21,38 @@ export function flatten(stretches) {
       fromEnd: length < SHORTEST_FOLDED ? 0 : length - i,
     }))
   })
+  return rows.map((row, place) => ({ ...row, key: `row ${place}` }))
 }
 
-// `items` has rows, and arrays of rows for folds. First each long stretch loses its start. If the list is still too long,
+// Which of a list's messages fit in `room` lines: first those in `wishes`, in that order, and then the oldest.
+// If any are left over, one line is needed to say so.
+/** @param {number[]} indexes */
+export function chosenLines(indexes, wishes, room) {
+  if (indexes.length <= room) return indexes
+  const wanted = new Set([...wishes.filter((index) => indexes.includes(index)), ...indexes.slice(0, room)])
+  const chosen = [...wanted].slice(0, Math.max(room - 1, 1))
+  return indexes.filter((index) => chosen.includes(index))
+}
+
+// Gives rows, and arrays of rows for folds. First each long stretch loses its start. If the list is still too long,
 // all but its end is folded. `isPinned` rows stay in sight, and so do `isRevealed` ones, which may make it scroll.
-// The stored or removed messages in `wishes` stay in sight as far as they fit. Those that do are `wished`.
+// The stored messages in `wishes` stay in sight as far as they fit.
+/** @param {Row[]} rows */
 export function fold(rows, capacity, isPinned, isRevealed, wishes = []) {
   const pinned = rows.map(isPinned)
-  const removed = new Set(rows.flatMap((row) => row.gone ?? []))
   const attempts = []
   for (let tail = capacity; tail >= 2; tail--) attempts.push((row) => row.fromEnd <= tail)
   for (let end = capacity; end >= 3; end--) attempts.push((row, i) => rows.length - i <= end && row.fromEnd <= end)
   attempts.push((_, i) => rows.length - i <= 2)
   const shows = (test, wished) => (row, i) => pinned[i] || wished.includes(row.stored) || test(row, i)
-  const fits = (test, wished) => height(grouped(rows, shows(test, wished))) + wished.filter((index) => removed.has(index)).length <= capacity
-  let wished = wishes
+  const fits = (test, wished) => height(grouped(rows, shows(test, wished))) <= capacity
+  let wished = wishes.filter((index) => rows.some((row) => row.stored === index))
   while (wished.length > 1 && !fits(attempts.at(-1), wished)) wished = wished.slice(0, -1)
   const isShown = shows(attempts.find((test) => fits(test, wished)) ?? attempts.at(-1), wished)
-  return { items: grouped(rows, (row, i) => isShown(row, i) || isRevealed(row)), wished }
+  return grouped(rows, (row, i) => isShown(row, i) || isRevealed(row))
 }
 
+/** @param {Row[]} rows */
 function grouped(rows, isVisible) {
   const items = []
   rows.forEach((row, i) => {
@@ -46,10 +60,13 @@ function grouped(rows, isVisible) {
     else if (Array.isArray(items.at(-1))) items.at(-1).push(row)
     else items.push([row])
   })
-  return items.flatMap((item) => (Array.isArray(item) ? byFate(item) : [item])).map((item) => (item.length === 1 ? item[0] : item))
+  return items
+    .flatMap((item) => (Array.isArray(item) ? byFate(item) : [item]))
+    .map((item) => (item.length === 1 ? item[0] : item))
 }
 
 // What was not sent is folded apart from what was, unless the two keep changing places.
+/** @param {Row[]} rows */
 function byFate(rows) {
   const runs = []
   for (const row of rows) {

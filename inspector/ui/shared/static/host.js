@@ -1,21 +1,24 @@
 // Holds the viewer on a Streamlit page. The viewer steps by itself, and then tells the server which step it shows.
-import { createViewer } from "../../../render/viewer/static/viewer.js"
+// The server moves it only with a new order, so a reply that comes late moves nothing.
+import { Viewer } from "../../../render/viewer/static/viewer.js"
 
 const LOWEST = 330 // pixels
 
 export default function ({ parentElement, data, setStateValue, setTriggerValue }) {
   const host = parentElement.querySelector(".si")
-  host.state ??= { viewer: createViewer(host.firstElementChild) }
+  host.state ??= { viewer: new Viewer(host.firstElementChild) }
   const { state } = host
-  const { viewer } = state
-  if (state.records !== data.records) {
-    const thread = JSON.parse(data.records)
-    if (!data.reports || thread.id !== state.thread?.id) state.pickedAt = null
-    Object.assign(state, { records: data.records, thread })
-  }
+  /** @type {Viewer} */
+  const viewer = state.viewer
+  const options = JSON.parse(data.options)
+  const hasNewRecords = state.records !== data.records
+  const thread = hasNewRecords ? JSON.parse(data.records) : viewer.thread
+  const isOrdered = data.order !== state.order || thread.id !== viewer.thread.id || (hasNewRecords && !data.reports)
+  Object.assign(state, { records: data.records, order: data.order })
   viewer.onSelect = (step) => {
-    state.pickedAt = Date.now() + Math.random()
-    if (data.reports) setStateValue("picked", { step, time: state.pickedAt })
+    if (!data.reports) return
+    writeAddress(step)
+    setStateValue("picked", { step, time: Date.now() + Math.random() })
   }
   viewer.onAction = (name, value, step) => setTriggerValue("action", { name, value, step, time: Date.now() })
 
@@ -24,15 +27,24 @@ export default function ({ parentElement, data, setStateValue, setTriggerValue }
     let top = 0
     for (let box = host; box; box = box.offsetParent) top += box.offsetTop
     const above = top < innerHeight / 2 ? top : innerHeight / 3 // further down, it takes two thirds of the window
-    host.style.height = `${Math.max(LOWEST, innerHeight - above - data.roomBelow)}px`
+    host.style.height = options.isUnfolded ? "" : `${Math.max(LOWEST, innerHeight - above - data.roomBelow)}px`
   }
   resize()
   const observer = new ResizeObserver(resize)
   observer.observe(host.closest(".st-key-page") ?? document.body)
   addEventListener("resize", resize)
 
-  const isServerBehind = state.pickedAt && data.answered !== state.pickedAt
-  viewer.show(state.thread, isServerBehind ? viewer.step.id : data.selected, JSON.parse(data.options))
+  // In place of the present entry, so that Back leaves the thread with one press.
+  function writeAddress(step) {
+    const address = new URL(location.href)
+    const named = address.searchParams.get("thread") ?? address.searchParams.get("view")
+    if (named === null || named !== (options.addressed ?? thread.id)) return // the server is about to write it
+    address.searchParams.set("checkpoint", step)
+    history.replaceState(history.state, "", address)
+  }
+
+  viewer.show(thread, options, isOrdered ? data.selected : null)
+  if (data.reports && viewer.step) writeAddress(viewer.step.id)
   return () => {
     observer.disconnect()
     removeEventListener("resize", resize)

@@ -26,7 +26,8 @@ function keepInPopover(event) {
   const body = document.querySelector("[data-testid=stPopoverBody]")
   if (!opener || !body) return
   // While focus is outside a popover, its controls' tabindex is parked in data-tabindex.
-  const isStop = (control) => (control.tabIndex >= 0 || "tabindex" in control.dataset) && !control.disabled && control.checkVisibility()
+  const isStop = (control) =>
+    (control.tabIndex >= 0 || "tabindex" in control.dataset) && !control.disabled && control.checkVisibility()
   const stops = [...body.querySelectorAll(FOCUSABLE)].filter(isStop)
   const [first, last] = event.shiftKey ? [stops.at(-1), stops[0]] : [stops[0], stops.at(-1)]
   const isLast = event.target === last || (event.target.name && event.target.name === last?.name) // one radio group

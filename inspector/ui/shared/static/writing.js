@@ -70,7 +70,10 @@ class Writing {
     this.boxes.set(key, { box, status })
     const whole = make("label")
     const question = make("span", { textContent: `${label} ` })
-    if (link) question.append(make("a", { textContent: "See it on screen", href: `.${link}`, target: "_blank", className: "link" }))
+    if (link)
+      question.append(
+        make("a", { textContent: "See it on screen", href: `.${link}`, target: "_blank", className: "link" }),
+      )
     whole.append(question, box, status)
     return whole
   }
