@@ -25,6 +25,7 @@ MARKS: dict[str, tuple[str, str]] = {
     Status.NEW: ("+", "new"),
     Status.EDITED: ("✎", "edited"),
     Status.REMOVED: ("✕", "removed"),
+    Status.FROM_STATE: ("✓", "from state"),
     Status.FROM_SUMMARY: ("Σ", "the summary"),
     Status.EVIDENCE: ("§", "evidence"),
     Status.ADDED: ("◆", "added by the node"),

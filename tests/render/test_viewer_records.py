@@ -55,7 +55,8 @@ def test_under_trim_the_gap_names_the_budget_the_code_and_the_needed_fact(worksp
     assert shown["gap"]["text"] == "did not fit the budget of 60 tokens for earlier turns"
     assert shown["gap"]["line"].startswith("trim_messages(earlier, max_tokens=60")
     assert shown["headline"] == "The model got only the last 5 of 11 stored messages."
-    assert (shown["sent"], shown["stored"]) == (5, 11)
+    assert shown["sent"] == 6  # with the system prompt
+    assert shown["stored"] == 11
     assert shown["verdict"] == "It did not get “allergic to sesame” from #1 (trimmed)."
     assert shown["pointed"] == [0]
 

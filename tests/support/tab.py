@@ -1,11 +1,15 @@
 """A browser tab on the app, driven by the words that a user sees."""
 
+import time
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 from playwright.sync_api import expect
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 IDLE = '[data-testid=stApp][data-test-script-state="notRunning"]'
+DRAWN = "() => new Promise((done) => requestAnimationFrame(() => requestIdleCallback(done, { timeout: 500 })))"
 
 
 class Tab:
@@ -15,6 +19,8 @@ class Tab:
         self._own = set()
         self.page.on("pageerror", lambda error: self.problems.append(f"script error: {error}"))
         self.page.on("request", self._check)
+        self._is_running = False
+        self.page.on("websocket", self._watch)
         self.go(url)
 
     def _check(self, request):
@@ -33,11 +39,29 @@ class Tab:
     def headline(self):
         return self.page.locator(".headline").first
 
+    def _watch(self, socket):
+        def sent(data):
+            self._is_running |= BackMsg.FromString(data).HasField("rerun_script")
+
+        def received(data):
+            message = ForwardMsg.FromString(data)
+            if message.HasField("script_finished"):
+                self._is_running = message.script_finished == ForwardMsg.FINISHED_EARLY_FOR_RERUN
+
+        socket.on("framesent", sent)
+        socket.on("framereceived", received)
+        socket.on("close", lambda _: setattr(self, "_is_running", False))
+
     def settle(self):
-        """Until the script has been idle for a moment: a widget that is about to be redrawn loses a click."""
-        for _ in range(2):
+        """Until each run that the page asked for has ended and is drawn: a widget that is redrawn loses a click."""
+        deadline = time.monotonic() + 60
+        while time.monotonic() < deadline:
             self.page.wait_for_selector(IDLE)
-            self.page.wait_for_timeout(150)
+            was_running = self._is_running
+            self.page.evaluate(DRAWN)
+            if not (was_running or self._is_running):
+                return
+        raise TimeoutError("The script never came to rest.")
 
     def panel(self, title):
         sides = {"Stored in state": ".message.left", "Sent to the model": ".message.right"}
@@ -92,9 +116,11 @@ class Tab:
 
     def upload(self, *files, number=0):
         self.settle()
-        self.page.locator("input[type=file]").nth(number).set_input_files(files)
+        with self.page.expect_response(lambda response: response.request.method == "PUT"):
+            self.page.locator("input[type=file]").nth(number).set_input_files(files)
         self.see(Path(files[0]).name[:6])
-        self.page.wait_for_timeout(700)
+        expect(self.page.get_by_test_id("stFileChipIconSpinner")).to_have_count(0)
+        self.settle()
 
     def download(self, name):
         with self.page.expect_download() as download:

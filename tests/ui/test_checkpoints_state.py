@@ -1,31 +1,38 @@
+from datetime import UTC, datetime
+
 from inspector.core.display.overview import Overview
 from inspector.core.doctor import combined
+from inspector.core.selection import Selection
 from inspector.ui.checkpoints import state as states
 from inspector.ui.checkpoints.state import StoreState, TableState, ThreadRow, listed
 from tests.support.builders import human, row, thread
 
 ROWS = [row(number, human("Hi")) for number in range(4)]
-OPENED = states.on_thread(states.follow_address(StoreState("s"), {"thread": "t"}), thread(*ROWS[:3]), is_following=True)
+OPENED = states.on_thread(states.follow_address(StoreState("s"), {"thread": "t"}), thread(*ROWS[:3]))
 
 
-def test_a_follower_on_the_newest_step_moves_on():
+def test_a_thread_opens_on_its_newest_step_and_new_steps_do_not_move_it():
     assert OPENED.selected == "c002"
-    assert states.on_thread(OPENED, thread(*ROWS), is_following=True).selected == "c003"
+    assert states.on_thread(OPENED, thread(*ROWS)).selected == "c002"
 
 
-def test_a_reader_on_an_earlier_step_or_not_following_stays():
-    assert states.on_thread(states.select(OPENED, "c001"), thread(*ROWS), is_following=True).selected == "c001"
-    assert states.on_thread(OPENED, thread(*ROWS), is_following=False).selected == "c002"
+def test_a_selection_is_in_the_address():
+    address = {"since": "2d", "where": "city=Lisbon, Portugal, plan=free", "limit": "1,000"}
+    state = states.follow_address(OPENED, address)
+    assert state.address == address
+    assert state.table.selection(datetime(2026, 5, 3, tzinfo=UTC)) == Selection(
+        datetime(2026, 5, 1, tzinfo=UTC), (("city", "Lisbon, Portugal"), ("plan", "free")), 1000
+    )
 
 
 def test_a_thread_that_starts_empty_fills():
-    empty = states.on_thread(states.go_to(OPENED, "t"), thread(), is_following=True)
-    assert states.on_thread(empty, thread(*ROWS), is_following=True).selected == "c003"
+    empty = states.on_thread(states.go_to(OPENED, "t"), thread())
+    assert states.on_thread(empty, thread(*ROWS)).selected == "c003"
 
 
 def test_a_link_to_a_step_that_is_gone_says_so():
     linked = states.follow_address(OPENED, {"thread": "t", "checkpoint": "gone"})
-    state = states.on_thread(linked, thread(*ROWS), is_following=False)
+    state = states.on_thread(linked, thread(*ROWS))
     assert state.selected == "c003"
     assert "not in this thread" in state.notice
 

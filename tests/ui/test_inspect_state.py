@@ -17,6 +17,7 @@ from inspector.threads.operations import PlayWaiting
 from inspector.threads.playback import ran_with, start_sibling
 from inspector.ui.inspect import state as states
 from inspector.ui.inspect.state import InspectState
+from tests.support import builders
 from tests.support.builders import played, wait_for, with_settings
 
 
@@ -293,3 +294,10 @@ def test_in_any_order_nothing_vanishes_nothing_doubles_and_a_question_can_be_ask
         "The last question?",
         (),
     )
+
+
+def test_remove_at_a_shared_step_acts_on_the_branch_that_was_last_written():
+    said = builders.human("Hi")
+    history = builders.thread(builders.row(0, said), builders.row(1, said), builders.row(2, said, parent=0))
+    _, [operation] = states.remove(states.InspectState("t", "c000"), history, ["Hi"])
+    assert operation.at.id == "c002"

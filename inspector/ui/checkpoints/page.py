@@ -1,8 +1,7 @@
 """The Your checkpoints page: an opened store's threads in the viewer, the doctor and the text search."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING
 
 import streamlit as st
@@ -14,6 +13,7 @@ from inspector.core.thread.timeline import title_of
 from inspector.core.words import counted
 from inspector.models import tokens
 from inspector.recording.finding import find_everywhere
+from inspector.recording.recorded_source import RecordedSource
 from inspector.render.viewer.subject import Subject
 from inspector.stores.sql_store import SqlStore
 from inspector.strategies.catalog import reasons_for
@@ -67,8 +67,7 @@ def _browse(tab: Tab, opened: Opened, toolbar: "DeltaGenerator") -> None:
         for warning in filter(None, (opened.warning, mismatch)):
             notice(warning, "warning")
         if is_following:
-            look = source.stamps if thread_id is None else partial(source.history, thread_id)
-            _follow(look, look())
+            _follow(source, source.stamps())
     if not stored and thread_id is None:
         notice("This store has the checkpoint tables, but no checkpoints yet.", "info")
         return
@@ -105,11 +104,9 @@ def _close(owner: str) -> None:
 
 
 @st.fragment(run_every=_FOLLOW_SECONDS)
-def _follow(look: Callable[[], object], seen: object) -> None:
+def _follow(source: RecordedSource, seen: Mapping[str, object]) -> None:
     with explained():
-        now = look()
-        is_still_empty = isinstance(now, History) and not (now.checkpoints or now.calls)
-        if now != seen and not is_still_empty:
+        if source.stamps() != seen:
             st.rerun()
 
 

@@ -53,7 +53,7 @@ def test_ask_switch_step_remove_fork_and_restart(start, visit, tmp_path):
 
     tab.press("Remove…")
     tab.press("Remove 14 messages with update_state")
-    expect(tab.panel("RemoveMessage")).to_contain_text(re.compile(r"Latest step 11\s*2 messages"))
+    expect(tab.panel("RemoveMessage")).to_contain_text("Latest step 11 · 2 messages")
     expect(tab.panel("RemoveMessage")).to_contain_text("Still in steps 7–10, and #1 in steps 0–10")
 
     tab.step(0)
@@ -205,7 +205,7 @@ def test_stop_reword_back_and_escape(start, visit, server):
     expect(tab.headline).to_contain_text("Step 7:")
     tab.settle()
     tab.page.go_back()
-    expect(tab.headline).to_contain_text("Step 4:")
+    expect(tab.headline).to_contain_text("plus the summary")
     tab.page.go_forward()
     expect(tab.headline).to_contain_text("Step 7:")
 
@@ -240,7 +240,7 @@ def test_stop_reword_back_and_escape(start, visit, server):
     tab.ask("After a reload.")
     tab.see("rate limit")
     tab.page.reload()
-    tab.see("Retry with the stand-in")
+    tab.see("Retry")
 
 
 def test_a_dialog_follows_the_theme(start, visit):

@@ -77,7 +77,7 @@ def test_strategies_are_tried_on_a_stored_thread(start, visit, tmp_path):
     tab.see("Facts were checked at the last call only")
     tab.page.reload()
     tab.see("assert_sent(")
-    assert "KX-7741" in tab.download("Download conversation.json")
+    assert "KX-7741" in tab.download("Download thread.jsonl")
 
 
 def test_compare_says_how_many_calls_before_making_them(start, visit, server):
@@ -255,7 +255,9 @@ def test_every_option_is_tried_on_a_whole_store(start, visit, outside):
     )
     tab.settle()
     tab.click("Every option, as a table")
-    tab.page.locator("tr", has_text="Window, keep 6").last.get_by_role("button", name="2 of 2").click()
+    tab.page.locator(".st-key-replayed_results tr", has_text="Window, keep 6").get_by_role(
+        "button", name="2 of 2"
+    ).click()
     expect(tab.headline).to_contain_text("It did not get “ORD-48187” from #1")
 
 

@@ -93,9 +93,9 @@ def test_a_class_calls_out_its_own_facts(start, visit):
     expect(tab.headline).to_contain_text("It did not get “Locker 0")
     tab.click("Delete")
     expect(tab.headline).to_contain_text("from #3 (removed).")
-    expect(tab.page.locator(".gone .pointed")).to_contain_text("Locker")
+    expect(tab.page.locator(".removal .pointed")).to_contain_text("Locker")
     with tab.page.expect_download() as download:
         tab.press("Save as picture")
     picture = Image.open(download.value.path())
-    assert picture.width == 2400
+    assert picture.size == (2560, 1440)
     assert len(picture.getcolors(10**6)) > 100
