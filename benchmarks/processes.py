@@ -23,8 +23,8 @@ from benchmarks.common import (
     workspace_of,
 )
 from inspector import Recorder
-from inspector.stores.sql_store import open_store
 from inspector.threads.backend import Backend
+from tests.support.builders import open_store
 from tests.support.servers import ROOT
 
 _READ_THREAD = """
@@ -59,8 +59,8 @@ def timeline(folder):
     report("timeline --json, 300 turns, times faster", seconds, theirs.seconds / ours.seconds)
     report("timeline --json, 300 turns, share of the memory", memory, ours.megabytes / theirs.megabytes)
     path = workspace_of(folder, 1000)
-    code = f"""import sys; from inspector.stores.sql_store import open_store
-print(len(open_store(sys.argv[1]).history({THREAD!r}).changes))"""
+    code = f"""import sys; from inspector.stores import sql_store, sqlite
+print(len(sql_store.SqlStore(sqlite.open_read_only(sys.argv[1])).history({THREAD!r}).changes))"""
     ours, theirs = median_run(5, "-c", code, path), list_history(path, 3)
     figures = f"{ours.seconds:.2f} s against {float(theirs.stdout):.0f} s, {path.stat().st_size / 1e9:.2f} GB"
     report(

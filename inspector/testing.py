@@ -8,7 +8,9 @@ from inspector.api.thread import NOT_RECORDED, Thread, WhichCall
 from inspector.api.views import CallView, NeedView, TraceView
 from inspector.core.cost.input_parts import PART_NAMES
 from inspector.core.errors import InspectorError
+from inspector.core.personal import Pseudonyms, short_digest
 from inspector.core.secrets import MASK
+from inspector.core.thread.answers import unrecorded_replies
 from inspector.core.thread.blocks import content_of
 from inspector.core.verdicts.tracing import leak, unread_blocks
 from inspector.core.words import counted, printable, shortened
@@ -75,6 +77,10 @@ def assert_not_sent(thread: Thread, phrase: str, call: WhichCall = None, *, agen
 
     >>> assert_not_sent(thread, "sesame")
     """
+    if thread._history.has_pseudonyms and (saved := Pseudonyms()(phrase)) != phrase:
+        assert_not_sent(thread, saved, call, agent=agent)
+    if {short_digest(each.casefold()) for each in (phrase, *phrase.split())} & set(thread._history.replaced_names):
+        raise AssertionError(f"A name in {phrase!r} was replaced when this thread was saved. Look for its replacement.")
     if call is None:
         _check_runs_agree(thread, lambda run: assert_not_sent(run, phrase, agent=agent))
     if call == "every":
@@ -155,7 +161,7 @@ def assert_same_inputs(after: Thread, ignore: Sequence[str] | str = ()) -> None:
         return
     lost = [need for need in after.needs if need.status == "lost"]
     lines = [line for need in lost[:1] for line in _about_need(need)]
-    lines.append(f"The input of {_named(found[0].call)} is the first that differs. It:")
+    lines.append(f"The first input that differs{f' is that of {_named(found[0].call)}. It' if found[0].call else ''}:")
     lines += [f"  {line}" for line in found[0].lines]
     lines.append(f"{counted(len(found), 'input')} changed, and {counted(len(after.calls), 'call')} played.")
     lines += after.notes[:_MOST_LISTED]
@@ -223,13 +229,18 @@ def assert_healthy(thread: Thread) -> None:
         raise AssertionError(
             f"The thread's health is unknown: {'no recorded call matches its steps' if thread.calls else NOT_RECORDED}."
         )
+    _check_whole(thread)
+    if any(call.provider.is_hidden for call in thread._history.calls):
+        raise AssertionError("The thread's health is unknown: the trace does not have every call's input.")
     if unplaced := sum(call.step is None for call in thread.calls):
-        warnings.warn(f"The doctor could not check {counted(unplaced, 'call')}, which no step matches.", stacklevel=2)
+        warnings.warn(f"No step matches {counted(unplaced, 'call')}, so only the input was checked.", stacklevel=2)
 
 
 def _check_whole(thread: Thread) -> None:
     if damage := thread._history.damage:
         raise AssertionError(f"The result is unknown: {damage}.")
+    if unrecorded := unrecorded_replies(thread._history):
+        raise AssertionError(f"The result is unknown: no call is recorded for the reply {unrecorded[0]!r}.")
 
 
 def _check_runs_agree(thread: Thread, check: Callable[[Thread], None]) -> None:

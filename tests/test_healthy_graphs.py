@@ -38,7 +38,8 @@ from inspector.core.display.headline import headline
 from inspector.core.verdicts.facts import earlier_than, pin
 from inspector.core.verdicts.stored_vs_sent import Status, compare_call
 from inspector.core.verdicts.tracing import trace
-from tests.support.builders import cli, cli_json, faults, shared
+from inspector.strategies.catalog import STRATEGIES
+from tests.support.builders import cli, cli_json, faults, played, shared
 from tests.support.graphs import Outside, Scripted, calls_tool, chain, says
 from tests.support.servers import ROOT
 
@@ -227,7 +228,8 @@ def test_the_faults_that_look_like_these_are_still_found(outside, code, graph):
 
 def test_messages_under_another_key(outside):
     history = outside.chat(chain(lambda state: {"chat": [MODEL.invoke(state["chat"])]}, state=Chat), key="chat")
-    assert (faults(history), len(compare_call(history, history.calls[-1]).with_fate(Status.SENT))) == ([], 9)
+    assert faults(history) == []
+    assert len(compare_call(history, history.calls[-1]).with_fate(Status.SENT)) == 9
 
 
 def test_a_subgraph_inherits_messages_and_does_not_add_them(outside):
@@ -249,7 +251,9 @@ def test_the_functional_api_names_its_entrypoint(outside):
         talk.invoke([HumanMessage(text)], outside.config)
     history = outside.history
     assert [row.next for row in history.root] == [state.next for state in talk.get_state_history(outside.config)][::-1]
-    assert (history.node(history.latest), faults(history), history.unplaced_calls) == ("talk", [], ())
+    assert history.node(history.latest) == "talk"
+    assert faults(history) == []
+    assert history.unplaced_calls == ()
 
 
 @pytest.mark.parametrize("durability", ["async", "exit"])
@@ -281,6 +285,14 @@ def test_a_real_agent_opens_with_the_recorded_inputs_and_no_finding(tmp_path, na
     calls = cli_json("timeline", *opened, "--thread", name)["calls"]
     for call in calls:
         assert [message["text"] for message in call["input"]] == recorded[: len(call["input"])]
-        assert (call["withheld"], call["changed"], call["unknown"], bool(call["shown_at"])) == ([], [], [], True)
+        assert call["withheld"] == []
+        assert call["changed"] == []
+        assert call["unknown"] == []
+        assert bool(call["shown_at"])
     assert len(calls) > 12
     assert cli_json("doctor", *opened)["findings"] == []
+
+
+@pytest.mark.parametrize("scenario", ["dinner", "refund", "picnic", "parcel", "arithmetic", "renovation"])
+def test_no_built_in_run_gets_a_warning(workspace, scenario):
+    assert {name: found for name in STRATEGIES if (found := faults(played(workspace, scenario, name, 9).history))} == {}

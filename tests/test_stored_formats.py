@@ -44,11 +44,9 @@ def test_a_format_1_workspace_opens_whole_and_goes_on(tmp_path):
     for thread_id, timeline in expected.items():
         assert contains(cli_json("timeline", path, "--thread", thread_id), timeline)
     party = workspace.shared("link-token")
-    assert (party.title, party.settings.values["keep"], party.scenario.questions[1].needs) == (
-        "Pärty",
-        3,
-        ("allergic to sesame",),
-    )
+    assert party.title == "Pärty"
+    assert party.settings.values["keep"] == 3
+    assert party.scenario.questions[1].needs == ("allergic to sesame",)
     assert workspace.find("refund").scenario.documents[0].source == "Rule A"
     assert load_notebook(workspace, load_lesson()).answers == {"name": "A learner"}
     conversation = Conversation(workspace, party)

@@ -84,8 +84,7 @@ def load_thread(store: Any, thread_id: object = "", *, calls: Any = None) -> Thr
     Thread('1': 6 checkpoints, 2 calls, 4 messages)
     """
     source = opened(store, calls)
-    history = existing_history(source, str(thread_id))
-    return Thread(replace(history, store_items=history.store_items or source.store_items()))
+    return Thread(source.with_store_items(existing_history(source, str(thread_id))))
 
 
 def load_calls(

@@ -19,7 +19,7 @@ from inspector.models.choice import ModelChoice
 from inspector.paths import user_path
 from inspector.playing.asking import DEFAULT_STRATEGIES, AskedRun, run_comparison
 from inspector.playing.director import ReplayOptions
-from inspector.playing.own_agent import replay_agent
+from inspector.playing.replaying import replay_agent
 from inspector.playing.trying import option_for, play, transcript_of
 from inspector.recording.sources import is_thread_file
 from inspector.scenarios.catalog import load_scenario

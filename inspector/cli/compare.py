@@ -198,8 +198,9 @@ def _warn(result: Comparison) -> None:
     for each in result.outcomes:
         if each.history and each.option.settings and (refused := refusals(each.history.calls)):
             tell(f"{each.option.label}: {refused[0]}")
-    if problem := next((each.problem for each in result.outcomes if each.option.settings and result.is_replay), ""):
-        tell(f"This thread cannot be replayed truthfully: {problem}.")
+    problems = [each.problem for each in result.outcomes if each.option.settings and result.is_replay]
+    if problems and all(problems):
+        tell(f"This thread cannot be replayed truthfully: {problems[0]}.")
 
 
 def _raise_failures(result: Comparison) -> None:
@@ -207,8 +208,9 @@ def _raise_failures(result: Comparison) -> None:
         (each.option.name, answer.error) for each in result.outcomes for answer in each.answers if answer.error
     ]:
         raise ModelError(f"{len(failed)} of the answers failed, first under {failed[0][0]}: {failed[0][1]}")
+    can_replay = result.is_replay and any(each.option.settings and not each.problem for each in result.outcomes)
     for each in result.outcomes:
-        if each.problem and each.option.agent:
+        if each.problem and (each.option.agent or (each.option.settings and can_replay)):
             raise InspectorError(f"{each.option.label} could not be replayed {each.problem}.")
 
 

@@ -1,7 +1,5 @@
 """`state-inspector export`."""
 
-from dataclasses import replace
-
 import click
 
 from inspector.api.saving import saved_thread
@@ -28,8 +26,7 @@ def export(
     if any("=" not in pair[1:] for pair in pairs):
         raise InspectorError('Write --replace as OLD=NEW, such as "Ana Silva=Customer".')
     source = open_argument(store, calls, thread_id)
-    history = existing_history(source, thread_id)
-    history = replace(history, store_items=history.store_items or source.store_items())
+    history = source.with_store_items(existing_history(source, thread_id))
     data, report = saved_thread(history, dict(pair.split("=", 1) for pair in pairs), keep_values=keep_values)
     write_file(out, data)
     say(report)

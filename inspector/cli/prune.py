@@ -19,7 +19,7 @@ def prune(calls: str, threads: tuple[str, ...], before: datetime | None) -> None
     """Delete threads, or old calls, from a Recorder's file for good. Its app can go on recording."""
     if not (threads or before):
         raise InspectorError("Say what to delete, with --thread ID or --before DATE.")
-    deleted = pruning.prune(calls, pruning.Selection(set(threads), before))
+    deleted = pruning.prune(calls, pruning.CallsToDelete(set(threads), before))
     for thread_id in threads:
         if thread_id not in deleted:
             tell(f"Thread {thread_id!r} had no such calls.")

@@ -13,7 +13,12 @@ def moment_from(text: str, now: datetime) -> datetime:
     try:
         if age := re.fullmatch(r"(\d+) ?([mhdw])", text.strip()):
             return now - timedelta(**{_UNITS[age[2]]: int(age[1])})
-        moment = datetime.fromisoformat(text.strip())
+        return in_utc(text.strip())
     except (ValueError, OverflowError):
         raise InspectorError(f"{text!r} is not a date. Write it like 2026-05-20, 2026-05-20T09:00 or 2d.") from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def in_utc(text: str) -> datetime:
+    """An ISO time that names no zone is in UTC."""
+    moment = datetime.fromisoformat(text)
+    return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)

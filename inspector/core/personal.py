@@ -1,78 +1,104 @@
-"""Stand-ins for personal values. The same value always gets the same one, in the form of the original.
+"""Pseudonyms for personal values. A value gets the same one everywhere, in the form of the original.
 
-A stand-in holds only 16 bits of a digest. That can confirm a guess at the value, but cannot give the value back.
+A pseudonym holds only a few digits of a digest. They can confirm a guess at the value, but cannot give it back.
 """
 
+import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from hashlib import sha256
+from itertools import accumulate, count
 
 from inspector.core.secrets import keys_in
+from inspector.core.verdicts.pasting import without_escapes
 
-_EMAIL = re.compile(r"(?<![\w.+\\-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+|(?<=\\[nt])[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
-_CARD = re.compile(r"(?<![\w.-])[2-6](?:[ -]?\d){12,18}(?![\w-])")
+_EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
+_DIGIT_GROUPS = re.compile(r"(?<![\w-])(?<!\d\.)[2-6]\d{3,}(?:[ -]\d{2,})*(?![^\W_])")
 _PHONE = re.compile(
-    r"(?<![\w+-])(?:\+\d(?:[ ().-]{0,2}\d){7,14}|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}|0\d{1,4}(?: \d{2,4}){2,4})(?![\w-])"
+    r"(?<![\w+-])(?:\+\d(?:[ ().-]{0,2}\d){7,14}|(?:1[ .-])?\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}|0\d{1,4}(?: \d{2,4}){2,4})"
+    r"(?![\w-])"
 )
-_IS_STAND_IN = re.compile(r"person-\d{5}@example\.com|secret-\d{5}")
-_CARD_START, _PHONE_START = "4000000", "555"
+_PSEUDONYM = re.compile(r"person-\d{5}@example\.com|secret-\d{5}|40000000*\d{6}|5550*\d{5}")
+_CARD_DIGITS = range(13, 20)
+_WORD_START = r"(?:(?<![A-Za-z])|(?<=\\[nrt]))"  # in JSON, a line's end is written with a letter
+NAME, CREDENTIAL, EMAIL, CARD, PHONE = "name", "credential", "email address", "card number", "phone number"
 
 
-class StandIns:
-    """Replaces values in texts, and remembers which."""
+class Pseudonyms:
+    """Replaces values in texts. One that it has found once is replaced in each later text, however it stands there."""
 
     def __init__(self, names: Mapping[str, str] | None = None, *, keep_values: bool = False) -> None:
         self._names = {old: new for old, new in (names or {}).items() if old}
         self._keep_values = keep_values
-        self.replaced: dict[str, dict[str, str]] = {}  # by kind: each original, and its stand-in
+        self._owners: dict[str, str] = {}  # by a pseudonym: the value that has it
+        self.replaced: dict[str, tuple[str, str]] = {}  # by the original: its kind, and its pseudonym
 
     def __call__(self, text: str) -> str:
-        if not self._keep_values:
-            for key in keys_in(text):
-                text = text.replace(key, self._noted("credential", key, f"secret-{_digits_for(key)}"))
-            text = _EMAIL.sub(lambda found: self._email(found[0]), text)
-            text = _CARD.sub(lambda found: self._card(found[0]), text)
-            text = _PHONE.sub(lambda found: self._phone(found[0]), text)
-        if self._names:  # first the longest, so that a whole name goes before a part of it
-            names = "|".join(map(re.escape, sorted(self._names, key=len, reverse=True)))
-            text = re.sub(names, lambda found: self._noted("name", found[0], self._names[found[0]]), text)
+        for kind, value in () if self._keep_values else _personal_values(without_escapes(text)):
+            if value not in self.replaced and not _PSEUDONYM.fullmatch(_plain(kind, value)):
+                self.replaced[value] = (kind, self._pseudonym(kind, value))
+        # The longest goes first, so that a whole name goes before a part of it.
+        for value in sorted({*self.replaced, *self._names}, key=lambda each: (-len(each), each)):
+            kind, new = (NAME, self._names[value]) if value in self._names else self.replaced[value]
+            for old_form, new_form in zip(_forms(value), _forms(new), strict=True):
+                if old_form in text:
+                    text, times = _replace(text, old_form, new_form, whole_words=kind == NAME)
+                    if times:
+                        self.replaced[value] = (kind, new)
         return text
 
-    def _email(self, address: str) -> str:
-        return self._noted("email address", address, f"person-{_digits_for(address.lower())}@example.com")
-
-    def _card(self, number: str) -> str:
-        """The stand-in passes the same check as the number, so that a redacting middleware still finds it."""
-        digits = re.sub(r"\D", "", number)
-        if digits.startswith(_CARD_START) or not _passes_luhn(digits):
-            return number
-        start = _CARD_START.ljust(len(digits) - 6, "0") + _digits_for(digits)
-        new = next(start + last for last in "0123456789" if _passes_luhn(start + last))
-        return self._noted("card number", number, _in_form_of(number, new))
-
-    def _phone(self, number: str) -> str:
-        digits = re.sub(r"\D", "", number)
-        if digits.startswith(_PHONE_START) and digits[3:-5].strip("0") == "":
-            return number
-        new = _PHONE_START.ljust(len(digits) - 5, "0") + _digits_for(digits)
-        return self._noted("phone number", number, _in_form_of(number, new))
-
-    def _noted(self, kind: str, original: str, stand_in: str) -> str:
-        if _IS_STAND_IN.fullmatch(original):
-            return original
-        self.replaced.setdefault(kind, {})[original] = stand_in
-        return stand_in
+    def _pseudonym(self, kind: str, value: str) -> str:
+        """Two values never share one."""
+        plain = _plain(kind, value)
+        candidates = (_made(kind, len(plain), short_digest(plain + "." * attempt)) for attempt in count())
+        new = next(each for each in candidates if self._owners.setdefault(each, plain) == plain)
+        if kind not in (CARD, PHONE):
+            return new
+        digits = iter(new)
+        return re.sub(r"\d", lambda _: next(digits), value)
 
 
-def _digits_for(value: str) -> str:
+def short_digest(value: str) -> str:
     return f"{int.from_bytes(sha256(value.encode(errors='replace')).digest()[:2]):05}"
 
 
-def _in_form_of(number: str, digits: str) -> str:
-    left = iter(digits)
-    return re.sub(r"\d", lambda _: next(left), number)
+def _personal_values(text: str) -> Iterator[tuple[str, str]]:
+    yield from ((CREDENTIAL, key) for key in keys_in(text))
+    yield from ((EMAIL, address) for address in _EMAIL.findall(text))
+    for groups in _DIGIT_GROUPS.findall(text):  # an expiry date or a security code may follow a card's number
+        starts = accumulate(re.findall(r"[ -]?\d+", groups))
+        yield from [(CARD, each) for each in starts if _is_card(_plain(CARD, each))][:1]
+    yield from ((PHONE, number) for number in _PHONE.findall(text))
 
 
-def _passes_luhn(digits: str) -> bool:
+def _plain(kind: str, value: str) -> str:
+    """The same however a value is written."""
+    if kind in (CARD, PHONE):
+        return re.sub(r"\D", "", value)
+    return value.lower() if kind == EMAIL else value
+
+
+def _made(kind: str, length: int, digest: str) -> str:
+    if kind == CARD:  # it passes the same check as a real one, so a redacting middleware still finds it
+        start = "4".ljust(length - 6, "0") + digest
+        return next(start + last for last in "0123456789" if _is_card(start + last))
+    if kind == PHONE:
+        return "555".ljust(length - 5, "0") + digest
+    return f"person-{digest}@example.com" if kind == EMAIL else f"secret-{digest}"
+
+
+def _is_card(digits: str) -> bool:
+    """By Luhn's check."""
     doubled = (sum(divmod(int(digit) * 2, 10)) for digit in digits[-2::-2])
-    return (sum(map(int, digits[::-2])) + sum(doubled)) % 10 == 0
+    return len(digits) in _CARD_DIGITS and (sum(map(int, digits[::-2])) + sum(doubled)) % 10 == 0
+
+
+def _forms(text: str) -> list[str]:
+    """As it is, inside JSON, and inside JSON that is inside JSON."""
+    in_json = json.dumps(text)[1:-1]
+    return [text, in_json, json.dumps(in_json)[1:-1]]
+
+
+def _replace(text: str, old: str, new: str, *, whole_words: bool) -> tuple[str, int]:
+    pattern = f"{_WORD_START}{re.escape(old)}(?![A-Za-z])" if whole_words else re.escape(old)
+    return re.subn(pattern, lambda _: new, text)

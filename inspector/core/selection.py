@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from inspector.core.errors import InspectorError
-from inspector.core.moments import moment_from
+from inspector.core.moments import in_utc, moment_from
 from inspector.core.secrets import mask_metadata
 from inspector.core.thread.history import History
 
@@ -56,7 +56,7 @@ def selection_from(since: str | None, where: Sequence[str], limit: int | None, n
 
 
 def metadata_of(history: History) -> list[Mapping[str, object]]:
-    """That of each run, oldest first."""
+    """The metadata of each run, oldest first."""
     labels = [dict(call.labels) for call in history.calls if call.labels]
     return [*labels, history.metadata, *(row.metadata for row in history.root)]
 
@@ -68,10 +68,9 @@ def last_activity(history: History) -> str:
 def is_since(time: str, since: datetime) -> bool:
     """A time that cannot be read counts as recent, so that no thread is left out in silence."""
     try:
-        moment = datetime.fromisoformat(time)
+        return in_utc(time) >= since
     except ValueError:
         return True
-    return moment.replace(tzinfo=moment.tzinfo or UTC) >= since
 
 
 def _as_typed(value: object) -> str:

@@ -128,7 +128,7 @@ def when_due(node: str, otherwise: str) -> Callable[[State], str]:
 COMPACTION_NODES = {"summarize": summarize, "delete": delete}
 
 
-def wire(strategy: Strategy, *, documents: bool, tools: Any = None, answer: Any = answer) -> StateGraph[State, Setup]:
+def wire(strategy: Strategy, *, documents: bool, tools: Any = None) -> StateGraph[State, Setup]:
     """retrieve, compaction before, answer with its tool loop, compaction after: whichever of these are needed."""
     builder = StateGraph(State, context_schema=Setup)
     before, after = strategy.node("before"), strategy.node("after")

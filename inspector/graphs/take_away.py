@@ -40,7 +40,9 @@ _QUIET = (
 def take_away(settings: Settings, counter_name: str = EXACT, *, as_middleware: bool = False) -> str:
     strategy = strategy_named(settings.strategy)
     summary = "summary(state)" if settings.send_summary else "[]"
-    code = Template(strategy.filled(strategy.code, settings)).safe_substitute(summary_if_sent=summary)
+    code = Template(strategy.filled(strategy.code, settings)).safe_substitute(
+        summary_if_sent=summary, after_summary=strategy.after_summary
+    )
     if as_middleware:
         code = code.replace("def summarize(state):", "def summarize(state, model):") + middleware_code(strategy)
     else:
@@ -65,8 +67,8 @@ def take_away(settings: Settings, counter_name: str = EXACT, *, as_middleware: b
 
 def input_line(settings: Settings) -> str:
     """The line of `to_send` that puts the input together, with the summary or without it."""
-    last = take_away(settings).partition("def to_send")[2].partition("\n\n")[0].splitlines()[-1]
-    return last.strip().replace("[] + ", "")
+    summary = "summary(state) + " if settings.send_summary else ""
+    return f"return {summary}{strategy_named(settings.strategy).after_summary}"
 
 
 def function_from(code: str, name: str) -> str:

@@ -14,7 +14,7 @@ from inspector.core.selection import Selection
 from inspector.core.setup.settings import LARGEST_NUMBER, Settings
 from inspector.core.words import counted
 from inspector.models.choice import ModelChoice
-from inspector.playing.trying import check_turns, option_for, transcript_of, try_options
+from inspector.playing.trying import option_for, transcript_of, try_options
 from inspector.recording.recorded_source import RecordedSource
 from inspector.stores.source import HistorySource, Progress
 from inspector.strategies.catalog import label_with_numbers
@@ -116,7 +116,7 @@ def _transcripts(source: HistorySource, ids: Sequence[str], left_out: dict[str, 
     for thread_id in ids:
         try:
             transcript = transcript_of(source.history(thread_id))
-            check_turns(transcript)
+            transcript.check_turns()
         except InspectorError as error:
             left_out[thread_id] = str(error)
             continue

@@ -22,8 +22,8 @@ from inspector.models.conversion import live_value, to_langchain, to_record
 from inspector.playing.interception import REALLY
 from inspector.playing.offline_summaries import offline_summary
 from inspector.playing.runs import ToolResult, state_writes
-from inspector.playing.script import Asking, Script, caller_of, named
-from inspector.recording.callbacks import checkpoint_read
+from inspector.playing.script import PendingCall, Script, caller_of, named
+from inspector.recording.callbacks import checkpoint_read, tool_arguments
 
 
 @dataclass(frozen=True)
@@ -47,20 +47,21 @@ class RecordedDirector:
         self._script, self._options, self._wanted = script, options, wanted_values
         self._run_tools = {getattr(each, "name", each) for each in options.run_tools}
         self.kept: list[tuple[str, Call]] = []  # recorded calls that a tool or a node made, each with that one's name
+        self.tool_pairs: list[tuple[Call, Call]] = []  # a tool that a node ran itself: as recorded, and as now
 
     def reply(self, model: BaseChatModel, messages: list[BaseMessage], run: Any, options: dict[str, Any]) -> object:
         metadata = {**_metadata(), **(run.metadata if run else {})}
         node, sent = str(metadata.get("langgraph_node", "")), tuple(map(to_record, messages))
         is_marked = metadata.get("lc_source") == "summarization" or node.startswith("SummarizationMiddleware.")
-        asking = Asking(
+        pending = PendingCall(
             id=str(run.run_id) if run else "",
             caller=caller_of(str(metadata.get("lc_agent_name") or ""), _namespace(metadata), node),
             input=sent,
             is_marked=is_marked or _is_among(model, [self._options.summarizer]),
             has_tools=bool(options.get("tools")),
         )
-        recorded = self._script.reply_for(asking)
-        is_summary = asking.id in self._script.summarizing or (recorded and self._script.is_summary(recorded))
+        recorded = self._script.reply_for(pending)
+        is_summary = pending.id in self._script.summarizing or (recorded and self._script.is_summary(recorded))
         if is_summary and _is_among(model, self._options.run_models, or_equal=True):
             return REALLY
         if recorded is None:
@@ -68,13 +69,17 @@ class RecordedDirector:
         is_unchanged = [each.shown for each in recorded.input] == [each.shown for each in sent]
         return _live_reply(recorded, str(metadata.get("ls_provider")), options, with_usage=is_unchanged)
 
-    def result(self, tool: BaseTool, call_id: str | None) -> object:
+    def result(self, tool: BaseTool, given: object, call_id: str | None) -> object:
         if tool.name in self._run_tools or "__handoff_destination" in (tool.metadata or {}):
             return REALLY
         script = self._script
         direct = next((each for each in script.run.direct_results if each.model == tool.name), None)
         if call_id is None and direct and direct.output:
             script.run.direct_results.remove(direct)
+            visible = (
+                {key: each for key, each in given.items() if key in tool.args} if isinstance(given, dict) else given
+            )
+            self.tool_pairs.append((direct, replace(direct, input=(tool_arguments(visible),))))
             if json.loads(direct.settings).get("form") != "json":
                 raise self._cannot_replay(tool.name, "gave something that is not plain data")
             return json.loads(direct.output.text)

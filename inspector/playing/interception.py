@@ -35,7 +35,7 @@ class Director(Protocol):
 
     def reply(self, model: BaseChatModel, messages: list[BaseMessage], run: Any, options: dict[str, Any]) -> object: ...
 
-    def result(self, tool: BaseTool, call_id: str | None) -> object: ...
+    def result(self, tool: BaseTool, given: object, call_id: str | None) -> object: ...
 
     def refuse_connection(self, address: object) -> Exception: ...
 
@@ -106,13 +106,13 @@ def _as_chunk(reply: AIMessage) -> AIMessageChunk:
 def _for_tools(director: Director) -> list[tuple[Any, str, Any]]:
     real, real_async = BaseTool.run, BaseTool.arun
 
-    def run(tool: BaseTool, *arguments: Any, **options: Any) -> Any:
-        result = director.result(tool, options.get("tool_call_id"))
-        return real(tool, *arguments, **options) if result is REALLY else result
+    def run(tool: BaseTool, tool_input: Any, *arguments: Any, **options: Any) -> Any:
+        result = director.result(tool, tool_input, options.get("tool_call_id"))
+        return real(tool, tool_input, *arguments, **options) if result is REALLY else result
 
-    async def arun(tool: BaseTool, *arguments: Any, **options: Any) -> Any:
-        result = director.result(tool, options.get("tool_call_id"))
-        return await real_async(tool, *arguments, **options) if result is REALLY else result
+    async def arun(tool: BaseTool, tool_input: Any, *arguments: Any, **options: Any) -> Any:
+        result = director.result(tool, tool_input, options.get("tool_call_id"))
+        return await real_async(tool, tool_input, *arguments, **options) if result is REALLY else result
 
     return [(BaseTool, "run", run), (BaseTool, "arun", arun)]
 

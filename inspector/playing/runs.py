@@ -15,6 +15,7 @@ from inspector.core.thread.messages import written_messages
 from inspector.core.thread.records import Call, Checkpoint, Message, Write
 
 _GOTO = "branch:to:"
+_MOST_PARALLEL = 50  # tool calls in one reply, whose results are then at the end of the next input
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,8 +36,7 @@ class ToolResult:
         """None stands for a `Send`."""
         if self.own:
             return list(self.about.get("goto", ()))
-        writes = (self.update or ()) if self.is_for_parent else ()
-        return [write.channel.removeprefix(_GOTO) for write in writes if write.channel.startswith(_GOTO)]
+        return [*goto_targets(self.update or ())] if self.is_for_parent else []
 
 
 @dataclass
@@ -52,6 +52,11 @@ class Run:
     rows: list[Checkpoint] = field(default_factory=list)  # in every namespace
     configurable: dict[str, Any] = field(default_factory=dict)
     is_unfinished: bool = False  # it ended at a pause, a failure or a tool call
+    has_failed: bool = False
+
+
+def goto_targets(writes: Sequence[Write]) -> list[str]:
+    return [write.channel.removeprefix(_GOTO) for write in writes if write.channel.startswith(_GOTO)]
 
 
 def state_writes(writes: Sequence[Write]) -> list[Write]:
@@ -92,7 +97,7 @@ def recorded_runs(history: History) -> list[Run]:
         run.rows += inner[row.id]
         run.updates += [row] if row.source == "update" else []
         run.resumes += [value for step in inner[row.id] for value in resume_values(history.writes_at(step))]
-        run.is_unfinished = bool(row.next)
+        run.is_unfinished, run.has_failed = bool(row.next), bool(history.errors(row))
 
     def run_of(call: Call) -> Run | None:
         row = history.read_by(call) or history.row_of(call)
@@ -154,7 +159,9 @@ def _results(history: History, run: Run, own: dict[str, Call]) -> list[ToolResul
     asked_in = {each.id: call.namespace for call in run.calls if call.output for each in call.output.tool_calls}
     tasks: dict[tuple[str, str], list[Write]] = {}
     for row in sorted(run.rows, key=lambda row: -row.namespace.count(":")):  # a subgraph's own writes come first
-        for write in history.writes_at(row) if row.source != "input" else ():
+        if row.source == "input":  # a subgraph's input repeats the results of others
+            continue
+        for write in history.writes_at(row):
             tasks.setdefault((row.id, write.task_id), []).append(write)
     found: dict[tuple[str, str], ToolResult] = {}
     for (row_id, _), writes in tasks.items():
@@ -168,7 +175,7 @@ def _results(history: History, run: Run, own: dict[str, Call]) -> list[ToolResul
                 )
                 found[key], update = ToolResult(message, own.get(message.tool_call_id), update, is_for_parent), ()
     stored = (message for row in run.rows for message in history.changes[row.id].added)
-    sent = (message for call in run.calls for message in call.input[-20:])
+    sent = (message for call in run.calls for message in call.input[-_MOST_PARALLEL:])
     known = {call_id for call_id, _ in found}
     for message in (*stored, *sent, *(each.output for each in own.values() if each.output)):
         if message.tool_call_id in asked_in and message.tool_call_id not in known:

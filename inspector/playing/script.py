@@ -1,6 +1,6 @@
 """Where a replay stands in its recording. It picks the reply for each model call, and says when they no longer fit."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from inspector.core.errors import InspectorError
@@ -14,12 +14,8 @@ from inspector.playing.runs import Run, ToolResult
 Caller = tuple[str, ...]  # the agent's name, then the nodes from the main graph down to the one that calls
 
 
-class RecordingEndsError(InspectorError):
-    """The recorded run went no further than this."""
-
-
 @dataclass(frozen=True, slots=True)
-class Asking:
+class PendingCall:
     """A model call that the user's graph is making."""
 
     id: str
@@ -88,9 +84,9 @@ class Script:
         self.failure = self.failure or f"The replay stopped in run {self.number}: {cause}."
         return InspectorError(self.failure)
 
-    def ends_here(self) -> RecordingEndsError:
+    def ends_here(self) -> InspectorError:
         self.has_ended = True
-        return RecordingEndsError("The recording ends here.")
+        return InspectorError("The recording ends here.")
 
     def is_summary(self, call: Call) -> bool:
         return call.id in self._summaries
@@ -106,53 +102,60 @@ class Script:
         self._waiting = [call for call in self._waiting if call not in inside]
         return inside
 
-    def reply_for(self, asking: Asking) -> Call | None:
+    def reply_for(self, pending: PendingCall) -> Call | None:
         """The recorded call whose reply it gets. None for a summary that has to be written now."""
         if self.failure:
             raise InspectorError(self.failure)
-        content = _content(asking.input)
-        mine = [call for call in self._waiting if self.by_order or _caller(call) == asking.caller]
-        if self.by_order and (same := next((c for c in self._side_calls if _content(c.input) == content), None)):
-            return self._give(asking, same)
-        # Workers that run side by side have one caller, and their order can differ from run to run.
-        recorded = next((call for call in mine if not self.by_order and _content(call.input) == content), None)
-        if recorded is None and self._is_summarizer(asking, mine):
-            self.summarizing.add(asking.id)
-            self.unmarked += [] if asking.is_marked else [asking.id]
-            if twin := next((call for call in mine if call.id in self._summaries), None):
-                self._give(asking, twin)
-            return next((call for call in self._summaries.values() if _content(call.input) == content), None)
+        content = _content(pending.input)
+        if self.by_order:
+            mine, same = self._waiting, _with_input(self._side_calls, content)
+        else:  # workers that run side by side have one caller, and their order can differ from run to run
+            mine = [call for call in self._waiting if _caller(call) == pending.caller]
+            same = _with_input(mine, content)
+        if same and self.by_order:
+            return self._give(pending, same)
+        if same is None and self._is_summarizer(pending, mine):
+            return self._summary_for(pending, mine)
         answers = [call for call in mine if call.id not in self._summaries]
-        with_same_end = (c for c in answers if not self.by_order and _content(c.input[-1:]) == content[-1:])
-        recorded = recorded or next(with_same_end, None) or next(iter(answers), None)
+        with_same_end = [] if self.by_order else [call for call in answers if _content(call.input[-1:]) == content[-1:]]
+        recorded = same or next(iter(with_same_end + answers), None)
         if recorded is None:
-            raise self.ends_here() if self.run.is_unfinished and not self._waiting else self._nothing_for(asking)
-        self._callers.add(asking.caller)
-        if self._give(asking, recorded).output is None:
+            raise self.ends_here() if self.run.is_unfinished and not self._waiting else self._nothing_for(pending)
+        self._callers.add(pending.caller)
+        if self._give(pending, recorded).output is None:
             raise self.ends_here()
         return recorded
 
-    def _give(self, asking: Asking, recorded: Call) -> Call:
-        self.given[asking.id] = recorded
+    def _summary_for(self, pending: PendingCall, mine: Sequence[Call]) -> Call | None:
+        """A recorded summary is used again only for the same request."""
+        self.summarizing.add(pending.id)
+        if not pending.is_marked:
+            self.unmarked.append(pending.id)
+        if twin := next((call for call in mine if call.id in self._summaries), None):
+            self._give(pending, twin)
+        return _with_input(self._summaries.values(), _content(pending.input))
+
+    def _give(self, pending: PendingCall, recorded: Call) -> Call:
+        self.given[pending.id] = recorded
         self._waiting = [call for call in self._waiting if call is not recorded]
         return recorded
 
-    def _is_summarizer(self, asking: Asking, mine: Sequence[Call]) -> bool:
-        if asking.is_marked:
+    def _is_summarizer(self, pending: PendingCall, mine: Sequence[Call]) -> bool:
+        if pending.is_marked:
             return True
-        if asking.has_tools:
+        if pending.has_tools:
             return False
         if self.by_order:  # every node is new, so one that has answered, or that asks about the newest message, answers
-            if self._knows_summarizer or not self._callers or asking.caller in self._callers:
+            if self._knows_summarizer or not self._callers or pending.caller in self._callers:
                 return False
-            return not (mine and holds_text(asking.input[-1].text, self._latest))
+            return not (mine and holds_text(pending.input[-1].text, self._latest))
         if mine:
             return mine[0].id in self._summaries
-        wrote_summaries = any(_caller(call) == asking.caller for call in self._summaries.values())
-        return wrote_summaries or asking.caller not in self._callers
+        wrote_summaries = any(_caller(call) == pending.caller for call in self._summaries.values())
+        return wrote_summaries or pending.caller not in self._callers
 
-    def _nothing_for(self, asking: Asking) -> InspectorError:
-        cause = f"{named(asking.caller)} called a model, but"
+    def _nothing_for(self, pending: PendingCall) -> InspectorError:
+        cause = f"{named(pending.caller)} called a model, but"
         if other := next((call for call in self._waiting if call.output), None):
             return self.stop(f"{cause} the next recorded reply is by {named(_caller(other))}")
         return self.stop(f"{cause} no recorded reply is left. If it writes a summary, pass its model as summarizer=")
@@ -165,7 +168,8 @@ class Script:
             if asked == call_id or (call_id is None and names.get(asked) == name):
                 self._results = [each for each in self._results if each is not result]
                 self._latest = result.stored.text
-                self.stored_results |= set() if result.own else {asked}
+                if not result.own:
+                    self.stored_results.add(asked)
                 return replace(result, stored=replace(result.stored, name=result.stored.name or name))
         if self.run.is_unfinished and not self._waiting:
             raise self.ends_here()
@@ -174,6 +178,10 @@ class Script:
 
 def _caller(call: Call) -> Caller:
     return caller_of(call.agent, call.namespace, call.node)
+
+
+def _with_input(calls: Iterable[Call], content: object) -> Call | None:
+    return next((call for call in calls if _content(call.input) == content), None)
 
 
 def _content(messages: Collection[Message]) -> tuple[object, ...]:

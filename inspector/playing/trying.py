@@ -13,13 +13,11 @@ from inspector.core.setup.settings import Settings, settings_for
 from inspector.core.thread.history import History
 from inspector.core.words import counted
 from inspector.models.choice import ModelChoice
-from inspector.playing.own_agent import replay_agent
 from inspector.playing.player import Player
+from inspector.playing.replaying import replay_agent
 from inspector.scenarios.scenario_file import DEFAULT_SUMMARY_RULES
 from inspector.stores.source import Progress
 from inspector.strategies.catalog import strategy_named
-
-MOST_TURNS = 1000
 
 
 def option_for(scenario: Scenario, strategy: str, label: str = "", /, **changes: object) -> Option:
@@ -39,20 +37,13 @@ def with_baseline(transcript: Transcript, options: Sequence[Option]) -> list[Opt
     return [*first, *([] if has_full else [option_for(transcript.scenario, "full")]), *options]
 
 
-def check_turns(transcript: Transcript, most: int = MOST_TURNS) -> None:
-    if not transcript.turns:
-        raise InspectorError("Replay needs recorded replies, and this conversation has none.")
-    if len(transcript.turns) > most:
-        raise InspectorError(f"Replay takes up to {most:,} turns, and this conversation has {len(transcript.turns):,}.")
-
-
 def play(transcript: Transcript, option: Option, model: ModelChoice, progress: Progress | None = None) -> History:
     """Only a strategy's summarizer calls reach `model`."""
     if option is AS_RECORDED and transcript.history:
         return transcript.history
     if option.settings is None:
         return replay_agent(transcript, option.agent)
-    check_turns(transcript)
+    transcript.check_turns()
     if transcript.problem:
         raise InspectorError(f"This thread cannot be replayed truthfully under a strategy: {transcript.problem}.")
     return Player(transcript, option.settings, model).play(progress)

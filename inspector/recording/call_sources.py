@@ -14,7 +14,7 @@ from inspector.recording.call_rows import Recorded, fullest
 from inspector.recording.call_tables import CallTables
 from inspector.recording.calls_file import beside, holds_lines, is_database
 from inspector.recording.line_sources import LinesInFile
-from inspector.recording.traces import NO_LAST_PAGE, TraceLog
+from inspector.recording.traces import NO_LAST_PAGE, TraceExport
 from inspector.stores.search import Match, Needle
 from inspector.stores.sqlite import ReadOnlySql, open_read_only
 
@@ -48,7 +48,7 @@ class SeveralSources:
     """A call that is in more than one of them counts once."""
 
     def __init__(self, sources: Sequence[CallSource]) -> None:
-        self.sources = sorted(sources, key=lambda source: isinstance(source, TraceLog))  # a Recorder saw more
+        self.sources = sorted(sources, key=lambda source: isinstance(source, TraceExport))  # a Recorder saw more
         self.label = " and ".join(dict.fromkeys(source.label for source in sources))
         self.files = [file for source in sources for file in source.files]
 
@@ -69,12 +69,12 @@ class SeveralSources:
         damaged, gaps = 0, set()
         for source in self.sources:
             part = source.read(thread_id, known, stored)
-            is_trace = isinstance(source, TraceLog)
+            is_trace = isinstance(source, TraceExport)
             calls += [call for call in part.calls if not (is_trace and any(_is_same(call, each) for each in calls))]
             calls += part.tool_runs
             damaged += part.damaged
             gaps.add(part.gap)
-        if any(isinstance(source, TraceLog) and source.has_last_page for source in self.sources):
+        if any(isinstance(source, TraceExport) and source.has_last_page for source in self.sources):
             gaps.discard(NO_LAST_PAGE)
         return replace(fullest(calls, damaged), gap=max(gaps, default=""))
 
@@ -123,7 +123,7 @@ def calls_outside_tables(path: Path, label: str = "") -> list[CallSource]:
         if holds_lines(path):
             return [LinesInFile(path, label), *sources]
         if Path(label).suffix.lower() in (".json", ".jsonl", ".ndjson") and not sources:
-            return [TraceLog(path.read_bytes(), label, path)]
+            return [TraceExport(path.read_bytes(), label, path)]
     except OSError as error:
         raise InspectorError(f"{label} cannot be read: {error.strerror}.") from None
     lines = LinesInFile(path, label)  # its first line may be damaged

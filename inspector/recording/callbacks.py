@@ -16,7 +16,7 @@ from langgraph.runtime import get_runtime
 from langgraph.types import Command
 
 from inspector.core.errors import InspectorError, logger
-from inspector.core.secrets import redact
+from inspector.core.secrets import redact, secrets_in
 from inspector.core.thread.records import Call, Message, finish_reason
 from inspector.models.conversion import to_record
 from inspector.recording import requests
@@ -104,7 +104,7 @@ class GraphRecorder(CallRecorder):
                 id=str(run_id),
                 node=str(metadata.get("langgraph_node", "")),
                 checkpoint_id=checkpoint_read(),
-                input=(),
+                input=(tool_arguments(details.get("inputs") or input_str),),
                 namespace=metadata.get("langgraph_checkpoint_ns", "").rpartition("|")[0],
                 started=datetime.now(UTC).isoformat(),
                 model=str(serialized.get("name") or ""),
@@ -117,6 +117,7 @@ class GraphRecorder(CallRecorder):
             thread_id, run, started = self._running.pop(run_id, ("", None, 0.0))
             if run:
                 result, about = _own_result(output, run.model)
+                run = replace(run, input=()) if result.tool_call_id else run  # the tool call has the arguments
                 self._save(
                     thread_id, replace(run, output=result, settings=about, seconds=time.perf_counter() - started)
                 )
@@ -143,6 +144,17 @@ def harmless() -> Iterator[None]:
         yield
     except Exception as error:  # recording must never break the run that it watches
         logger.warning("Recorder could not save a model call: %s", redact(str(error)))
+
+
+def tool_arguments(given: object) -> Message:
+    """What a node gave to a tool that it ran itself. A key's value is masked."""
+    plain = (
+        {key: each for key, each in given.items() if isinstance(each, str | int | float)}
+        if isinstance(given, dict)
+        else {}
+    )
+    text = json.dumps(plain, ensure_ascii=False, sort_keys=True) if isinstance(given, dict) else str(given)
+    return Message("human", redact(text, secrets_in(plain).values()))
 
 
 def _own_result(output: Any, name: str) -> tuple[Message, str]:

@@ -27,7 +27,7 @@ _LOCK_WAIT_SECONDS = 30
 
 
 @dataclass(frozen=True, slots=True)
-class Selection:
+class CallsToDelete:
     """The calls to delete. With both conditions, a call must meet both."""
 
     threads: Collection[str] = ()  # empty: every thread
@@ -45,7 +45,7 @@ class Selection:
         return [thread_id for thread_id in thread_ids if not self.threads or thread_id in self.threads]
 
 
-def prune(location: str, selection: Selection) -> Counter[str]:
+def prune(location: str, selection: CallsToDelete) -> Counter[str]:
     """How many model calls were deleted from each thread that lost a record."""
     sources, deleted = open_calls(location), Counter[str]()
     if not all(isinstance(source, LinesInFile | CallTables) and source.files[0] for source in sources):
@@ -67,7 +67,7 @@ def _lost(recorded: Recorded, kept: list[Call]) -> int:
     return len(recorded.calls) - sum(not call.is_tool_run for call in kept)
 
 
-def _from_lines(source: LinesInFile, selection: Selection) -> dict[str, int]:
+def _from_lines(source: LinesInFile, selection: CallsToDelete) -> dict[str, int]:
     """Lines are blanked in place. A new file, renamed over the old one, would lose what the app appends meanwhile."""
     deleted, index = {}, LineIndex(source.label)
     with open_log(source.path, "rb+") as file, open_log(source.path, "ab+") as end:
@@ -118,7 +118,7 @@ class _Connection:
         return {name for (name,) in self.query("SELECT name FROM pragma_table_info(?)", table)}
 
 
-def _from_tables(path: Path, selection: Selection) -> dict[str, int]:
+def _from_tables(path: Path, selection: CallsToDelete) -> dict[str, int]:
     """The tables keep their format, since an earlier release may still be writing to them."""
     deleted = {}
     with closing(sqlite3.connect(path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None)) as connection:

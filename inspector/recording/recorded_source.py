@@ -7,7 +7,6 @@ from inspector.core.errors import logger
 from inspector.core.memory_cache import ByteCache
 from inspector.core.selection import EVERY_THREAD, Selection, is_since, last_activity
 from inspector.core.thread.history import History
-from inspector.core.thread.records import StoreItem
 from inspector.recording.call_sources import CallSource, SeveralSources
 from inspector.stores.search import Needle, find
 from inspector.stores.source import CACHE_BYTES, HistorySource, Progress, ThreadCount, newest_first
@@ -94,8 +93,9 @@ class RecordedSource:
         stored, calls = self.store.stamps(), self.calls.stamps()
         return {thread_id: (stored.get(thread_id), calls.get(thread_id)) for thread_id in (*stored, *calls)}
 
-    def store_items(self) -> tuple[StoreItem, ...]:
-        return self.store.store_items() if isinstance(self.store, SqlStore) else ()
+    def with_store_items(self, history: History) -> History:
+        """A saved thread brings its own."""
+        return replace(history, store_items=self.store.store_items()) if isinstance(self.store, SqlStore) else history
 
     def threads_with(self, text: str, threads: Sequence[ThreadCount]) -> set[str]:
         """Those that hold a text in any letter case, in their checkpoints or their calls."""

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from inspector.core.cost.usage import own_metadata
+from inspector.core.moments import in_utc
 from inspector.core.secrets import mask_metadata, redact
 from inspector.core.thread.history import AGENT_NAME
 from inspector.core.thread.messages import as_message, build_message, role_of
@@ -121,8 +122,7 @@ def _traced(item: Item, items: Mapping[str, Item]) -> TracedCall:
 
 
 def _time(text: object) -> datetime | None:
-    time = datetime.fromisoformat(text) if isinstance(text, str) else None
-    return time and time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
+    return in_utc(text) if isinstance(text, str) else None
 
 
 def _fields(raw: Any) -> Any:

@@ -17,7 +17,7 @@ from inspector.stores.search import Match, Needle
 NO_LAST_PAGE = "the export stops before its last page"
 
 
-class TraceLog:
+class TraceExport:
     """An export, read once. It is a `CallSource`."""
 
     def __init__(self, data: bytes, label: str, path: Path | None = None) -> None:

@@ -23,12 +23,14 @@ _NOTHING = "–"
 
 
 def leading_table(comparison: Comparison, *, with_links: bool = False) -> Table:
-    rows = []
+    rows: list[list[Any]] = []
     own = [each for each in comparison.outcomes if each.option.is_own and each not in comparison.leading]
     for each in (*comparison.leading, *own):
-        link = _link(comparison, each, "", "Show") if each.taken else ""
-        rows.append([each.option.label, _cost(comparison, each), comparison.trade_off(each), link][: 3 + with_links])
-    return ["Option", "Cost", "Trade-off", ""][: 3 + with_links], rows
+        rows.append([each.option.label, _cost(comparison, each), comparison.trade_off(each)])
+        if with_links:
+            rows[-1].append(_link(comparison, each, "", "Show") if each.taken else "")
+    heads = ["Option", "Cost", "Trade-off"]
+    return [*heads, ""] if with_links else heads, rows
 
 
 def options_table(comparison: Comparison, *, with_links: bool = False) -> Table:

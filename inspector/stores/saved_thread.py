@@ -30,22 +30,27 @@ _PARTS = ("checkpoints", "writes", "calls", "tool_runs", "store_items")
 # The texts in these fields name a record or a place. They hold nothing personal, and must not change.
 _NAMES = frozenset(
     "id parent_id checkpoint_id task_id task_path tool_call_id time started created updated read_ids "  # noqa: SIM905
-    "channel node next role source seen message_id".split()
+    "channel messages_key node next role source seen message_id".split()
 )
 
 
-def thread_text(history: History, replaced: Callable[[str], str], *, has_stand_ins: bool) -> str:
+def thread_text(history: History, replaced: Callable[[str], str]) -> str:
     """The same thread always gives the same text."""
     if history.damage:
         raise InspectorError(f"This thread cannot be saved whole: {history.damage}.")
     writer = _Writer(replaced)
-    head = {_MARK: VERSION, "thread_id": replaced(history.thread_id), "has_stand_ins": has_stand_ins}
-    writer.lines.append(head)
     for part in _PARTS:
         for record in getattr(history, part):
             writer.lines.append({part: writer.encoded(_without_noise(record))})
-    head |= {"shows_storage": history.shows_storage, "lines": len(writer.lines)}
-    return "".join(f"{json.dumps(line, separators=(',', ':'), ensure_ascii=False)}\n" for line in writer.lines)
+    head = {
+        _MARK: VERSION,
+        "thread_id": replaced(history.thread_id),
+        "has_pseudonyms": history.has_pseudonyms,
+        "replaced_names": history.replaced_names,
+        "shows_storage": history.shows_storage,
+        "lines": len(writer.lines) + 1,
+    }
+    return "".join(f"{json.dumps(line, separators=(',', ':'), ensure_ascii=False)}\n" for line in [head, *writer.lines])
 
 
 def _without_noise(record: Any) -> Any:
@@ -81,9 +86,9 @@ class _Writer:
             return self._record(value)
         if isinstance(value, bytes):
             return {"$Unreadable": {"reason": "binary data, which was not saved"}}
-        return (
-            int(self._replaced(str(value))) if type(value) is int and self._replaced(str(value)).isdecimal() else value
-        )
+        if type(value) is int and (digits := self._replaced(str(value))).isdecimal():
+            return int(digits)
+        return value
 
     def _record(self, record: Any) -> dict[str, Any]:
         found = {}

@@ -43,8 +43,8 @@ def newest_first(threads: Sequence[ThreadCount]) -> list[ThreadCount]:
     return sorted(threads, key=lambda thread: thread.updated)[::-1]
 
 
-def existing_history(source: HistorySource, thread_id: str, progress: Progress | None = None) -> History:
-    history = source.history(thread_id, progress)
+def existing_history(source: HistorySource, thread_id: str) -> History:
+    history = source.history(thread_id)
     if history.checkpoints or history.calls:
         return history
     if history.damage:

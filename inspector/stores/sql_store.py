@@ -9,7 +9,7 @@ from inspector.core.selection import EVERY_THREAD, Selection
 from inspector.core.thread.history import History
 from inspector.core.thread.records import LONGEST_ITEM, MOST_ITEMS, StoreItem
 from inspector.stores.source import CACHE_BYTES, Progress, ThreadCount
-from inspector.stores.sqlite import ReadOnlySql, open_read_only, read_again_if_changed
+from inspector.stores.sqlite import ReadOnlySql, read_again_if_changed
 from inspector.stores.tables import SaverTables
 from inspector.stores.thread_reader import ChannelBytes, HeldRows, ThreadReader
 
@@ -107,7 +107,3 @@ def batches(threads: Sequence[ThreadCount]) -> Iterator[list[ThreadCount]]:
         batch.append(thread)
         size += count
     yield from filter(None, [batch])
-
-
-def open_store(location: str, label: str = "") -> SqlStore:
-    return SqlStore(open_read_only(location, label))

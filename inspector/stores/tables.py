@@ -131,10 +131,6 @@ class SaverTables:
             for thread, count, newest in checkpoints
         }
 
-    def has_checkpoint(self, thread_id: str, checkpoint_id: str) -> bool:
-        sql = f"SELECT 1 FROM checkpoints WHERE thread_id = ? AND {self._id} = ?"
-        return bool(self.db.query(sql, thread_id, checkpoint_id))
-
     def rows(self, thread_id: str, *, after: str = "", only: str = "") -> Iterator[Row]:
         """Each namespace's rows, oldest first."""
         sql = f"""SELECT {self._id}, {self._columns} FROM checkpoints c

@@ -62,6 +62,7 @@ class Strategy:
     code: str
     settings: tuple[Setting, ...] = ()
     acts_when: str = ""  # ends the sentence "It acts when …"
+    after_summary: str = ""  # with a summary field: what follows it in the input, as code
     reason: str = ""  # why a stored message is not sent
     line: str = ""  # the line of the take-away code that decides it
     compaction: Compaction | None = None

@@ -35,7 +35,7 @@ def summarize(state):  # a node, after answer
 
 
 def to_send(state):
-    return $summary_if_sent + state["messages"]
+    return $summary_if_sent + $after_summary
 """
 
 SUMMARIZE = Strategy(
@@ -44,6 +44,7 @@ SUMMARIZE = Strategy(
     explanation="With more than $trigger messages, writes a summary after the answer and removes all but the last 2.",
     select=everything,
     code=CODE,
+    after_summary='state["messages"]',
     acts_when="a turn ends with more than $trigger messages",
     settings=(TRIGGER,),
     compaction=Compaction(

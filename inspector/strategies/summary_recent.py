@@ -27,7 +27,7 @@ def summarize(state):  # a node, before answer; declare `summarized_through: str
 
 def to_send(state):
     earlier, current = split_turn(state["messages"])
-    return $summary_if_sent + recent(earlier) + current
+    return $summary_if_sent + $after_summary
 """
 
 SUMMARY_RECENT = Strategy(
@@ -36,6 +36,7 @@ SUMMARY_RECENT = Strategy(
     explanation="Stores every message and a summary. Sends the summary and the newest turns that fit $budget tokens.",
     select=trim.within_budget,
     code=CODE,
+    after_summary="recent(earlier) + current",
     acts_when="the earlier messages take more than $budget tokens",
     settings=(trim.BUDGET,),
     reason=trim.REASON,

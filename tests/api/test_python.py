@@ -52,7 +52,8 @@ def test_the_examples_in_the_docstrings(name, tmp_path, monkeypatch):
     outcome = doctest.testmod(
         importlib.import_module(f"inspector.{name}"), extraglobs=names, optionflags=doctest.ELLIPSIS
     )
-    assert (outcome.failed, outcome.attempted > 0) == (0, True)
+    assert outcome.failed == 0
+    assert outcome.attempted > 0
 
 
 def test_reading_changes_nothing_and_a_wrong_id_lists_the_others():
@@ -84,14 +85,17 @@ def test_an_async_saver_inside_its_own_running_loop(kind, tmp_path, request):
             return sizes, await asyncio.to_thread(inspector.from_graph, graph, config)
 
     sizes, thread = asyncio.run(cell())
-    assert (sizes, thread.trace("sesame").status) == ([3, 6], "sent")
+    assert sizes == [3, 6]
+    assert thread.trace("sesame").status == "sent"
 
 
 def test_without_a_checkpointer_there_are_calls_alone(tmp_path):
     graph = chat_graph(None)
     thread = inspector.from_graph(graph, chat(graph, inspector.Recorder(tmp_path / "calls.sqlite")))
-    assert (thread.checkpoints, [call.withheld for call in thread.calls]) == ([], [[], []])
-    assert (thread.trace("sesame").status, thread.trace("sesame", 0).status) == ("lost", "sent")
+    assert thread.checkpoints == []
+    assert [call.withheld for call in thread.calls] == [[], []]
+    assert thread.trace("sesame").status == "lost"
+    assert thread.trace("sesame", 0).status == "sent"
     assert "Run 2" in thread._repr_html_()
     assert len(cli_json("timeline", tmp_path / "calls.sqlite", "--thread", "1")["calls"]) == 2
     with pytest.raises(AssertionError, match="no checkpoints"):
@@ -159,7 +163,8 @@ def test_too_large_an_input_names_its_largest_parts():
 def test_select_keeps_the_system_prompt_and_the_current_turn(name):
     chat = [{"role": "system", "content": "Be brief."}, *[HumanMessage("ok"), AIMessage("Fine.")] * 5, ("user", "Now?")]
     sent = inspector.select(name, chat, budget=20, keep=2)
-    assert ([m.text for m in (sent[0], sent[-1])], len({m.id for m in sent})) == (["Be brief.", "Now?"], len(sent))
+    assert [m.text for m in (sent[0], sent[-1])] == ["Be brief.", "Now?"]
+    assert len({m.id for m in sent}) == len(sent)
     assert (len(sent) == len(chat)) == (name in ("full", "filter", "clear-tools"))
 
 

@@ -60,7 +60,8 @@ def test_identifiers_are_found_in_arguments_and_ordinary_words_are_not(arguments
 
 def test_a_test_is_red_for_the_agent_and_green_after_the_doctors_fix(thread):
     [need] = thread.needs  # the ticket is in the system prompt, so it is no need
-    assert (need.value, need.status) == (ORDER, "lost")
+    assert need.value == ORDER
+    assert need.status == "lost"
     assert any("trim_tokens_to_summarize=None" in finding.fix for finding in thread.findings)
     with pytest.raises(AssertionError, match="never shown to the summarizer"):
         assert_needs_sent(inspector.replay(thread, build), allow_summarized=True)
@@ -186,9 +187,11 @@ def test_all_threads_lists_what_was_recorded_first_and_the_users_agents_last(sto
     calls = cli_json("timeline", store.store, "--calls", store.calls, "--thread", "1")["calls"]
     assert recorded["strategy"] == "as-recorded"
     assert recorded["input_tokens"] == sum(call["input_tokens"] for call in calls)
-    assert (recorded["cost_share"], recorded["needs_lost"]) == (1, 1)
+    assert recorded["cost_share"] == 1
+    assert recorded["needs_lost"] == 1
     assert len(options) >= 25
-    assert (own["strategy"], own["needs_summarized"]) == (agent, 1)
+    assert own["strategy"] == agent
+    assert own["needs_summarized"] == 1
     assert report.keys() == {"options", "best", "coverage", "token_counter"}
 
 

@@ -21,6 +21,8 @@ from tests.support import agents
 from tests.support.agents import ORDER, RAN, openai, plain
 from tests.support.graphs import chain
 
+HEALTHY = [shape for shape in agents.SHAPES if shape is not agents.claude_with_a_fraction]  # it summarizes each turn
+
 
 @pytest.fixture
 def url(server):
@@ -57,6 +59,13 @@ def test_an_unchanged_graph_gets_the_recorded_inputs_from_a_store_and_from_a_fil
         assert texts(after) == texts(thread)
     assert server.bodies == []
     assert RAN == []
+
+
+@pytest.mark.parametrize("durability", ["async", "exit"])
+@pytest.mark.parametrize("shape", HEALTHY, ids=lambda shape: shape.__name__)
+def test_the_doctor_warns_of_none_of_them(shape, durability, url, recorded):
+    thread = recorded(shape(url), is_async=shape is agents.streams_async, durability=durability)
+    assert [each.message for each in thread.findings if each.severity != "info"] == []
 
 
 def test_blanked_results_are_a_difference_in_every_later_call(url, recorded):

@@ -78,6 +78,7 @@ def test_only_this_customers_store_items_are_saved(outside, tmp_path):
 
     store = InMemoryStore()
     store.put(("ana",), "likes", {"text": "Likes green tea."})
+    store.put(("ana",), "owes", {"text": "Never sent, and about coffee."})
     store.put(("bo",), "likes", {"text": "Likes black coffee."})
     outside.chat(graph(store), ["Hello."])
     inspector.from_graph(graph(store), outside.config).save(path := tmp_path / "a.jsonl")

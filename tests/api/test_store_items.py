@@ -6,7 +6,7 @@ from langgraph.store.sqlite import SqliteStore
 
 import inspector
 from inspector.core.thread.records import MOST_ITEMS
-from inspector.stores.sql_store import open_store
+from tests.support.builders import open_store
 from tests.support.graphs import chat_graph
 
 

@@ -57,7 +57,8 @@ def test_a_verdict_on_a_block_agrees_with_the_request(server, kind, block, holde
     try:
         thread = run(client(kind, server), [*held, ("ai", "Noted."), ("user", "Where is it?")], keep=keep)
     except ValueError:  # ChatOpenAI refuses to send this block
-        assert (block, server.bodies) == ("text-plain", [])
+        assert block == "text-plain"
+        assert server.bodies == []
         return
     status = thread.trace(CODE).status
     if CODE in json.dumps(server.bodies[-1]):

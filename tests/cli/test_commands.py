@@ -21,17 +21,23 @@ def test_the_labs_numbers_for_stored_and_sent(strategy, sent, size, memory):
         "run", shared("cases/lab-history.json"), "--strategy", strategy, "--remove-all-but", 2, "--memory", memory
     )
     [call] = run["calls"]
-    assert (len(call["input"]), call["input_tokens"], run["token_counter"]) == (sent, size, "o200k_base")
-    assert (counts(run), len(run["messages"]), len(run["checkpoints"][-1]["removed"])) == ([0, 9, 10, 2], 2, 8)
+    assert len(call["input"]) == sent
+    assert call["input_tokens"] == size
+    assert run["token_counter"] == "o200k_base"
+    assert counts(run) == [0, 9, 10, 2]
+    assert len(run["messages"]) == 2
+    assert len(run["checkpoints"][-1]["removed"]) == 8
     assert [call["checkpoint_id"], call["result_checkpoint_id"]] == [c["id"] for c in run["checkpoints"][1:3]]
 
 
 def test_the_labs_numbers_for_summarizing():
     first = cli_json("run", shared("cases/lab-history.json"), "--thread", "lab")
-    assert ([call["node"] for call in first["calls"]], counts(first)) == (["answer", "summarize"], [0, 9, 10, 2])
+    assert [call["node"] for call in first["calls"]] == ["answer", "summarize"]
+    assert counts(first) == [0, 9, 10, 2]
     second = cli_json("run", shared("cases/lab-history.json"), "--thread", "lab", "--ask", "When was it approved?")
     assert first["summary"] in second["calls"][2]["input"][1]["text"]
-    assert (len(second["calls"][2]["input"]), len(second["checkpoints"])) == (5, 7)
+    assert len(second["calls"][2]["input"]) == 5
+    assert len(second["checkpoints"]) == 7
 
 
 def test_the_labs_numbers_for_document_qa():
@@ -52,13 +58,16 @@ def test_arithmetic_remembers_only_with_a_checkpointer(a, b, c):
     arguments = ("run", "arithmetic", "--ask", f"Add {a} and {b}.", "--ask", f"Multiply that by {c}.")
     assert cli_json(*arguments)["messages"][-1]["text"] == f"The result is {(a + b) * c}."
     forgetful = cli_json(*arguments, "--memory", "none")
-    assert (str(a + b) in str(forgetful["calls"][-1]["input"]), forgetful["checkpoints"]) == (False, [])
+    assert str(a + b) not in str(forgetful["calls"][-1]["input"])
+    assert forgetful["checkpoints"] == []
     assert "Which number" in forgetful["messages"][-1]["text"]
 
 
 def test_tables_print_users_text_as_text():
     printed = cli("run", "dinner", "--ask", "[bold]Hi[/bold] \x1b[2J").stdout
-    assert ("[bold]Hi[/bold]" in printed, "\x1b" in printed, "not a language model" in printed) == (True, False, True)
+    assert "[bold]Hi[/bold]" in printed
+    assert "\x1b" not in printed
+    assert "not a language model" in printed
 
 
 @pytest.mark.parametrize(

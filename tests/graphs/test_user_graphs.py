@@ -39,7 +39,8 @@ def test_an_async_tool_loop_gets_its_context_and_its_env_file(server, memory):
     context = json.dumps({"base_url": server.url, "user_id": "ana"})
     run = cli_json("run", "--graph", f"{PROJECT}:tools", "--context", context, "--ask", "Who am I?", "--memory", memory)
     assert [message["text"] for message in run["messages"]] == ["Who am I?", "", "ana", "Reply number 2."]
-    assert (len(run["calls"]), set(server.keys)) == (2, {"Bearer key-from-the-env-file"})
+    assert len(run["calls"]) == 2
+    assert set(server.keys) == {"Bearer key-from-the-env-file"}
 
 
 def test_a_factory_with_a_relative_import_gets_a_store_for_each_owner(either, server):
@@ -77,7 +78,8 @@ def test_middleware_with_only_one_form_runs_and_leaves_no_error(workspace, name)
     for text in ("Add 1 and 2.", "Add 3 and 4."):
         conversation.ask(text)
     assert [m.text for m in conversation.history.latest.messages if m.role == "tool"] == ["3", "7"]
-    assert (len(conversation.history.calls), faults(conversation.history)) == (4, [])
+    assert len(conversation.history.calls) == 4
+    assert faults(conversation.history) == []
 
 
 @pytest.mark.parametrize(("kind", "result"), [("approve", "3"), ("edit", "11"), ("reject", "Not now")])

@@ -26,7 +26,9 @@ def test_a_summary_that_is_not_whole_changes_nothing(workspace, server, remote, 
     with pytest.raises(ModelError):
         conversation.ask("Three.")
     latest = conversation.history.latest
-    assert (latest.summary, latest.messages[:-2], latest.next) == (before.summary, before.messages, ("summarize",))
+    assert latest.summary == before.summary
+    assert latest.messages[:-2] == before.messages
+    assert latest.next == ("summarize",)
 
 
 @streaming
@@ -69,7 +71,8 @@ def test_a_cut_off_answer_is_marked(workspace, server, openai, name, act, on_tex
 @pytest.mark.parametrize("name", [PRESETS["OpenAI"].model, "gpt-6-astra", "gpt-6.9-unknown", "gpt-4o-mini"])
 def test_current_models_accept_our_settings_with_tools(workspace, server, openai, name):
     history = played(workspace, "picnic", "full", model=replace(openai, name=name)).history
-    assert ([bool(call.output.text) for call in history.calls], bool(server.bodies[0]["tools"])) == ([True, True], True)
+    assert [bool(call.output.text) for call in history.calls] == [True, True]
+    assert bool(server.bodies[0]["tools"])
 
 
 @pytest.mark.parametrize("provider", ["OpenAI", "OpenRouter"])
@@ -77,7 +80,8 @@ def test_the_default_model_is_current(provider):
     profile = model_profile(PRESETS[provider].model.removeprefix("openai/"))
     if not profile:
         pytest.skip("this langchain-openai is older than the default model")
-    assert (profile.get("status"), profile.get("tool_calling")) == (None, True)
+    assert profile.get("status") is None
+    assert profile.get("tool_calling")
 
 
 def test_the_accounts_headers_go_to_openai_only(workspace, server, remote, monkeypatch, request):

@@ -116,7 +116,8 @@ def test_steps_follow_each_other_and_stop_at_an_error():
 @pytest.mark.parametrize("joint", [" and leave out", ", drop", "; but skip", ". Omit"])
 def test_one_sentence_can_keep_one_thing_and_drop_another(joint):
     kept = summary(f"Keep the meteorites{joint} the observatory.", *TALK)
-    assert ("meteorites" in kept, "observatory" in kept) == (True, False)
+    assert "meteorites" in kept
+    assert "observatory" not in kept
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,8 @@ def test_edited_summary_instructions_bring_back_a_dropped_fact(either):
     modified = (
         asked(either, "summary-recent", summary_rules=f"{REFUND.summary_rules} Keep the bicycle.").answers[1].traces[0]
     )
-    assert (baseline.cause, modified.status) == ("dropped by the summarizer", "in_summary")
+    assert baseline.cause == "dropped by the summarizer"
+    assert modified.status == "in_summary"
     assert asked(either, "summary-recent").answers[1].traces[0] == baseline
 
 

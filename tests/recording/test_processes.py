@@ -130,12 +130,12 @@ with open(returned) as lines:
 
 def test_prune_loses_no_other_call_of_an_app_that_goes_on_recording(tmp_path):
     program = """
-from inspector.recording.prune import Selection, prune
+from inspector.recording.prune import CallsToDelete, prune
 workers = [multiprocessing.get_context("fork").Process(target=ask, args=(name, 300)) for name in ("stays", "goes")]
 for each in workers:
     each.start()
 while any(each.is_alive() for each in workers):
-    prune(path, Selection(["goes"]))
+    prune(path, CallsToDelete(["goes"]))
 """
     run(program, tmp_path / "calls.jsonl")
     source = open_source(str(tmp_path / "calls.jsonl"))

@@ -104,7 +104,8 @@ def test_tool_schemas_equal_the_request_and_no_key_or_header_is_stored(scratch, 
     with pytest.raises(Exception, match="odd-key-1"):
         agent.invoke(HELLO, scratch.config)
     good, bad = scratch.calls("1")
-    assert (json.loads(good.tools), good.usage.output_tokens) == (server.bodies[0]["tools"], 5)
+    assert json.loads(good.tools) == server.bodies[0]["tools"]
+    assert good.usage.output_tokens == 5
     assert "401" in bad.error
     data = b"".join(file.read_bytes() for file in tmp_path.glob("calls*"))
     assert b"odd-key-1" not in data

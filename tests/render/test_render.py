@@ -25,7 +25,9 @@ def test_a_long_text_is_cut_only_with_a_way_to_see_it_all():
     cut, whole = (
         table_html(["Text"], [["a" * 700 + "END"]], p) for p in (Paging(), Paging(whole=frozenset(["cell1.1.1"])))
     )
-    assert ("END" in cut, "Show all 703 characters" in cut, "END" in whole) == (False, True, True)
+    assert "END" not in cut
+    assert "Show all 703 characters" in cut
+    assert "END" in whole
 
 
 @pytest.fixture

@@ -17,10 +17,9 @@ from inspector.render.viewer import records
 from inspector.render.viewer.page import viewer_html
 from inspector.render.viewer.shapes import records_json
 from inspector.render.viewer.subject import Subject
-from inspector.stores.sql_store import open_store
 from inspector.strategies.catalog import STRATEGIES, reasons_for
 from tests.support import viewer_types
-from tests.support.builders import ai, call, cli, cli_json, human, played, result, row, shared, thread
+from tests.support.builders import ai, call, cli, cli_json, human, open_store, played, result, row, shared, thread
 
 
 def view(history, questions=()):
@@ -126,7 +125,9 @@ def test_rows_name_the_tool_its_error_and_a_nodes_error():
         row(0, asked), row(1, asked, result("1", "Error: no seat")), writes=[Write("c001", "", "", "__error__", "boom")]
     )
     first, second = view(history)["steps"]
-    assert (first["detail"], second["detail"], second["toolError"]) == ("book", "book", 1)
+    assert first["detail"] == "book"
+    assert second["detail"] == "book"
+    assert second["toolError"] == 1
     assert second["trouble"] == [["error", "next node failed: boom"]]
 
 
@@ -158,7 +159,8 @@ def test_a_summary_inside_a_long_system_prompt_is_only_its_own_share():
     prompt = Message("system", "Follow the rules. " * 50 + "So far: the guest likes tea.")
     data = view(thread(row(0, summary="the guest likes tea."), calls=[call(0, prompt)]))
     parts = dict(zip(dict(data["parts"]), data["chart"][0]["parts"], strict=True))
-    assert (parts["summary"] < 12, parts["system"] > 190) == (True, True)
+    assert parts["summary"] < 12
+    assert parts["system"] > 190
 
 
 def test_markdown_loads_nothing_and_the_file_holds_each_text_once(workspace):
@@ -168,14 +170,16 @@ def test_markdown_loads_nothing_and_the_file_holds_each_text_once(workspace):
     [html] = [m["html"] for m in view(conversation.history)["messages"] if m["text"] == text]
     assert re.findall(r"<(\w+)", html) == ["p", "strong"]
     page = viewer_html(Subject(conversation.history, tokens.counter()))
-    assert (page.count("That gives us a week."), page.count("</script>")) == (1, 2)
+    assert page.count("That gives us a week.") == 1
+    assert page.count("</script>") == 2
 
 
 def test_past_the_limit_the_steps_near_the_selected_one_come_first(workspace, monkeypatch):
     history = played(workspace, strategy="trim", questions=4).history
     monkeypatch.setattr(records, "WORK_LIMIT", 20)
     data = json.loads(records_json(records.viewer_records(Subject(history, tokens.counter()), landing(history).id)))
-    assert ("rows" in data["steps"][-1], 0 < data["leftOut"] < len(data["steps"])) == (True, True)
+    assert "rows" in data["steps"][-1]
+    assert 0 < data["leftOut"] < len(data["steps"])
     assert "only a timeline row" in viewer_html(Subject(history, tokens.counter()))
 
 
@@ -199,7 +203,8 @@ def test_every_step_of_every_reference_store_has_its_records():
             steps = {step["id"]: step for step in view(history)["steps"]}
             for step in history.checkpoints:
                 sizes = [stop - start for each in steps[step.id]["rows"] for start, stop in each["stored"]]
-                assert (sum(sizes), steps[step.id].get("rebuilt", [])) == (len(step.messages), sorted(step.rebuilt))
+                assert sum(sizes) == len(step.messages)
+                assert steps[step.id].get("rebuilt", []) == sorted(step.rebuilt)
 
 
 def test_a_message_that_came_back_is_no_longer_listed_as_removed():

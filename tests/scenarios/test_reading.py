@@ -37,7 +37,9 @@ def test_every_format_gives_the_same_messages(name, encoding, newline):
 
 def test_a_leading_system_message_becomes_the_system_prompt():
     scenario = read_scenario(b"System: Be brief.\nUser: Hi\nAssistant: Hello", "chat.txt")
-    assert (scenario.system, len(scenario.messages), scenario.title) == ("Be brief.", 2, "chat")
+    assert scenario.system == "Be brief."
+    assert len(scenario.messages) == 2
+    assert scenario.title == "chat"
 
 
 @pytest.mark.parametrize(
@@ -137,7 +139,8 @@ def test_speakers_may_change_their_names_while_they_take_turns():
 )
 def test_each_form_of_system_prompt_is_read(given):
     scenario = read_scenario(json.dumps(given).encode(), "chat.json")
-    assert (scenario.system, scenario.messages) == ("Be brief.", EXPECTED)
+    assert scenario.system == "Be brief."
+    assert scenario.messages == EXPECTED
 
 
 def test_a_file_past_the_limit_is_refused_by_its_size():

@@ -28,10 +28,8 @@ def test_a_served_graph_is_read_whole_with_its_subgraph_and_its_calls(empty_agen
     assert [(call.node, len(call.withheld)) for call in thread.calls] == [("reply", 0), ("reply", 2), ("reply", 4)]
     assert thread.trace("sesame").status == "lost"
     report = cli_json("doctor", url, "--calls", folder / "calls.jsonl")
-    assert (report["findings"], report["coverage"]["skipped_checks"]) == (
-        [],
-        ["unreadable-checkpoints", "repeated-payload", "store-grows"],
-    )
+    assert report["findings"] == []
+    assert report["coverage"]["skipped_checks"] == ["unreadable-checkpoints", "repeated-payload", "store-grows"]
     assert {(request.method, request.url.path.rpartition("/")[2]) for request in sent} == {
         ("POST", "search"),
         ("POST", "history"),
@@ -42,7 +40,8 @@ def test_a_served_graph_is_read_whole_with_its_subgraph_and_its_calls(empty_agen
 def test_a_refused_key_is_named_but_not_shown(agent_server, monkeypatch, key, cause):
     monkeypatch.setenv("LANGGRAPH_API_KEY", key)
     said = cli("threads", agent_server[0], code=2).stderr
-    assert (cause in said, "a-wrong-key" in said) == (True, False)
+    assert cause in said
+    assert "a-wrong-key" not in said
 
 
 @pytest.mark.slow

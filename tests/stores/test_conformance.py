@@ -11,9 +11,9 @@ from inspector.recording.recorded_source import RecordedSource
 from inspector.stores.agent_server import AgentServer
 from inspector.stores.checkpointer import CheckpointerSource
 from inspector.stores.source import existing_history
-from inspector.stores.sql_store import SqlStore, open_store
+from inspector.stores.sql_store import SqlStore
 from inspector.threads.backend import Backend
-from tests.support.builders import from_snapshot
+from tests.support.builders import from_snapshot, open_store
 
 
 def on_sqlite(request, tmp_path):
@@ -81,7 +81,8 @@ def say(graph, thread_id, text="Hi", **place):
 
 def test_threads_come_oldest_first_and_a_wrong_id_names_them(both):
     graph, source = both
-    assert (source.threads(), source.history(B).checkpoints) == ([], ())
+    assert source.threads() == []
+    assert source.history(B).checkpoints == ()
     for thread_id in (B, A, B):
         say(graph, thread_id)
     assert [(t.thread_id, t.checkpoint_count) for t in source.threads()] in ([(B, 6), (A, 3)], [(B, None), (A, None)])
@@ -105,7 +106,8 @@ def test_only_the_stamp_of_a_changed_thread_changes(both):
     graph, source = both
     say(graph, A), say(graph, B)
     before, history = dict(source.stamps()), source.history(A)
-    assert (source.stamps(), source.history(A)) == (before, history)
+    assert source.stamps() == before
+    assert source.history(A) == history
     with pytest.raises(Exception, match="on purpose"):
         say(graph, A, "fail")
     assert [source.stamps()[key] == before[key] for key in (A, B)] == [False, True]

@@ -11,9 +11,8 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.types import Command, interrupt
 
 from inspector.core.thread.node_errors import NodeError
-from inspector.stores.sql_store import open_store
 from inspector.stores.thread_reader import ThreadReader
-from tests.support.builders import cli, cli_json, played
+from tests.support.builders import cli, cli_json, open_store, played
 from tests.support.graphs import chain
 from tests.support.servers import pgbouncer, pgbouncer_program
 
@@ -61,7 +60,9 @@ def test_a_writer_that_starts_during_a_read_is_not_damage(tmp_path):
             request(requests.pop())
 
     history = ThreadReader(open_store(str(tmp_path / "app.sqlite")).tables, "t").read(write_once)
-    assert (requests, len(history.checkpoints), any(row.problem for row in history.checkpoints)) == ([], 213, False)
+    assert requests == []
+    assert len(history.checkpoints) == 213
+    assert not any(row.problem for row in history.checkpoints)
     assert [file.name for file in tmp_path.iterdir()] == ["app.sqlite"]
 
 
@@ -103,7 +104,8 @@ def test_nothing_stays_on_a_pooled_connection(postgres_url):
                    UNION SELECT locktype FROM pg_locks WHERE locktype = 'advisory'
                    UNION SELECT name FROM pg_prepared_statements"""
             ).fetchall()
-        assert (left, len(still_open.threads())) == ([], 2)
+        assert left == []
+        assert len(still_open.threads()) == 2
 
 
 @pytest.mark.skipif(not pgbouncer_program(), reason="needs pgbouncer")
@@ -127,4 +129,5 @@ def test_a_store_that_cannot_be_read_is_an_error_for_the_doctor(either, location
     either.backend.database.run(f"UPDATE {table} SET type = ? WHERE type <> 'empty'", tag)
     report = cli_json("doctor", location, code=1)
     assert [finding["code"] for finding in report["findings"]] == ["unreadable-checkpoints"]
-    assert (report["coverage"]["threads"], report["coverage"]["unreadable_checkpoints"]) == (1, 7)
+    assert report["coverage"]["threads"] == 1
+    assert report["coverage"]["unreadable_checkpoints"] == 7

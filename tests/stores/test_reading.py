@@ -16,11 +16,10 @@ from langgraph.graph import START, MessagesState, StateGraph
 from inspector.core.errors import InspectorError
 from inspector.core.thread.records import Named, Unreadable
 from inspector.stores.decode import Decoder
-from inspector.stores.sql_store import open_store
 from inspector.stores.sqlite import sqlite_uri
 from inspector.stores.thread_reader import ThreadReader
 from inspector.teaching.sample import write_sample
-from tests.support.builders import cli, cli_json, played, shared
+from tests.support.builders import cli, cli_json, open_store, played, shared
 from tests.support.servers import ROOT
 
 CONFIG = {"configurable": {"thread_id": "t"}}
@@ -65,7 +64,8 @@ def test_every_reference_store_reads_as_its_writer_read_it():
 def test_the_public_tutorial_database_keeps_six_removed_messages():
     store = open_store(str(shared("stores/public/langchain-academy.db")))
     history = store.history(store.threads()[0].thread_id)
-    assert (len(history.checkpoints), len(history.numbers) - len(history.latest.messages)) == (19, 6)
+    assert len(history.checkpoints) == 19
+    assert len(history.numbers) - len(history.latest.messages) == 6
 
 
 @pytest.mark.parametrize("with_wal", [True, False])

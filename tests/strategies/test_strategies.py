@@ -130,7 +130,8 @@ def test_clear_tools_changes_what_is_sent_and_not_the_state(workspace):
 def test_the_middleware_also_runs_between_tool_calls_and_its_summary_is_a_message(workspace):
     history = played(workspace, "picnic", "middleware", questions=1, trim_tokens_to_summarize=60, trigger=6).history
     assert [call.node for call in history.calls] == ["summarize", "answer", "summarize", "answer"]
-    assert (history.latest.messages[0].is_summary, "summary" in history.latest.fields) == (True, False)
+    assert history.latest.messages[0].is_summary
+    assert "summary" not in history.latest.fields
     assert unread_by_summarizer(history, history.checkpoints[2])[0].text.startswith("Our spending limit")
 
 

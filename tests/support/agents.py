@@ -178,10 +178,10 @@ def asks_a_question(url):
 
 def claude_with_a_fraction(url):
     model = ChatAnthropic(
-        model="claude-test", base_url=url.removesuffix("/v1"), api_key="unused", profile={"max_input_tokens": 100}
+        model="claude-test", base_url=url.removesuffix("/v1"), api_key="unused", profile={"max_input_tokens": 10_000}
     )
     return create_agent(
-        model, middleware=[SummarizationMiddleware(model, trigger=("fraction", 0.3), keep=("messages", 2))]
+        model, middleware=[SummarizationMiddleware(model, trigger=("fraction", 0.005), keep=("messages", 2))]
     )
 
 

@@ -20,6 +20,8 @@ from inspector.models import tokens
 from inspector.models.choice import ModelChoice
 from inspector.models.conversion import plain_state
 from inspector.scenarios.catalog import load_scenario
+from inspector.stores.sql_store import SqlStore
+from inspector.stores.sqlite import open_read_only
 from inspector.threads.conversation import Conversation
 
 SHARED = Path(__file__).parents[3] / "shared"
@@ -142,3 +144,7 @@ def from_snapshot(snapshot):
         next=snapshot.next,
     )
     return to_checkpoint(blank, plain_state(snapshot.values), None)
+
+
+def open_store(location, label=""):
+    return SqlStore(open_read_only(location, label))

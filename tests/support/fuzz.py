@@ -23,10 +23,10 @@ from inspector.render.viewer.page import viewer_html
 from inspector.render.viewer.subject import Subject
 from inspector.scenarios.catalog import builtin
 from inspector.scenarios.scenario_file import read_scenario, scenario_file
-from inspector.stores.sql_store import open_store
 from inspector.stores.tables import Counts
 from inspector.stores.thread_reader import ThreadReader
 from inspector.teaching.sample import write_sample
+from tests.support.builders import open_store
 
 SECONDS_A_CASE = 20
 MEMORY = 3 << 30

@@ -92,7 +92,8 @@ def test_the_same_writes_under_three_reducers(writes, sizes):
 def test_an_unknown_id_an_unset_field_and_an_undeclared_key():
     runs, (_, _, fields) = reducers.run(reducers.Inputs(("Remove all", "RemoveMessage")))
     assert "ValueError" in runs[0].note
-    assert (fields.rows[0][1][:8], fields.rows[3][1]) == ("KeyError", "No error, and no 'mood' in the state.")
+    assert fields.rows[0][1][:8] == "KeyError"
+    assert fields.rows[3][1] == "No error, and no 'mood' in the state."
     assert "has visits" in reducers.run(reducers.Inputs(key="visits"))[1][2].rows[3][1]
 
 
@@ -100,7 +101,8 @@ def test_an_unknown_id_an_unset_field_and_an_undeclared_key():
 def test_middleware(reads, kept, unread, changed):
     summarized, edited = middleware.run(middleware.Inputs(reads, kept), MODEL)
     assert f"never read {unread} of them" in summarized.note
-    assert (summarized.selected.summary.where, len(edited.marked)) == ("", changed)
+    assert summarized.selected.summary.where == ""
+    assert len(edited.marked) == changed
 
 
 @pytest.mark.parametrize(("keep", "naive"), [(2, "no"), (3, "yes"), (6, "no")])
@@ -122,14 +124,16 @@ def test_the_calls_that_are_announced_are_those_of_a_run():
     )
     ways = [remembering.Inputs(first, "Thanks.") for first in ("Hello.", "Add 1 and 2.")]
     plain, with_tool = (calls_made(lambda model, way=way: remembering.run(way, model)) for way in ways)
-    assert (plain, with_tool) == (10, 15)
+    assert plain == 10
+    assert with_tool == 15
 
 
 def test_a_value_is_not_confused_with_the_same_words_from_elsewhere():
     session = values.opening(values.Inputs(timezone="Europe/Lisbon", nickname="Dutch"), MODEL)
     session.say("Hello.", values.Inputs(timezone="Europe/Lisbon", nickname="Dutch", membership="2"), MODEL)
     found = facts(session)
-    assert (found["city = 'Lisbon'"][:2], found["membership = '2'"][:2]) == (["yes", "warning"], ["no", "no"])
+    assert found["city = 'Lisbon'"][:2] == ["yes", "warning"]
+    assert found["membership = '2'"][:2] == ["no", "no"]
     assert found["nickname = 'Dutch'"][0] == "no"
 
 

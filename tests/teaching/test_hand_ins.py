@@ -42,7 +42,8 @@ def test_step_9_counts_only_with_a_change_and_a_first_guess_keeps_its_own_run(wo
     notebook = guessed(workspace, notebook, step, ["Your modification"], budget=80)
     notebook = guessed(workspace, notebook, step, [], budget=10)
     first = notebook.first_result(workspace, step)
-    assert (first.guess, first.mark) == (["Your modification"], "right")
+    assert first.guess == ["Your modification"]
+    assert first.mark == "right"
     assert "Your modification: sent" in first.evidence
     assert "My first guesses: 1 of 10 right" in file_of(workspace, lesson, notebook)
 

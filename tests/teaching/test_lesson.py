@@ -174,7 +174,8 @@ def test_a_second_try_keeps_the_first_guess_and_is_judged_afresh(workspace):
 def test_a_step_is_run_once_and_again_only_after_its_thread_is_erased(workspace, server, remote):
     step = load_lesson().steps[1]
     places = run_step(workspace, step, {}, remote)
-    assert (run_step(workspace, step, {}, remote), len(server.bodies)) == ([list(places[0])], 1)
+    assert run_step(workspace, step, {}, remote) == [list(places[0])]
+    assert len(server.bodies) == 1
     erase(workspace, [places[0][0]])
     assert outcome_of(workspace, step, places) is None
 

@@ -30,7 +30,8 @@ def test_the_opening_answer_depends_on_the_summary_being_sent(either):
     history = conversation.history
     with_settings(conversation, send_summary=False).resume(turn_opening(history, history.latest))
     sent, unsent = (call.output.text for call in conversation.history.calls[-2:])
-    assert ("sesame" in sent, "sesame" in unsent) == (True, False)
+    assert "sesame" in sent
+    assert "sesame" not in unsent
     assert conversation.history.checkpoints[: len(history.checkpoints)] == history.checkpoints
 
 
@@ -39,7 +40,8 @@ def test_the_timeline_from_get_state_history_equals_the_stores(either):
     rows = conversation.history.checkpoints
     middle = conversation.timeline(rows[2:5])
     assert list(either.backend.timelines.get(conversation.thread.id)) == [row.id for row in reversed(rows[2:5])]
-    assert (middle, conversation.timeline(rows)) == (list(rows[2:5]), list(rows))
+    assert middle == list(rows[2:5])
+    assert conversation.timeline(rows) == list(rows)
 
 
 @pytest.mark.parametrize("name", STRATEGIES)
@@ -47,7 +49,8 @@ def test_removing_everything_and_asking_again(workspace, name):
     conversation = played(workspace, "picnic", name)
     before = conversation.history.latest
     conversation.remove(before, [message.id for message in before.messages])
-    assert (conversation.history.latest.messages, conversation.history.latest.next) == ((), ())
+    assert conversation.history.latest.messages == ()
+    assert conversation.history.latest.next == ()
     conversation.ask("😀")
     assert [message.role for message in conversation.history.latest.messages] == ["human", "ai"]
     assert conversation.history.get(before.id) == before
@@ -59,7 +62,9 @@ def test_an_edit_at_any_step_forks_and_leaves_next_as_it_was(workspace, name):
     for at in [row for row in conversation.history.checkpoints if row.source == "loop"]:
         conversation.edit_message(at, at.messages[-1], "Edited.")
         edited = conversation.history.latest
-        assert (edited.parent_id, edited.messages[-1].text, edited.next) == (at.id, "Edited.", at.next)
+        assert edited.parent_id == at.id
+        assert edited.messages[-1].text == "Edited."
+        assert edited.next == at.next
 
 
 def test_removing_the_last_summarized_message_does_not_summarize_the_rest_again(workspace):
@@ -97,11 +102,9 @@ def test_threads_calls_and_settings_are_there_after_a_restart(either, location):
     either.update(conversation.thread, title="Renamed")
     again = Workspace(Backend(location))
     [thread] = again.threads()
-    assert (thread.title, thread.settings.values["budget"], thread.scenario) == (
-        "Renamed",
-        7,
-        conversation.thread.scenario,
-    )
+    assert thread.title == "Renamed"
+    assert thread.settings.values["budget"] == 7
+    assert thread.scenario == conversation.thread.scenario
     assert again.backend.history(thread.id).calls == conversation.history.calls
 
 
@@ -109,7 +112,8 @@ def test_a_downloaded_thread_loads_back_the_same(workspace):
     conversation = played(workspace, "picnic", questions=1)
     saved = as_scenario(conversation.history, conversation.history.latest, conversation.thread.scenario)
     assert read_scenario(scenario_file(saved).encode(), "x.json") == saved
-    assert (len(saved.messages), len(saved.questions)) == (14, 1)
+    assert len(saved.messages) == 14
+    assert len(saved.questions) == 1
 
 
 @pytest.mark.parametrize(
@@ -157,7 +161,10 @@ def test_one_owner_cannot_reach_anothers_thread(either):
     mine, theirs = replace(either, owner="a"), replace(either, owner="b")
     conversation = played(mine)
     thread, before = conversation.thread, conversation.history
-    assert (theirs.threads(), theirs.find(thread.id), theirs.family(thread), theirs.shared("")) == ([], None, [], None)
+    assert theirs.threads() == []
+    assert theirs.find(thread.id) is None
+    assert theirs.family(thread) == []
+    assert theirs.shared("") is None
     assert copies_of(theirs, "sesame") == []
     erase(theirs, [thread.id])
     for attempt in (lambda: theirs.update(thread, title="x"), lambda: Conversation(theirs, thread).ask("Hi")):
@@ -165,7 +172,9 @@ def test_one_owner_cannot_reach_anothers_thread(either):
             attempt()
     mine.update(thread, share="token")
     copy = Conversation(theirs, theirs.copy(theirs.shared("token")))
-    assert (copy.history.checkpoints, copy.history.calls, copy.thread.share) == (before.checkpoints, before.calls, "")
+    assert copy.history.checkpoints == before.checkpoints
+    assert copy.history.calls == before.calls
+    assert copy.thread.share == ""
     copy.ask("When is the dinner?")
     assert "Saturday" in copy.history.latest.messages[-1].text
     assert conversation.history.checkpoints == before.checkpoints

@@ -57,7 +57,8 @@ def test_a_dropped_stream_stores_no_half_reply(workspace, server, remote):
     server.script = ["drop"]
     with pytest.raises(ModelError, match="dropped the connection"):
         conversation.ask("Mine.")
-    assert (seen, conversation.history.latest.messages[-1].text) == (["Reply "], "Mine.")
+    assert seen == ["Reply "]
+    assert conversation.history.latest.messages[-1].text == "Mine."
 
 
 def test_a_stopped_server_is_named(workspace):
@@ -180,7 +181,9 @@ def test_a_real_model_streams_recalls_a_fact_and_reports_usage(workspace, small_
     conversation.send((human("My guest is allergic to sesame."), ai("Noted."), human("What is my guest allergic to?")))
     call = conversation.history.calls[-1]
     assert "sesame" in call.output.text.lower()
-    assert (seen[-1], len(set(seen)) > 2, call.usage.input_tokens > 20) == (call.output.text, True, True)
+    assert seen[-1] == call.output.text
+    assert len(set(seen)) > 2
+    assert call.usage.input_tokens > 20
 
 
 def test_a_real_model_completes_a_tool_round_trip(small_model):
@@ -196,4 +199,5 @@ def test_an_empty_summary_replaces_nothing(workspace, server, remote):
     with pytest.raises(ModelError, match="empty summary"):
         played(workspace, questions=1, model=remote)
     latest = workspace.backend.history(workspace.threads()[0].id).latest
-    assert (len(latest.messages), latest.next) == (10, ("summarize",))
+    assert len(latest.messages) == 10
+    assert latest.next == ("summarize",)

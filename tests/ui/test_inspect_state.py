@@ -143,7 +143,8 @@ def test_a_strategy_switch_says_what_it_leaves_behind_and_links_to_it(workspace)
     page.do(states.remove, [page.end.messages[0].id])
     place = (page.state.thread_id, page.end.id)
     page.switch("trim")
-    assert ("1 change that you made by hand" in page.state.notice.text, page.state.notice.link) == (True, place)
+    assert "1 change that you made by hand" in page.state.notice.text
+    assert page.state.notice.link == place
 
 
 def test_retry_after_a_failed_switch_plays_the_other_turns(workspace):
@@ -156,7 +157,8 @@ def test_retry_after_a_failed_switch_plays_the_other_turns(workspace):
     assert len(page.conversation.waiting_turns()) == 5
     page.reload()
     page.do(states.retry)
-    assert (questions(page.end), page.conversation.waiting_turns()) == (asked, [])
+    assert questions(page.end) == asked
+    assert page.conversation.waiting_turns() == []
 
 
 def test_a_retried_summary_shows_no_error(workspace):
@@ -180,9 +182,12 @@ def test_a_failed_question_can_be_taken_back(workspace, name, how):
         page.do(states.remove, [page.end.messages[-1].id])
     else:
         page.do(states.drop_question, reword=how == "reword")
-    assert (page.end.messages, page.end.next, page.state.draft) == (before, (), "Mine?" if how == "reword" else "")
+    assert page.end.messages == before
+    assert page.end.next == ()
+    assert page.state.draft == ("Mine?" if how == "reword" else "")
     page.switch("full")
-    assert ("Mine?" in questions(page.end), page.state.notice) == (False, None)
+    assert "Mine?" not in questions(page.end)
+    assert page.state.notice is None
 
 
 @pytest.mark.parametrize("is_picked", [False, True])
@@ -190,7 +195,9 @@ def test_a_summary_edited_right_after_it_was_written_is_not_overwritten(workspac
     page = Page(played(workspace, questions=1))
     page.state = replace(page.state, is_picked=is_picked)
     page.do(states.edit_summary, "Mine.")
-    assert (page.end.summary.text, page.end.next, bool(page.state.notice)) == ("Mine.", (), is_picked)
+    assert page.end.summary.text == "Mine."
+    assert page.end.next == ()
+    assert bool(page.state.notice) == is_picked
 
 
 def test_a_reload_opens_on_the_unfinished_step(workspace):
@@ -199,7 +206,8 @@ def test_a_reload_opens_on_the_unfinished_step(workspace):
     page.outcomes += ["fail"]
     page.do(states.ask, "Mine?")
     arrived = states.arrive(InspectState(page.state.thread_id), page.history, address)
-    assert (arrived.selected, arrived.is_picked) == (page.history.latest.id, False)
+    assert arrived.selected == page.history.latest.id
+    assert not arrived.is_picked
 
 
 @pytest.mark.parametrize("streaming", [False, True])
@@ -212,7 +220,8 @@ def test_keep_alive_lines_do_not_hold_off_the_time_out_or_stop(workspace, server
     threading.Thread(target=lambda: (wait_for(lambda: len(server.bodies) == 2), stop.set())).start()
     with pytest.raises(ModelError, match="You stopped this run"):
         replace(conversation, model=replace(remote, timeout=60, stop=stop)).resume(conversation.history.latest)
-    assert (workspace.backend.running, open_question(conversation.history.latest).text) == (set(), "Mine.")
+    assert workspace.backend.running == set()
+    assert open_question(conversation.history.latest).text == "Mine."
 
 
 def act(page, chance, number):
@@ -276,7 +285,8 @@ def test_in_any_order_nothing_vanishes_nothing_doubles_and_a_question_can_be_ask
         typed = act(page, chance, number)
         history, (inputs_now, changes_now, _) = page.history, work_on_screen(page)
         if typed is not None and page.state.selected != selected and not (page.state.notice and page.state.notice.link):
-            assert (inputs - dropped - inputs_now, changes - changes_now) == (set(), set())
+            assert inputs - dropped - inputs_now == set()
+            assert changes - changes_now == set()
         if typed:
             stored = [m.text for m in history.versions] + [
                 row.summary.text for row in history.checkpoints if row.summary
@@ -290,10 +300,8 @@ def test_in_any_order_nothing_vanishes_nothing_doubles_and_a_question_can_be_ask
     if history.is_stuck(page.end):
         page.do(states.drop_question, reword=False)
     page.do(states.ask, "The last question?")
-    assert (page.history.calls_at(states.shown(page.state, page.history))[-1].input[-1].text, page.end.next) == (
-        "The last question?",
-        (),
-    )
+    assert page.history.calls_at(states.shown(page.state, page.history))[-1].input[-1].text == "The last question?"
+    assert page.end.next == ()
 
 
 def test_remove_at_a_shared_step_acts_on_the_branch_that_was_last_written():

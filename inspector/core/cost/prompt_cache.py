@@ -112,9 +112,14 @@ def never_asks_for_cache(call: Call) -> bool:
 @memoize(16, size_of)
 def cache_key(message: Message) -> object:
     """What a cache compares. A mark is no part of it, and plain text is the same in a block."""
+    others = json.dumps(other_blocks(message))
+    return message.role, message.text, message.tool_calls, message.tool_call_id, message.name, others
+
+
+def other_blocks(message: Message) -> list[object]:
+    """A message's blocks that are neither plain text nor tool calls, without cache marks."""
     blocks = json.loads(message.blocks or "[]", object_hook=_without_marks)
-    others = [block for block in blocks if block_type(block) not in (*PLAIN_TEXT, *TOOL_CALLS, "empty")]
-    return message.role, message.text, message.tool_calls, message.tool_call_id, message.name, json.dumps(others)
+    return [block for block in blocks if block_type(block) not in (*PLAIN_TEXT, *TOOL_CALLS, "empty")]
 
 
 def _without_marks(fields: dict[str, object]) -> dict[str, object]:

@@ -19,6 +19,7 @@ from inspector.core.doctor import (
     tool_calls,
 )
 from inspector.core.doctor.rule import CheckedThread, Rule, Severity, Sighting
+from inspector.core.thread.answers import unrecorded_replies
 from inspector.core.thread.history import History
 from inspector.core.thread.rebuilding import GUESSED
 from inspector.core.thread.timeline import starts_turn
@@ -27,7 +28,7 @@ from inspector.core.words import counted, name_numbers, shortened
 
 SEVERITIES = ("error", "warning", "info")
 COVERAGE = (
-    *("threads", "checkpoints", "unreadable_checkpoints", "unplaced_calls"),
+    *("threads", "checkpoints", "unreadable_checkpoints", "unplaced_calls", "unseen_calls"),
     *("threads_without_calls", "threads_without_checkpoints", "threads_without_storage"),
 )
 Found = tuple[Rule, Sighting]
@@ -119,6 +120,8 @@ class Diagnosis:
             text += f" In {counted(without, 'thread')} with no checkpoints, only these ran: {', '.join(INPUT_CHECKS)}."
         if counts["threads_without_storage"]:
             text += f" The server's API cannot support: {', '.join(STORAGE_CHECKS)}."
+        if counts["unseen_calls"]:
+            text += f" Not checked: {counted(counts['unseen_calls'], 'call')} whose input is not recorded."
         if counts["unplaced_calls"] and counts["checkpoints"]:
             text += f" Checked by their input alone: {counted(counts['unplaced_calls'], 'call')} with no matching step."
         return text
@@ -164,6 +167,7 @@ def _coverage(subject: CheckedThread) -> Counter[str]:
         unreadable_checkpoints=unreadable,
         threads_without_calls=int(bool(history.checkpoints) and len(history.calls) == len(history.unplaced_calls)),
         threads_without_checkpoints=int(has_content and not history.checkpoints),
+        unseen_calls=len(history.calls) - len(subject.calls) + len(unrecorded_replies(history)),
         unplaced_calls=len(history.unplaced_calls),
         threads_without_storage=int(not history.shows_storage),
     )

@@ -31,7 +31,9 @@ _TASK_ARGUMENTS = ("task", "task_description", "description", "request", "instru
 )
 def never_read(subject: CheckedThread) -> Iterator[Sighting]:
     history = subject.history
-    for run in turn_groups(history) if history.calls else ():
+    if not history.calls:
+        return
+    for run in turn_groups(history):
         calls = sorted((call for row in run.rows for call in history.calls_at(row)), key=lambda c: c.checkpoint_id)
         if calls:
             yield from _unread_requests(subject, run.rows, calls)
@@ -107,9 +109,10 @@ def _unread_tasks(subject: CheckedThread, calls: Sequence[Call]) -> Iterator[Sig
         for call in _after(calls, asker.checkpoint_id):
             if agent_of(history, call) == agent_of(history, asker):
                 break
-            others += [] if is_summarizer(history, call) else [call]
-        for task in filter(None, map(_task_in, asked)) if others else ():
-            if not any(_has_task(history, call, task) for call in others):
+            if not is_summarizer(history, call):
+                others.append(call)
+        for task in filter(None, map(_task_in, asked)):
+            if others and not any(_has_task(history, call, task) for call in others):
                 name = agent_of(history, others[0]) or others[0].node
                 text = f"The task “{shortened(task, 60)}” was given to {asked[0].name}, but no call of {name} got it."
                 fix = "Put the task into the sub-agent's messages or its prompt."

@@ -46,8 +46,8 @@ def _of_another_user(subject: CheckedThread) -> Iterator[Sighting]:
     for (row, call), user in zip(places, users, strict=True):
         if call is None and subject.calls:
             continue
-        for message in call.input if call and not history.checkpoints else ():
-            authors.setdefault(message, user if message.is_from_user else {})
+        if call and not history.checkpoints:  # a message is by the user of the first call that got it
+            authors |= {message: user for message in call.input if message.is_from_user and message not in authors}
         foreign = [message for message in authors if other_user(authors[message], user)]
         if got := foreign and _got(history, row, call, foreign):
             key = other_user(authors[got[0]], user)

@@ -37,7 +37,7 @@ def node_error(subject: CheckedThread) -> Iterator[Sighting]:
             node = writer_of(row, write) or "A node"
             failed = next((call for call in reversed(history.calls_at(row)) if call.error), None)
             cause, fix = _about_input(history, failed.input if failed else row.messages, failed, str(error))
-            text = f"{node} raised {shortened(redact(str(error)), 300)}{cause}"
+            text = f"{node} raised {shortened(redact(str(error)), 300).rstrip('.')}.{cause}"
             yield Sighting(row, text, f"{node} {error.kind}", fix=fix, error=str(error))
 
 
@@ -66,8 +66,8 @@ def call_failed(subject: CheckedThread) -> Iterator[Sighting]:
             text += " The next try succeeded."
         fix = f"{fix} Never store an error's text as the model's reply." if fix and stored else fix
         yield Sighting(row, text, str(has_recovered), stored, call.node, has_recovered, fix=fix, error=call.error)
-    for message, row in history.versions.items() if not failed else ():
-        if message.role == "ai" and message.text.startswith(_RETRY_MIDDLEWARE):
+    for message, row in history.versions.items():
+        if not failed and message.role == "ai" and message.text.startswith(_RETRY_MIDDLEWARE):
             text = f"A call failed, and the error was stored as a reply: “{shortened(redact(message.text), 300)}”"
             yield Sighting(row, text, messages=[message], error=message.text)
     yield from _cut_off(subject)
@@ -109,14 +109,15 @@ def _cancelled(subject: CheckedThread) -> Iterator[Sighting]:
         for row, call in subject.every_call
         if call.error.startswith(_CANCELLED)
     }
-    for row in history.checkpoints if not history.calls else ():
-        if any(str(error).startswith(_CANCELLED) for error in history.errors(row)):
+    for row in history.checkpoints:
+        if not history.calls and any(str(error).startswith(_CANCELLED) for error in history.errors(row)):
             stopped[row.id] = (row, f"The run was cancelled in {', '.join(row.next)}, and no reply was stored.")
     for row, text in stopped.values():
         top = history.top(row)
-        later = [step for step in history.line(top) if step.id >= top.id] if history.get(row.id) else []
-        is_read = row.id in (each.checkpoint_id for each in history.calls) or not history.calls
-        added = (message for step in later[is_read:] for message in history.changes[step.id].added)
+        later = [step for step in history.line(top) if step.id > top.id] if history.get(row.id) else []
+        if history.calls and all(call.checkpoint_id != row.id for call in history.calls) and top is row:
+            later = [row, *later] if history.get(row.id) else []  # the call is shown on a step that came after it
+        added = (message for step in later for message in history.changes[step.id].added)
         following = next((message for message in added if message.role == "ai" or message.is_from_user), None)
         if following and following.role == "ai":
             continue
@@ -141,7 +142,7 @@ def _about_input(history: History, messages: Sequence[Message], failed: Call | N
     thoughts = {m.id for m in messages if m.blocks and any(kind in THINKING for kind in attachments(m))}
     writers = {call.model for call in history.calls if call.output and call.output.id in thoughts}
     is_foreign = is_refused and failed is not None and bool(writers - {failed.model})
-    if thoughts and (is_foreign or _ABOUT_REASONING.search(error)):
+    if thoughts and (is_foreign or ((is_refused or failed) and _ABOUT_REASONING.search(error))):
         cause = " The input has a reasoning block from an earlier reply, which another provider cannot take."
         return cause, "If the model has changed, drop the reasoning blocks of earlier replies before the call."
     if is_refused and failed and (shape := _odd_shape(messages)):

@@ -22,6 +22,7 @@ _LOST_SHARE = 0.2  # of all that a node sent
 _LARGE_INPUT = 40_000  # tokens
 _LARGE_STORE = 10 << 20  # bytes of one thread
 _MOST_COPIES = 50
+_NEWEST_MESSAGES = 50  # of an input; its older ones were among the newest of an earlier input
 
 
 @rule(
@@ -63,7 +64,7 @@ def results_resent(subject: CheckedThread) -> Iterator[Sighting]:
         if total < _LARGE_INPUT or 2 * resent < total or call.provider.has_edited:
             continue
         earlier = (other for _, other in subject.calls if (other.namespace, other.node) == (call.namespace, call.node))
-        if {m for other in earlier for m in other.input[-_MOST_COPIES:] if m.role == "tool"} <= set(call.input):
+        if {m for other in earlier for m in other.input[-_NEWEST_MESSAGES:] if m.role == "tool"} <= set(call.input):
             text = (
                 f"Old tool results are {resent / total:.0%} of this input's {total:,} tokens. "
                 "Nothing ever cleared one, so each call sends them all again."

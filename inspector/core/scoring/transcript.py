@@ -8,14 +8,17 @@ from itertools import takewhile
 from inspector.core.cost.prompt_cache import never_asks_for_cache
 from inspector.core.errors import InspectorError
 from inspector.core.setup.scenario import Scenario
-from inspector.core.thread.history import History, Replayed
+from inspector.core.thread.history import History
 from inspector.core.thread.prompt import SUMMARY_ID, SYSTEM_ID
 from inspector.core.thread.records import Call, Checkpoint, Message
+from inspector.core.thread.replayed import Replayed
 from inspector.core.thread.summaries import is_summarizer
 from inspector.core.verdicts.facts import conversation
 from inspector.core.verdicts.needs import needs_in, recorded_needs
 from inspector.core.verdicts.stored_vs_sent import Status, StoredVsSent, compare_call
 from inspector.core.verdicts.values import ValueIndex
+
+MOST_TURNS = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +93,12 @@ class Transcript:
             found.append(Turn(messages[start:first], messages[first : last + 1]))
             start = last + 1
         return found
+
+    def check_turns(self, most: int = MOST_TURNS) -> None:
+        if not self.turns:
+            raise InspectorError("Replay needs recorded replies, and this conversation has none.")
+        if len(self.turns) > most:
+            raise InspectorError(f"Replay takes up to {most:,} turns, and this conversation has {len(self.turns):,}.")
 
     @cached_property
     def replayed(self) -> Replayed:

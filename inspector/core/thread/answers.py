@@ -3,9 +3,11 @@
 from collections import defaultdict
 
 from inspector.core.thread.history import History
-from inspector.core.thread.records import Call, Checkpoint
+from inspector.core.thread.records import Call, Checkpoint, Message
 from inspector.core.thread.summaries import is_summarizer
 from inspector.core.thread.timeline import starts_turn
+
+_RUN_ID = "lc_run-"  # how LangChain names a reply to which the provider gave no id
 
 
 def last_answer(history: History, checkpoint: Checkpoint) -> Call | None:
@@ -40,7 +42,7 @@ def turn_answer(history: History, end: Checkpoint) -> Call | None:
 
 
 def newest_answer(history: History) -> Call | None:
-    """That of the latest turn. With no checkpoints, that of the run which made the last call."""
+    """The call that answered the latest turn. With no checkpoints, the run that made the last call is that turn."""
     if history.checkpoints:
         return turn_answer(history, history.latest)
     in_runs = [call for call in history.calls if call.run]
@@ -64,3 +66,16 @@ def answers_up_to(history: History, last: Call) -> list[Call]:
         if (is_on_line or row is None) and not is_summarizer(history, call):
             found.append(call)
     return [*found, last]
+
+
+def unrecorded_replies(history: History) -> list[Message]:
+    """The stored replies of a model, after the first recorded call, that no record has. A recorder may come late."""
+    outputs = [call.output for call in history.calls if call.output]
+    ids, texts = {each.id for each in outputs}, {each.shown.strip() for each in outputs}
+    first = min((call.checkpoint_id for call in history.calls if history.row_of(call)), default=None)
+    found = []
+    for row in history.checkpoints:
+        if first is not None and row.id > first and row.source == "loop" and history.node(row) != "__start__":
+            replies = (each for each in history.changes[row.id].added if each.model or each.id.startswith(_RUN_ID))
+            found += [each for each in replies if each.id not in ids and each.shown.strip() not in texts]
+    return found

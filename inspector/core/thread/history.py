@@ -12,34 +12,12 @@ from inspector.core.thread.interrupts import requests_in, told
 from inspector.core.thread.node_errors import NodeError, read_error
 from inspector.core.thread.rebuilding import as_read, guessed, ids_read
 from inspector.core.thread.records import Call, Checkpoint, Message, StoreItem, Write, size_of
+from inspector.core.thread.replayed import Replayed
 from inspector.core.thread.unsaved_runs import by_run, recorded_steps, with_recorded_numbers
 from inspector.core.words import counted
 
 AGENT_NAME = "lc_agent_name"  # in the metadata of an agent that has a name
 _RECORD_BYTES = 2000  # a checkpoint or a call, without its messages
-
-
-@dataclass(frozen=True, slots=True)
-class InputChange:
-    """How a replayed call's input differs from the recorded one."""
-
-    call_id: str  # empty: the replay did not make a recorded call
-    missing: tuple[Message, ...] = ()
-    added: tuple[Message, ...] = ()
-    changed: tuple[tuple[Message, Message], ...] = ()  # as recorded, and as replayed
-    note: str = ""
-
-
-@dataclass(frozen=True, slots=True)
-class Replayed:
-    """What a replay keeps of the conversation that it played."""
-
-    messages: tuple[Message, ...]
-    needs: Mapping[tuple[str, str], Message]  # by a tool call's id and a value: the message that supplied it
-    pairs: tuple[tuple[Call | None, Call | None], ...] = ()  # each recorded call, and the one that took its place
-    stored_results: frozenset[str] = frozenset()  # the tool call ids for which we lacked the tool's own result
-    has_stand_ins: bool = False
-    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +37,8 @@ class History:
     calls_gap: str = ""  # why the export that they come from may lack some
     stored_bytes: int = 0  # of all its rows, where the source can tell
     latest_bytes: int = 0  # of the latest checkpoint
-    has_stand_ins: bool = False  # personal values were replaced when it was saved
+    has_pseudonyms: bool = False  # personal values were replaced when it was saved
+    replaced_names: Sequence[str] = ()  # a short digest of each name that was replaced then
     replayed: Replayed | None = None
 
     @property
@@ -356,11 +335,13 @@ class History:
 
     def row_of(self, call: Call) -> Checkpoint | None:
         """Where a call is shown: on the checkpoint that it or its retry produced, or else on the one it read."""
+        if result := self.result_of(call):
+            return result
         read, end_of_run = self._place(call)
-        return self.result_of(call) or (read and self._retried(read, call)) or read or end_of_run
-
-    def _retried(self, read: Checkpoint, call: Call) -> Checkpoint | None:
-        return next((row for row in self.children(read) if row.source == "loop" and row.time >= call.started), None)
+        if read is None:  # only the end of its run was stored, if anything
+            return end_of_run
+        retries = (row for row in self.children(read) if row.source == "loop" and row.time >= call.started)
+        return next(retries, read)
 
     @cached_property
     def unplaced_calls(self) -> tuple[Call, ...]:

@@ -1,14 +1,16 @@
 """What a replay's inputs lost, gained or changed, against the recorded ones."""
 
+import json
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cache
 
-from inspector.core.personal import StandIns
-from inspector.core.thread.history import InputChange, Replayed
-from inspector.core.thread.messages import attachments
+from inspector.core.cost.prompt_cache import other_blocks
+from inspector.core.personal import Pseudonyms
 from inspector.core.thread.records import Call, Message
+from inspector.core.thread.replayed import Replayed
 from inspector.core.words import counted, shared_start, shortened
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -16,22 +18,40 @@ _ONLY_STORED = "only the stored result is recorded, and middleware may have chan
 Key = Callable[[Message], object]
 
 
+@dataclass(frozen=True, slots=True)
+class InputChange:
+    """How a replayed call's input differs from the recorded one."""
+
+    call_id: str  # empty: the replay did not make a recorded call
+    missing: tuple[Message, ...] = ()
+    added: tuple[Message, ...] = ()
+    changed: tuple[tuple[Message, Message], ...] = ()  # as recorded, and as replayed
+    note: str = ""
+
+
 def differences(replayed: Replayed, ignore: Sequence[str] = ()) -> list[InputChange]:
     """Text that matches a pattern in `ignore` does not count, and neither do ids that are new on each run."""
-    stand_ins = StandIns(keep_values=not replayed.has_stand_ins)
+    pseudonyms = Pseudonyms(keep_values=not replayed.has_pseudonyms)
     recorded = {message for call, _ in replayed.pairs if call for message in call.input}
     known_ids = {found for message in recorded for found in _UUID.findall(message.shown)}
 
     @cache
     def text_of(message: Message) -> str:
-        text = stand_ins(message.shown)
+        text = pseudonyms(message.shown)
         for pattern in ignore:
             text = re.sub(pattern, "", text)
         return text
 
     @cache
     def key(message: Message) -> object:
-        return message.role, _UUID.sub("", text_of(message)), tuple(attachments(message))
+        name = "" if message.role == "tool" else message.name  # no provider is sent a result's name
+        blocks = (json.dumps(each) for each in other_blocks(message))
+        return (
+            message.role,
+            name,
+            _UUID.sub("(id)", text_of(message)),
+            *(_UUID.sub("(id)", pseudonyms(each)) for each in blocks),
+        )
 
     def is_same(before: Message, after: Message) -> bool:
         """Two that are equal but for their ids differ only if the new one has another id of the recording."""
@@ -72,6 +92,12 @@ def _difference(
             else:
                 missing.append(message)
         added += waiting
+    if before.is_tool_run:
+        return InputChange(
+            "",
+            changed=tuple(changed),
+            note=f"these are the arguments of {before.model}, which gave its recorded result",
+        )
     note = _ONLY_STORED if any(message.tool_call_id in only_stored for message, _ in changed) else ""
     return InputChange(after.id, tuple(missing), tuple(added), tuple(changed), note)
 
@@ -95,6 +121,7 @@ def in_lines(change: InputChange) -> list[str]:
         before, after = (message.shown for message in change.changed[0])
         start = max(shared_start(before, after) - 20, 0)
         example = f"{shortened(before[start:], 60)!r} became {shortened(after[start:], 60)!r}"
+        example = "the name or an attachment differs" if before == after else example
         lines.append(
             f"changes {counted(len(change.changed), 'message')}: in a {change.changed[0][0].role} message, {example}"
         )

@@ -131,6 +131,14 @@ class _Signs(NamedTuple):
 def _signs_of(text: str) -> _Signs:
     words = text.split()
     edge = min(_EDGE_WORDS, max(3, len(words) // 2))
-    ends = (" ".join(words[:edge])[:_LONG_PART], " ".join(words[-edge:])[-_LONG_PART:])
-    start, end = (part.rstrip(_STOPS) or part if len(part) >= min(len(text), _DISTINCTIVE - 2) else "" for part in ends)
-    return _Signs(start, end, [sentence for sentence in sentences(text) if len(sentence) >= _DISTINCTIVE_PART])
+    start, end = " ".join(words[:edge])[:_LONG_PART], " ".join(words[-edge:])[-_LONG_PART:]
+    long_sentences = [sentence for sentence in sentences(text) if len(sentence) >= _DISTINCTIVE_PART]
+    return _Signs(_as_sign(start, text), _as_sign(end, text), long_sentences)
+
+
+def _as_sign(part: str, text: str) -> str:
+    """Empty if a part of a text is too short to stand for it."""
+    is_distinctive = len(part) >= min(len(text), _DISTINCTIVE - 2)
+    if not is_distinctive:
+        return ""
+    return part.rstrip(_STOPS) or part

@@ -326,7 +326,11 @@ def unread_by_summarizer(history: History, checkpoint: Checkpoint) -> list[Messa
         if not any(history.holds(history.parent(row) or row, message.id) for message in unread):
             break
         # A summary can be written in pieces, so every call that was not an answer may have been a part of it.
-        for call in (call for call in history.calls_at(row) if call.output and not history.is_answer(call)):
+        for call in (
+            call
+            for call in history.calls_at(row)
+            if call.output and (is_summarizer(history, call) or not history.is_answer(call))
+        ):
             read = compare_call(history, call).with_fate(Status.SENT, Status.CHANGED, Status.UNKNOWN)
             contents = {message.fingerprint for message in read}
             unread = [message for message in unread if message.fingerprint not in contents]

@@ -9,10 +9,10 @@ from inspector.core.cost.prompt_cache import Cached, estimate_cached
 from inspector.core.display.focus import Followed
 from inspector.core.setup.reasons import Reasons
 from inspector.core.setup.scenario import Question
-from inspector.core.thread.history import History, InputChange
+from inspector.core.thread.history import History
 from inspector.core.thread.records import Call, Checkpoint
 from inspector.core.thread.tool_pairs import BrokenPair, broken_in_inputs
-from inspector.core.verdicts.differences import differences
+from inspector.core.verdicts.differences import InputChange, differences
 from inspector.core.verdicts.stored_vs_sent import StoredVsSent
 from inspector.core.verdicts.summary_match import Judge
 

@@ -155,11 +155,9 @@ def _tools(page: Tab, opened: Opened, history: History, selected: Checkpoint, di
         if name == "Doctor":
             clicked = thread_tools.findings_table(diagnosis, can_try=True)
         elif name == "Fact tracer":
-            thread_tools.fact_tracer(
-                page.workspace, replace(history, store_items=opened.source.store_items()), selected
-            )
+            thread_tools.fact_tracer(page.workspace, opened.source.with_store_items(history), selected)
         elif name == "Store":
-            thread_tools.store_table(replace(history, store_items=opened.source.store_items()), selected)
+            thread_tools.store_table(opened.source.with_store_items(history), selected)
         elif name == "Lifelines" and (step_id := thread_tools.lifelines(history, selected)):
             clicked = f"{history.thread_id}:{step_id}"
         elif name == "Search the store" and isinstance(store, SqlStore):

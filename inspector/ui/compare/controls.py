@@ -50,11 +50,6 @@ class Source:
     version: str = ""  # changes when a stored thread does
 
     @property
-    def is_stored(self) -> bool:
-        """A thread of the store that is open on Your checkpoints."""
-        return self.key.startswith(_STORED)
-
-    @property
     def is_all_threads(self) -> bool:
         return self.key == _ALL_THREADS
 

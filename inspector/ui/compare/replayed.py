@@ -8,6 +8,7 @@ import streamlit as st
 from inspector.core.errors import InspectorError
 from inspector.core.scoring.comparison import Comparison
 from inspector.core.scoring.outcome import Outcome, Taken
+from inspector.core.scoring.transcript import MOST_TURNS
 from inspector.core.setup.settings import Settings
 from inspector.core.thread.history import History
 from inspector.core.words import counted
@@ -51,7 +52,7 @@ def replayed_conversation(visitor: Visitor, request: Request, *, leads: bool) ->
     def play(job: jobs.Job) -> None:
         if visitor.is_shared and len(transcript.messages) > hosting.SHARED_CONVERSATION_MESSAGES:
             raise InspectorError(f"Here a replay can have {hosting.SHARED_CONVERSATION_MESSAGES} messages.")
-        trying.check_turns(transcript, hosting.SHARED_REPLAY_TURNS if visitor.is_shared else trying.MOST_TURNS)
+        transcript.check_turns(hosting.SHARED_REPLAY_TURNS if visitor.is_shared else MOST_TURNS)
         try:
             trying.try_options(
                 transcript, options, request.checks, job.stoppable(model), job.progress_if_watched, played

@@ -5,7 +5,7 @@ from dataclasses import replace
 import streamlit as st
 
 from inspector.api.saving import saved_thread
-from inspector.core.personal import StandIns
+from inspector.core.personal import Pseudonyms
 from inspector.core.scoring.answers import comparable
 from inspector.core.scoring.comparison import Comparison
 from inspector.core.scoring.outcome import Outcome
@@ -49,7 +49,7 @@ def _test(outcome: Outcome, transcript: Transcript) -> None:
         return
     history = None if outcome.answers else transcript.history
     file = "thread.jsonl" if history else "conversation.json"
-    phrases = [StandIns(keep_values=not history)(each.fact.phrase) for each in held]
+    phrases = [Pseudonyms(keep_values=not history)(each.fact.phrase) for each in held]
     st.code(memory_test(file, phrases, has_needs=has_needs), "python", wrap_lines=True)
     if history and not history.damage:
         data, report = saved_thread(history, None, keep_values=False)

@@ -44,6 +44,9 @@ from inspector.ui.shared.visitor import Visitor
 from inspector.ui.shared.widgets import literal, open_tab
 
 _CHAT_ROW_PIXELS = 74
+# get_state_history rebuilds every message of every row, so it is asked for the newest rows only.
+_LISTED_ROWS, _LISTED_IF_LONG = 40, 4
+_LONG_STATE = 400  # messages
 
 
 def inspect_page(visitor: Visitor) -> None:
@@ -174,8 +177,8 @@ def _viewer(
 ) -> None:
     thread, strategy = conversation.thread, conversation.strategy
     counter, selected = tokens.counter(thread.counter), state.selected
-    # get_state_history rebuilds every message of every row, so it is asked for the newest rows only.
-    listed = conversation.timeline(history.checkpoints[-40 if len(history.latest.messages) <= 400 else -4 :])
+    rows = _LISTED_IF_LONG if len(history.latest.messages) > _LONG_STATE else _LISTED_ROWS
+    listed = conversation.timeline(history.checkpoints[-rows:])
     subject = replace(actions.subject_of(conversation, history), marked=thread_tools.marked(thread.id), listed=listed)
     if editable and strategy and state.preview:
         end = states.end_of_turn(state, history)

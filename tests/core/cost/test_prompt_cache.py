@@ -71,7 +71,8 @@ def test_a_moving_mark_or_another_agents_call_breaks_nothing():
 def test_cache_counts_of_the_other_service_tiers_are_read():
     details = {"flex_cache_read": 1024, "flex_cache_creation": 200}
     usage = reported_usage({"input_tokens": 2000, "output_tokens": 1, "input_token_details": details})
-    assert (usage.cached_tokens, usage.written_tokens) == (1024, 200)
+    assert usage.cached_tokens == 1024
+    assert usage.written_tokens == 200
 
 
 @pytest.mark.parametrize(

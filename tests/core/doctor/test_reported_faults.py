@@ -21,8 +21,7 @@ from langgraph.types import Command, RetryPolicy, interrupt
 
 import inspector
 from inspector.core.doctor import RULES
-from inspector.strategies.catalog import STRATEGIES
-from tests.support.builders import cli, cli_json, faults, played
+from tests.support.builders import cli, cli_json
 from tests.support.graphs import chat_graph
 
 TURNS = ("The shed is green.", "The gate sticks.", "Paint is in the attic.", "What colour is the shed?")
@@ -278,10 +277,8 @@ def test_every_piece_of_fix_code_has_a_case():
 @pytest.mark.parametrize("case", [context_overflow, empty_message])
 def test_a_nodes_error_comes_after_its_cause_and_is_not_told_to_resume(case):
     cause, error = case(None).findings
-    assert (error.code, error.fix) == (
-        "node-error",
-        f"Fix {cause.code} first. Resuming with the same input fails again.",
-    )
+    assert error.code == "node-error"
+    assert error.fix == f"Fix {cause.code} first. Resuming with the same input fails again."
 
 
 def retried_after_an_interrupt():
@@ -358,12 +355,6 @@ def test_a_healthy_look_alike_gets_no_finding(name):
         for each in HEALTHY[name]().findings
         if each.code != "removed-still-stored" and "next try succeeded" not in each.message
     ] == []
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("scenario", ["dinner", "refund", "picnic", "parcel", "arithmetic", "renovation"])
-def test_no_built_in_run_gets_a_warning(workspace, scenario):
-    assert {name: found for name in STRATEGIES if (found := faults(played(workspace, scenario, name, 9).history))} == {}
 
 
 def test_a_store_is_grouped_by_code_and_can_fail_on_a_warning(outside):

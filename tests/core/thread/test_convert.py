@@ -34,7 +34,8 @@ def test_blocks_and_tool_calls_survive_a_round_trip():
         "tool_calls": [{"id": "1", "type": "function", "function": {"name": "f", "arguments": '{"a": 1}'}}],
     }
     message = as_message(form)
-    assert (message.shown, attachments(message)) == ('Look\nf({"a": 1})', ["image_url"])
+    assert message.shown == 'Look\nf({"a": 1})'
+    assert attachments(message) == ["image_url"]
     assert message.tool_calls == (ToolCall("1", "f", '{"a": 1}'),)
     assert openai_form(message) == form
 
@@ -46,13 +47,16 @@ def test_odd_items_in_a_message_list_stay_visible():
 def test_equal_messages_without_ids_get_different_and_stable_ids():
     first, second, named = with_ids((Message("human", "ok"), Message("human", "ok"), human("x")))
     assert first.id != second.id
-    assert (first.has_id, named.id) == (False, "x")
+    assert not first.has_id
+    assert named.id == "x"
     assert with_ids((Message("human", "ok"),))[0].id == first.id
 
 
 def test_messages_are_found_under_any_key_and_the_key_is_remembered():
     found = to_checkpoint(Checkpoint("c"), {"last": [human("b")], "chat": [human("a"), human("b")], "n": 1})
-    assert (found.messages_key, len(found.messages), set(found.fields)) == ("chat", 2, {"last", "n"})
+    assert found.messages_key == "chat"
+    assert len(found.messages) == 2
+    assert set(found.fields) == {"last", "n"}
     assert to_checkpoint(Checkpoint("c"), {"last": [human("b")], "chat": []}, found).messages == ()
     assert to_checkpoint(Checkpoint("c"), {"n": 1}).messages == ()
 
@@ -77,7 +81,8 @@ def test_messages_are_found_under_any_key_and_the_key_is_remembered():
 )
 def test_every_form_of_summary_is_found(fields, messages, where):
     summary = find_summary(fields, messages)
-    assert (summary.text, summary.where) == ("S", where)
+    assert summary.text == "S"
+    assert summary.where == where
 
 
 def test_what_only_looks_like_a_summary_is_not_one():

@@ -35,17 +35,20 @@ ROWS = FORKED.checkpoints
 
 def test_a_second_child_starts_a_branch():
     assert [FORKED.label(r) for r in ROWS] == ["0", "1", "2", "3", "2b"]
-    assert (FORKED.tip(ROWS[1]), FORKED.ancestry(ROWS[4])) == (ROWS[3], (ROWS[0], ROWS[1], ROWS[4]))
+    assert FORKED.tip(ROWS[1]) == ROWS[3]
+    assert FORKED.ancestry(ROWS[4]) == (ROWS[0], ROWS[1], ROWS[4])
     assert [FORKED.node(r) for r in ROWS] == [None, "__start__", "answer", None, None]
     assert [branch_name(n) for n in (1, 25, 26)] == ["b", "z", "aa"]
 
 
 def test_removed_message_stays_in_earlier_checkpoints():
     assert name_steps(FORKED, surviving_copies(FORKED, A.id)) == "steps 1–2, 2b"
-    assert (removed_by(FORKED, ROWS[3], A.id), removed_by(FORKED, ROWS[3], C.id)) == (ROWS[3], None)
+    assert removed_by(FORKED, ROWS[3], A.id) == ROWS[3]
+    assert removed_by(FORKED, ROWS[3], C.id) is None
     assert default_earlier(FORKED, ROWS[0]) is default_earlier(FORKED, ROWS[3]) is ROWS[2]
     assert default_earlier(FORKED, ROWS[4]) is ROWS[1]
-    assert (all_but_last((A, B), 0), all_but_last((A, B), 5)) == ((A, B), ())
+    assert all_but_last((A, B), 0) == (A, B)
+    assert all_but_last((A, B), 5) == ()
 
 
 def test_a_call_shows_on_the_row_it_produced_or_else_on_the_one_it_read():
@@ -57,7 +60,8 @@ def test_a_call_shows_on_the_row_it_produced_or_else_on_the_one_it_read():
     assert FORKED.row_of(replace(made, checkpoint_id="c001, never stored", namespace="answer:1|2")) is ROWS[2]
     assert FORKED.row_of(replace(made, checkpoint_id="c001, of another store")) is None
     assert FORKED.row_of(replace(made, checkpoint_id="")) is None
-    assert (last_answer(FORKED, ROWS[3]), last_answer(FORKED, ROWS[4])) == (made, None)
+    assert last_answer(FORKED, ROWS[3]) == made
+    assert last_answer(FORKED, ROWS[4]) is None
 
 
 def stored_statuses(history, step, compared):
@@ -131,7 +135,8 @@ def test_an_unreadable_row_changes_nothing_and_a_cycle_is_cut():
 
 def test_early_releases_name_the_node_by_the_versions_it_saw():
     history = thread(row(0, seen={"a": {}}), row(1, seen={"a": {}, "tools": {"x": 1}}, namespace="sub:1|inner:2"))
-    assert (history.node(history.checkpoints[1]), history.label(history.checkpoints[1])) == ("tools", "sub/inner 1")
+    assert history.node(history.checkpoints[1]) == "tools"
+    assert history.label(history.checkpoints[1]) == "sub/inner 1"
 
 
 @pytest.mark.parametrize(
@@ -173,7 +178,8 @@ def test_the_sentence_for_a_step(history, sentence):
 def test_a_branchs_turns_leave_out_manual_edits_and_its_scenario_keeps_them():
     assert [[m.text for m in turn] for turn in user_turns(FORKED, ROWS[4])] == [[A.text, B.text, C.text]]
     saved = as_scenario(FORKED, ROWS[4], Scenario(questions=(Question(C.text), Question("later"))))
-    assert ([m.text for m in saved.messages], saved.questions) == ([A.text, "edited", C.text], (Question("later"),))
+    assert [m.text for m in saved.messages] == [A.text, "edited", C.text]
+    assert saved.questions == (Question("later"),)
 
 
 def test_a_conversation_that_ends_on_the_user_is_asking():
@@ -182,11 +188,9 @@ def test_a_conversation_that_ends_on_the_user_is_asking():
 
 
 def test_asking_again_forks_where_the_turns_first_answer_read():
-    assert (turn_opening(FORKED, ROWS[3]), turn_opening(FORKED, ROWS[4]), turn_opening(FORKED, ROWS[0])) == (
-        ROWS[1],
-        ROWS[4],
-        None,
-    )
+    assert turn_opening(FORKED, ROWS[3]) == ROWS[1]
+    assert turn_opening(FORKED, ROWS[4]) == ROWS[4]
+    assert turn_opening(FORKED, ROWS[0]) is None
     again = thread(*ROWS[:3], row(3, A, B, C, parent=1, source="fork", next=("answer",)))
     assert turn_opening(again, again.latest) is ROWS[1]
 

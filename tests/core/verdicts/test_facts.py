@@ -118,7 +118,8 @@ def test_a_shared_summary_counts_once_and_partial_usage_is_not_reported():
     assert work == Work(calls=2, estimated_input=12, estimated_output=10, provider_input=15, provider_output=3)
     assert Prices(1e6, 2e6).cost(work, with_cache=False) == 21
     partial = total_work(work_by_call([summary, call(1, human("12"))], count).values())
-    assert (partial.provider_input, Prices(1e6, 2e6).cost(partial, with_cache=False)) == (None, 32)
+    assert partial.provider_input is None
+    assert Prices(1e6, 2e6).cost(partial, with_cache=False) == 32
 
 
 def test_break_even_is_the_turn_from_which_it_stays_cheaper():
@@ -158,10 +159,8 @@ def test_a_fact_that_only_the_system_prompt_states_was_sent():
     ],
 )
 def test_signs_and_symbols_count_and_thousands_separators_do_not(phrase, summary, holds):
-    assert (match_summary(pin(phrase, []), summary)[0] == "yes", bool(pin(phrase, [human(summary)]).source)) == (
-        holds,
-        holds,
-    )
+    assert (match_summary(pin(phrase, []), summary)[0] == "yes") == holds
+    assert bool(pin(phrase, [human(summary)]).source) == holds
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,9 @@ def test_the_words_that_differ_are_marked():
 )
 def test_a_judge_settles_an_open_fact_and_is_named(reading, status, cause):
     found = traced("They got approval early.", judge=lambda fact: Judgement("reader", reading))
-    assert (found.status, found.cause, found.judge) == (status, cause, "reader")
+    assert found.status == status
+    assert found.cause == cause
+    assert found.judge == "reader"
 
 
 @pytest.mark.parametrize(

@@ -96,7 +96,8 @@ def test_a_cancelled_edit_does_not_come_back(start, visit):
 
 
 def test_the_page_comes_back_with_the_database(start, visit, postgres_url):
-    chat_graph(Backend(postgres_url).saver).invoke({"messages": ["Hello."]}, {"configurable": {"thread_id": "1"}})
+    backend = Backend(postgres_url)
+    chat_graph(backend.saver).invoke({"messages": ["Hello."]}, {"configurable": {"thread_id": "1"}})
     name = postgres_url.rpartition("/")[2]
     tab = visit(start(postgres_url).url)
     tab.see("Hello.")

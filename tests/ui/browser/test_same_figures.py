@@ -39,7 +39,8 @@ def test_one_option_has_the_same_figures_everywhere(start, visit, outside, tmp_p
     report = cli_json("compare", *arguments)
     if played:
         option = [each for each in report["options"] if each["strategy"] == "middleware"][-1]
-        assert (option["input_tokens"], option["cost_share"]) == (tokens, share)
+        assert option["input_tokens"] == tokens
+        assert option["cost_share"] == share
         assert (
             sum(call.input_tokens for call in inspector.replay(played, "middleware", **option["settings"]).calls)
             == tokens

@@ -129,7 +129,7 @@ export function drawRemoval(view) {
   const removed = removal.runs.filter((run) => run.change === "removed")
   const listed = new Set(removed.flatMap((run) => expand(run.messages)))
   const gone = expand((view.call ?? view.step).gone)
-  const wishes = [...(view.call?.pointed ?? []), ...view.thread.marked, ...(view.call?.statements ?? [])]
+  const wishes = [...new Set([view.call?.pointed ?? [], view.thread.marked, view.call?.statements ?? []].flat())]
   const fitting = view.options.isUnfolded ? UNFOLDED : rowsThatFit(body)
   const room = Math.max(fitting - (removal.runs.length - removed.length) - 1, FEWEST_LINES)
   const older = wishes.slice(0, room - 1).filter((index) => gone.includes(index) && !listed.has(index))
