@@ -65,7 +65,7 @@ def assert_sent(
         raise AssertionError(
             f"{phrase!r} is to check: {traced.cause}.\n"
             f"  The conversation: {shortened(traced.to_check, 200)!r}\n"
-            f"  The summary: {shortened(traced.quote, 200) or 'no sentence shares a word with it'!r}\n"
+            f"  The summary: {shortened(traced.quote, 200)!r}\n"
             "Pass judge=model, and a chat model settles it."
         )
     if traced.status not in ("sent", "in_summary"):

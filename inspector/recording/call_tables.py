@@ -1,7 +1,7 @@
 """Calls in SQL tables: those of the app's own threads, and a Recorder's file of formats 1 to 3."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 from inspector.core.errors import InspectorError
 from inspector.core.thread.history import History
@@ -60,17 +60,22 @@ def _values(
 class CallTables:
     """The call records in one database, read-only. It is a `CallSource`."""
 
-    def __init__(self, db: SmallQueries) -> None:
+    def __init__(self, db: SmallQueries, version: Callable[[], object] | None = None) -> None:
+        """With the database's `version`, the stamps are kept until something is written."""
         if not db.columns("inspector_format"):
             raise InspectorError(f"{db.label} holds no call records. Name the file that was given to Recorder.")
-        for (version,) in db.query("SELECT version FROM inspector_format"):
-            check_format(db.label, version)
-        self.db = db
+        for (number,) in db.query("SELECT version FROM inspector_format"):
+            check_format(db.label, number)
+        self.db, self._version = db, version
+        self._stamps: tuple[object, dict[str, object]] = (None, {})
         self.label, self.files = db.label, [db.path]
 
     def stamps(self) -> dict[str, object]:
         sql = "SELECT thread_id, count(*), count(seconds) FROM inspector_calls GROUP BY thread_id"
-        return {thread_id: tuple(counts) for thread_id, *counts in self.db.query(sql)}
+        version = self._version() if self._version else None
+        if version is None or version != self._stamps[0]:
+            self._stamps = (version, {thread_id: tuple(counts) for thread_id, *counts in self.db.query(sql)})
+        return self._stamps[1]
 
     def stamp(self, thread_id: str) -> object:
         """How many calls have begun, and how many have ended."""

@@ -134,8 +134,6 @@ def side_by_side(traced: Trace) -> list[list[tuple[str, bool]]]:
     if not traced.open_fact:
         return []
     said, written = (shortened(plain_text(text), _LONGEST_SENTENCE) for text in (traced.open_fact.said, traced.quote))
-    if not written:
-        return [[(said, False)], [("No sentence shares a word with it.", False)]]
     return [differing_words(said, written), differing_words(written, said)]
 
 

@@ -1,6 +1,6 @@
 """The one rule for "which call answered?"."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from inspector.core.thread.history import History
 from inspector.core.thread.records import Call, Checkpoint, Message
@@ -70,12 +70,18 @@ def answers_up_to(history: History, last: Call) -> list[Call]:
 
 def unrecorded_replies(history: History) -> list[Message]:
     """The stored replies of a model, after the first recorded call, that no record has. A recorder may come late."""
-    outputs = [call.output for call in history.calls if call.output]
-    ids, texts = {each.id for each in outputs}, {each.shown.strip() for each in outputs}
     first = min((call.checkpoint_id for call in history.calls if history.row_of(call)), default=None)
-    found = []
+    replies: dict[str, Message] = {}
     for row in history.checkpoints:
         if first is not None and row.id > first and row.source == "loop" and history.node(row) != "__start__":
-            replies = (each for each in history.changes[row.id].added if each.model or each.id.startswith(_RUN_ID))
-            found += [each for each in replies if each.id not in ids and each.shown.strip() not in texts]
+            replies |= {m.id: m for m in history.changes[row.id].added if m.model or m.id.startswith(_RUN_ID)}
+    outputs = [call.output for call in history.calls if call.output]
+    ids = {each.id for each in outputs}
+    # A node can store a reply under another id. One record then accounts for one reply with its text.
+    spare = Counter(each.shown.strip() for each in outputs if each.id not in replies)
+    found = []
+    for reply in (each for each in replies.values() if each.id not in ids):
+        spare[reply.shown.strip()] -= 1
+        if spare[reply.shown.strip()] < 0:
+            found.append(reply)
     return found

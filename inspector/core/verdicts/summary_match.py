@@ -93,11 +93,11 @@ def _says_the_same(said: str, written: str) -> bool:
 
 
 def _closest(fact: Fact, parts: list[str]) -> str:
-    """Empty if no sentence shares a word with the fact. This only chooses what a reader sees first."""
+    """All of them if none shares a word with the fact. This only chooses what a reader sees first."""
 
     def shared(part: str) -> tuple[int, int]:
         found = content_words(part)
         return len(found & content_words(fact.phrase)), len(found & content_words(fact.sentence))
 
     closest = max(parts, key=shared, default="")
-    return closest if any(shared(closest)) else ""
+    return closest if any(shared(closest)) else " ".join(parts)

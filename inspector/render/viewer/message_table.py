@@ -80,6 +80,7 @@ class MessageTable:
         text = (message.shown if message.role == "remove" else message.text)[:TEXT_LIMIT]
         is_json, content = _is_json(text), content_of(message.blocks)
         has_markdown = message.role != "tool" and not is_json and is_markdown(text)
+        is_typed = message.is_from_user and message.id in self._history.numbers
         name = message.name or self._tool_names.get(message.tool_call_id, "")
         return MessageRecord(
             role=_ROLES.get(message.role, message.role),
@@ -93,7 +94,7 @@ class MessageTable:
             failure=tool_failure(message),
             is_json=is_json,
             html=markdown_html(text) if has_markdown else "",
-            line=plain_text(text)[:_LONGEST_LINE] if has_markdown and not message.is_from_user else "",
+            line=plain_text(text)[:_LONGEST_LINE] if has_markdown and not is_typed else "",
             attachments=attachments(message) if message.blocks else (),
             unread=content.unread,
             thinking="\n".join(content.thinking)[:TEXT_LIMIT],

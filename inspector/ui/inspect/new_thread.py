@@ -109,7 +109,8 @@ def _after_confirming(
 ) -> None:
     """The stand-in starts at once. A real model waits for a yes."""
     if model.is_real and turns:
-        st.session_state["confirm"] = (f"This makes {calls_needed(scenario, settings, turns)} to {model.name}.", begin)
+        calls = f"This makes {calls_needed(scenario, settings, turns)} to {model.name}."
+        st.session_state["confirm"] = (f"The conversation is played from its start, in a new thread. {calls}", begin)
     else:
         begin()
 

@@ -109,7 +109,8 @@ def predict_and_run(workspace: Workspace, lesson: Lesson, step: Step, earlier_ch
         with st.form(f"predict.{step.key}.{version}"):
             st.markdown(f"**Predict.** {step.predict}")
             guess = _guess(step)
-            cost = f" ({marking.calls_needed(step)} to {literal(model.name)})" if model.is_real else ""
+            calls = "a few calls" if step.measure == "calls" else marking.calls_needed(step)  # not the answer
+            cost = f" ({calls} to {literal(model.name)})" if model.is_real else ""
             if not st.form_submit_button(f"Run and check my guess{cost}", type="primary"):
                 return
         if guess is None:

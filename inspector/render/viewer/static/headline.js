@@ -13,9 +13,11 @@ export function drawHeadline(view) {
     said,
     call?.verdict && el("span.verdict", ` ${call.verdict}`),
     options.followed && [" ", link("Stop following", () => view.act("follow"))],
-    call?.isToCheck && options.judge && [" ", link(`Ask ${options.judge} to judge`, () => view.act("judge"))],
+    call?.isToCheck &&
+      options.judge && [options.followed ? " · " : " ", link(`Ask ${options.judge} to judge`, () => view.act("judge"))],
   )
-  refill(view.parts.check, isShown && call?.check?.map(checkedSentence))
+  const legend = el("span.soft.about-marks", el("mark", "Marked"), " words differ")
+  refill(view.parts.check, isShown && call?.check?.length > 0 && [...call.check.map(checkedSentence), legend])
 }
 
 /** @param {View} view */

@@ -3,6 +3,7 @@
 import { Viewer } from "../../../render/viewer/static/viewer.js"
 
 const LOWEST = 330 // pixels
+const PHONE_WIDTH = 640
 
 export default function ({ parentElement, data, setStateValue, setTriggerValue }) {
   const host = parentElement.querySelector(".si")
@@ -27,7 +28,8 @@ export default function ({ parentElement, data, setStateValue, setTriggerValue }
     let top = 0
     for (let box = host; box; box = box.offsetParent) top += box.offsetTop
     const above = top < innerHeight / 2 ? top : innerHeight / 3 // further down, it takes two thirds of the window
-    host.style.height = options.isUnfolded ? "" : `${Math.max(LOWEST, innerHeight - above - data.roomBelow)}px`
+    const lowest = innerWidth < PHONE_WIDTH ? innerHeight : LOWEST // on a phone, the page scrolls to it
+    host.style.height = options.isUnfolded ? "" : `${Math.max(lowest, innerHeight - above - data.roomBelow)}px`
   }
   resize()
   const observer = new ResizeObserver(resize)
