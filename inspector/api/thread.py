@@ -66,7 +66,7 @@ class Thread:
 
     @cached_property
     def checkpoints(self) -> list[CheckpointView]:
-        """Those of the main graph, oldest first, on every branch.
+        """The main graph's checkpoints, oldest first, on every branch.
 
         >>> [len(checkpoint.messages) for checkpoint in thread.checkpoints]
         [0, 1, 2, 2, 3, 4]

@@ -58,7 +58,7 @@ def built(build: Callable[..., Any], transcript: Transcript) -> tuple[Any, BaseC
 
 
 def _tools(transcript: Transcript) -> list[BaseTool]:
-    """Those that the model was offered, and any other that it called."""
+    """The tools that the model was offered, and any other that it called."""
     offered = [call.tools for call in transcript.answers] or [transcript.scenario.tool_schemas]
     schemas = [each.get("function", each) for text in dict.fromkeys(offered) for each in json.loads(text or "[]")]
     by_name = {schema["name"]: schema for schema in schemas if "name" in schema}

@@ -40,7 +40,7 @@ def offline_summary(given: Sequence[Message], wanted: Sequence[str]) -> AIMessag
 
 
 def wanted_values(transcript: Transcript) -> list[str]:
-    """Those that the user typed, and those that tool calls used."""
+    """The values that the user typed, and those that tool calls used."""
     values: list[str] = []
     for message in transcript.messages:
         values += values_in_text(message.text) if message.is_from_user else ()

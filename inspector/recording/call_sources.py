@@ -131,7 +131,7 @@ def calls_outside_tables(path: Path, label: str = "") -> list[CallSource]:
 
 
 def calls_in(db: ReadOnlySql) -> list[CallSource]:
-    """Those in a database's own tables, and those that a Recorder wrote beside its file."""
+    """The calls in a database's own tables, and those that a Recorder wrote beside its file."""
     sources: list[CallSource] = [CallTables(db, db.version)] if db.columns("inspector_format") else []
     return sources + _lines_beside(db.path, db.label) if db.path else sources
 

@@ -139,7 +139,7 @@ def process_key() -> str:
 
 
 def node_keys(graph: Any) -> set[str]:
-    """Those of a compiled graph's nodes that have made a recorded call."""
+    """The keys of the nodes that have made a recorded call."""
     return {_node_keys[node.node] for node in graph.nodes.values() if node.node and node.node in _node_keys}
 
 

@@ -98,7 +98,7 @@ class RecordedSource:
         return replace(history, store_items=self.store.store_items()) if isinstance(self.store, SqlStore) else history
 
     def threads_with(self, text: str, threads: Sequence[ThreadCount]) -> set[str]:
-        """Those that hold a text in any letter case, in their checkpoints or their calls."""
+        """The threads that hold a text in any letter case, in their checkpoints or their calls."""
         needle, ids = Needle(text, any_case=True), [each.thread_id for each in threads]
         found = {match.thread_id for match in self.calls.find(needle, ids)} if self.calls else set()
         if isinstance(self.store, SqlStore):

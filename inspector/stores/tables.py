@@ -138,7 +138,7 @@ class SaverTables:
         return (_row(*each) for each in self.db.stream(sql, thread_id, only or after))
 
     def writes(self, thread_id: str, *, since: str = "") -> Iterator[WriteRow]:
-        """Those from the checkpoint `since` on, and the signals of every checkpoint."""
+        """The writes from the checkpoint `since` on, and the signals of every checkpoint."""
         return (write for _, write in self._writes(f"thread_id = ? AND ({self._id} >= ? OR idx < 0)", thread_id, since))
 
     def batch(self, thread_ids: Sequence[str]) -> Iterator[tuple[str, list[Row], list[WriteRow]]]:

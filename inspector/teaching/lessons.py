@@ -116,7 +116,7 @@ class Lesson:
 
     @property
     def recorded_steps(self) -> list[Step]:
-        """Those whose runs go into the record."""
+        """The steps whose runs go into the record."""
         named = (step for name in self.record.steps for step in self.steps if step.is_named(name) or name == step.file)
         return [step for step in dict.fromkeys(named) if step.compare]
 

@@ -96,7 +96,7 @@ def prediction_digest(step: Step) -> str:
 
 
 def real_changes(step: Step, changes: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of a learner's settings that differ from what the step starts with."""
+    """The learner's settings that differ from what the step starts with."""
     run = next((run for run in step.runs if run.editable), None)
     start = settings_of(step, run, {}) if run else None
     was = {"budget": start.number(BUDGET), "summary_rules": start.summary_rules} if start else {}

@@ -42,7 +42,7 @@ def save_judgement(workspace: Workspace, fact: OpenFact, judgement: Judgement | 
 
 
 def forget_readings(workspace: Workspace) -> None:
-    """Those of the learner."""
+    """Forgets the learner's own judgements."""
     for name, note in workspace.notes(_NOTE).items():
         if note[0] == LEARNER:
             workspace.delete_note(name)

@@ -29,7 +29,7 @@ class Overview:
 
     @property
     def metadata_text(self) -> str:
-        """Those keys come first whose value has changed inside the thread."""
+        """A key whose value has changed inside the thread comes first."""
         keys = sorted(self.values, key=lambda key: len(self.values[key]) == 1)
         return ", ".join(f"{key} = {' → '.join(self.values[key])}" for key in keys)
 

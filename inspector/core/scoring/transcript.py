@@ -62,7 +62,7 @@ class Transcript:
 
     @cached_property
     def fixed_calls(self) -> list[Call]:
-        """Those that no strategy changes, such as a sub-agent's or a router's."""
+        """The calls that no strategy changes, such as a sub-agent's or a router's."""
         history, answers = self.history, {call.id for call in self.answers}
         others = [call for call in self.calls if call.id not in answers]
         return [call for call in others if call.namespace or not (history and is_summarizer(history, call))]

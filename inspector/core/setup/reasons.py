@@ -16,7 +16,7 @@ class Reason:
 
 @dataclass(frozen=True, slots=True)
 class Reasons:
-    """Those of one strategy, with the values of its settings filled in."""
+    """One strategy's reasons, with the values of its settings filled in."""
 
     not_sent: Reason = Reason()
     removed: Reason = Reason()

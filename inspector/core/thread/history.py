@@ -181,7 +181,7 @@ class History:
         return tuple(dict.fromkeys(name for name in ran if name != "__interrupt__"))
 
     def node(self, checkpoint: Checkpoint) -> str | None:
-        """Those nodes as one name, for display."""
+        """The step's nodes as one name, for display."""
         return ", ".join(self.nodes(checkpoint)) or None
 
     def caller(self, checkpoint: Checkpoint) -> Checkpoint | None:

@@ -32,7 +32,7 @@ def by_run(calls: Iterable[Call]) -> dict[str, list[Call]]:
 
 
 def calls_of(graph: GraphShape, calls: Sequence[Call]) -> tuple[Call, ...]:
-    """Those of the runs that this graph could have made."""
+    """The calls of the runs that this graph could have made."""
     own = {key for key, run in by_run(calls).items() if _could_make(graph, run)}
     return tuple(call for call in calls if call.run and call.run.id in own)
 

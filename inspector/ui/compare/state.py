@@ -26,7 +26,7 @@ Variant = Mapping[str, Any]  # a strategy's name, and the settings that were cha
 
 @dataclass(frozen=True, slots=True)
 class PageChoices:
-    """Those that hold for every conversation."""
+    """The choices that hold for every conversation."""
 
     conversation: str = FIRST_COMPARED  # the one that a new tab opens with
     strategies: Sequence[str] | None = None  # to show in detail; None: the usual ones
@@ -48,7 +48,7 @@ class PageChoices:
 
 @dataclass(frozen=True, slots=True)
 class Choices:
-    """Those of one conversation."""
+    """The choices for one conversation."""
 
     phrase: str = ""  # several have semicolons between them
     at_every_call: bool = False
