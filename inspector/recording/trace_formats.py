@@ -20,6 +20,7 @@ from inspector.stores.decode import masked_message
 Item = dict[str, Any]  # a LangSmith run or a Langfuse observation
 _CONTAINERS = ("runs", "items", "post", "patch", "child_runs", "observations", "data", "trace", "traces")
 _THREAD_KEYS = ("thread_id", "session_id", "conversation_id", "langfuse_session_id")
+_WRITES_BY_LIFETIME = ("input_cache_creation_5m", "input_cache_creation_1h")
 _HAS_INPUT_OPTIONS = re.compile("anthropic|claude|google|gemini|bedrock", re.IGNORECASE)
 
 
@@ -218,16 +219,21 @@ def _from_langfuse(observation: Item, client: str, model: str) -> Call:
 
 def _langfuse_usage(used: Mapping[str, int]) -> Usage | None:
     """Langfuse splits each count into parts, and names them in another way for each provider."""
-    if "cache_read_input_tokens" in used or "cache_creation_input_tokens" in used:  # Anthropic's own names
-        read, written = used.get("cache_read_input_tokens"), used.get("cache_creation_input_tokens")
-        for_an_hour = used.get("cache_creation_ephemeral_1h_input_tokens")
-        return Usage(
-            used.get("input", 0) + (read or 0) + (written or 0), used.get("output", 0), read, written, for_an_hour
-        )
+    if used.keys() & {"cache_read_input_tokens", "cache_creation_input_tokens", *_WRITES_BY_LIFETIME}:
+        return _langfuse_anthropic_usage(used)
     tokens_in, tokens_out = _langfuse_total(used, "input", "cache_read"), _langfuse_total(used, "output", "reasoning")
     details = {key.removeprefix("input_"): count for key, count in used.items()}
     usage = {"input_tokens": tokens_in, "output_tokens": tokens_out, "input_token_details": details}
     return requests.reported_usage(usage) if tokens_in else None
+
+
+def _langfuse_anthropic_usage(used: Mapping[str, int]) -> Usage:
+    """Before its SDK 5.4, `cache_creation_input_tokens` holds all writes. Since then, only those with no lifetime."""
+    read = used.get("cache_read_input_tokens")
+    writes = [used[key] for key in ("cache_creation_input_tokens", *_WRITES_BY_LIFETIME) if key in used]
+    for_an_hour = used.get("input_cache_creation_1h", used.get("cache_creation_ephemeral_1h_input_tokens"))
+    tokens_in = used.get("input", 0) + (read or 0) + sum(writes)
+    return Usage(tokens_in, used.get("output", 0), read, sum(writes) if writes else None, for_an_hour)
 
 
 def _langfuse_total(used: Mapping[str, int], side: str, priced_apart: str) -> int:

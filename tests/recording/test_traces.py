@@ -190,3 +190,19 @@ def test_the_new_forms_are_grouped_by_session_and_a_first_page_alone_is_named(tm
     whole = open_source(str(first), [str(last)]).history("s")
     assert len(whole.calls) == 2
     assert not whole.damage
+
+
+@pytest.mark.parametrize(
+    "writes",
+    [
+        {"cache_creation_input_tokens": 300, "cache_creation_ephemeral_1h_input_tokens": 200},
+        {"input_cache_creation_5m": 100, "input_cache_creation_1h": 200},
+        {"cache_creation_input_tokens": 40, "input_cache_creation_5m": 60, "input_cache_creation_1h": 200},
+    ],
+    ids=["SDK 5.3", "SDK 5.4", "SDK 5.4, some with no lifetime"],
+)
+def test_cache_writes_count_once_in_an_export_of_any_langfuse_version(tmp_path, writes):
+    page = langfuse_page(1, None)
+    page["data"][0]["usageDetails"] = {"input": 10, "output": 5, "cache_read_input_tokens": 5000, **writes}
+    (path := tmp_path / "export.json").write_text(json.dumps(page))
+    assert open_source(str(path)).history("s").calls[0].usage == Usage(5310, 5, 5000, 300, 200)
