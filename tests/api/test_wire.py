@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 import inspector
 from inspector.testing import assert_max_input_tokens, assert_not_sent, assert_sent
-from tests.support.clients import client
+from tests.support.clients import IS_OLD_GEMINI, client
 from tests.support.graphs import chain
 
 CODE = "ORD-48187"
@@ -197,9 +197,9 @@ def test_a_verdict_on_what_geminis_client_leaves_out_agrees_with_the_request(ser
 
 
 @pytest.mark.filterwarnings("ignore:`cached_content` is set")
-def test_gemini_sends_no_system_prompt_beside_cached_content(server):
+def test_a_system_prompt_beside_cached_content_is_unknown_because_only_old_gemini_clients_send_it(server):
     thread = run(client("gemini", server, cached_content="cachedContents/1"), [SystemMessage(CODE), HI])
-    assert CODE not in json.dumps(server.bodies[-1])
+    assert (CODE in json.dumps(server.bodies[-1])) == IS_OLD_GEMINI
     assert thread.trace(CODE).status == "unknown"
 
 

@@ -294,7 +294,11 @@ def retried_after_an_interrupt():
         return {"messages": [Model(rule=flaky).invoke(state["messages"])]}
 
     builder = StateGraph(MessagesState).add_node(node, retry_policy=RetryPolicy(initial_interval=0, jitter=False))
-    return chat(builder.add_edge(START, "node"), ["Go.", Command(resume="yes")])
+    graph, config = builder.add_edge(START, "node").compile(InMemorySaver()), new_config()
+    result = graph.invoke({"messages": ["Go."]}, config)
+    while "__interrupt__" in result:  # older versions of LangGraph ask again on the retry
+        result = graph.invoke(Command(resume="yes"), config)
+    return inspector.from_graph(graph, config)
 
 
 def forked_on_purpose():
