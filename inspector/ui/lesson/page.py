@@ -50,6 +50,7 @@ from inspector.ui.shared.widgets import literal, picker
 _MOST_UNFOLDED = 16  # messages
 _LONGEST_RULES = 2000
 _NONE = "None of them"
+_UNMARKED = "unmarked guess"  # by the step's version; shown again if the run fails or is stopped
 _SIGNS = {"right": "✓", "wrong": "✕", "to check": "?"}
 
 
@@ -69,6 +70,7 @@ def lesson_page(visitor: Visitor) -> None:
     notebook = load_notebook(workspace, lesson)  # a run may have ended since the toolbar was drawn
     attempt, outcome = notebook.attempt(step), notebook.outcome(workspace, step)
     if attempt and outcome and st.query_params.get("again") != step.key:
+        st.session_state.pop(_UNMARKED, None)
         see_and_explain(workspace, lesson.steps, step, outcome, attempt)
     else:
         predict_and_run(workspace, lesson, step, attempt.changes if attempt else {})
@@ -108,7 +110,7 @@ def predict_and_run(workspace: Workspace, lesson: Lesson, step: Step, earlier_ch
         st.session_state[f"asked.{step.key}"] = version
         with st.form(f"predict.{step.key}.{version}"):
             st.markdown(f"**Predict.** {step.predict}")
-            guess = _guess(step)
+            guess = _guess(step, st.session_state.get(_UNMARKED, {}).get(version))
             calls = "a few calls" if step.measure == "calls" else marking.calls_needed(step)  # not the answer
             cost = f" ({calls} to {literal(model.name)})" if model.is_real else ""
             if not st.form_submit_button(f"Run and check my guess{cost}", type="primary"):
@@ -124,6 +126,7 @@ def predict_and_run(workspace: Workspace, lesson: Lesson, step: Step, earlier_ch
         save_notebook(workspace, commit(notebook, step, guess, places, changes, notebook.outcome(workspace, step)))
         save_draft(workspace, step, {})
 
+    st.session_state[_UNMARKED] = {version: guess}
     st.query_params.from_dict({"step": step.key})
     jobs.start(workspace.owner, _job_name(step), "Running", work, 2)
     st.rerun()
@@ -157,14 +160,15 @@ def _changes(workspace: Workspace, step: Step, earlier: Mapping[str, Any]) -> di
     return {"budget": budget, "summary_rules": shown[rules_key]}
 
 
-def _guess(step: Step) -> int | list[str] | None:
+def _guess(step: Step, earlier: int | list[str] | None) -> int | list[str] | None:
     if not step.picks_runs:
-        return st.number_input("Your guess", 0, 10**6, None, width=220)
+        return st.number_input("Your guess", 0, 10**6, earlier if isinstance(earlier, int) else None, width=220)
     labels = [run.label for run in step.runs]
+    default = (earlier or [_NONE]) if isinstance(earlier, list) else []
     if step.measure == "costliest":
-        one = st.pills("Your guess", labels)
+        one = st.pills("Your guess", labels, default=default[0] if default else None)
         return [one] if one else None
-    picked = st.pills("Your guess: pick all that apply", [*labels, _NONE], selection_mode="multi")
+    picked = st.pills("Your guess: pick all that apply", [*labels, _NONE], selection_mode="multi", default=default)
     return (
         None if not picked or (_NONE in picked and len(picked) > 1) else [label for label in labels if label in picked]
     )

@@ -1,5 +1,7 @@
 """The screens with a model that rewords and writes Markdown, preset by the host."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -47,6 +49,23 @@ def test_the_learner_settles_step_7(app, visit):
     tab.see("Read the summary below to settle it")
     tab.click("kept")
     tab.see("is right")
+
+
+@pytest.mark.parametrize(("step", "guess"), [("2", 7), ("7", "None of them"), ("10", "Full")])
+def test_a_guess_is_still_there_after_a_stopped_run(app, visit, server, step, guess):
+    tab = visit(f"{app.url}/lesson")
+    tab.press(re.compile(f"^{step}$"), "radio")
+    tab.see(re.compile(rf"^{step}\. "))
+    if isinstance(guess, int):
+        tab.fill("Your guess", guess)
+    else:
+        tab.page.get_by_test_id("stForm").get_by_text(guess, exact=True).click()
+    server.script = ["hang"]
+    tab.press("Run and check my guess")
+    tab.press("Stop")
+    server.script = []
+    tab.press("Run and check my guess")
+    tab.see(re.compile(f"(Your guess,|You guessed) “?{guess}", re.IGNORECASE))
 
 
 def test_a_reload_keeps_the_model_and_asks_for_its_key(start, visit, server):
