@@ -67,6 +67,20 @@ def test_the_step_the_open_message_and_both_scroll_positions_stay(start, visit, 
     expect(tab.headline).to_contain_text("Step 58:")
 
 
+def test_a_click_counts_when_new_steps_arrive_between_press_and_release(start, visit, outside):
+    outside.chat(chat_graph(None), ["One.", "Two."])
+    tab = visit(start(outside.store, calls=outside.calls).url)
+    tab.click("Follow")
+    with live_writer(outside):
+        tab.step(1)
+        after_new_steps(tab)
+        tab.page.locator('.row:has(.number:text-is("4"))').click(delay=5000)
+        expect(tab.headline).to_contain_text("Step 4:")
+        tab.page.locator(".pairs .message").first.click(delay=5000)
+        expect(tab.page.locator(".opened")).to_contain_text("One.")
+        after_new_steps(tab)
+
+
 def test_back_returns_to_the_selected_threads_with_one_press(start, visit, outside):
     write_shop(outside, 4)
     tab = visit(f"{start(outside.store, calls=outside.calls).url}/checkpoints")

@@ -80,6 +80,11 @@ export class Viewer {
     return this.opened.size === 0 && this.restingAt === this.scrollPlaces()
   }
 
+  // News from the server must wait: a browser drops a click if its button is replaced before the release.
+  isPressed() {
+    return Boolean(this.root.querySelector("button:active"))
+  }
+
   rest() {
     this.restingAt = this.scrollPlaces()
   }
@@ -91,7 +96,7 @@ export class Viewer {
   // The question that is being answered, and the reply so far.
   showLive(live) {
     this.live = live
-    if (this.step) drawPairs(this, true)
+    if (this.step && !this.isPressed()) drawPairs(this, true)
   }
 
   build() {

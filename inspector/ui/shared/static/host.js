@@ -12,10 +12,6 @@ export default function ({ parentElement, data, setStateValue, setTriggerValue }
   /** @type {Viewer} */
   const viewer = state.viewer
   const options = JSON.parse(data.options)
-  const hasNewRecords = state.records !== data.records
-  const thread = hasNewRecords ? JSON.parse(data.records) : viewer.thread
-  const isOrdered = data.order !== state.order || thread.id !== viewer.thread.id || (hasNewRecords && !data.reports)
-  Object.assign(state, { records: data.records, order: data.order })
   viewer.onSelect = (step) => {
     if (!data.reports) return
     writeAddress(step)
@@ -40,14 +36,28 @@ export default function ({ parentElement, data, setStateValue, setTriggerValue }
   function writeAddress(step) {
     const address = new URL(location.href)
     const named = address.searchParams.get("thread") ?? address.searchParams.get("view")
-    if (named === null || named !== (options.addressed ?? thread.id)) return // the server is about to write it
+    if (named === null || named !== (options.addressed ?? viewer.thread.id)) return // the server is about to write it
     address.searchParams.set("checkpoint", step)
     history.replaceState(history.state, "", address)
   }
 
-  viewer.show(thread, options, isOrdered ? data.selected : null)
-  if (data.reports && viewer.step) writeAddress(viewer.step.id)
+  function update() {
+    clearTimeout(state.retry)
+    if (viewer.isPressed()) {
+      state.retry = setTimeout(update, 50)
+      return
+    }
+    const hasNewRecords = state.records !== data.records
+    const thread = hasNewRecords ? JSON.parse(data.records) : viewer.thread
+    const isOrdered = data.order !== state.order || thread.id !== viewer.thread.id || (hasNewRecords && !data.reports)
+    Object.assign(state, { records: data.records, order: data.order })
+    viewer.show(thread, options, isOrdered ? data.selected : null)
+    if (data.reports && viewer.step) writeAddress(viewer.step.id)
+  }
+
+  update()
   return () => {
+    clearTimeout(state.retry)
     observer.disconnect()
     removeEventListener("resize", resize)
   }
