@@ -249,7 +249,7 @@ def _see(step: Step, runs: Sequence[Seen]) -> None:
     shown = []
     for seen in runs:
         traced = seen.trace if step.measure == "got_fact" else None
-        note = f"“{traced.fact.phrase}”: {traced.verdict.replace('_', ' ')}" if traced else ""
+        note = f"“{traced.fact.phrase}”: {traced.in_words}" if traced else ""
         marked = frozenset([traced.fact.source.id] if traced and traced.fact.source else [])
         shown.append(Run(seen.label, seen.history, _shown(seen), traced.status if traced else "", note, marked))
         if traced and traced.open_fact:
