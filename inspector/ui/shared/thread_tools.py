@@ -59,9 +59,15 @@ def fact_tracer(
 ) -> None:
     with st.container(horizontal=True):
         phrase = st.text_input(
-            "Pin a phrase", key="tracer.phrase", max_chars=500, placeholder="Words from an earlier message"
+            "Pin a phrase",
+            key="tracer.phrase",
+            max_chars=500,
+            placeholder="Words from an earlier message",
+            persist_state="page",
         )
-        number = st.number_input("or a message, by its #", 1, value=None, key="tracer.number", width=190)
+        number = st.number_input(
+            "or a message, by its #", 1, value=None, key="tracer.number", width=190, persist_state="page"
+        )
     call = last_answer(history, selected)
     if call is None:
         st.caption("Facts are followed to a recorded answer. There is none at or before this step.")

@@ -34,6 +34,26 @@ def test_a_reworded_fact_is_to_check_until_one_press_asks_the_judge(app, visit, 
     assert len(server.bodies) == made + 1
 
 
+def test_the_step_before_a_summary_leads_to_it(app, visit):
+    tab = visit(app.url)
+    tab.step(1)
+    tab.press("Step 2 has one")
+    expect(tab.panel("Summary field")).to_contain_text("Written at step 2")
+
+
+def test_lifelines_show_plain_text_and_a_pinned_phrase_outlasts_them(app, visit):
+    tab = visit(app.url)
+    tab.press("Run it again with campus")
+    expect(tab.headline).to_contain_text("To check")
+    tab.fill("Pin a phrase", "blue napkins", "Enter")
+    tab.settle()
+    tab.press("Lifelines", "tab")
+    expect(tab.page.locator(".lifelines .names")).to_contain_text("#12")
+    assert not re.search(r"\*\*|##", tab.page.locator(".lifelines .names").inner_text())
+    tab.press("Fact tracer", "tab")
+    expect(tab.page.get_by_label("Pin a phrase")).to_have_value("blue napkins")
+
+
 def test_a_visitor_never_sees_the_address(app, visit, server):
     server.script = [(500, {"error": {"message": f"{server.url} is down"}})]
     tab = visit(app.url)
@@ -49,6 +69,7 @@ def test_the_learner_settles_step_7(app, visit):
     tab.see("Read the summary below to settle it")
     tab.click("kept")
     tab.see("is right")
+    tab.see("“allergic to sesame”: lost (summary not sent)")
 
 
 @pytest.mark.parametrize(("step", "guess"), [("2", 7), ("7", "None of them"), ("10", "Full")])

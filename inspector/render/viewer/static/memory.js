@@ -35,11 +35,11 @@ export function drawSummary(view) {
       Object.keys(view.thread.summaries).length || hasSwitch || step.isLoose
         ? "No summary at this step. "
         : "This thread has none."
-    return refill(
-      view.parts.summary,
-      head,
-      el("p.empty", words, hasSwitch && link("Write one", () => view.act("edit_summary"))),
-    )
+    const next = view.neighbour(step, 1)
+    const offer = next?.summary
+      ? link(`Step ${next.label} has one`, () => view.select(next.id))
+      : hasSwitch && link("Write one", () => view.act("edit_summary"))
+    return refill(view.parts.summary, head, el("p.empty", words, offer))
   }
   const written = view.stepWith(step.summary)
   const isChanged = summary.pieces.some(([operation]) => operation !== "same")

@@ -338,8 +338,7 @@ function reply(view) {
   const line = el(
     "button.said",
     { onclick: () => view.toggle("reply"), "aria-expanded": String(isOpen), "data-key": "reply" },
-    el("span.soft", who),
-    el("bdi", oneLine(view.thread.messages[call.reply], WRAPPED_LENGTH)),
+    el("span.two-lines", el("span.soft", who), el("bdi", oneLine(view.thread.messages[call.reply], WRAPPED_LENGTH))),
   )
   const again =
     view.canEdit() &&
