@@ -122,3 +122,16 @@ def test_the_page_comes_back_with_the_database(start, visit, postgres_url):
         tab.see("cannot be used")
         admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
     tab.see("Hello.")
+
+
+def test_new_steps_add_no_resize_listeners(start, visit, outside):
+    outside.chat(chat_graph(None), ["One."])
+    tab = visit(start(outside.store, calls=outside.calls).url)
+    tab.click("Follow")
+    devtools = tab.page.context.new_cdp_session(tab.page)
+    count = {"expression": "getEventListeners(window).resize.length", "includeCommandLineAPI": True}
+    with live_writer(outside):
+        after_new_steps(tab)
+        before = devtools.send("Runtime.evaluate", count)["result"]["value"]
+        after_new_steps(tab)
+        assert devtools.send("Runtime.evaluate", count)["result"]["value"] == before

@@ -9,6 +9,7 @@ export default function ({ parentElement, data, setStateValue, setTriggerValue }
   const host = parentElement.querySelector(".si")
   host.state ??= { viewer: new Viewer(host.firstElementChild) }
   const { state } = host
+  state.cleanUp?.() // Streamlit runs this function for each update, but cleans up only after the last
   /** @type {Viewer} */
   const viewer = state.viewer
   const options = JSON.parse(data.options)
@@ -41,10 +42,10 @@ export default function ({ parentElement, data, setStateValue, setTriggerValue }
     history.replaceState(history.state, "", address)
   }
 
+  let retry
   function update() {
-    clearTimeout(state.retry)
     if (viewer.isPressed()) {
-      state.retry = setTimeout(update, 50)
+      retry = setTimeout(update, 50)
       return
     }
     const hasNewRecords = state.records !== data.records
@@ -55,10 +56,11 @@ export default function ({ parentElement, data, setStateValue, setTriggerValue }
     if (data.reports && viewer.step) writeAddress(viewer.step.id)
   }
 
-  update()
-  return () => {
-    clearTimeout(state.retry)
+  state.cleanUp = () => {
+    clearTimeout(retry)
     observer.disconnect()
     removeEventListener("resize", resize)
   }
+  update()
+  return state.cleanUp
 }

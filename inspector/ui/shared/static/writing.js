@@ -11,8 +11,9 @@ export default function ({ parentElement, data, setStateValue }) {
   writing.show(data)
   const retryIfDue = () => Date.now() - writing.sentAt > RETRY && writing.send()
   retryIfDue() // drafts from before a reload go at once
-  const retry = setInterval(retryIfDue, 1000)
-  return () => clearInterval(retry)
+  clearInterval(host.retry) // Streamlit cleans up only after the last update
+  host.retry = setInterval(retryIfDue, 1000)
+  return () => clearInterval(host.retry)
 }
 
 const make = (tag, properties) => Object.assign(document.createElement(tag), properties)
